@@ -1,0 +1,67 @@
+/** The port through which loopx runs an agent for one turn. The guard wraps it; the control plane calls it. */
+import { Context, type Effect, Schema, type Stream } from "effect"
+import type { Fault, InvalidInput } from "./Errors.ts"
+import type * as Trace from "./Trace.ts"
+
+const amount = Schema.optional(Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0)))
+
+/** What was used since the last such event. Input tokens include cached ones. */
+export const UsageEvent = Schema.Struct({
+  type: Schema.Literal("usage"),
+  input_tokens: amount,
+  output_tokens: amount,
+  cost_usd: amount,
+})
+export type UsageEvent = typeof UsageEvent.Type
+
+/** Output of the host that is no other event. */
+export interface LogEvent {
+  readonly type: "log"
+  readonly text: string
+}
+
+/** The guard stepped in. */
+export interface InterventionEvent {
+  readonly type: "intervention"
+  readonly kind: "steer" | "block" | "abort"
+  readonly reason: string
+}
+
+/**
+ * How the agent stopped. `auth_failed` and `unavailable` (a rate limit or an outage) are not the agent's doing, so they
+ * never count as an attempt at the work.
+ */
+export const HostOutcome = Schema.Literals(["completed", "failed", "looped", "auth_failed", "unavailable"])
+export type HostOutcome = typeof HostOutcome.Type
+
+/** The last event of a turn. A stream that ends without one counts as `failed`. */
+export interface EndEvent {
+  readonly type: "end"
+  readonly outcome: HostOutcome
+  /** The cause, in words for a person. Empty for a normal end. */
+  readonly detail: string
+}
+
+export type HostEvent = Trace.Event | UsageEvent | LogEvent | InterventionEvent | EndEvent
+
+export interface TurnRequest {
+  readonly prompt: string
+  /** The workspace. */
+  readonly cwd: string
+  /** Added to the agent's environment: `LOOPX_GOAL_ID`, `LOOPX_AGENT_ID`, `LOOPX_TODO_ID`, `LOOPX_TURN_ID` and more. */
+  readonly env: Readonly<Record<string, string>>
+  /** What is left under the money cap, for hosts that can stop themselves. loopx enforces the cap either way. */
+  readonly maxCostUsd?: number | undefined
+}
+
+export interface AgentHostService {
+  readonly name: string
+  /** False when the host never reports money, so that only the token and time caps can bind. */
+  readonly reportsCost: boolean
+  /** Fails when the host cannot run at all, as when its program is missing. Runs before anything is written. */
+  readonly preflight: Effect.Effect<void, InvalidInput | Fault>
+  /** One turn. Ending or interrupting the stream ends every process that the agent started. */
+  readonly run: (request: TurnRequest) => Stream.Stream<HostEvent, Fault>
+}
+
+export class AgentHost extends Context.Service<AgentHost, AgentHostService>()("@loopx/core/AgentHost") {}

@@ -1,0 +1,68 @@
+/** Text that comes from users, agents and their commands, made safe to store and to show. */
+import { Effect } from "effect"
+import { InvalidInput } from "./Errors.ts"
+
+/* oxlint-disable no-control-regex -- these patterns exist to find control characters */
+const escapeSequences = /\u001b(?:\[[0-?]*[ -/]*[@-~]|\][^\u0007\u001b\n]{0,2048}(?:\u0007|\u001b\\))/g
+const controls = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g
+/* oxlint-enable no-control-regex */
+
+/** Without escape sequences, control characters and direction overrides, so that it cannot drive a terminal. */
+export const printable = (text: string): string => text.replace(escapeSequences, "").replace(controls, "")
+
+/** Printable, on one line, and at most `width` characters. */
+export const oneLine = (text: string, width = 120): string => {
+  const line = printable(text.slice(0, width * 8))
+    .replace(/\s+/g, " ")
+    .trim()
+  return line.length <= width ? line : `${line.slice(0, width - 1).toWellFormed()}…`
+}
+
+/** The last `length` characters, where a command's verdict usually is. */
+export const tail = (text: string, length: number): string =>
+  text.length <= length ? text : `…${text.slice(1 - length).toWellFormed()}`
+
+const secrets: ReadonlyArray<readonly [RegExp, string]> = [
+  [/-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|$)/g, "[redacted]"],
+  [/(:\/\/[^\s:/@]{0,200}:)[^\s/]{1,500}@/g, "$1[redacted]@"],
+  [/\b(Bearer|Basic) (?=[a-z]{0,40}[^a-z\s.,])[\w.~+/=-]{12,}/g, "$1 [redacted]"],
+  [
+    /\b(?:sk|pk|rk)[-_][\w-]{16,}|\b(?:gh[pousr]|github_pat|npm|hf)_\w{20,}|\b(?:xox[a-z]|glpat)-[\w-]{10,}/g,
+    "[redacted]",
+  ],
+  [/\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{30,}|\beyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]{8,}/g, "[redacted]"],
+  [/(hooks\.slack\.com\/services\/)\S+/g, "$1[redacted]"],
+  [
+    /((?:secret|password|passwd|token|api[_-]?key|(?:access|secret|private)[_-]?key)["']?(?:=| ?[:=] ?["']|: (?=[^\s"']{0,40}\d))["']?)(?!\[redacted)[^\s"',;&]{6,}/gi,
+    "$1[redacted]",
+  ],
+]
+
+/** With credentials of the common shapes masked. It works by pattern, so an unusual secret can slip through. */
+export const redact = (text: string): string =>
+  secrets.reduce((masked, [pattern, replacement]) => masked.replace(pattern, replacement), text)
+
+/** The encoding of a file's bytes, by its byte order mark or by where its zero bytes fall. */
+export const encodingOf = (bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" => {
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf-16le"
+  if (bytes[0] === 0xfe && bytes[1] === 0xff) return "utf-16be"
+  if (bytes.length >= 2 && bytes[0] !== 0 && bytes[1] === 0) return "utf-16le"
+  if (bytes.length >= 2 && bytes[0] === 0 && bytes[1] !== 0) return "utf-16be"
+  return "utf-8"
+}
+
+/** A file's text, from UTF-8 or UTF-16, without its byte order mark and with `\n` line ends. */
+export const decode = (bytes: Uint8Array, name: string): Effect.Effect<string, InvalidInput> =>
+  Effect.try({
+    try: () => new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n"),
+    catch: () =>
+      new InvalidInput({
+        code: "unknown_encoding",
+        problem: `${name} is not UTF-8 or UTF-16 text.`,
+        hint: "Save it as UTF-8 and try again.",
+      }),
+  })
+
+/** One word for a POSIX shell, whatever it holds. */
+export const shellQuote = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`

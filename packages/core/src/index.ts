@@ -1,0 +1,8 @@
+export * from "./AgentHost.ts"
+export * from "./Errors.ts"
+export * as Explorer from "./Explorer.ts"
+export * as Interpreter from "./Interpreter.ts"
+export * as Machine from "./Machine.ts"
+export * as Render from "./Render.ts"
+export * as Text from "./Text.ts"
+export * as Trace from "./Trace.ts"

@@ -1,0 +1,66 @@
+// Runs a command with a new enough Node, fresh dependencies and, given --build, a fresh build.
+// It has to start on old versions of Node, so it is plain JavaScript with no dependencies.
+import { spawnSync } from "node:child_process"
+import { createHash } from "node:crypto"
+import { existsSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs"
+import { delimiter, dirname, join } from "node:path"
+import { fileURLToPath } from "node:url"
+
+const root = dirname(dirname(fileURLToPath(import.meta.url)))
+const toolchain = join(root, ".toolchain")
+
+const run = (command, args, stdout = 2) => {
+  const { status, error } = spawnSync(command, args, { cwd: root, stdio: [0, stdout, 2] })
+  if (error) console.error(`Could not run ${command}: ${error.message}`)
+  if (status !== 0) process.exit(status ?? 1)
+}
+
+const nodeFolder = () => {
+  const [major, minor] = process.versions.node.split(".").map(Number)
+  if (major > 22 || (major === 22 && minor >= 19)) return dirname(process.execPath)
+  if (!existsSync(join(toolchain, "bin", "node"))) {
+    if (spawnSync("micromamba", ["--version"]).error) {
+      console.error(
+        `loopx needs Node 22.19 or later, and this is ${process.version}. ` +
+          "Install a newer one from https://nodejs.org, or put micromamba on the PATH and loopx fetches its own.",
+      )
+      process.exit(1)
+    }
+    console.error("Installing Node 24 into .toolchain/")
+    run("micromamba", ["create", "-y", "-q", "-p", toolchain, "--override-channels", "-c", "conda-forge", "nodejs=24"])
+  }
+  return join(toolchain, "bin")
+}
+
+/** Runs `refresh` unless `stampFile` already holds `fingerprint`. */
+const whenStale = (stampFile, fingerprint, refresh) => {
+  const stamp = createHash("sha1").update(fingerprint).digest("hex")
+  if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) return
+  refresh()
+  writeFileSync(stampFile, stamp)
+}
+
+const modificationTimes = (path) => {
+  const stats = statSync(path)
+  if (!stats.isDirectory()) return `${path} ${stats.mtimeMs}\n`
+  return readdirSync(path)
+    .filter((name) => !["dist", "node_modules", "test"].includes(name))
+    .map((name) => modificationTimes(join(path, name)))
+    .join("")
+}
+
+process.env.PATH = [join(root, "node_modules", ".bin"), nodeFolder(), process.env.PATH].join(delimiter)
+const lockfile = readFileSync(join(root, "package-lock.json"), "utf8")
+whenStale(join(root, "node_modules", ".loopx-installed"), lockfile, () =>
+  run("npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]),
+)
+
+const args = process.argv.slice(2)
+if (args[0] === "--build") {
+  args.shift()
+  const sources = ["packages", "scripts"].map((folder) => modificationTimes(join(root, folder))).join("")
+  whenStale(join(root, "packages", "cli", "dist", ".built"), lockfile + sources, () =>
+    run("node", ["scripts/build.ts"]),
+  )
+}
+if (args.length > 0) run(args[0], args.slice(1), 1)
