@@ -1,0 +1,166 @@
+/** Runs a program that loopx does not trust to behave: it may flood, hang, or leave other processes behind. */
+import { Cause, Deferred, Effect, type PlatformError, Stream } from "effect"
+import { ChildProcess, type ChildProcessSpawner } from "effect/process"
+import { Fault } from "./Errors.ts"
+
+export interface Program {
+  readonly command: string
+  readonly args: ReadonlyArray<string>
+}
+
+export interface Options extends Program {
+  readonly cwd: string
+  /** Added to the environment of this process. */
+  readonly env?: Readonly<Record<string, string>> | undefined
+  /** Left out: standard input is empty. */
+  readonly stdin?: string | undefined
+}
+
+export interface Line {
+  readonly type: "line"
+  readonly source: "stdout" | "stderr"
+  /** Without its line end, and cut off after four million characters. */
+  readonly text: string
+}
+
+/** The last event. A program that a signal ended has the code that a shell would report: 128 and the signal's number. */
+export interface Exit {
+  readonly type: "exit"
+  readonly code: number
+}
+
+export type Event = Line | Exit
+
+/** A script for the POSIX shell. */
+export const shell = (script: string): Program => ({ command: "/bin/sh", args: ["-c", script] })
+
+const maxLineLength = 4_000_000
+
+const signalNumbers: Readonly<Record<string, number>> = {
+  SIGHUP: 1,
+  SIGINT: 2,
+  SIGQUIT: 3,
+  SIGILL: 4,
+  SIGABRT: 6,
+  SIGKILL: 9,
+  SIGSEGV: 11,
+  SIGPIPE: 13,
+  SIGALRM: 14,
+  SIGTERM: 15,
+}
+
+// Waits for the end of its standard input, which comes when loopx closes it or dies, then ends the program's process
+// group. Agents put each command into a group of its own, so it also ends whatever inherited the program's mark.
+const reaper = `
+mark="LOOPX_PROCESS_\${REAP:?}="
+read -r group; read -r _
+marked() {
+  if [ -r /proc/self/environ ]; then
+    for file in $(grep -lsF "$mark" /proc/[0-9]*/environ); do file=\${file#/proc/}; echo "\${file%/*}"; done
+  else
+    ps -AEww -o pid=,command= | while read -r pid rest; do case $rest in *"$mark"*) echo "$pid";; esac; done
+  fi
+}
+signal() {
+  missed=1
+  for target in \${group:+-$group} $(marked); do kill -s "$1" -- "$target" && missed=0; done
+  return $missed
+}
+signal TERM || exit 0
+for pause in 0.02 0.03 0.05 0.1 0.1 0.2 0.5 0.5 0.5; do sleep $pause; [ -n "$(marked)" ] || break; done
+signal KILL && signal KILL
+exit 0`
+
+const encode = (text: string): Stream.Stream<Uint8Array> => Stream.succeed(new TextEncoder().encode(text))
+
+const splitLines = <E>(source: Line["source"], bytes: Stream.Stream<Uint8Array, E>): Stream.Stream<Line, E> => {
+  const extend = (start: string, more: string): string =>
+    start.length >= maxLineLength ? start : start + more.slice(0, maxLineLength - start.length)
+  const line = (text: string): Line => ({ type: "line", source, text: text.endsWith("\r") ? text.slice(0, -1) : text })
+  return Stream.mapAccum(
+    Stream.decodeText(bytes),
+    () => "",
+    (unfinished, text) => {
+      const pieces = text.split("\n")
+      pieces[0] = extend(unfinished, pieces[0] ?? "")
+      return [pieces.pop() ?? "", pieces.map(line)]
+    },
+    { onHalt: (unfinished) => (unfinished === "" ? [] : [line(unfinished)]) },
+  )
+}
+
+/** Once `over`, reads what the pipe still holds and then ends, even if a process that got away keeps it open. */
+const untilDrained = <A, E>(pipe: Stream.Stream<A, E>, over: Deferred.Deferred<void>): Stream.Stream<A, E> =>
+  Stream.transformPull(pipe, (pull) =>
+    Effect.sync(() => {
+      // Far more reads than a full pipe and its buffers take.
+      let readsLeft = 32
+      const silence = Deferred.await(over).pipe(Effect.andThen(Effect.sleep("1 second")), Effect.andThen(Cause.done()))
+      return Effect.suspend(() =>
+        Deferred.isDoneUnsafe(over) && readsLeft-- === 0 ? Cause.done() : Effect.raceFirst(pull, silence),
+      )
+    }),
+  )
+
+const toFault = ({ command, cwd }: Options, cause: PlatformError.PlatformError): Fault =>
+  cause.reason._tag === "NotFound" && cause.reason.module === "ChildProcess"
+    ? new Fault({
+        code: "program_missing",
+        problem: `The program ${command} was not found.`,
+        hint: "Install it, or put its folder on the PATH.",
+        cause,
+      })
+    : new Fault({
+        code: "program_failed",
+        problem: `Could not run ${command} in ${cwd}: ${cause.reason._tag}, ${cause.reason.description ?? cause.reason.method}.`,
+        hint: "Check that the folder exists and that the program may be executed.",
+        cause,
+      })
+
+/**
+ * A program's output, line by line, and then its exit. Nothing that it started outlives the stream: not when the
+ * program exits, not when the stream is interrupted, and not when this process is killed.
+ */
+export const lines = (options: Options): Stream.Stream<Event, Fault, ChildProcessSpawner.ChildProcessSpawner> =>
+  Effect.gen(function* () {
+    const mark = crypto.randomUUID().replaceAll("-", "")
+    const watchdog = yield* ChildProcess.make("/bin/sh", ["-c", reaper], {
+      env: { REAP: mark, PATH: "/usr/bin:/bin:/run/current-system/sw/bin" },
+      stdout: "ignore",
+      stderr: "ignore",
+    })
+    const child = yield* ChildProcess.make(options.command, options.args, {
+      cwd: options.cwd,
+      env: { ...options.env, [`LOOPX_PROCESS_${mark}`]: "1" },
+      extendEnv: true,
+      stdin: options.stdin === undefined ? "ignore" : encode(options.stdin),
+      forceKillAfter: "1 second",
+    })
+
+    const ending = yield* Deferred.make<void>()
+    const over = yield* Deferred.make<void>()
+    const reap = Effect.andThen(Deferred.succeed(ending, undefined), Deferred.await(over))
+    yield* Stream.concat(encode(`${child.pid}\n`), Stream.drain(Stream.fromEffect(Deferred.await(ending)))).pipe(
+      Stream.run(watchdog.stdin),
+      Effect.andThen(watchdog.exitCode),
+      // With everything ended, the spawner need not wait for the system to collect the dead.
+      Effect.flatMap((code) => (code === 0 ? child.unref : Effect.void)),
+      Effect.ignore,
+      Effect.ensuring(Deferred.succeed(over, undefined)),
+      Effect.forkScoped({ startImmediately: true }),
+    )
+    yield* Effect.addFinalizer(() => reap)
+    yield* Effect.forkScoped(Effect.andThen(Effect.ignore(child.exitStatus), reap))
+
+    const exit = Effect.map(child.exitStatus, (status): Event => ({
+      type: "exit",
+      code: status._tag === "Exited" ? status.code : 128 + (signalNumbers[status.signal] ?? 0),
+    }))
+    return Stream.merge(
+      splitLines("stdout", untilDrained(child.stdout, over)),
+      splitLines("stderr", untilDrained(child.stderr, over)),
+    ).pipe(Stream.concat(Stream.fromEffect(Effect.tap(exit, reap))))
+  }).pipe(
+    Stream.unwrap,
+    Stream.mapError((cause) => toFault(options, cause)),
+  )
