@@ -1,6 +1,36 @@
-// Compiles the libraries and bundles the CLI.
+// Compiles the libraries and bundles the CLI. With --cli, only bundles: the bundle is made from sources.
 import { execFileSync } from "node:child_process"
-import { mkdirSync } from "node:fs"
+import { existsSync, rmSync } from "node:fs"
+import { join } from "node:path"
+import { build, type InputOptions, type OutputOptions } from "rolldown"
 
-execFileSync("tsc", ["-b", "packages/pi-adapter"], { stdio: "inherit" })
-mkdirSync("packages/cli/dist", { recursive: true })
+const root = join(import.meta.dirname, "..")
+const cli = join(root, "packages/cli")
+const dist = join(cli, "dist")
+
+/** Bundles an entry with everything that it imports, so that the published CLI has no dependencies. */
+const bundle = (entry: string, output: OutputOptions, options: InputOptions = {}) =>
+  build({
+    input: join(cli, entry),
+    cwd: root,
+    platform: "node",
+    resolve: { conditionNames: ["@loopx/source", "node", "import", "default"] },
+    onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
+    ...options,
+    output: { comments: false, minify: { compress: true, mangle: false, codegen: false }, ...output },
+  })
+
+if (!process.argv.includes("--cli")) execFileSync("tsc", ["-b", "packages/pi-adapter"], { cwd: root, stdio: "inherit" })
+
+rmSync(dist, { recursive: true, force: true })
+
+// CommonJS loads faster than modules do. Each command is a chunk of its own, read only when it is run.
+await bundle("src/main.ts", {
+  dir: dist,
+  format: "cjs",
+  strict: true,
+  entryFileNames: "[name].cjs",
+  chunkFileNames: "[name].cjs",
+})
+
+if (existsSync(join(cli, "src/hook/main.ts"))) await bundle("src/hook/main.ts", { dir: join(dist, "hook") })

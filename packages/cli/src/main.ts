@@ -1,1 +1,28 @@
-export {}
+/** The process: runs one command line, turns signals into interruption, and sets the exit status. */
+import { Effect, Exit, Layer, Logger } from "effect"
+import { runCommandLine } from "./shell/app.ts"
+import { platform } from "./shell/platform.ts"
+
+const statusAfter = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 }
+/** A terminal and a wrapper such as npm both pass on one Ctrl-C, so only a later signal means "stop now". */
+const echoMillis = 1000
+
+let stopping: { readonly status: number; readonly since: number } | undefined
+const abort = new AbortController()
+
+const stop = (status: number): void => {
+  if (stopping !== undefined && Date.now() - stopping.since > echoMillis) process.exit(status)
+  stopping ??= { status, since: Date.now() }
+  abort.abort()
+}
+
+for (const [signal, status] of Object.entries(statusAfter)) process.on(signal, () => stop(status))
+
+const services = Layer.merge(platform, Layer.succeed(Logger.LogToStderr, true))
+
+Effect.runFork(Effect.provide(runCommandLine(process.argv.slice(2)), services), { signal: abort.signal }).addObserver(
+  (exit) => {
+    if (stopping !== undefined) process.exit(stopping.status)
+    process.exitCode = Exit.isSuccess(exit) ? exit.value : 1
+  },
+)

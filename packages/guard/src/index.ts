@@ -1,1 +1,4 @@
-export {}
+import type { Machine } from "@loopx/core"
+
+/** This package's machines, for lists and diagrams. */
+export const machines: ReadonlyArray<Machine.Description> = []

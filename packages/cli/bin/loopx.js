@@ -1,0 +1,55 @@
+#!/usr/bin/env node
+// CommonJS, which Node starts faster than a module, and in syntax that an old Node can parse far enough to say so.
+"use strict"
+const { existsSync } = require("fs")
+const { join } = require("path")
+
+const args = process.argv.slice(2)
+
+const stop = (message) => {
+  console.error(message)
+  process.exitCode = 1
+}
+
+/** Runs this command line again under another Node, passing signals in and the exit status out. */
+const runUnder = (node) => {
+  const child = require("child_process").spawn(node, [__filename, ...args], { stdio: "inherit" })
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal))
+  child.on("error", (error) => stop(`loopx could not start ${node}: ${error.message}`))
+  child.on("exit", (status, signal) => {
+    if (signal === null) process.exit(status)
+    process.removeAllListeners(signal)
+    process.kill(process.pid, signal)
+  })
+}
+
+const handOver = () => {
+  const root = join(__dirname, "..", "..", "..")
+  const node = join(root, ".toolchain", "bin", "node")
+  const usable = existsSync(join(root, "scripts", "toolchain.mjs")) && existsSync(node)
+  if (usable && require("fs").realpathSync(node) !== process.execPath) return runUnder(node)
+  stop(`loopx needs Node 22.19 or later, and this is ${process.version}. Install a newer one from https://nodejs.org.`)
+}
+
+const hideSqliteWarning = () => {
+  const { emitWarning } = process
+  process.emitWarning = (warning, ...rest) => {
+    if (!String(warning).includes("SQLite is an experimental feature")) emitWarning.call(process, warning, ...rest)
+  }
+}
+
+const start = () => {
+  const main = join(__dirname, "..", "dist", "main.cjs")
+  if (!existsSync(main)) return stop("loopx is not built yet. Run `npm run build` in its checkout.")
+  require("module").enableCompileCache()
+  hideSqliteWarning()
+  // A host runs its hook around every tool call, so hooks have a small bundle of their own.
+  const hook = join(__dirname, "..", "dist", "hook", "main.js")
+  const isHook = args[0] === "hook" && args.length > 1 && !args.includes("--help") && !args.includes("-h")
+  if (isHook && existsSync(hook)) import(require("url").pathToFileURL(hook).href)
+  else require(main)
+}
+
+const [major, minor] = process.versions.node.split(".").map(Number)
+if (major > 22 || (major === 22 && minor >= 19)) start()
+else handOver()

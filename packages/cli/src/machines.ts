@@ -1,0 +1,6 @@
+import type { Machine } from "@loopx/core"
+import { machines as guard } from "@loopx/guard"
+import { machines as controlPlane } from "@loopx/interpreter"
+
+/** Every machine that loopx runs. */
+export const machines: ReadonlyArray<Machine.Description> = [...guard, ...controlPlane]
