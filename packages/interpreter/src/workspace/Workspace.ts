@@ -1,0 +1,100 @@
+/** The port through which a turn sees and keeps files. It decides nothing: it reports facts and does as it is told. */
+import { Context, type Effect, Schema } from "effect"
+import type { LoopxError } from "@loopx/core"
+
+type Result<A> = Effect.Effect<A, LoopxError>
+
+/** Where one agent works on one goal. */
+export interface Place {
+  readonly goalId: string
+  readonly agentId: string
+  /**
+   * `branch`: the project folder, on `loopx/GOAL`. `worktree`: a git worktree of the agent's own. `in_place`: the
+   * project folder as it stands, with no commits. Outside git, all three work in place.
+   */
+  readonly mode: "branch" | "worktree" | "in_place"
+  /** Prepares a new worktree. */
+  readonly setupCommand?: string | undefined
+  /** The git remote through which machines share the goal's branch. Only with `worktree`. */
+  readonly remote?: string | undefined
+}
+
+/** One turn at one piece of work. */
+export interface Attempt {
+  readonly turnId: string
+  /** Shared by the attempts that build on each other's edits. */
+  readonly work: string
+}
+
+export interface Protection {
+  /** Paths that no attempt may change. */
+  readonly globs: ReadonlyArray<string>
+  /** The checks that will judge the work. The package scripts that they run may not change either. */
+  readonly commands: ReadonlyArray<string>
+}
+
+export const DiffSize = Schema.Struct({ files: Schema.Int, insertions: Schema.Int, deletions: Schema.Int })
+export type DiffSize = typeof DiffSize.Type
+
+export interface Changes {
+  /** What this turn changed. */
+  readonly turn: DiffSize
+  /** What all attempts at the work changed, taken together. */
+  readonly work: DiffSize
+  readonly paths: ReadonlyArray<string>
+  /** Protected paths that differed from their state before the first attempt. */
+  readonly violations: ReadonlyArray<string>
+  /** Tests that existed before the first attempt and were edited or deleted. */
+  readonly editedTests: ReadonlyArray<string>
+}
+
+export type Merge =
+  | { readonly result: "merged"; readonly commit: string }
+  | { readonly result: "conflict"; readonly paths: ReadonlyArray<string> }
+  | { readonly result: "check_failed" }
+
+export interface Checkout {
+  readonly cwd: string
+  /** The mode in effect. `plain` is a folder outside git. */
+  readonly mode: Place["mode"] | "plain"
+  /**
+   * Readies the files for an attempt: other work's unfinished edits are set aside and this work's are brought back.
+   * Gives a fingerprint of the files, where one can be had.
+   */
+  readonly start: (attempt: Attempt) => Result<string | undefined>
+  /** Marks the moment at which the agent takes over, so that what a check wrote before is not counted as its change. */
+  readonly handOver: (attempt: Attempt) => Result<void>
+  /** Records the end of an attempt, restores protected paths, and says what changed. Safe to repeat. */
+  readonly finish: (attempt: Attempt, protection: Protection) => Result<Changes & { readonly fingerprint?: string }>
+  /** Accepts the work's edits: commits them where the mode commits. Safe to repeat, also after a crash. */
+  readonly commit: (attempt: Attempt, message: string) => Result<string | undefined>
+  /** Brings a worktree's commit onto the goal's branch, if `check` passes in `cwd` on the merged files. */
+  readonly merge: (commit: string, check: Result<boolean>) => Result<Merge>
+  /** Keeps the work's edits under a ref, which it gives, and restores the files that they touched. */
+  readonly park: (work: string) => Result<string | undefined>
+}
+
+export interface Rollback {
+  readonly paths: ReadonlyArray<string>
+  readonly commit: string | undefined
+}
+
+export interface WorkspaceService {
+  /** The project folder. */
+  readonly root: string
+  /** Refuses uncommitted changes that are not an attempt's own, unless `midTurn` or the mode leaves them alone. */
+  readonly open: (place: Place, options?: { readonly midTurn?: boolean }) => Result<Checkout>
+  /** Whether a reference names a file or a commit that exists. */
+  readonly resolves: (cwd: string, reference: string) => Result<boolean>
+  readonly hasUncommittedChanges: (cwd: string) => Result<boolean>
+  /** A turn's changes as a patch of bounded size. Empty where none was kept. */
+  readonly diff: (goalId: string, turnId: string) => Result<string>
+  /** Undoes a turn, or the whole commit that it delivered. Refuses, changing nothing, if that would lose later edits. */
+  readonly rollback: (
+    goalId: string,
+    turn: { readonly turnId: string; readonly commit: string | undefined },
+    options: { readonly message: string; readonly dryRun: boolean; readonly remote?: string | undefined },
+  ) => Result<Rollback>
+}
+
+export class Workspace extends Context.Service<Workspace, WorkspaceService>()("@loopx/interpreter/Workspace") {}
