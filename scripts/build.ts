@@ -1,5 +1,5 @@
 // Compiles the libraries and bundles the CLI. With --cli, only bundles: the bundle is made from sources.
-import { execFileSync } from "node:child_process"
+import { spawnSync } from "node:child_process"
 import { existsSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { build, type InputOptions, type OutputOptions } from "rolldown"
@@ -20,7 +20,10 @@ const bundle = (entry: string, output: OutputOptions, options: InputOptions = {}
     output: { comments: false, minify: { compress: true, mangle: false, codegen: false }, ...output },
   })
 
-if (!process.argv.includes("--cli")) execFileSync("tsc", ["-b", "packages/pi-adapter"], { cwd: root, stdio: "inherit" })
+if (!process.argv.includes("--cli")) {
+  const tsc = join(root, "node_modules/.bin/tsc")
+  if (spawnSync(tsc, ["-b", "packages/pi-adapter"], { cwd: root, stdio: "inherit" }).status !== 0) process.exit(1)
+}
 
 rmSync(dist, { recursive: true, force: true })
 

@@ -13,8 +13,8 @@ const stop = (message) => {
 
 /** Runs this command line again under another Node, passing signals in and the exit status out. */
 const runUnder = (node) => {
-  const child = require("child_process").spawn(node, [__filename, ...args], { stdio: "inherit" })
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal))
+  const child = require("child_process").spawn(node, [__filename, ...args], { stdio: "inherit" })
   child.on("error", (error) => stop(`loopx could not start ${node}: ${error.message}`))
   child.on("exit", (status, signal) => {
     if (signal === null) process.exit(status)

@@ -33,4 +33,5 @@ export const registry: ReadonlyArray<Entry> = [
   // Connect other tools
 
   // Maintain
+  { section: "maintain", name: "release", load: () => import("./release.ts") },
 ]

@@ -1,0 +1,89 @@
+/** Gathers the facts of a release and puts them to the machine. */
+import { type Fault, Interpreter, type InvalidInput, Machine } from "@loopx/core"
+import { type Duration, Effect, type FileSystem, type Path, Schedule } from "effect"
+import { machine } from "./machine.ts"
+import { readManifest } from "./manifest.ts"
+import { type Package, Sources } from "./Sources.ts"
+
+type Types = Machine.TypesOf<typeof machine>
+type Needs = Sources | FileSystem.FileSystem | Path.Path
+
+export interface Target {
+  /** The folder of the package's package.json. */
+  readonly dir: string
+  /** Left out: the registry that `npm publish` would use. */
+  readonly registry?: string | undefined
+}
+
+export interface CheckOptions extends Target {
+  /** The version or tag that this release is for: `1.2.3`, `v1.2.3` or `refs/tags/v1.2.3`. */
+  readonly expected?: string | undefined
+  /** Demands the version's tag on the current commit, whether or not a version is expected. */
+  readonly requireTag?: boolean | undefined
+}
+
+export interface VerifyOptions extends Target {
+  /** How long to keep asking, since a registry may take a while to list a new version. Default: ask once. */
+  readonly wait?: Duration.Input | undefined
+}
+
+export interface Verdict {
+  readonly name: string
+  readonly version: string
+  /** Null when the registry has none, or gave no answer. */
+  readonly latest: string | null
+  readonly state: Types["state"]
+  readonly decision: Types["decision"]
+  readonly rule: string
+  readonly reason: string
+  /** The next step, when the release did not pass. Otherwise empty. */
+  readonly hint: string
+  readonly warnings: ReadonlyArray<string>
+}
+
+const judge = (
+  { manifest: { name, version } }: Package,
+  from: Types["state"],
+  input: Types["input"],
+): Effect.Effect<Verdict> =>
+  Effect.map(Interpreter.interpret(machine, Machine.at(from), input), ({ state, interpretation }) => {
+    const { decision, rule, observation, next } = interpretation
+    const advice = (kind: "Hint" | "Warn") => next.filter(({ _tag }) => _tag === kind).map(({ text }) => text)
+    const latest = input.listing._tag === "Listed" ? input.listing.latest : null
+    const hint = advice("Hint").join(" ")
+    return { name, version, latest, state, decision, rule, reason: observation, hint, warnings: advice("Warn") }
+  })
+
+const open = ({ dir, registry }: Target) =>
+  Effect.map(readManifest(dir), (manifest): Package => ({ dir, registry, manifest }))
+
+/** Decides whether the package's version may be published. A rejection is a verdict, not a failure. */
+export const check = Effect.fnUntraced(function* (
+  options: CheckOptions,
+): Effect.fn.Return<Verdict, InvalidInput | Fault, Needs> {
+  const sources = yield* Sources
+  const target = yield* open(options)
+  const expected = (options.expected ?? "").trim().replace(/^(?:refs\/tags\/)?v?(?=\d)/, "")
+  const requireTag = options.requireTag ?? false
+  // Without a use for the tag, git need not even be installed.
+  const tag = expected === "" && !requireTag ? "missing" : yield* sources.tag(target)
+  const listing = yield* sources.listing(target)
+  const { version } = target.manifest
+  return yield* judge(target, "checking", { _tag: "Check", version, expected, requireTag, tag, listing })
+})
+
+/** Asks the registry whether the package's version is published. */
+export const verify = Effect.fnUntraced(function* (
+  options: VerifyOptions,
+): Effect.fn.Return<Verdict, InvalidInput, Needs> {
+  const sources = yield* Sources
+  const target = yield* open(options)
+  const ask = Effect.flatMap(sources.listing(target), (listing) =>
+    judge(target, "publishable", { _tag: "Verify", version: target.manifest.version, listing }),
+  )
+  if (options.wait === undefined) return yield* ask
+  return yield* Effect.repeat(ask, {
+    until: ({ state }) => state === "published",
+    schedule: Schedule.spaced("2 seconds").pipe(Schedule.upTo({ duration: options.wait })),
+  })
+})
