@@ -47,7 +47,7 @@ describe("help", () => {
   it("completes commands and flags in bash", () => {
     const script = `source <(loopx --completions bash)
       handler=$(complete -p loopx | sed -E 's/.*-F ([^ ]+).*/\\1/')
-      try() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); COMP_LINE="$*"; COMP_POINT=\${#COMP_LINE}; $handler; echo "\${COMPREPLY[*]}"; }
+      try() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); COMP_LINE="$*"; COMP_POINT=\${#COMP_LINE}; $handler loopx "\${!#}"; echo "\${COMPREPLY[*]}"; }
       try loopx machi; try loopx release check --requ`
     expect(box.exec("bash", ["-c", script]).stdout).toBe("machines\n--require-tag\n")
   })

@@ -6,7 +6,11 @@ import { command, group, optional, toggle } from "../shell/command.ts"
 import * as Output from "../shell/Output.ts"
 
 const target = {
-  dir: Flag.String("dir").pipe(Flag.withDescription("The package's folder (default: this one)"), Flag.withDefault(".")),
+  dir: Flag.String("dir").pipe(
+    Flag.withMetavar("DIR"),
+    Flag.withDescription("The package's folder (default: this one)"),
+    Flag.withDefault("."),
+  ),
   registry: optional(
     Flag.String("registry").pipe(
       Flag.withMetavar("URL"),
