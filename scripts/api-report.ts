@@ -1,0 +1,51 @@
+// The public API of the libraries: each export's declarations, rolled up into one text without comments.
+import { globSync, readFileSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { Schema } from "effect"
+import { build } from "rolldown"
+import { dts } from "rolldown-plugin-dts"
+
+const root = join(import.meta.dirname, "..")
+
+const decodeManifest = Schema.decodeUnknownSync(
+  Schema.fromJsonString(
+    Schema.Struct({
+      name: Schema.String,
+      exports: Schema.optional(
+        Schema.Record(
+          Schema.String,
+          Schema.Union([Schema.String, Schema.Struct({ types: Schema.optional(Schema.String) })]),
+        ),
+      ),
+    }),
+  ),
+)
+
+const rollUp = async (declarations: string): Promise<string> => {
+  const { output } = await build({
+    input: declarations,
+    cwd: root,
+    external: (id) => !/^[./]/.test(id),
+    plugins: [dts({ dtsOnly: true, generator: "oxc", tsconfig: false })],
+    write: false,
+  })
+  return output[0].code
+    .replace(/^ *\/\*\*[\s\S]*?\*\/\n?/gm, "")
+    .replace(/^\/\/#(?:end)?region.*\n/gm, "")
+    .trimEnd()
+}
+
+/** A page for each entry point of each library, by its path. Reads the declarations of the last build. */
+export const apiReports = async (): Promise<Record<string, string>> => {
+  const pages: Record<string, string> = {}
+  for (const file of globSync(join(root, "packages/*/package.json")).sort()) {
+    const { name, exports = {} } = decodeManifest(readFileSync(file, "utf8"))
+    for (const [subpath, target] of Object.entries(exports)) {
+      if (typeof target === "string" || target.types === undefined) continue
+      const specifier = name + subpath.slice(1)
+      const page = `docs/api/${specifier.replace("@loopx/", "").replaceAll("/", "-")}.md`
+      pages[page] = `# ${specifier}\n\n\`\`\`ts\n${await rollUp(join(dirname(file), target.types))}\n\`\`\``
+    }
+  }
+  return pages
+}
