@@ -1,4 +1,5 @@
-// Runs a command with a new enough Node, fresh dependencies and, given --build, a fresh build.
+// Runs a command with a new enough Node and fresh dependencies. --hosts adds the programs of tests/hosts, and
+// --build a fresh build.
 // It has to start on old versions of Node, so it is plain JavaScript with no dependencies.
 import { spawnSync } from "node:child_process"
 import { createHash } from "node:crypto"
@@ -56,6 +57,17 @@ whenStale(join(root, "node_modules", ".loopx-installed"), lockfile, () =>
 )
 
 const args = process.argv.slice(2)
+if (args[0] === "--hosts") {
+  args.shift()
+  const hosts = join(root, "tests", "hosts")
+  const wanted = readFileSync(join(hosts, "package-lock.json"), "utf8")
+  whenStale(join(hosts, "node_modules", ".loopx-installed"), wanted, () => {
+    console.error("Installing the programs of tests/hosts (about 900 MB)")
+    run("npm", ["ci", "--prefix", hosts, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"])
+    // The one install script that is needed: it links Claude Code's native program into place.
+    run("node", [join(hosts, "node_modules", "@anthropic-ai", "claude-code", "install.cjs")])
+  })
+}
 if (args[0] === "--build") {
   args.shift()
   const sources = ["packages", "scripts"].map((folder) => modificationTimes(join(root, folder))).join("")
