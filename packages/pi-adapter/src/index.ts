@@ -1,1 +1,1 @@
-export {}
+export * as PiHost from "./PiHost.ts"

@@ -1,0 +1,59 @@
+/** The host that makes any shell command an agent. */
+import { AgentHost, type EndEvent, InvalidInput, ProcessHost, Subprocess, Text, Trace, UsageEvent } from "@loopx/core"
+import { Effect, Layer, Option, Schema, Stream } from "effect"
+import type { ChildProcessSpawner } from "effect/process"
+
+const decode = Schema.decodeUnknownOption(Schema.Union([...Trace.Event.members, UsageEvent]))
+
+/** EX_TEMPFAIL and EX_NOPERM of sysexits.h. */
+const notTheAgentsDoing: Readonly<Record<number, EndEvent["outcome"]>> = { 75: "unavailable", 77: "auth_failed" }
+
+const reader: ProcessHost.Reader = {
+  read: (record) => Option.getOrUndefined(Option.map(decode(record), (event) => [event])),
+  end: (code, complaints) => {
+    if (code === 0) return ProcessHost.completed
+    const detail = `The agent exited with status ${code}.${complaints && ` It said: ${complaints}`}`
+    return { type: "end", outcome: notTheAgentsDoing[code] ?? "failed", detail }
+  },
+}
+
+const preflight = Effect.fnUntraced(function* (command: string, cwd: string) {
+  const ask = (script: string, ...args: ReadonlyArray<string>) =>
+    Subprocess.lines({ command: "/bin/sh", args: ["-c", script, "sh", ...args], cwd }).pipe(
+      Stream.runCollect,
+      Effect.map((events) => ({
+        ok: events.some((event) => event.type === "exit" && event.code === 0),
+        output: events.flatMap((event) => (event.type === "line" ? [event.text] : [])).join(" "),
+      })),
+    )
+  const syntax = yield* ask('exec /bin/sh -n -c "$1"', command)
+  if (!syntax.ok) {
+    return yield* new InvalidInput({
+      code: "bad_command",
+      problem: `The shell cannot read --command: ${Text.oneLine(syntax.output, 200)}.`,
+      hint: "Check its quotes and brackets.",
+    })
+  }
+  // Only a plain first word is looked up: anything else takes running the command to find out.
+  const program = /^\s*([\w./+-]+)(?:\s+(?![\s(])|\s*$)/.exec(command)?.[1]
+  if (program === undefined || program === "loopx") return
+  const lookUp = program.includes("/") ? 'test -f "$1" && test -x "$1"' : 'command -v -- "$1"'
+  if ((yield* ask(lookUp, program)).ok) return
+  return yield* new InvalidInput({
+    code: "host_missing",
+    problem: `The program ${program} of --command was not found, or is not executable.`,
+    hint: `Put it on the PATH, or give its path from ${cwd}.`,
+  })
+})
+
+export const layer = (
+  command: string,
+  workspace: string,
+): Layer.Layer<AgentHost, never, ChildProcessSpawner.ChildProcessSpawner> =>
+  ProcessHost.layer({
+    name: "exec",
+    reportsCost: true,
+    preflight: preflight(command, workspace),
+    run: ({ prompt, cwd, env }) =>
+      ProcessHost.turn("exec", { ...Subprocess.shell(command), cwd, env, stdin: prompt }, () => reader),
+  })

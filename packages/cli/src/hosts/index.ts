@@ -1,0 +1,60 @@
+/** From the host flags of `loopx run` to its `AgentHost`. */
+import { AgentHost, InvalidInput, type LoopxError, ProcessHost } from "@loopx/core"
+import { Effect, Layer, Stream } from "effect"
+import { type Command, Flag } from "effect/cli"
+import { delimiter } from "node:path"
+import { optional, repeated, toggle } from "../shell/command.ts"
+import type { Platform } from "../shell/platform.ts"
+import { shimFolder } from "./self.ts"
+
+export const hostFlags = {
+  host: optional(Flag.Literals("host", ["pi", "claude", "codex", "exec"]), "The agent to run; exec runs --command"),
+  command: optional(Flag.String("command"), "With exec, the agent's shell command; with another host, its program"),
+  model: optional(Flag.String("model"), "The model, as the host names it"),
+  hostArgs: repeated(Flag.String("host-arg"), "An argument for the host's program, as in --host-arg=--thinking=high"),
+  fullAccess: toggle("full-access", "Turn off Claude Code's permission checks or Codex's sandbox"),
+}
+
+export type HostOptions = Partial<Command.Command.Config.Infer<typeof hostFlags>>
+
+const badUsage = (problem: string, hint: string): Effect.Effect<never, InvalidInput> =>
+  Effect.fail(new InvalidInput({ code: "bad_usage", problem, hint }))
+
+const chooseHost = Effect.fnUntraced(function* (options: HostOptions, workspace: string) {
+  const { command, model, hostArgs: args = [] } = options
+  if (command?.trim() === "") return yield* badUsage("--command is empty.", "Give the command that runs the agent.")
+  switch (options.host ?? (command === undefined ? undefined : "exec")) {
+    case undefined:
+      return yield* badUsage("No agent is named.", "Add --host pi, --host claude, --host codex, or --command CMD.")
+    case "exec":
+      if (command === undefined) return yield* badUsage("--host exec has nothing to run.", "Add --command CMD.")
+      if (model !== undefined || args.length > 0) {
+        return yield* badUsage("--host exec takes no --model or --host-arg.", "Write them into --command.")
+      }
+      return (yield* Effect.promise(() => import("./ExecHost.ts"))).layer(command, workspace)
+    default:
+      return (yield* Effect.promise(() => import("@loopx/pi-adapter"))).PiHost.layer({ command, model, args })
+  }
+})
+
+/** Puts this loopx on the agent's PATH, so that it can report wherever and however loopx is installed. */
+const withShim: Layer.Layer<AgentHost, never, AgentHost | Platform> = Layer.unwrap(
+  AgentHost.useSync((host) =>
+    ProcessHost.layer({
+      ...host,
+      run: (request) =>
+        Stream.unwrap(
+          Effect.map(shimFolder, (folder) => {
+            const PATH = [folder, request.env.PATH ?? process.env.PATH ?? "/usr/bin:/bin"].join(delimiter)
+            return host.run({ ...request, env: { ...request.env, PATH } })
+          }),
+        ),
+    }),
+  ),
+)
+
+/** The chosen host, guarded. `workspace` is where a relative --command is looked for. */
+export const hostLayer = (
+  options: HostOptions,
+  workspace: string = process.cwd(),
+): Layer.Layer<AgentHost, LoopxError, Platform> => Layer.provide(withShim, Layer.unwrap(chooseHost(options, workspace)))

@@ -1,0 +1,106 @@
+import { ProcessHost } from "@loopx/core"
+import { readFileSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { describe, expect, it } from "vitest"
+import { agentRig, piCostPerReply, shellCall, writeFiles } from "./support/agents.ts"
+import { refusalOf, runTurn } from "./support/turn.ts"
+
+describe("exec", () => {
+  it("gives the agent its prompt, its variables and loopx, and sorts what it prints", async () => {
+    const command = `cat; echo " $LOOPX_TODO_ID"; loopx --version
+      echo '{"type":"call","id":"1","tool":"read","args":{}}'
+      echo '{"type":"usage","input_tokens":5,"cost_usd":0.25}'
+      echo '{"type":"usage","cost_usd":-9}'
+      echo '{"type":"end","outcome":"completed"}'; echo "no luck" >&2; exit 4`
+    const turn = await runTurn(await agentRig("pi", []), { command }, { env: { LOOPX_TODO_ID: "t1" } })
+    expect(turn.of("log").slice(0, 2)).toMatchObject([
+      { text: "Do the work. t1" },
+      { text: expect.stringMatching(/^\d+\.\d+/) },
+    ])
+    expect(turn.of("call")).toHaveLength(1)
+    expect(turn.usage).toEqual({ input: 5, output: 0, cost: 0.25 })
+    expect(turn.of("end")).toEqual([
+      { type: "end", outcome: "failed", detail: "The agent exited with status 4. It said: no luck" },
+    ])
+  })
+
+  it.each([
+    [0, "completed"],
+    [75, "unavailable"],
+    [77, "auth_failed"],
+  ])("reads exit status %i as %s", async (code, outcome) => {
+    expect((await runTurn(await agentRig("pi", []), { command: `exit ${code}` })).end.outcome).toBe(outcome)
+  })
+
+  it.each(["A=1 true", "if true; then :; fi", "f () { :; }; f", "loopx todo complete", "/bin/sh -c :"])(
+    "accepts %s",
+    async (command) => expect(await refusalOf({ command })).toBeUndefined(),
+  )
+})
+
+it.each([
+  [{}, "bad_usage"],
+  [{ host: "exec" }, "bad_usage"],
+  [{ command: " " }, "bad_usage"],
+  [{ command: "true", model: "m" }, "bad_usage"],
+  [{ command: "echo 'a" }, "bad_command"],
+  [{ command: "no-such-agent --go" }, "host_missing"],
+  [{ command: "./no-such-agent.sh" }, "host_missing"],
+  [{ host: "pi", command: "no-such-pi" }, "host_missing"],
+  [{ host: "pi", command: "/bin/false" }, "host_broken"],
+])("refuses %j", async (options, code) => {
+  expect(await refusalOf(options)).toMatchObject({ _tag: "InvalidInput", code })
+})
+
+it.each([
+  ["401 Incorrect API key provided", "auth_failed"],
+  ["No API key found for anthropic.", "auth_failed"],
+  ["429 insufficient_quota: check your plan", "auth_failed"],
+  ["429 Rate limit reached for this API key", "unavailable"],
+  ["unexpected status 503 Service Unavailable", "unavailable"],
+  ["Connection error.", "unavailable"],
+  ["400 prompt is too long: 200401 tokens, of which 503 are tools", "failed"],
+])("sorts the model failure %s", (message, outcome) => {
+  expect(ProcessHost.modelFailure(message).outcome).toBe(outcome)
+})
+
+describe.each(["pi"])("a broken %s", (host) => {
+  it.each([
+    ["prints garbage", `echo '{"type":'; echo '{"type":"result"}'; head -c 999 /dev/urandom`],
+    ["dies", "kill -9 $$"],
+  ])("that %s fails its turn", async (_, script) => {
+    const rig = await agentRig("pi", [])
+    writeFileSync(join(rig.dir, "broken"), `#!/bin/sh\n${script}\n`, { mode: 0o755 })
+    expect((await runTurn(rig, { host, command: join(rig.dir, "broken") })).end).toMatchObject({ outcome: "failed" })
+  })
+})
+
+describe("real pi", () => {
+  it("edits with its own tools, and reports the usage that the model reported", async () => {
+    const calls = [{ name: "write", args: { path: "a.txt", content: "a" } }, shellCall("pi", "echo $WHO; exit 1")]
+    const rig = await agentRig("pi", [{ text: "On it.", thinking: "Easy.", calls }, { text: "Done." }])
+    const turn = await runTurn(rig, { host: "pi", model: "mock/m" }, { prompt: "--help @me", env: { WHO: "main" } })
+    expect(turn.end).toEqual(ProcessHost.completed)
+    expect(rig.requests[0]).toContain("--help @me")
+    expect(readFileSync(join(rig.cwd, "a.txt"), "utf8")).toBe("a")
+    expect(turn.of("text")).toMatchObject([{ text: "On it.", thinking: "Easy." }, { text: "Done." }])
+    expect(turn.of("call").map((call) => call.tool)).toEqual(["write", "bash"])
+    expect(turn.of("result")).toContainEqual(
+      expect.objectContaining({ isError: true, output: expect.stringContaining("main") }),
+    )
+    expect(turn.usage).toEqual({ input: 200, output: 20, cost: expect.closeTo(2 * piCostPerReply, 9) })
+  })
+
+  it.each([
+    [401, "auth_failed"],
+    [429, "unavailable"],
+  ])("reads status %i as %s", async (status, outcome) => {
+    expect((await runTurn(await agentRig("pi", [{ status }]), { host: "pi" })).end).toMatchObject({ outcome })
+  })
+
+  it("says so when nobody has signed in", async () => {
+    const rig = await agentRig("pi", [])
+    writeFiles(rig.home, { ".pi/agent/models.json": { providers: {} }, ".pi/agent/settings.json": {} })
+    expect((await runTurn(rig, { host: "pi" })).end).toMatchObject({ outcome: "auth_failed" })
+  })
+})

@@ -1,0 +1,131 @@
+// Real agent programs in a scratch home, with a clean environment, a dummy key and the scripted model.
+import { spawn } from "node:child_process"
+import { once } from "node:events"
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { delimiter, dirname, join, resolve } from "node:path"
+import { text } from "node:stream/consumers"
+import { onTestFinished } from "vitest"
+import { type Script, startModel, usagePerReply } from "./model.ts"
+
+const root = resolve(import.meta.dirname, "../..")
+
+export type Agent = "pi" | "claude" | "codex" | "gemini"
+
+/** Dollars per million tokens of pi's scripted model, and what they make of one reply. */
+const prices = { input: 1000, output: 2000, cacheRead: 500, cacheWrite: 0 }
+const { input, cached, output } = usagePerReply
+export const piCostPerReply =
+  ((input - cached) * prices.input + cached * prices.cacheRead + output * prices.output) / 1e6
+
+/** A call of the agent's shell tool. */
+export const shellCall = (agent: Agent, command: string) =>
+  ({
+    pi: { name: "bash", args: { command } },
+    claude: { name: "Bash", args: { command } },
+    codex: { name: "exec_command", args: { cmd: command, login: false } },
+    gemini: { name: "run_shell_command", args: { command } },
+  })[agent]
+
+/** Each agent's files, relative to its home, and its variables. Retries are off, so that failures show at once. */
+const setUp = (origin: string) => ({
+  pi: {
+    files: {
+      ".pi/agent/models.json": {
+        providers: {
+          mock: {
+            baseUrl: `${origin}/v1`,
+            api: "openai-completions",
+            apiKey: "dummy",
+            models: [{ id: "m", cost: prices }],
+          },
+        },
+      },
+      ".pi/agent/settings.json": { defaultProvider: "mock", defaultModel: "m", retry: { enabled: false } },
+    },
+    env: { PI_OFFLINE: "1", PI_SKIP_VERSION_CHECK: "1", PI_TELEMETRY: "0" },
+  },
+  claude: {
+    files: {},
+    env: {
+      ANTHROPIC_BASE_URL: origin,
+      ANTHROPIC_API_KEY: "dummy",
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      CLAUDE_CODE_MAX_RETRIES: "0",
+      DISABLE_TELEMETRY: "1",
+    },
+  },
+  codex: {
+    files: {
+      // The scratch folder lies in /tmp, so the sandbox is only put to the test when /tmp is closed.
+      ".codex/config.toml": `model = "m"
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+features.plugins = false
+features.apps = false
+sandbox_workspace_write.exclude_slash_tmp = true
+
+[model_providers.mock]
+name = "mock"
+base_url = "${origin}/v1"
+env_key = "MOCK_KEY"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
+`,
+    },
+    env: { MOCK_KEY: "dummy" },
+  },
+  gemini: {
+    files: {
+      ".gemini/settings.json": {
+        security: { auth: { selectedType: "gemini-api-key" } },
+        privacy: { usageStatisticsEnabled: false },
+        telemetry: { enabled: false },
+        general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+        model: { name: "gemini-2.5-flash" },
+      },
+    },
+    env: { GOOGLE_GEMINI_BASE_URL: origin, GEMINI_API_KEY: "dummy", GEMINI_CLI_TRUST_WORKSPACE: "true" },
+  },
+})
+
+/** Writes text as it is, and anything else as JSON. */
+export const writeFiles = (folder: string, files: Record<string, unknown>) => {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true })
+    writeFileSync(join(folder, name), typeof content === "string" ? content : JSON.stringify(content))
+  }
+}
+
+/**
+ * Sets an agent up for the current test and removes it afterwards. `env` is a whole environment, with the agent on its
+ * PATH; `cwd` is an empty project. Claude Code, Codex and Gemini CLI are there only under `npm run test:hosts`.
+ */
+export const agentRig = async (agent: Agent, script: Script) => {
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), "loopx-agent-")))
+  const [home, cwd, tmp] = ["home", "project", "tmp"].map((name) => join(dir, name))
+  for (const folder of [home, cwd, tmp]) mkdirSync(folder)
+  const model = await startModel(script)
+  onTestFinished(() => {
+    model.close()
+    rmSync(dir, { recursive: true, force: true, maxRetries: 5 })
+  })
+  const { files, env: own } = setUp(model.origin)[agent]
+  writeFiles(home, files)
+  const programs = join(root, agent === "pi" ? "" : "tests/hosts", "node_modules/.bin")
+  const PATH = [programs, dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter)
+  const env: Record<string, string> = { PATH, HOME: home, TMPDIR: tmp, LOOPX_HOME: join(dir, "state"), ...own }
+
+  /** Runs a program in the project to its end. */
+  const exec = async (command: string, args: Array<string>, options: { stdin?: string; env?: object } = {}) => {
+    const child = spawn(command, args, { cwd, env: { ...env, ...options.env }, timeout: 100_000 })
+    child.stdin.on("error", () => {}).end(options.stdin)
+    const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")])
+    return { code: code as number | null, stdout, stderr }
+  }
+  return { dir, home, cwd, env, requests: model.requests, exec }
+}
+
+export type AgentRig = Awaited<ReturnType<typeof agentRig>>
