@@ -1,16 +1,20 @@
 // Compiles the libraries and bundles the CLI. With --cli, only bundles: the bundle is made from sources.
+// With --clean, first removes the libraries' output, where the compiler leaves files whose source has gone.
 import { spawnSync } from "node:child_process"
-import { existsSync, rmSync } from "node:fs"
+import { existsSync, globSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { build, type InputOptions, type OutputOptions } from "rolldown"
+import { notices } from "./notices.ts"
 
 const root = join(import.meta.dirname, "..")
 const cli = join(root, "packages/cli")
 const dist = join(cli, "dist")
 
+const bundled: Array<string> = []
+
 /** Bundles an entry with everything that it imports, so that the published CLI has no dependencies. */
-const bundle = (entry: string, output: OutputOptions, options: InputOptions = {}) =>
-  build({
+const bundle = async (entry: string, output: OutputOptions, options: InputOptions = {}): Promise<void> => {
+  const result = await build({
     input: join(cli, entry),
     cwd: root,
     platform: "node",
@@ -19,6 +23,12 @@ const bundle = (entry: string, output: OutputOptions, options: InputOptions = {}
     ...options,
     output: { comments: false, minify: { compress: true, mangle: false, codegen: false }, ...output },
   })
+  bundled.push(...result.output.flatMap((file) => (file.type === "chunk" ? file.moduleIds : [])))
+}
+
+if (process.argv.includes("--clean")) {
+  for (const folder of globSync(join(root, "packages/*/dist"))) rmSync(folder, { recursive: true })
+}
 
 if (!process.argv.includes("--cli")) {
   const tsc = join(root, "node_modules/.bin/tsc")
@@ -37,3 +47,5 @@ await bundle("src/main.ts", {
 })
 
 if (existsSync(join(cli, "src/hook/main.ts"))) await bundle("src/hook/main.ts", { dir: join(dist, "hook") })
+
+writeFileSync(join(dist, "THIRD-PARTY-NOTICES.txt"), notices(bundled))

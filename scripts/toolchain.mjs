@@ -52,9 +52,16 @@ const modificationTimes = (path) => {
 
 process.env.PATH = [join(root, "node_modules", ".bin"), nodeFolder(), process.env.PATH].join(delimiter)
 const lockfile = readFileSync(join(root, "package-lock.json"), "utf8")
-whenStale(join(root, "node_modules", ".loopx-installed"), lockfile, () =>
-  run("npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]),
-)
+// As npm's own prepare step, which builds an install from a git URL, the dependencies are usually there already.
+const justInstalled =
+  process.env.npm_lifecycle_event === "prepare" &&
+  nodeFolder() === dirname(process.execPath) &&
+  existsSync(join(root, "node_modules", "rolldown"))
+whenStale(join(root, "node_modules", ".loopx-installed"), lockfile, () => {
+  // An outer npm hands down its settings, such as --global and --omit=dev.
+  const whole = ["--global=false", "--include=dev", "--install-links=false", "--prefix", root]
+  if (!justInstalled) run("npm", ["ci", ...whole, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"])
+})
 
 const args = process.argv.slice(2)
 if (args[0] === "--hosts") {
