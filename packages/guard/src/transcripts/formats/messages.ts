@@ -1,0 +1,123 @@
+/** Lists of chat messages: OpenAI's two APIs, Anthropic's content blocks, and mini-swe-agent, which stores any of them. */
+import { type Format, type Reader, type Recorder, reportsFailure } from "../format.ts"
+import { argumentsOf, type Fields, fields, list, outputOf, string, textOf, timeOf } from "../json.ts"
+import { responseItems } from "./responses.ts"
+
+interface Call {
+  readonly id: string
+  readonly tool: string
+  readonly args: unknown
+}
+
+const declaredCalls = (message: Fields): ReadonlyArray<Call> =>
+  [
+    ...list(message.tool_calls),
+    ...list([message.function_call]),
+    ...list(message.content).filter((block) => block.type === "tool_use"),
+  ].map((call) => {
+    const { name, arguments: args = call.input ?? call.args, input } = fields(call.function ?? call.custom ?? call)
+    return { id: string(call.id), tool: string(name), args: argumentsOf(args ?? input) }
+  })
+
+/** A call written as `<function=NAME><parameter=KEY>…`, for models without function calling. */
+const taggedCalls = (text: string): ReadonlyArray<Call> => {
+  const start = /<function=([\w.-]{1,80})>/.exec(text)
+  if (start === null) return []
+  const parameters = text.slice(start.index).split("<parameter=").slice(1)
+  const args = parameters.map((part) => [
+    part.split(">", 1)[0],
+    part.slice(part.indexOf(">") + 1).split("</parameter>", 1)[0],
+  ])
+  return [{ id: "", tool: start[1] ?? "", args: Object.fromEntries(args) }]
+}
+
+/** mini-swe-agent runs a reply's code block if there is exactly one. Its later releases record what they ran. */
+const fencedCalls = (text: string, { actions }: Fields): ReadonlyArray<Call> => {
+  const fence = /```(?:bash|mswea_bash_command)[^\S\n]*\n([^]*?)(?:\n```|$)/g
+  const blocks = [...text.matchAll(fence)].filter(([block]) => block.endsWith("\n```"))
+  const commands = Array.isArray(actions)
+    ? list(actions).map(({ command }) => string(command))
+    : blocks.length === 1
+      ? blocks.map((block) => block[1]?.trim())
+      : []
+  return commands.map((command) => ({ id: "", tool: "bash", args: { command } }))
+}
+
+const chat = (out: Recorder, mini: boolean): Reader => {
+  const items = responseItems(out)
+  let replies = 0
+  let prompted = false
+  /** The last reply's calls that have no answer yet, and whether they were written in its text. */
+  let waiting: Array<string> = []
+  let written = false
+
+  const answer = (named: unknown, content: unknown, flagged: boolean) => {
+    const id = string(named) || (waiting[0] ?? "")
+    const output = outputOf(content)
+    waiting = waiting.filter((other) => other !== id)
+    out.result(id, output, flagged || reportsFailure(output))
+  }
+
+  const assistant = (message: Fields) => {
+    const extra = fields(message.extra)
+    const text = textOf(message.content)
+    const declared = declaredCalls(message)
+    written = declared.length === 0
+    const calls = !written ? declared : mini ? fencedCalls(text, extra) : taggedCalls(text)
+    const thinking = list(message.content).map((block) => string(block.thinking))
+    replies++
+    out.usage(message.usage ?? fields(extra.response).usage)
+    out.text(text, string(message.reasoning_content ?? message.reasoning) || thinking.join(""))
+    waiting = calls.map((call, index) => {
+      const id = call.id || `${replies}.${index}`
+      out.call(id, call.tool, call.args, replies)
+      return id
+    })
+  }
+
+  const user = ({ content, extra }: Fields) => {
+    const results = list(content).filter((block) => block.type === "tool_result")
+    for (const block of results) answer(block.tool_use_id, block.content, block.is_error === true)
+    if (results.length > 0) return
+    if (written && waiting.length > 0) return answer(undefined, content, false)
+    // After the task, mini-swe-agent speaks as the user only to correct the model, unless a person interrupts.
+    if (!mini || !prompted || string(fields(extra).interrupt_type).startsWith("User")) out.prompt(textOf(content))
+    prompted = true
+  }
+
+  return {
+    read(message) {
+      out.at ??= timeOf(fields(message.extra).timestamp)
+      if (message.is_demo === true) return true
+      switch (message.role) {
+        case "assistant":
+          if (message.type === "message" && declaredCalls(message).length === 0 && !mini) return items.read(message)
+          assistant(message)
+          return true
+        case "user":
+          user(message)
+          return true
+        case "tool":
+        case "function":
+          answer(message.tool_call_id, message.content, message.is_error === true || message.status === "error")
+          return true
+        case undefined:
+          if (!Array.isArray(message.output) || message.type !== undefined) return items.read(message)
+          out.usage(message.usage)
+          for (const item of list(message.output)) items.read(item)
+          return true
+        default:
+          return /^(system|developer|exit)$/.test(string(message.role))
+      }
+    },
+    end: () => items.end?.(),
+  }
+}
+
+const recognises = (record: Fields): boolean =>
+  (/^(system|developer|user|assistant|tool)$/.test(string(record.role)) &&
+    ("content" in record || "tool_calls" in record)) ||
+  (record.type === "function_call" && "arguments" in record)
+
+export const openaiMessages: Format = { name: "openai-messages", recognises, reader: (out) => chat(out, false) }
+export const miniSweAgent: Format = { name: "mini-swe-agent", recognises, reader: (out) => chat(out, true) }

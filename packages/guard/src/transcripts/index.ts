@@ -1,0 +1,2 @@
+export type { Entry, FormatName, Usage } from "./format.ts"
+export { read, type Summary } from "./read.ts"
