@@ -53,7 +53,7 @@ const sdkEvent = (out: Recorder, event: Fields): boolean => {
 export const openHands: Format = {
   name: "openhands",
   recognises: (event) =>
-    (/Event$/.test(string(event.kind)) && "source" in event) ||
+    (string(event.kind).endsWith("Event") && "source" in event) ||
     (typeof event.action === "string" && "args" in event) ||
     (typeof event.observation === "string" && "extras" in event),
   reader(out) {
