@@ -108,14 +108,18 @@ export interface Description {
   readonly invariants: ReadonlyArray<{ readonly name: string }>
 }
 
-export interface Machine<T extends Types> extends Description {
+/** A machine without its schemas: all that `step` needs. */
+export interface Runnable<T extends Types> extends Description {
   readonly states: Readonly<Record<T["state"], string>>
   readonly initial: Snapshot<T>
-  readonly input: Schema.Schema<T["input"]>
-  readonly decision: Schema.Schema<T["decision"]>
   readonly rules: ReadonlyArray<Rule<T>>
   readonly otherwise: Consequence<T>
   readonly invariants: ReadonlyArray<Invariant<T>>
+}
+
+export interface Machine<T extends Types> extends Runnable<T> {
+  readonly input: Schema.Schema<T["input"]>
+  readonly decision: Schema.Schema<T["decision"]>
 }
 
 /** The types of a machine, such as `TypesOf<typeof door>["input"]`. */
@@ -178,6 +182,17 @@ const ruleBuilder =
     return { name, from, on, to, decision, because, attempt }
   }
 
+/** Defines a machine apart from its schemas, for a short-lived process that cannot afford to load `Schema`. */
+export const runnable = <T extends Types>(
+  definition: Pick<Runnable<T>, "name" | "summary" | "states" | "initial"> & Table<T>,
+): Runnable<T> => {
+  const { name, summary, states, initial, otherwise, invariants = [] } = definition
+  const rules = definition.rules(ruleBuilder(name))
+  const repeated = rules.find((rule, index) => rules.findIndex((other) => other.name === rule.name) !== index)
+  if (repeated) throw new TypeError(`Machine "${name}" has two rules named "${repeated.name}". Rename one of them.`)
+  return { name, summary, states, initial, rules, otherwise, invariants }
+}
+
 /**
  * Defines a machine. A rule that names an unknown state, input or decision does not compile.
  *
@@ -210,17 +225,15 @@ export const make = <State extends string, Memory, Input extends Tagged, Decisio
     /** The next effects that rules may ask for. */
     readonly effect?: Schema.Schema<Effect>
   } & NoInfer<Table<TypesFrom<State, Memory, Input, Decision, Effect>>>,
-): Machine<TypesFrom<State, Memory, Input, Decision, Effect>> => {
-  const { name, summary, states, initial, input, decision, otherwise, invariants = [] } = definition
-  const rules = definition.rules(ruleBuilder(name))
-  const repeated = rules.find((rule, index) => rules.findIndex((other) => other.name === rule.name) !== index)
-  if (repeated) throw new TypeError(`Machine "${name}" has two rules named "${repeated.name}". Rename one of them.`)
-  return { name, summary, states, initial, input, decision, rules, otherwise, invariants }
-}
+): Machine<TypesFrom<State, Memory, Input, Decision, Effect>> => ({
+  ...runnable<TypesFrom<State, Memory, Input, Decision, Effect>>(definition),
+  input: definition.input,
+  decision: definition.decision,
+})
 
 /** Applies the first rule that matches. Pure and synchronous. */
 export const step = <T extends Types>(
-  machine: Machine<T>,
+  machine: Runnable<T>,
   snapshot: NoInfer<Snapshot<T>>,
   input: NoInfer<T["input"]>,
 ): Transition<T> => {

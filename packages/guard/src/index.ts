@@ -1,4 +1,9 @@
-import type { Machine } from "@loopx/core"
-
-/** This package's machines, for lists and diagrams. */
-export const machines: ReadonlyArray<Machine.Description> = []
+export { createGuard, type LoopGuard } from "./createGuard.ts"
+export { Guard, guardHost, guardHostLayer, type GuardService } from "./Guard.ts"
+export { ackTool, type Intervention, type Signal } from "./interventions.ts"
+export { machines } from "./machines/index.ts"
+export { createReplay, type Replay, replay, type ReplayedIntervention } from "./replay.ts"
+export { defaultSettings, type Policy, readSettings, type Settings, type SettingsReport } from "./settings.ts"
+export { initialState, restoreState, type State } from "./state.ts"
+export { formatStatus, type Status, status } from "./status.ts"
+export { type AckReply, type Control, type Input, type Outcome, step, type Verdict } from "./step.ts"

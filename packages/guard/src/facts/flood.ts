@@ -1,0 +1,104 @@
+/**
+ * Finds a message that has collapsed into repetition, as it streams and in linear time. The text is cut into sentences
+ * and lines. Each that keeps coming back adds to a score, and each new one halves it.
+ */
+import { excerpt } from "./arguments.ts"
+import { hashText } from "./hash.ts"
+
+export interface Flow {
+  /** The unfinished piece. */
+  readonly carry: string
+  readonly lineStart: boolean
+  readonly fenced: boolean
+  /** The current line is code, a table row or a list item. */
+  readonly structured: boolean
+  /** The latest pieces, as they are and with their numbers masked. */
+  readonly exact: ReadonlyArray<number>
+  readonly masked: ReadonlyArray<number>
+  readonly score: number
+  /** The piece that tipped the score over, once there is one. */
+  readonly flood: string | null
+}
+
+export const noFlow: Flow = {
+  carry: "",
+  lineStart: true,
+  fenced: false,
+  structured: false,
+  exact: [],
+  masked: [],
+  score: 0,
+  flood: null,
+}
+
+const pieceChars = 1024
+const piecesKept = 192
+const floodScore = 1000
+
+const fence = /^\s{0,8}(?:```|~~~)/
+const structure = /^(?:\s{2}|\t|\s?(?:[|{}[\]<"]|[-*+•]\s|\d{1,6}[.)](?:\s|$)))/
+const sentenceEnd = /[.!?…。！？؟।]\s?$/
+
+/** A line break, a full stop of a script without spaces, or the space after any other. */
+const endsPiece = (code: number, previous: number): boolean =>
+  code === 10 ||
+  code === 0x3002 ||
+  code === 0xff01 ||
+  code === 0xff1f ||
+  (code === 32 && (previous === 46 || previous === 33 || previous === 63 || previous === 0x964 || previous === 0x61f))
+
+/** Whether a long piece is one short stretch over and over. */
+const isPeriodic = (piece: string): boolean => {
+  const period = piece.indexOf(piece.slice(0, 48), 1)
+  return period > 0 && period * 3 <= piece.length && piece.startsWith(piece.slice(period))
+}
+
+const occurrences = (hashes: ReadonlyArray<number>, hash: number): number => {
+  const first = hashes.indexOf(hash)
+  return first < 0 ? 0 : hashes.includes(hash, first + 1) ? 2 : 1
+}
+
+type Draft = { -readonly [K in keyof Flow]: Flow[K] extends ReadonlyArray<number> ? Array<number> : Flow[K] }
+
+const weigh = (flow: Draft, piece: string): void => {
+  const startsLine = flow.lineStart
+  if (startsLine) {
+    if (fence.test(piece)) flow.fenced = !flow.fenced
+    flow.structured = flow.fenced || structure.test(piece)
+  }
+  flow.lineStart = piece.endsWith("\n")
+  const text = piece.trim()
+  // A list's own numbering is neither news nor repetition, and blank lines add up only slowly.
+  if (text === "" || (startsLine && /^\d{1,6}\.$/.test(text))) {
+    flow.score += piece.length / 8
+  } else {
+    const exact = hashText(text)
+    const prose = !flow.structured && sentenceEnd.test(text.slice(-2))
+    const masked = prose ? hashText(text.replace(/\d+/g, "0")) : exact
+    const times = piece.length >= pieceChars && isPeriodic(piece) ? 2 : occurrences(flow.exact, exact)
+    const timesMasked = masked === exact ? times : occurrences(flow.masked, masked)
+    // Code, tables and data repeat themselves for good reasons, and so do sentences that report numbers.
+    if (times === 2) flow.score += piece.length * (prose ? 1 : flow.structured ? 1 / 6 : 1 / 2)
+    else if (timesMasked === 2) flow.score += piece.length / 3
+    else if (timesMasked === 0) flow.score /= 2
+    if (flow.exact.push(exact) > piecesKept) flow.exact.shift()
+    if (flow.masked.push(masked) > piecesKept) flow.masked.shift()
+  }
+  if (flow.score >= floodScore) flow.flood = excerpt(text)
+}
+
+/** Reads on until the text ends or a flood is found. How the text is split into chunks makes no difference. */
+export const feed = (before: Flow, chunk: string): Flow => {
+  const text = before.carry + chunk
+  let flow: Draft | undefined
+  let start = 0
+  for (let index = before.carry.length; index < text.length; index++) {
+    const previous = index > start ? text.charCodeAt(index - 1) : 0
+    if (index + 1 - start < pieceChars && !endsPiece(text.charCodeAt(index), previous)) continue
+    flow ??= { ...before, exact: [...before.exact], masked: [...before.masked] }
+    weigh(flow, text.slice(start, index + 1))
+    if (flow.flood !== null) return { ...flow, carry: "" }
+    start = index + 1
+  }
+  return { ...(flow ?? before), carry: text.slice(start) }
+}

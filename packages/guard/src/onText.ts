@@ -1,0 +1,69 @@
+/** An assistant message, as it streams and once it is whole. */
+import type { Trace } from "@loopx/core"
+import { excerpt } from "./facts/arguments.ts"
+import { feed, noFlow } from "./facts/flood.ts"
+import { anyWords, compareMessage, plainWords, repeatedPassage } from "./facts/message.ts"
+import { climb, countRepeated, type Finding, type Intervention, quote } from "./interventions.ts"
+import { type Settings, windowSize } from "./settings.ts"
+import { type Draft, initialState, send } from "./state.ts"
+
+const floodOf = (channel: string, passage: string): Finding => ({
+  signal: "flood",
+  what: `Your ${channel} keeps repeating ${passage ? quote(passage) : "blank space"}.`,
+})
+
+export const onDelta = (draft: Draft, { channel, text }: Trace.Delta, settings: Settings): Intervention | undefined => {
+  if (settings.policy === "strict") return undefined
+  const flow = feed(draft.stream[channel], text)
+  if (flow.flood === null) {
+    draft.stream = { ...draft.stream, [channel]: flow }
+    return undefined
+  }
+  draft.stream = { ...initialState.stream, flooded: true }
+  return climb(draft, { _tag: "Flood", round: draft.round }, floodOf(channel, flow.flood))
+}
+
+const findFlood = (message: Trace.Text): Finding | undefined => {
+  for (const channel of ["thinking", "text"] as const) {
+    const { flood } = feed(noFlow, `${message[channel] ?? ""}\n`)
+    if (flood !== null) return floodOf(channel, flood)
+  }
+  return undefined
+}
+
+/** A message is compared by this much of its start under `progress`, which has looked for floods in all of it. */
+const comparedChars = 8192
+
+const findRepeat = (draft: Draft, message: Trace.Text, settings: Settings): Finding | undefined => {
+  const strict = settings.policy === "strict"
+  const text = (strict ? message.text : message.text.slice(0, comparedChars)).trim().replace(/\s+/g, " ")
+  if (text === "") return undefined
+  const passage = strict ? repeatedPassage(text, settings.textRepeats) : undefined
+  if (passage !== undefined)
+    return { signal: "text_repeat", what: `Your message keeps repeating ${quote(excerpt(passage))}.` }
+
+  const { texts, calls, results } = draft.window.memory
+  // Under `progress`, messages with work between them are judged by that work.
+  const lastWork = Math.max(calls.at(-1)?.seq ?? 0, results.at(-1)?.seq ?? 0)
+  const earlier = strict ? texts : texts.filter(({ seq }) => seq > lastWork)
+  const { entry, copies } = compareMessage(text, strict ? plainWords(text) : anyWords(text), earlier)
+  const stamped = { ...entry, seq: ++draft.seq, at: message.at ?? 0 }
+  send(draft, "window", { _tag: "Text", entry: stamped, size: windowSize(settings) })
+  if (copies < settings.textRepeats) return undefined
+  return { signal: "text_repeat", what: `You have said much the same ${copies} times: ${quote(entry.excerpt)}.` }
+}
+
+export const onText = (draft: Draft, message: Trace.Text, settings: Settings): Intervention | undefined => {
+  const { flooded } = draft.stream
+  draft.stream = initialState.stream
+  if (flooded) return undefined
+  const { owed } = draft.scripts.memory
+  if (send(draft, "scripts", { _tag: "Message" }).decision === "steer") {
+    const what = `A script was blocked from repeating ${quote(owed ?? "")}, and may have hidden that from you.`
+    return climb(draft, { _tag: "NestedBlock" }, { signal: "nested_repeat", what })
+  }
+  const finding = (settings.policy === "progress" && findFlood(message)) || findRepeat(draft, message, settings)
+  if (finding === undefined) return undefined
+  countRepeated(draft, message.text.length + (message.thinking?.length ?? 0))
+  return climb(draft, { _tag: "Signal", round: draft.round, grace: 0 }, finding)
+}

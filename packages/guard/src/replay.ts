@@ -1,0 +1,48 @@
+/** The guard as an onlooker: it reads events that it cannot stop, from a transcript or from a running host. */
+import type { Trace } from "@loopx/core"
+import { createGuard } from "./createGuard.ts"
+import { ackTool, type Intervention } from "./interventions.ts"
+import type { Settings } from "./settings.ts"
+import type { Status } from "./status.ts"
+
+export interface ReplayedIntervention extends Intervention {
+  /** Where the event stood: the position given with it, else its number, counted from 1. */
+  readonly position: number
+}
+
+export interface Replay {
+  readonly push: (event: Trace.Event, position?: number) => ReplayedIntervention | undefined
+  readonly status: () => Status
+}
+
+/** A replay that takes one event at a time and keeps none of them. `onFault` hears if the guard itself fails. */
+export const createReplay = (settings: Partial<Settings> = {}, onFault?: (message: string) => void): Replay => {
+  const guard = createGuard(settings)
+  let count = 0
+  return {
+    push: (event, position) => {
+      count++
+      const { intervention, fault } = guard.send(event)
+      if (fault !== undefined) onFault?.(fault)
+      if (intervention) return { ...intervention, position: position ?? count }
+      // The host's own guard answers this call, perhaps under a server's prefix. The onlooker has to follow suit.
+      if (event.type === "call" && event.tool.endsWith(ackTool)) guard.send({ type: "ack", why: "" })
+      return undefined
+    },
+    status: guard.status,
+  }
+}
+
+/** Where the guard would have stepped in. */
+export const replay = (
+  events: Iterable<Trace.Event>,
+  settings: Partial<Settings> = {},
+): ReadonlyArray<ReplayedIntervention> => {
+  const { push } = createReplay(settings)
+  const found: Array<ReplayedIntervention> = []
+  for (const event of events) {
+    const intervention = push(event)
+    if (intervention) found.push(intervention)
+  }
+  return found
+}

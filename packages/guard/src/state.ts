@@ -1,0 +1,130 @@
+/** Everything that the guard holds: a snapshot of each machine, and the facts that feed them. All of it is plain JSON. */
+import { Machine } from "@loopx/core"
+import { type Flow, noFlow } from "./facts/flood.ts"
+import type { Intent } from "./facts/intent.ts"
+import { noProgress, type Progress } from "./facts/progress.ts"
+import { acknowledgement, type AckTypes } from "./machines/ack.ts"
+import { enablement, type EnablementTypes } from "./machines/enablement.ts"
+import { failureStreak, type FailureTypes } from "./machines/failure.ts"
+import { type LadderTypes, textLadder } from "./machines/ladder.ts"
+import { type RepeatTypes, signatureBlock } from "./machines/repeat.ts"
+import { type ScriptTypes, scriptWindows } from "./machines/scripts.ts"
+import { promptWindow, type WindowTypes } from "./machines/window.ts"
+
+/** A top-level call whose result has not arrived. */
+export interface Flight {
+  readonly id: string
+  readonly tool: string
+  readonly sig: number
+  readonly seq: number
+  readonly round: number
+  readonly at: number
+  readonly blocked: boolean
+  /** Null under `strict`, and for an excluded tool. */
+  readonly intent: Intent | null
+}
+
+/** Totals for the session. */
+export interface Counters {
+  readonly steers: number
+  readonly blocks: number
+  readonly aborts: number
+  readonly nestedCalls: number
+  readonly nestedBlocks: number
+  /** An estimate of the tokens spent on repeats: their characters divided by four. */
+  readonly repeatedTokens: number
+}
+
+interface Parts {
+  readonly window: WindowTypes
+  readonly repeat: RepeatTypes
+  readonly ack: AckTypes
+  readonly failure: FailureTypes
+  readonly ladder: LadderTypes
+  readonly scripts: ScriptTypes
+  readonly enablement: EnablementTypes
+}
+type Snapshots = { [K in keyof Parts]: Machine.Snapshot<Parts[K]> }
+
+/** A step's private copy of the state. Its fields are replaced, never changed in place. */
+export interface Draft extends Snapshots {
+  version: typeof version
+  seq: number
+  /** Counts the model's messages: the calls of one batch share a round. */
+  round: number
+  batch: { readonly id: string | number | null; readonly sigs: ReadonlyArray<number> }
+  flights: ReadonlyArray<Flight>
+  progress: Progress
+  /** The message that is streaming. `flooded` is set once it has been dealt with. */
+  stream: { readonly text: Flow; readonly thinking: Flow; readonly flooded: boolean }
+  counters: Counters
+  faulted: boolean
+}
+
+/** Save it with `JSON.stringify` and read it back with `restoreState`. Its fields are not part of the API. */
+export type State = Readonly<Draft>
+
+const version = 1
+
+const tables: { readonly [K in keyof Parts]: Machine.Runnable<Parts[K]> } = {
+  window: promptWindow,
+  repeat: signatureBlock,
+  ack: acknowledgement,
+  failure: failureStreak,
+  ladder: textLadder,
+  scripts: scriptWindows,
+  enablement,
+}
+
+/** Steps one machine, and keeps its new snapshot in the draft. */
+export const send = <K extends keyof Parts>(
+  draft: Snapshots,
+  part: K,
+  input: Parts[K]["input"],
+): Machine.Interpretation<Parts[K]> => {
+  const snapshots: { [P in K]: Machine.Snapshot<Parts[P]> } = draft
+  const { state, memory, interpretation } = Machine.step<Parts[K]>(tables[part], snapshots[part], input)
+  snapshots[part] = { state, memory }
+  return interpretation
+}
+
+export const initialState: State = {
+  version,
+  window: promptWindow.initial,
+  repeat: signatureBlock.initial,
+  ack: acknowledgement.initial,
+  failure: failureStreak.initial,
+  ladder: textLadder.initial,
+  scripts: scriptWindows.initial,
+  enablement: enablement.initial,
+  seq: 0,
+  round: 0,
+  batch: { id: null, sigs: [] },
+  flights: [],
+  progress: noProgress,
+  stream: { text: noFlow, thinking: noFlow, flooded: false },
+  counters: { steers: 0, blocks: 0, aborts: 0, nestedCalls: 0, nestedBlocks: 0, repeatedTokens: 0 },
+  faulted: false,
+}
+
+/** Whether a value has the template's fields, with their types. Lists are taken on trust: `step` survives bad ones. */
+const resembles = (value: unknown, template: unknown): boolean => {
+  if (template === null) return value !== undefined
+  if (Array.isArray(template)) return Array.isArray(value)
+  if (typeof template !== "object") return typeof value === typeof template
+  if (typeof value !== "object" || value === null) return false
+  return Object.entries(template).every(([key, field]) => resembles(Reflect.get(value, key), field))
+}
+
+const isState = (value: unknown): value is State =>
+  resembles(value, initialState) && Reflect.get(Object(value), "version") === version
+
+/** A saved state, from its JSON text or the parsed value. One that is damaged or of another version starts afresh. */
+export const restoreState = (saved: unknown): State => {
+  try {
+    const value: unknown = typeof saved === "string" ? JSON.parse(saved) : saved
+    return isState(value) ? value : initialState
+  } catch {
+    return initialState
+  }
+}
