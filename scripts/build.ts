@@ -18,7 +18,7 @@ const bundle = async (entry: string, output: OutputOptions, options: InputOption
     input: join(cli, entry),
     cwd: root,
     platform: "node",
-    resolve: { conditionNames: ["@loopx/source", "node", "import", "default"] },
+    resolve: { conditionNames: ["@loopx/source", "node", "import", "default"], mainFields: ["module", "main"] },
     onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
     ...options,
     output: { comments: false, minify: { compress: true, mangle: false, codegen: false }, ...output },
