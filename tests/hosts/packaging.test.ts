@@ -1,0 +1,108 @@
+import { readFileSync, readdirSync } from "node:fs"
+import { basename, delimiter, join } from "node:path"
+import { beforeAll, describe, expect, it } from "vitest"
+import { repoRoot, type Sandbox, sandbox } from "../support/cli.ts"
+import { copyCheckout, hostsBin, manifests, pack, succeeded, tarballName } from "../support/packing.ts"
+
+const cli = manifests.find(({ name }) => name === "@loopx/cli")
+const libraries = manifests.filter((manifest) => manifest !== cli)
+
+/** What every installed CLI must do: a command line, and what it prints. One that serves is stopped once it has. */
+const commandLines: ReadonlyArray<readonly [string, RegExp]> = [
+  ["--version", new RegExp(`^${cli.version}\n`)],
+  ["--help", /EXAMPLES/],
+  ["machines list", /^release /m],
+]
+
+/** What a new TypeScript project must compile and run against the installed libraries, and what each prints. */
+const programs: ReadonlyArray<readonly [string, RegExp]> = [
+  ["tests/hosts/fixtures/consumer.ts", /^rejected version-drift$/m],
+]
+
+const packed = sandbox()
+const tarball = (manifest) => join(packed.dir, "dist", tarballName(manifest))
+beforeAll(() => void pack(packed))
+
+/** Dependencies come from the registry, so this npm keeps the developer's own settings and cache. */
+const install = (box: Sandbox, ...args: Array<string>) => {
+  const own = Object.entries(process.env).filter(([key]) => !/^npm_(?:config_.*prefix|package|lifecycle)/.test(key))
+  const flags = ["--prefer-offline", "--no-audit", "--no-fund"]
+  succeeded(box.exec("npm", ["install", ...flags, ...args], { env: Object.fromEntries(own) }))
+}
+
+const installAndUse = async (...source: Array<string>) => {
+  const box = sandbox()
+  const prefix = join(box.home, "npm")
+  install(box, "--global", "--prefix", prefix, ...source)
+  const env = { PATH: [join(prefix, "bin"), box.env.PATH].join(delimiter) }
+  for (const [line, expected] of commandLines) {
+    const { child, waitFor, exited } = box.start(join(prefix, "bin/loopx"), line.split(" "), { env })
+    const ended = await Promise.race([exited, waitFor(expected).then(() => undefined)])
+    if (ended === undefined) child.kill("SIGTERM")
+    else expect(succeeded(ended)).toMatch(expected)
+    await exited
+  }
+}
+
+describe("the CLI", () => {
+  it("installs from its tarball alone, with no registry", () => installAndUse("--offline", tarball(cli)))
+
+  it("installs from a git URL", { timeout: 240_000 }, async () => {
+    const repository = sandbox()
+    copyCheckout(repository)
+    await installAndUse(`git+file://${repository.dir}`)
+  })
+})
+
+describe("the tarballs", () => {
+  it("are one for each package, all of one version", () => {
+    expect(readdirSync(join(packed.dir, "dist")).sort()).toEqual(manifests.map(tarballName).sort())
+    expect(new Set(manifests.map(({ version }) => version))).toEqual(new Set([cli.version]))
+    expect(cli.dependencies).toBeUndefined()
+  })
+
+  it.each(manifests)("$name has a sound manifest, its licence and no path of this machine", (manifest) => {
+    succeeded(packed.exec(hostsBin("publint"), ["run", "--strict", tarball(manifest)]))
+    expect(succeeded(packed.exec("tar", ["-tzf", tarball(manifest)]))).toContain("package/LICENSE\n")
+    expect(succeeded(packed.exec("tar", ["-xzOf", tarball(manifest)])).includes(`${repoRoot}/packages`)).toBe(false)
+  })
+
+  it.each(libraries)("$name has types that resolve for every export", (manifest) => {
+    succeeded(packed.exec(hostsBin("attw"), ["--profile", "esm-only", "--no-definitely-typed", tarball(manifest)]))
+  })
+})
+
+describe("a new TypeScript project", () => {
+  const project = sandbox()
+  const specifiers = libraries.flatMap(({ name, exports }) =>
+    Object.keys(exports).flatMap((subpath) => (exports[subpath].types ? [name + subpath.slice(1)] : [])),
+  )
+
+  beforeAll(() => {
+    const compilerOptions = {
+      module: "nodenext",
+      strict: true,
+      skipLibCheck: true,
+      outDir: "out",
+      rootDir: "src",
+      types: ["node"],
+      typeRoots: [join(repoRoot, "node_modules/@types")],
+    }
+    project.write({
+      "package.json": JSON.stringify({ private: true, type: "module" }),
+      "tsconfig.json": JSON.stringify({ compilerOptions, include: ["src"] }),
+      "src/every-export.ts": specifiers.map((name, index) => `export * as m${index} from "${name}"\n`).join(""),
+      ...Object.fromEntries(programs.map(([file]) => [`src/${basename(file)}`, readFileSync(join(repoRoot, file))])),
+    })
+    install(project, "--ignore-scripts", ...libraries.map(tarball))
+    succeeded(project.exec(join(repoRoot, "node_modules/.bin/tsc"), []))
+  })
+
+  it("imports every export, with only the dependencies that the packages declare", () => {
+    succeeded(project.exec(process.execPath, ["out/every-export.js"]))
+  })
+
+  it.each(programs)("runs %s", (file, expected) => {
+    expect(succeeded(project.exec(process.execPath, [`out/${basename(file, ".ts")}.js`]))).toMatch(expected)
+  })
+})
