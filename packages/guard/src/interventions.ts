@@ -63,6 +63,10 @@ export const intervene = (draft: Draft, kind: Intervention["kind"], finding: Fin
   return { kind, signal: finding.signal, reason }
 }
 
+/** What the agent did, without the advice that is meant for the model. */
+export const findingOf = ({ reason, signal }: Intervention): string =>
+  reason.slice(reasonPrefix.length, reason.lastIndexOf(advice[signal])).trim()
+
 /** Lets the ladder decide how to answer a finding. */
 export const climb = (draft: Draft, input: LadderTypes["input"], finding: Finding): Intervention | undefined => {
   const { decision } = send(draft, "ladder", input)

@@ -29,6 +29,7 @@ export const registry: ReadonlyArray<Entry> = [
   { section: "observe", name: "machines", load: () => import("./machines.ts") },
 
   // Guard against loops
+  { section: "guard", name: "guard", load: () => import("./guard.ts") },
 
   // Connect other tools
 

@@ -158,10 +158,10 @@ const contextOf = (entry: Entry, proseOf: (parts: ReadonlyArray<string>) => stri
   return [heading, ...prose, details].filter((part) => part !== "").join("\n\n")
 }
 
-/** Spacing and emphasis change when an item is rewrapped or struck through, and it is still the same item. */
+/** Spacing, emphasis and quotes change when an editor rewraps or strikes an item, and it is still the same item. */
 const wording = (text: string): string =>
   createHash("sha256")
-    .update(text.normalize("NFKC").replace(/\s|~~|\*\*/g, ""))
+    .update(text.normalize("NFKC").replace(/\s|~~|\*\*|['"‘’“”]/g, ""))
     .digest("hex")
     .slice(0, 16)
 
