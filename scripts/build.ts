@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process"
 import { existsSync, globSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { build, type InputOptions, type OutputOptions } from "rolldown"
+import { lazyBuiltins } from "./lazy-builtins.ts"
 import { notices } from "./notices.ts"
 
 const root = join(import.meta.dirname, "..")
@@ -19,9 +20,10 @@ const bundle = async (entry: string, output: OutputOptions, options: InputOption
     cwd: root,
     platform: "node",
     resolve: { conditionNames: ["@loopx/source", "node", "import", "default"], mainFields: ["module", "main"] },
+    plugins: [lazyBuiltins],
     onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
     ...options,
-    output: { comments: false, minify: { compress: true, mangle: false, codegen: false }, ...output },
+    output: { comments: false, minify: true, ...output },
   })
   bundled.push(...result.output.flatMap((file) => (file.type === "chunk" ? file.moduleIds : [])))
 }

@@ -1,4 +1,5 @@
 /** Everything that a command prints goes through here, so that JSON stays JSON and text cannot drive a terminal. */
+import { writeSync } from "node:fs"
 import { Text } from "@loopx/core"
 import { Context, Effect } from "effect"
 
@@ -15,18 +16,38 @@ export const Status: Context.Reference<{ code: number }> = Context.Reference("@l
 
 const ignore = (): void => {}
 
-/** Resolves once the line is written. An error comes back as a value. */
-const writeLine = (stream: NodeJS.WriteStream, line: string): Effect.Effect<Error | null | undefined> =>
+/** Resolves once it is written. An error comes back as a value. */
+const write = (stream: NodeJS.WriteStream, data: string | Uint8Array): Effect.Effect<Error | null | undefined> =>
   Effect.callback((resume) => {
     if (!stream.listeners("error").includes(ignore)) stream.on("error", ignore)
-    stream.write(`${line}\n`, (error) => resume(Effect.succeed(error)))
+    stream.write(data, (error) => resume(Effect.succeed(error)))
   })
+
+let hasPrinted = false
+
+/** Most commands print one short line, and `process.stdout` takes milliseconds to set up. Gives the bytes written. */
+const writeFirstDirectly = (bytes: Uint8Array): number => {
+  const isFirst = !hasPrinted
+  hasPrinted = true
+  try {
+    return isFirst && bytes.length <= 16_384 ? writeSync(1, bytes) : 0
+  } catch {
+    // The stream meets the same error, and knows which ones to wait out.
+    return 0
+  }
+}
+
+const writeOut = (line: string): Effect.Effect<Error | null | undefined> => {
+  const bytes = Buffer.from(`${line}\n`)
+  const rest = bytes.subarray(writeFirstDirectly(bytes))
+  return rest.length === 0 ? Effect.succeed(null) : write(process.stdout, rest)
+}
 
 const readerLeft = (error: Error): boolean => "code" in error && error.code === "EPIPE"
 
 /** A line on standard output, exactly as given. When the reader has gone, as `head` does, the command ends quietly. */
 export const raw = (line: string): Effect.Effect<void> =>
-  Effect.suspend(() => writeLine(process.stdout, line)).pipe(
+  Effect.suspend(() => writeOut(line)).pipe(
     Effect.flatMap((error) => (!error ? Effect.void : readerLeft(error) ? Effect.interrupt : Effect.die(error))),
   )
 
@@ -46,7 +67,7 @@ export const print = <A>(result: A, text: (result: A) => string): Effect.Effect<
 
 /** Progress or a warning, on standard error in either format. */
 export const note = (text: string): Effect.Effect<void> =>
-  Effect.suspend(() => Effect.asVoid(writeLine(process.stderr, Text.printable(text))))
+  Effect.suspend(() => Effect.asVoid(write(process.stderr, `${Text.printable(text)}\n`)))
 
 /** Sets the exit status of a command that prints a result all the same, such as a check that found a problem. */
 export const exitWith = (code: 0 | 1 | 2 | 3): Effect.Effect<void> =>
