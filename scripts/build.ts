@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process"
 import { existsSync, globSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { build, type InputOptions, type OutputOptions } from "rolldown"
+import { registry } from "../packages/cli/src/commands/registry.ts"
 import { lazyBuiltins } from "./lazy-builtins.ts"
 import { notices } from "./notices.ts"
 
@@ -40,14 +41,23 @@ if (!process.argv.includes("--cli")) {
 rmSync(dist, { recursive: true, force: true })
 
 // CommonJS loads faster than modules do. Each command is a chunk of its own, read only when it is run.
-await bundle("src/main.ts", {
-  dir: dist,
+const commonJs: OutputOptions = {
   format: "cjs",
   strict: true,
   entryFileNames: "[name].cjs",
   chunkFileNames: "[name].cjs",
-})
+}
+await bundle("src/main.ts", { ...commonJs, dir: dist })
 
-if (existsSync(join(cli, "src/hook/main.ts"))) await bundle("src/hook/main.ts", { dir: join(dist, "hook") })
+// The shared chunks hold every part of Effect that any command uses. These commands are called all the time, so each
+// also gets a bundle with only what it uses, which bin/loopx.js prefers.
+for (const { name, load } of registry.filter((entry) => ["quota", "status", "todo"].includes(entry.name))) {
+  const external = (source: string, importer = ""): boolean =>
+    importer.endsWith("commands/registry.ts") && source.startsWith("./") && !String(load).includes(`"${source}"`)
+  await bundle("src/main.ts", { ...commonJs, dir: join(dist, "only", name) }, { external })
+}
+
+if (existsSync(join(cli, "src/hook/main.ts")))
+  await bundle("src/hook/main.ts", { ...commonJs, dir: join(dist, "hook") })
 
 writeFileSync(join(dist, "THIRD-PARTY-NOTICES.txt"), notices(bundled))

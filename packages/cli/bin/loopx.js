@@ -44,10 +44,11 @@ const start = () => {
   require("module").enableCompileCache()
   hideSqliteWarning()
   // A host runs its hook around every tool call, so hooks have a small bundle of their own.
-  const hook = join(__dirname, "..", "dist", "hook", "main.js")
+  const hook = join(__dirname, "..", "dist", "hook", "main.cjs")
   const isHook = args[0] === "hook" && args.length > 1 && !args.includes("--help") && !args.includes("-h")
-  if (isHook && existsSync(hook)) import(require("url").pathToFileURL(hook).href)
-  else require(main)
+  if (isHook && existsSync(hook)) return require(hook)
+  const own = join(__dirname, "..", "dist", "only", String(args[0]), "main.cjs")
+  require(/^[a-z]+$/.test(args[0]) && existsSync(own) ? own : main)
 }
 
 const [major, minor] = process.versions.node.split(".").map(Number)

@@ -4,7 +4,10 @@
  */
 import { Schema } from "effect"
 
-const { Boolean: Flag, Finite: Num, String: Str } = Schema
+// Not by destructuring, which would keep all of `Schema` in a bundle.
+const Flag = Schema.Boolean
+const Num = Schema.Finite
+const Str = Schema.String
 const Numbers = Schema.Array(Num)
 
 /** `seq` orders the entries of all three windows. `at` is 0 when the host gives no time. */
