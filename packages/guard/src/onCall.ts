@@ -40,7 +40,10 @@ const sameAnswers = (draft: Draft, sig: number): Evidence => {
     last === undefined ||
     flights.some(
       ({ seq, blocked, intent }) =>
-        seq > last.seq && !blocked && intent !== null && (intent.sleepMs > 0 || isNewAttempt(progress, intent)),
+        seq > last.seq &&
+        !blocked &&
+        intent !== null &&
+        (intent.waiting.kind === "sleep" || isNewAttempt(progress, intent)),
     )
   return { seqs: excused ? [] : runs.filter(({ digest }) => digest === last.digest).map(({ seq }) => seq), near: false }
 }
@@ -116,7 +119,7 @@ const joinBatch = (draft: Draft, call: Trace.Call, sig: number, intent: Intent |
   const earlier = continues ? draft.batch.sigs : []
   const copies = earlier.filter((other) => other === sig).length + 1
   // A new change or a sleep between two copies makes the second a different question.
-  const divides = intent !== null && (intent.sleepMs > 1 || (intent.change !== "none" && copies === 1))
+  const divides = intent !== null && (intent.waiting.kind === "sleep" || (intent.change !== "none" && copies === 1))
   draft.batch = { id, sigs: append(divides ? [] : earlier, sig, batchLimit) }
   return copies
 }
@@ -131,7 +134,7 @@ const onNestedCall = (draft: Draft, call: Trace.Call, parent: string, settings: 
     sig: identity.sig,
     tokens: identity.tokens,
     at: call.at ?? 0,
-    sleepMs: intent?.sleepMs ?? 0,
+    waiting: intent?.waiting ?? { kind: "no", sleepMs: 0 },
     byResult: intent !== undefined,
     excerpt: `${call.tool} ${identity.excerpt}`,
   })

@@ -1,6 +1,6 @@
 /** A tool's result: records it and, under `progress`, weighs what it brought. */
 import type { Trace } from "@loopx/core"
-import { excerpt } from "./facts/arguments.ts"
+
 import { hashText } from "./facts/hash.ts"
 import type { Intent } from "./facts/intent.ts"
 import { readOutput } from "./facts/output.ts"
@@ -36,14 +36,17 @@ const fail = (draft: Draft, tool: string, keys: ReadonlyArray<number>, round: nu
 
 /** The evidence that is too soft for a block. Its limits scale with the user's thresholds. */
 const softFinding = (
-  { progress, tally }: Judgement,
+  { progress, tally, gain }: Judgement,
+  { change }: Intent,
   error: boolean,
   last: () => string,
   { repeats, fails }: Settings,
 ): Finding | undefined => {
   if (progress.stall >= 2 * repeats)
     return { signal: "stall", what: `The last ${progress.stalled} calls brought nothing new. ${last()}` }
-  if (tally.unchanged >= (error ? fails + 1 : 2 * repeats))
+  if (
+    tally.unchanged >= (gain === "news" || (!error && change === "none") ? 2 * repeats : (error ? fails : repeats) + 1)
+  )
     return { signal: "stall", what: `One call has run ${tally.unchanged} times with no change between. ${last()}` }
   if (error && tally.total >= 3 * fails)
     return { signal: "failure_streak", what: `One call has failed the same way ${tally.total} times. ${last()}` }
@@ -62,7 +65,7 @@ const weigh = (
   const { tool, round } = flight
   const error = result.isError
   const output = readOutput(result.output, intent.words)
-  const waited = waitShare({ at: flight.at, sleepMs: intent.sleepMs }, result, settings.waitAllowanceMs)
+  const waited = waitShare({ at: flight.at, waiting: intent.waiting }, result, settings.waitAllowanceMs)
   const judgement = judge(draft.progress, { intent, output, error, round, waitShare: waited })
   const { gain, progress } = judgement
   const moved = !error && (gain === "change" || gain === "news")
@@ -72,12 +75,12 @@ const weigh = (
     return undefined
   }
   draft.progress = progress
-  const verdict = excerpt(output.verdict)
+  const { verdict } = output
   record(draft, flight, result, output.digest, verdict, windowSize(settings))
   if (gain === "nothing") countRepeated(draft, intent.chars + result.output.length)
   if (moved && draft.ladder.state !== "IDLE") send(draft, "ladder", { _tag: "Progressed" })
   if (!error && draft.failure.state !== "HEALTHY")
-    send(draft, "failure", moved ? { _tag: "Progressed" } : { _tag: "Succeeded", tool })
+    send(draft, "failure", moved || gain === "wait" ? { _tag: "Progressed" } : { _tag: "Succeeded", tool })
 
   const last = (): string =>
     `The latest was ${quote(`${tool} ${intent.excerpt}`)}, with ${verdict ? quote(verdict) : "no output"}.`
@@ -89,12 +92,12 @@ const weigh = (
       tool,
       [output.digest, output.residueDigest],
       round,
-      Math.ceil(settings.fails) + 1,
+      Math.ceil(settings.fails) + 2,
     )
     if (decision === "warn")
       finding = { signal: "failure_streak", what: `${next[0]} calls failed for one cause. ${last()}` }
   }
-  finding ??= softFinding(judgement, error, last, settings)
+  finding ??= softFinding(judgement, intent, error, last, settings)
   if (finding === undefined) return undefined
   const intervention = climb(draft, { _tag: "Signal", round, grace }, finding)
   if (intervention) draft.progress = consumed(progress)

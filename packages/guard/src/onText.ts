@@ -44,12 +44,16 @@ const findRepeat = (draft: Draft, message: Trace.Text, settings: Settings): Find
 
   const { texts, calls, results } = draft.window.memory
   // Under `progress`, messages with work between them are judged by that work.
-  const lastWork = Math.max(calls.at(-1)?.seq ?? 0, results.at(-1)?.seq ?? 0)
+  const lastWork = Math.max(draft.textsFrom, calls.at(-1)?.seq ?? 0, results.at(-1)?.seq ?? 0)
   const earlier = strict ? texts : texts.filter(({ seq }) => seq > lastWork)
-  const { entry, copies } = compareMessage(text, strict ? plainWords(text) : anyWords(text), earlier)
+  const { entry, equal, copies } = compareMessage(text, strict ? plainWords(text) : anyWords(text), earlier)
   const stamped = { ...entry, seq: ++draft.seq, at: message.at ?? 0 }
   send(draft, "window", { _tag: "Text", entry: stamped, size: windowSize(settings) })
-  if (copies < settings.textRepeats) return undefined
+  // Likeness is softer evidence than equality, so `progress` wants more of it, above all for an abort, and uses it up.
+  const soft = !strict && equal < settings.textRepeats
+  const extra = !soft ? 0 : draft.ladder.state === "IDLE" ? 1 : 2 * settings.textRepeats
+  if (copies < settings.textRepeats + extra) return undefined
+  if (soft) draft.textsFrom = draft.seq
   return { signal: "text_repeat", what: `You have said much the same ${copies} times: ${quote(entry.excerpt)}.` }
 }
 

@@ -40,7 +40,7 @@ export const defaultSettings: Settings = {
 }
 
 /** Under `progress` a streak draws a steer first, and a block only when it has grown to this length. */
-export const failuresToBlock = ({ policy, fails }: Settings): number => (policy === "strict" ? fails : 2 * fails)
+export const failuresToBlock = ({ policy, fails }: Settings): number => (policy === "strict" ? fails : 2 * fails + 2)
 
 /** The size that the windows really have: large enough for every signal to fire. */
 export const windowSize = (settings: Settings): number => {

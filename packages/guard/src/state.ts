@@ -52,6 +52,8 @@ export interface Draft extends Snapshots {
   seq: number
   /** Counts the model's messages: the calls of one batch share a round. */
   round: number
+  /** Messages up to this `seq` have already been answered for their likeness. */
+  textsFrom: number
   batch: { readonly id: string | number | null; readonly sigs: ReadonlyArray<number> }
   flights: ReadonlyArray<Flight>
   progress: Progress
@@ -99,6 +101,7 @@ export const initialState: State = {
   enablement: enablement.initial,
   seq: 0,
   round: 0,
+  textsFrom: 0,
   batch: { id: null, sigs: [] },
   flights: [],
   progress: noProgress,

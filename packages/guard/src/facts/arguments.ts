@@ -52,9 +52,9 @@ export const walk = (root: unknown, visitor: Visitor): void => {
 
 export const excerptLength = 160
 
-/** A short copy. A plain slice would keep the whole of a large text alive. */
+/** A short copy. A slice alone would keep the whole of a large text alive, and joining makes V8 copy it. */
 export const excerpt = (text: string): string =>
-  text.length <= excerptLength ? text : `${text.slice(0, excerptLength - 1)}…`.toWellFormed().normalize()
+  (text.length <= excerptLength ? ` ${text}` : ` ${text.slice(0, excerptLength - 1)}…`).toWellFormed().slice(1)
 
 export interface Identity {
   readonly sig: number

@@ -1,4 +1,5 @@
 /** A call as `progress` sees it: its identity, its words, and whether it changes something or waits. */
+import type { Waiting } from "../machines/schemas.ts"
 import { excerpt, excerptLength, type Identity, walk } from "./arguments.ts"
 import { Digest, hashText, isWordCharacter, mix, small } from "./hash.ts"
 
@@ -13,8 +14,8 @@ export interface Intent extends Identity {
   readonly change: "none" | "edit" | "command"
   /** For a replacement: what it does, and what would undo it. They are equal when it does nothing. */
   readonly replaces: readonly [number, number] | null
-  /** How long the call says it will wait. */
-  readonly sleepMs: number
+  readonly looks: "no" | "search" | "read"
+  readonly waiting: Waiting
 }
 
 type Role = "old" | "new" | "content" | "command" | "remark" | "wait" | "other"
@@ -37,7 +38,9 @@ const roleOf = (key: string): Role => {
 }
 
 const editingTool = /edit|write(?!_stdin)|patch|replace|insert|create|update|delete|remove|move/i
-const waitingTool = /wait|sleep|poll/i
+const pollingTool = /wait|sleep|poll|output|stdin/i
+const searching = /search|grep|find|glob|query|lookup|\brg\b/i
+const reading = /read|view|open|fetch|\b(?:cat|sed|head|tail|nl|ls)\b/i
 const writingCommand =
   /(?:^|[\s;&|(])(?:(?:sed|perl) -\w{0,4}i|(?:tee|mv|cp|rm|ln|mkdir|touch|chmod|patch|apply_patch|install|kill|pkill) |git (?:apply|checkout|commit|merge|mv|pull|rebase|reset|restore|revert|stash|switch)\b)|(?:^|[^-=<>2&])>>? ?(?!\/dev\/)[\w./~"'$]|\.write(?:_text|File)/
 const sleepCommand = /\bsleep[ (](\d{1,6}(?:\.\d{1,3})?)([mh]\b)?/
@@ -68,15 +71,17 @@ const declaredSleep = (command: string): number => {
   return amount === undefined ? 0 : Number(amount) * (unit === "h" ? 3600 : unit === "m" ? 60 : 1) * 1000
 }
 
-/** A wait of unknown length, which only the clock can confirm. */
-export const someWait = 1
-
 export const readIntent = (tool: string, args: unknown): Intent => {
   const digest = new Digest()
   const words = new Set<number>()
   const numbers = new Set<number>()
-  const found = { old: 0, new: 0, rest: 0, chars: 0, sleepMs: 0, content: false, writes: false, shown: "" }
+  const hashes = { old: 0, new: 0, rest: 0 }
   const runsCommand = typeof args === "object" && args !== null && ("command" in args || "cmd" in args)
+  let chars = 0
+  let shown = ""
+  let command = ""
+  let hasContent = false
+  let mayWait = false
   digest.add(tool)
   walk(args, {
     syntax: (text) => digest.add(text),
@@ -85,19 +90,17 @@ export const readIntent = (tool: string, args: unknown): Intent => {
       // The model's note on a command is no part of what runs.
       if (role === "remark" && runsCommand) return
       const text = String(value)
-      digest.add(text)
       const head = text.slice(0, readChars)
-      if (found.chars < 2 * readChars) collectWords(head, words, numbers)
-      if (found.shown.length <= excerptLength) found.shown += `${found.shown && " "}${text.slice(0, excerptLength + 1)}`
-      found.chars += text.length
-      if (role === "old" || role === "new") found[role] = mix(found[role], hashText(text)) || 1
-      else found.rest = mix(found.rest, hashText(head.slice(0, 256)))
-      if (role === "content") found.content = true
-      if (role === "wait") found.sleepMs ||= someWait
-      if (role === "command" && typeof value === "string") {
-        found.writes ||= writingCommand.test(head)
-        found.sleepMs = Math.max(found.sleepMs, declaredSleep(head))
-      }
+      digest.add(text)
+      if (chars < 2 * readChars) collectWords(head, words, numbers)
+      chars += text.length
+      if (shown.length <= excerptLength && typeof value === "string")
+        shown += `${shown && " "}${text.slice(0, role === "command" ? excerptLength + 1 : excerptLength / 2)}`
+      if (role === "old" || role === "new") hashes[role] = mix(hashes[role], hashText(text)) || 1
+      else if (role === "command" && command.length < readChars) command += `${head}\n`
+      else if (role === "content") hasContent = true
+      else if (role === "wait") mayWait = true
+      else hashes.rest = mix(hashes.rest, hashText(text.slice(0, 256)))
     },
   })
   let wording = hashText(tool)
@@ -106,19 +109,22 @@ export const readIntent = (tool: string, args: unknown): Intent => {
     wording = (wording + word) | 0
     if (!numbers.has(word)) shape = (shape + word) | 0
   }
-  const replacing = found.old !== 0 && found.new !== 0
-  const replacement = (from: number, to: number): number => small(mix(mix(found.rest, from), to))
-  const edits = replacing || found.content || (!runsCommand && editingTool.test(tool))
+  const replacement = (from: number, to: number): number => small(mix(mix(hashes.rest, from), to))
+  const edits = hashes.new !== 0 || hasContent || (!runsCommand && editingTool.test(tool))
+  const opening = `${tool} ${command.slice(0, excerptLength)}`
+  const sleepMs = declaredSleep(command)
   return {
     sig: digest.value,
     tokens: [],
-    excerpt: excerpt(found.shown),
-    chars: found.chars,
+    excerpt: excerpt(shown),
+    chars,
     words: [...words],
     wording: small(wording),
     shape: small(shape),
-    change: edits ? "edit" : found.writes ? "command" : "none",
-    replaces: replacing ? [replacement(found.old, found.new), replacement(found.new, found.old)] : null,
-    sleepMs: found.sleepMs || (waitingTool.test(tool) ? someWait : 0),
+    change: edits ? "edit" : writingCommand.test(command) ? "command" : "none",
+    replaces:
+      hashes.old && hashes.new ? [replacement(hashes.old, hashes.new), replacement(hashes.new, hashes.old)] : null,
+    looks: searching.test(opening) ? "search" : reading.test(opening) ? "read" : "no",
+    waiting: { kind: sleepMs > 0 ? "sleep" : pollingTool.test(tool) ? "poll" : mayWait ? "maybe" : "no", sleepMs },
   }
 }

@@ -61,6 +61,8 @@ export const anyWords = (text: string): ReadonlyArray<string> =>
 
 export interface Comparison {
   readonly entry: Omit<TextEntry, "seq" | "at">
+  /** How many messages are equal, this one included. */
+  readonly equal: number
   /** How many messages are alike, this one included, by the measure that finds the most. */
   readonly copies: number
 }
@@ -76,5 +78,9 @@ export const compareMessage = (
   const streak = last && (last.digest === digest || nearTexts(last.tokens, tokens)) ? last.streak + 1 : 1
   const equal = earlier.filter((other) => other.digest === digest).length
   const similar = earlier.filter((other) => other.digest !== digest && nearTexts(other.tokens, tokens)).length
-  return { entry: { digest, tokens, streak, excerpt: excerpt(text) }, copies: Math.max(equal + 1, streak, similar + 1) }
+  return {
+    entry: { digest, tokens, streak, excerpt: excerpt(text) },
+    equal: equal + 1,
+    copies: Math.max(equal + 1, streak, similar + 1),
+  }
 }

@@ -1,4 +1,5 @@
 /** Reads a result: what it says once the parts that change on every run are masked. */
+import { excerpt } from "./arguments.ts"
 import { isWordCharacter, mix, small } from "./hash.ts"
 
 /** Clock times, dates, durations, addresses, and ids that are long or labelled. Counts and percentages stay. */
@@ -6,7 +7,7 @@ const volatile = new RegExp(
   [
     String.raw`\d\d:\d\d:\d\d(?:[.,]\d{1,9})?`,
     String.raw`\b\d{4}[-/]\d\d[-/]\d\d`,
-    String.raw`\b1\d{9}(?:\d{3}|\.\d{1,9})?\b`,
+    String.raw`\b1[7-9]\d{8}(?:\d{3}|\.\d{1,9})?\b`,
     String.raw`\b\d{1,9}(?:\.\d{1,9})? ?(?:[nuµm]?s|secs?|seconds?|mins?|minutes?)\b`,
     String.raw`\b\d{1,3}[hm] ?\d[\d.]{0,8}[ms]\b`,
     String.raw`\b0x[\da-f]{6,16}\b`,
@@ -27,6 +28,17 @@ const framingChars = 60
 
 const nothingFound = /^\W{0,3}(?:no|0|nothing|none|null)\b|not found|^\W*$/i
 
+/** Many hosts do not flag a failed command, so its words have to tell. */
+const trouble = /(?<!\b0 |\bno )(?:error|fail|fatal|denied|refused|timed out|not found|no such|cannot|can't|invalid)/i
+
+const verdictChars = 600
+
+const verdictOf = (output: string): string => {
+  const lines = output.slice(-verdictChars).split("\n")
+  const says = (line: string): boolean => /\S/.test(line) && !(line.length <= framingChars && framing.test(line))
+  return excerpt(lines.findLast((line) => trouble.test(line) && says(line)) ?? lines.findLast(says) ?? "")
+}
+
 export interface Output {
   /** Equal for results that say the same. */
   readonly digest: number
@@ -37,8 +49,9 @@ export interface Output {
   readonly residueDigest: number
   /** The characters outside the host's framing. */
   readonly chars: number
-  /** The last line that says something, which is usually the verdict. */
+  /** The last line that speaks of trouble, else the last that says anything. */
   readonly verdict: string
+  readonly troubled: boolean
   /** It is empty or says that there is nothing. */
   readonly blank: boolean
 }
@@ -54,14 +67,15 @@ export const readOutput = (output: string, callWords: ReadonlyArray<number>): Ou
   let digest = 0
   let residueDigest = 0
   let chars = 0
-  let verdictStart = 0
-  let verdictEnd = 0
+
   for (let start = 0, newline = -1; start < text.length;) {
     if (newline < start) newline = (text.indexOf("\n", start) + 1 || text.length + 1) - 1
     const end = Math.min(newline, start + lineChars)
     let line = 0
     let residue = 0
     let word = 0
+    let ownWords = 0
+    let echoedWords = 0
     for (let index = start; index <= end; index++) {
       const code = index < end ? text.charCodeAt(index) : 32
       if (isWordCharacter(code)) {
@@ -70,7 +84,11 @@ export const readOutput = (output: string, callWords: ReadonlyArray<number>): Ou
       }
       if (word !== 0) {
         line = mix(line, word)
-        if (!echoed.has(word >> 2)) residue = mix(residue, word)
+        if (echoed.has(word >> 2)) echoedWords++
+        else {
+          ownWords++
+          residue = mix(residue, word)
+        }
         word = 0
       }
       if (code > 32) line = mix(line, code)
@@ -81,16 +99,15 @@ export const readOutput = (output: string, callWords: ReadonlyArray<number>): Ou
       lines.push(small(line))
       digest = mix(digest, line)
       chars += end - start
-      if (residue !== 0) {
+      // A terminal wraps the echo of a long command, which breaks a word at each end of a line.
+      if (ownWords > (echoedWords >= 8 ? 2 : 0)) {
         residues.push(small(~residue))
         residueDigest = mix(residueDigest, residue)
       }
-      verdictStart = start
-      verdictEnd = end
     }
     start = end === newline ? end + 1 : end
   }
-  const verdict = text.slice(verdictStart, verdictEnd)
+  const verdict = verdictOf(output)
   return {
     digest: small(digest),
     lines,
@@ -98,6 +115,7 @@ export const readOutput = (output: string, callWords: ReadonlyArray<number>): Ou
     residueDigest: small(~residueDigest),
     chars,
     verdict,
+    troubled: trouble.test(verdict),
     blank: lines.length <= 1 && nothingFound.test(verdict),
   }
 }

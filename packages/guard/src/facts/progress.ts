@@ -1,7 +1,8 @@
 /** What `progress` remembers beside the windows, and how it weighs a result against that. */
+import type { Waiting } from "../machines/schemas.ts"
 import { append } from "../machines/window.ts"
 import { mix, small } from "./hash.ts"
-import { type Intent, someWait } from "./intent.ts"
+import type { Intent } from "./intent.ts"
 import type { Output } from "./output.ts"
 import { hasSeen, nothingSeen, remember, type Seen } from "./seen.ts"
 
@@ -45,7 +46,7 @@ export const noProgress: Progress = {
 }
 
 /** What a result brought. */
-export type Gain = "change" | "news" | "wait" | "receipt" | "miss" | "retry" | "nothing"
+export type Gain = "change" | "news" | "trickle" | "wait" | "receipt" | "miss" | "retry" | "nothing"
 
 /** What each gain adds to the stall. A change or news ends it. */
 const weights: Readonly<Record<Gain, number>> = {
@@ -54,26 +55,34 @@ const weights: Readonly<Record<Gain, number>> = {
   wait: 0,
   receipt: 0,
   miss: 0.375,
+  trickle: 0.5,
   retry: 0.75,
   nothing: 1,
 }
 
-/** An answer this short confirms an action. It is not there to be read. */
-const receiptChars = 120
+/** An answer this short may do no more than confirm an action. */
+const receiptChars = 600
+/** An answer this short is a value, which different questions may well share. */
+const valueChars = 40
+const screenLines = 12
 const tallyLimit = 24
 const linesKept = 1000
 
+const leastWaitMs: Readonly<Record<Waiting["kind"], number>> = { poll: 0, sleep: 900, maybe: 900, no: 10_000 }
+
 /** The share of the allowance that a call used by waiting, or 0 if it did not wait. */
 export const waitShare = (
-  call: { readonly at: number; readonly sleepMs: number },
+  { at, waiting }: { readonly at: number; readonly waiting: Waiting },
   result: { readonly at?: number | undefined; readonly isError: boolean },
   allowanceMs: number,
 ): number => {
-  const took = call.at > 0 && result.at !== undefined ? result.at - call.at : call.sleepMs
+  const timed = at > 0 && result.at !== undefined
+  const took = timed ? result.at - at : waiting.sleepMs
   // A slow failure is no wait unless the call set out to sleep.
-  const waited = took >= (call.sleepMs > 0 ? 900 : 10_000) && (!result.isError || call.sleepMs > someWait)
+  if (took < leastWaitMs[waiting.kind] || (result.isError && waiting.kind !== "sleep")) return 0
   // Each poll costs tokens however short it is, so short ones are charged more than their time.
-  return waited ? Math.min(2, Math.max(took / allowanceMs, took < 5000 ? 1 / 6 : 1 / 24)) : 0
+  const least = timed && took >= 5000 ? 1 / 24 : 1 / 6
+  return allowanceMs > 0 ? Math.min(2, Math.max(took / allowanceMs, least)) : 0
 }
 
 const sigKey = (intent: Intent): number => small(intent.sig % 2 ** 30)
@@ -101,21 +110,71 @@ export interface Judgement {
 const ends = (hashes: ReadonlyArray<number>): ReadonlyArray<number> =>
   hashes.length <= linesKept ? hashes : [...hashes.slice(0, linesKept / 2), ...hashes.slice(-linesKept / 2)]
 
-const gainOf = (before: Progress, { intent, output, error, waitShare }: Observation, news: boolean): Gain => {
-  const attempt = isNewAttempt(before, intent)
-  const brief = output.chars <= receiptChars
-  if (attempt && !error && (intent.change === "edit" || (intent.change === "command" && (brief || news))))
-    return "change"
-  if (news) return "news"
-  if (waitShare > 0 && before.waited + waitShare <= 1) return "wait"
-  if (!attempt) return "nothing"
+/** `echo`: the only new lines repeat the call's own words. `slight`: a few new lines in a long, familiar result. */
+type Novelty = "none" | "echo" | "slight" | "clear"
+
+const noveltyOf = (output: Output, lines: ReadonlyArray<number>, residues: ReadonlyArray<number>): Novelty => {
+  // The middle of a very long result is not remembered, so nothing can be said against it.
+  if (output.lines.length > linesKept) return "clear"
+  if (lines.length === 0) return "none"
+  if (residues.length === 0) return "echo"
+  // A drifting screen or a reshuffled list ends as before. A log that grows, or a new verdict, does not.
+  const newEnding = lines.at(-1) === output.lines.at(-1)
+  const few = output.lines.length >= screenLines && Math.min(lines.length, residues.length) * 3 <= output.lines.length
+  return few && !newEnding ? "slight" : "clear"
+}
+
+/** What a new call gained when its answer holds nothing new. */
+const gainOfOldAnswer = ({ seen }: Progress, { intent, output, error }: Observation, novelty: Novelty): Gain => {
   if (intent.change === "command") return "retry"
-  if (output.blank || output.residues.length === 0) {
-    // Silence may confirm an action, but a search that finds nothing as only a number changes has learnt nothing.
-    if (output.chars === 0 && !error) return "receipt"
-    return hasSeen(before.seen, intent.shape) ? "nothing" : "miss"
+  const onlyNumbersDiffer = hasSeen(seen, intent.shape)
+  if (output.blank) {
+    if (!error && intent.looks === "no" && output.chars === 0) return "receipt"
+    return onlyNumbersDiffer ? "nothing" : "miss"
   }
-  return error || output.lines.length > 1 || !brief ? "nothing" : "receipt"
+  if (error || output.troubled) return "nothing"
+  if (intent.looks === "no") return output.chars <= receiptChars ? "receipt" : "nothing"
+  if (novelty === "echo" || output.chars <= valueChars) return "miss"
+  // Two files may well be equal, while two searches with one answer were the same search.
+  return intent.looks === "read" && !onlyNumbersDiffer ? "miss" : "nothing"
+}
+
+const gainOf = (before: Progress, observation: Observation, attempt: boolean, novelty: Novelty): Gain => {
+  const { intent, output, error, waitShare } = observation
+  if (intent.change === "edit" && error) return "nothing"
+  const confirmed = novelty === "clear" || (output.chars <= receiptChars && !output.troubled)
+  if (attempt && !error && (intent.change === "edit" || (intent.change === "command" && confirmed))) return "change"
+  // The same call cannot echo anything new, so its answer differs in its marks, as a progress bar does.
+  if (
+    novelty === "clear" ||
+    (novelty === "echo" && !attempt && output.lines.length < screenLines && hasSeen(before.seen, sigKey(intent)))
+  )
+    return "news"
+  if (waitShare > 0 && before.waited + waitShare <= 1) return "wait"
+  if (novelty === "slight") return "trickle"
+  return attempt ? gainOfOldAnswer(before, observation, novelty) : "nothing"
+}
+
+const tallyOf = (
+  last: Tally | undefined,
+  { intent, output, error }: Observation,
+  gain: Gain,
+  changes: number,
+): Tally => {
+  const same = last?.digest === output.digest
+  // A step such as "next page" is confirmed in the same few words each time, and its effect shows elsewhere.
+  const step =
+    !error && !output.troubled && intent.change === "none" && intent.looks === "no" && output.chars <= receiptChars
+  // A change made again is the same change, whatever it prints.
+  const repeated = intent.change !== "none" || (gain !== "news" && (same || gain === "trickle"))
+  const again = last?.changes === changes && !step && repeated
+  return {
+    sig: intent.sig,
+    digest: output.digest,
+    total: last && same ? last.total + 1 : 1,
+    unchanged: again ? last.unchanged + 1 : 1,
+    changes,
+  }
 }
 
 export const judge = (before: Progress, observation: Observation): Judgement => {
@@ -125,38 +184,31 @@ export const judge = (before: Progress, observation: Observation): Judgement => 
   const known = !unseen(whole)
   const lines = known ? [] : ends(output.lines).filter(unseen)
   const residues = known ? [] : ends(output.residues).filter(unseen)
-  // The middle of a long result is not remembered, so any difference in one may be news.
-  const news = (lines.length > 0 && residues.length > 0) || (!known && output.lines.length > linesKept)
-  const gain = gainOf(before, observation, news)
+  const attempt = isNewAttempt(before, intent)
+  const gain = gainOf(before, observation, attempt, known ? "none" : noveltyOf(output, lines, residues))
 
   const moved = gain === "change" || gain === "news"
-  const changes = before.changes + (gain === "change" || gain === "retry" ? 1 : 0)
-  const last = before.tallies.find(({ sig }) => sig === intent.sig)
-  // A repeated change is the same change, whatever it prints.
-  const again = last !== undefined && gain !== "wait" && (last.digest === output.digest || intent.change !== "none")
-  const tally: Tally = {
-    sig: intent.sig,
-    digest: output.digest,
-    total: again && last.digest === output.digest ? last.total + 1 : 1,
-    unchanged: again && last.changes === changes ? last.unchanged + 1 : 1,
-    changes,
-  }
+  const excused = moved || gain === "wait"
+  const changes = before.changes + (attempt && intent.change !== "none" && gain !== "nothing" ? 1 : 0)
+  const tallies = excused && observation.waitShare > 0 ? [] : before.tallies
+  const last = tallies.find(({ sig }) => sig === intent.sig)
+  const tally = tallyOf(last, observation, gain, changes)
   const counts = weights[gain] > 0 && round !== before.stallRound
   const failing = error && !output.blank && gain !== "wait"
-  const tried = error || intent.replaces === null ? [] : [intent.replaces[0]]
-  // A change that failed has not been made, so it is still new when it succeeds.
+  // An edit that failed has not been made, so it is still new when it succeeds.
   const asked = error && intent.change === "edit" ? [] : [sigKey(intent), intent.wording, intent.shape]
+  if (intent.replaces && !error) asked.push(intent.replaces[0])
   const progress: Progress = {
-    seen: remember(before.seen, lines.concat(residues, tried, asked, whole)),
+    seen: remember(before.seen, lines.concat(residues, asked, whole)),
     epoch: before.epoch + (gain !== "nothing" || lines.length > 0 ? 1 : 0),
     changes,
-    stall: moved ? 0 : before.stall + (counts ? weights[gain] : 0),
-    stalled: moved ? 0 : before.stalled + 1,
-    stallRound: moved || counts ? round : before.stallRound,
+    stall: excused ? 0 : before.stall + (counts ? weights[gain] : 0),
+    stalled: excused ? 0 : before.stalled + 1,
+    stallRound: excused || counts ? round : before.stallRound,
     failureRound: failing ? round : before.failureRound,
     failures: failing ? before.failures + (round === before.failureRound ? 0 : 1) : error ? before.failures : 0,
     waited: moved ? 0 : Math.min(2, before.waited + observation.waitShare),
-    tallies: append(last ? before.tallies.filter((other) => other !== last) : before.tallies, tally, tallyLimit),
+    tallies: append(last ? tallies.filter((other) => other !== last) : tallies, tally, tallyLimit),
   }
   return { progress, gain, tally }
 }

@@ -32,6 +32,10 @@ export type ResultEntry = typeof ResultEntry.Type
 export const TextEntry = Schema.Struct({ ...entry, digest: Num, tokens: Numbers, streak: Num, excerpt: Str })
 export type TextEntry = typeof TextEntry.Type
 
+/** What a call says about waiting: it sleeps for `sleepMs`, its tool exists to poll, or it has a wait among its options. */
+export const Waiting = Schema.Struct({ kind: Schema.Literals(["sleep", "poll", "maybe", "no"]), sleepMs: Num })
+export type Waiting = typeof Waiting.Type
+
 export const WindowInput = Schema.TaggedUnion({
   Call: { entry: CallEntry, size: Num },
   Result: { entry: ResultEntry, size: Num },
@@ -83,7 +87,7 @@ export const LadderDecision = Schema.Literals(["pass", "steer", "block", "abort_
 
 export const ScriptInput = Schema.TaggedUnion({
   /** With `byResult`, a call is a repeat only when its earlier runs brought nothing new. */
-  Call: { parent: Str, id: Str, sig: Num, tokens: Numbers, at: Num, sleepMs: Num, byResult: Flag, excerpt: Str },
+  Call: { parent: Str, id: Str, sig: Num, tokens: Numbers, at: Num, waiting: Waiting, byResult: Flag, excerpt: Str },
   /** `waitShare` is the part of the waiting allowance that the call used. */
   Result: { id: Str, error: Flag, digest: Num, waitShare: Num },
   Finish: { parent: Str },

@@ -1,7 +1,7 @@
 /** M6: the calls that a script makes, in a window of their own. The state is that of the script last heard from. */
 import { Machine } from "@loopx/core"
 import { nearCalls } from "../facts/similarity.ts"
-import type { ScriptDecision, ScriptInput } from "./schemas.ts"
+import type { ScriptDecision, ScriptInput, Waiting } from "./schemas.ts"
 import { append } from "./window.ts"
 
 interface NestedCall {
@@ -9,7 +9,7 @@ interface NestedCall {
   readonly sig: number
   readonly tokens: ReadonlyArray<number>
   readonly at: number
-  readonly sleepMs: number
+  readonly waiting: Waiting
   /** Null until the result arrives. */
   readonly digest: number | null
   readonly epoch: number
@@ -71,7 +71,7 @@ const record = (situation: On<"Call">): Scripts => {
   const { memory, input } = situation
   const known = scriptOf(situation)
   const script = known ?? { parent: input.parent, calls: [], failed: [], epoch: 0, waited: 0 }
-  const call = { id: input.id, sig: input.sig, tokens: input.tokens, at: input.at, sleepMs: input.sleepMs }
+  const call = { id: input.id, sig: input.sig, tokens: input.tokens, at: input.at, waiting: input.waiting }
   const grown = { ...script, calls: append(script.calls, { ...call, digest: null, epoch: 0 }, scriptLimits.calls) }
   const live = known
     ? memory.live.map((other) => (other === known ? grown : other))

@@ -1,0 +1,133 @@
+/**
+ * What the guard costs: time per call, memory, and the start of a one-step process.
+ *
+ *   node --expose-gc --conditions=@loopx/source bench/guard-cost.ts
+ */
+import { spawnSync } from "node:child_process"
+import { createHash } from "node:crypto"
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join, resolve } from "node:path"
+import { createGuard, type LoopGuard, type Policy } from "@loopx/guard"
+import { build } from "rolldown"
+
+const collect = globalThis.gc
+if (collect === undefined) {
+  console.error("Run node with --expose-gc, so that memory can be measured.")
+  process.exit(2)
+}
+
+let serial = 0
+
+/** Lines like source code, none of which has occurred before: the dearest case for the guard's memory. */
+const freshText = (size: number): string => {
+  const lines: Array<string> = []
+  for (let length = 0; length < size; length += 40)
+    lines.push(`  const item${serial++} = lookup(table, "key", ${serial % 97})`)
+  return Buffer.from(lines.join("\n")).toString("utf8", 0, size)
+}
+
+interface Pair {
+  readonly args: { readonly command: string }
+  readonly output: string
+}
+
+const freshPair = (size: number): Pair => ({ args: { command: freshText(size) }, output: freshText(size) })
+
+const run = (guard: LoopGuard, { args, output }: Pair, parent?: string): void => {
+  const id = `call-${serial++}`
+  const call = guard.send({ type: "call", id, tool: "bash", args, parent })
+  const result = guard.send({ type: "result", id, isError: false, output })
+  if (call.fault ?? result.fault) throw new Error(call.fault ?? result.fault)
+}
+
+const elapsed = (work: () => void): number => {
+  const start = performance.now()
+  work()
+  return performance.now() - start
+}
+
+const median = (values: ReadonlyArray<number>): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN
+
+console.log("A call with its result, against JSON.stringify plus SHA-1 of both (target: at most 15 times)")
+for (const [size, count] of [
+  [100, 1000],
+  [4096, 100],
+  [90 * 1024, 8],
+] as const) {
+  const guard = createGuard()
+  const rounds = Array.from({ length: 41 }, () => {
+    const pairs = Array.from({ length: count }, () => freshPair(size))
+    const baseline = elapsed(() =>
+      pairs.forEach((pair) => createHash("sha1").update(JSON.stringify(pair)).digest("hex")),
+    )
+    const guarded = elapsed(() => pairs.forEach((pair) => run(guard, pair)))
+    return { ratio: guarded / baseline, micros: (guarded / count) * 1000 }
+  })
+  const ratio = median(rounds.map((round) => round.ratio)).toFixed(1)
+  console.log(`  ${size} B each: ${ratio} times, ${median(rounds.map((round) => round.micros)).toFixed(0)} µs`)
+}
+
+const heapMb = (): number => {
+  collect()
+  return process.memoryUsage().heapUsed / 2 ** 20
+}
+
+const heapAfterScripts = (policy: Policy): string => {
+  const body = freshText(90 * 1024)
+  const before = heapMb()
+  const guard = createGuard({ policy })
+  for (let script = 0; script < 200; script++) {
+    guard.send({ type: "call", id: `script-${script}`, tool: "codemode", args: { code: `run(${script})` } })
+    for (let call = 0; call < 20; call++)
+      run(guard, { args: { command: `${serial}${body}` }, output: "ok" }, `script-${script}`)
+  }
+  return `${(heapMb() - before).toFixed(2)} MB after ${guard.status().nestedCalls} calls`
+}
+
+console.log("Heap left by 200 unfinished scripts of 20 calls with 90 KB arguments (target: under 10 MB)")
+for (const policy of ["progress", "strict"] as const) console.log(`  ${policy}: ${heapAfterScripts(policy)}`)
+
+console.log("Heap growth within one prompt (target: flat)")
+const marathon = createGuard()
+const start = heapMb()
+for (let calls = 1; calls <= 1_000_000; calls++) {
+  run(marathon, freshPair(100))
+  if ([10_000, 100_000, 1_000_000].includes(calls)) console.log(`  ${calls} calls: ${(heapMb() - start).toFixed(2)} MB`)
+}
+
+const folder = mkdtempSync(join(tmpdir(), "loopx-guard-cost-"))
+const file = (name: string, content: string): string => {
+  writeFileSync(join(folder, name), content)
+  return join(folder, name)
+}
+try {
+  const saved = JSON.stringify(marathon.state())
+  const input = file(
+    "source.mjs",
+    `import { readSettings, restoreState, step } from ${JSON.stringify(resolve(import.meta.dirname, "../packages/guard/src/index.ts"))}
+    const { readFileSync, writeFileSync } = process.getBuiltinModule("node:fs")
+    const call = { type: "call", id: "1", tool: "bash", args: { command: "npm test" } }
+    const { state } = step(restoreState(readFileSync(process.argv[2], "utf8")), call, readSettings(process.env).settings)
+    writeFileSync(process.argv[2] + ".next", JSON.stringify(state))`,
+  )
+  const bundle = join(folder, "step.mjs")
+  await build({
+    input,
+    platform: "node",
+    resolve: { conditionNames: ["@loopx/source", "import"] },
+    output: { file: bundle },
+  })
+  const launch = (...args: ReadonlyArray<string>): number =>
+    elapsed(() => {
+      const { status, stderr } = spawnSync(process.execPath, args)
+      if (status !== 0) throw new Error(String(stderr))
+    })
+  const empty = file("empty.mjs", "")
+  const state = file("state.json", saved)
+  const ratio = median(Array.from({ length: 31 }, () => launch(bundle, state) / launch(empty)))
+  console.log(`A bundled process that restores that state (${Math.round(saved.length / 1024)} KB), steps and saves`)
+  console.log(`  ${ratio.toFixed(2)} times an empty Node process`)
+} finally {
+  rmSync(folder, { recursive: true })
+}
