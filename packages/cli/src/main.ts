@@ -18,11 +18,15 @@ const stop = (status: number): void => {
 
 for (const [signal, status] of Object.entries(statusAfter)) process.on(signal, () => stop(status))
 
+// A command that waits on another fiber holds nothing that Node knows to wait for.
+const keepAlive = setInterval(() => {}, 2 ** 30)
 const services = Layer.merge(platform, Layer.succeed(Logger.LogToStderr, true))
 
 Effect.runFork(Effect.provide(runCommandLine(process.argv.slice(2)), services), { signal: abort.signal }).addObserver(
   (exit) => {
     if (stopping !== undefined) process.exit(stopping.status)
+    clearInterval(keepAlive)
+    for (const signal of Object.keys(statusAfter)) process.removeAllListeners(signal)
     process.exitCode = Exit.isSuccess(exit) ? exit.value : 1
   },
 )

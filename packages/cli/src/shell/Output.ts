@@ -43,13 +43,15 @@ const writeOut = (line: string): Effect.Effect<Error | null | undefined> => {
   return rest.length === 0 ? Effect.succeed(null) : write(process.stdout, rest)
 }
 
-const readerLeft = (error: Error): boolean => "code" in error && error.code === "EPIPE"
+/** Nobody reads standard output any more. */
+export class ReaderLeft extends Error {}
+
+const endAfter = (error: Error): Effect.Effect<never> =>
+  Effect.die("code" in error && error.code === "EPIPE" ? new ReaderLeft() : error)
 
 /** A line on standard output, exactly as given. When the reader has gone, as `head` does, the command ends quietly. */
 export const raw = (line: string): Effect.Effect<void> =>
-  Effect.suspend(() => writeOut(line)).pipe(
-    Effect.flatMap((error) => (!error ? Effect.void : readerLeft(error) ? Effect.interrupt : Effect.die(error))),
-  )
+  Effect.suspend(() => writeOut(line)).pipe(Effect.flatMap((error) => (!error ? Effect.void : endAfter(error))))
 
 /** JSON leaves these controls as they are, and a terminal would obey them. */
 const unescapedControls = /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g

@@ -15,6 +15,7 @@ export const builtIns: ReadonlyArray<GlobalFlag.BuiltIn> = [GlobalFlag.Help, Glo
 const formatFlag = GlobalFlag.Setting("format")({
   flag: Flag.Literals("format", ["text", "json"]).pipe(
     Flag.withDescription("With json, standard output holds only JSON, errors too"),
+    Flag.withMetavar("FORMAT"),
     Flag.withDefault("text"),
   ),
 })
@@ -49,7 +50,8 @@ const presenter = (format: Output.Format): CliOutput.Presenter => ({
     if (event._tag === "InvalidInvocation") return Effect.void
     if (format === "json")
       return event.reason === "Requested" ? Output.print(helpAsJson(event.helpDoc), String) : Effect.void
-    return Output.raw(CliOutput.defaultFormatter({ globalFlags: "summary" }).formatHelpDoc(event.helpDoc))
+    const help = CliOutput.defaultFormatter({ globalFlags: "summary" }).formatHelpDoc(event.helpDoc)
+    return Output.raw(help.replace(/\n+(?=\S*EXAMPLES)/, "\n\n"))
   },
 })
 

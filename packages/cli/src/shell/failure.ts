@@ -37,9 +37,9 @@ const explain = (error: unknown): LoopxError => {
 
 /** Prints the failure, and gives the exit status. */
 export const report = Effect.fnUntraced(function* (cause: Cause.Cause<unknown>): Effect.fn.Return<number> {
-  // A signal sets its own status, so this interruption is the reader of standard output leaving.
-  if (Cause.hasInterruptsOnly(cause)) return 0
-  const { _tag, code, problem, hint } = explain(Cause.squash(cause))
+  const error = Cause.squash(cause)
+  if (error instanceof Output.ReaderLeft) return 0
+  const { _tag, code, problem, hint } = explain(error)
   const message = _tag === "Fault" ? Text.redact(problem) : problem
   if (process.env.LOOPX_DEBUG) yield* Output.note(Text.redact(Cause.pretty(cause)))
   if ((yield* Output.Format) === "json") yield* Effect.exit(Output.print({ error: { code, message, hint } }, String))
