@@ -3,7 +3,7 @@ import type { Format } from "../format.ts"
 import { type Fields, fields, isFields, list, outputOf, string, textOf } from "../json.ts"
 
 const bookkeeping =
-  /^(?:summary|result|stream_event|rate_limit_event|tool_progress|tag|mode|(?:file-history|attribution|agent|worktree|content|context-collapse|permission|queue|pr)-[\w-]+|(?:custom|ai)-title|last-prompt)$/
+  /^(?:summary|result|stream_event|rate_limit_event|tool_progress|tag|mode|(?:file-history|attribution|agent|worktree|content|context-collapse|permission|queue|pr|api|cost)-[\w-]+|(?:custom|ai)-title|last-prompt|tools-used|atis-latch)$/
 /** User messages that no person wrote. */
 const injected = /^\s*<(?:task-notification|local-command-\w+|system-reminder|bash-std\w+)>/
 const rememberedRecords = 100_000

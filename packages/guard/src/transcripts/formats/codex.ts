@@ -34,6 +34,9 @@ export const codex: Format = {
             out.usage(info.last_token_usage)
             return true
           }
+          case "world_state":
+          case "token_usage_record":
+            return true
           case undefined:
             return codex.recognises(record)
           default:
