@@ -62,8 +62,11 @@ export interface Checkout {
    * Gives a fingerprint of the files, where one can be had.
    */
   readonly start: (attempt: Attempt) => Result<string | undefined>
-  /** Marks the moment at which the agent takes over, so that what a check wrote before is not counted as its change. */
-  readonly handOver: (attempt: Attempt) => Result<void>
+  /**
+   * Marks the moment at which the agent takes over, so that what a check wrote before is not counted as its change.
+   * Protected files that git ignores can be restored only if `protection` names them here.
+   */
+  readonly handOver: (attempt: Attempt, protection?: Protection) => Result<void>
   /** Records the end of an attempt, restores protected paths, and says what changed. Safe to repeat. */
   readonly finish: (attempt: Attempt, protection: Protection) => Result<Changes & { readonly fingerprint?: string }>
   /** Accepts the work's edits: commits them where the mode commits. Safe to repeat, also after a crash. */

@@ -1,0 +1,197 @@
+/** The goal's branch: switching to it, finding its tip, and moving it forward while others try the same. */
+import { join } from "node:path"
+import { Effect, FileSystem } from "effect"
+import { Fault, Refused } from "@loopx/core"
+import { attempt, decoded, failure, git, type Output, reason, type Repo, succeeds } from "./Git.ts"
+import * as Ledger from "./Ledger.ts"
+import * as Refs from "./Refs.ts"
+import * as Repository from "./Repository.ts"
+import { exists, isRunning, modifiedAt, remove, type Steps, type Task } from "./Task.ts"
+
+export interface Branch {
+  readonly repo: Repo
+  readonly goalId: string
+  readonly remote?: string | undefined
+}
+
+const operations = [
+  ["rebase-merge", "rebase"],
+  ["rebase-apply/applying", "am"],
+  ["rebase-apply", "rebase"],
+  ["MERGE_HEAD", "merge"],
+  ["CHERRY_PICK_HEAD", "cherry-pick"],
+  ["REVERT_HEAD", "revert"],
+] as const
+
+/** The git command that was begun in this working tree and not finished. */
+export const operationInProgress = Effect.fnUntraced(function* (repo: Repo): Steps<string | undefined> {
+  for (const [marker, command] of operations) if (yield* exists(join(repo.gitDir, marker))) return command
+  return undefined
+})
+
+const unavailable = (goalId: string, output: Output): Refused =>
+  new Refused({
+    code: "branch_unavailable",
+    problem: `Could not use the branch ${Refs.branchName(goalId)}: ${reason(output)}`,
+    hint: "Clear away what git names, or use --no-commit to work in place.",
+  })
+
+/** Checks the branch out, making it at HEAD if need be. */
+export const switchTo = Effect.fnUntraced(function* ({ repo, goalId }: Branch): Steps<void> {
+  const isNew = (yield* Refs.readOne(repo, Refs.branchRef(goalId))) === undefined
+  const how = isNew ? ["--no-track", "-b"] : ["--no-overwrite-ignore"]
+  const output = yield* attempt(repo, ["checkout", "--quiet", ...how, Refs.branchName(goalId), "--"])
+  if (output.code !== 0) return yield* unavailable(goalId, output)
+})
+
+/** The local branch's commit, and the working tree that has it checked out. */
+export const local = Effect.fnUntraced(function* ({ repo, goalId }: Branch): Steps<{
+  readonly tip: string | undefined
+  readonly checkout: Repo | undefined
+}> {
+  const format = "--format=%(objectname)%00%(worktreepath)"
+  const [tip, folder] = decoded(yield* git(repo, ["for-each-ref", format, Refs.branchRef(goalId)])).split("\0")
+  const found = folder && (yield* exists(folder)) ? yield* Repository.find(folder, repo.stateDir) : undefined
+  return { tip: tip || undefined, checkout: typeof found === "object" ? found : undefined }
+})
+
+/** A fast-forward changes files, index and ref in turn, so two at once would mix their files. */
+const exclusively = <A>(repo: Repo, task: Task<A>): Task<A> => {
+  const lock = join(repo.commonDir, "loopx.lock")
+  const take = Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const holder = Effect.orElseSucceed(fs.readLink(lock), () => undefined)
+    const claim = fs.symlink(String(process.pid), lock).pipe(
+      Effect.as(true),
+      Effect.catchIf(
+        (error) => error.reason._tag === "AlreadyExists",
+        () => Effect.succeed(false),
+      ),
+    )
+    while (!(yield* claim)) {
+      const pid = yield* holder
+      const age = Date.now() - ((yield* modifiedAt(lock)) ?? Date.now())
+      // A dead holder's git gets a moment to finish.
+      const stale = age > 120_000 || (age > 2_000 && !isRunning(Number(pid)))
+      yield* stale && pid === (yield* holder) ? remove(lock) : Effect.interruptible(Effect.sleep(25))
+    }
+  })
+  return Effect.acquireUseRelease(
+    take,
+    () => task,
+    () => Effect.ignore(remove(lock)),
+  )
+}
+
+const advanceLocal = Effect.fnUntraced(function* (
+  branch: Branch,
+  from: string | undefined,
+  to: string,
+): Steps<boolean> {
+  const { repo, goalId } = branch
+  const name = Refs.branchName(goalId)
+  const { tip, checkout } = yield* local(branch)
+  if (tip !== from) return false
+  if (checkout === undefined) {
+    const output = yield* attempt(repo, ["update-ref", "-m", "loopx", Refs.branchRef(goalId), to, from ?? ""])
+    if (output.code === 0) return true
+    if ((yield* local(branch)).tip !== from) return false
+    return yield* from === undefined ? unavailable(goalId, output) : failure("update-ref", output)
+  }
+  if (yield* Ledger.isBusy(Ledger.branchHome(repo.stateDir))) {
+    return yield* new Refused({
+      code: "workspace_busy",
+      problem: `A turn is running on ${name} in ${checkout.top}.`,
+      hint: "Wait for it to end, or stop that run.",
+    })
+  }
+  const flags = ["--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"]
+  const output = yield* attempt(checkout, ["merge", ...flags, "--no-verify-signatures", to])
+  if (output.code === 0) return true
+  if ((yield* local(branch)).tip !== from) return false
+  return yield* new Refused({
+    code: "checkout_in_the_way",
+    problem: `${name} is checked out in ${checkout.top}, and cannot move forward there: ${reason(output)}`,
+    hint: "Commit or stash that work, or switch that folder to another branch, then try again.",
+  })
+})
+
+const unreachable = (remote: string, output: Output): Fault =>
+  new Fault({
+    code: "remote_failed",
+    problem: `Could not exchange commits with the git remote: ${reason(output)}`,
+    hint: `Check that git can fetch from and push to ${remote.includes("@") ? "it" : remote} without asking for a password.`,
+  })
+
+/** Fetches one ref to another name. False where the remote has no such ref. */
+export const fetch = Effect.fnUntraced(function* (repo: Repo, remote: string, ref: string, to: string): Steps<boolean> {
+  const args = ["fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap=", "--", remote]
+  for (let tries = 1; ; tries++) {
+    const output = yield* attempt(repo, [...args, `+${ref}:${to}`])
+    if (output.code === 0) return true
+    if (/couldn't find remote ref/i.test(output.stderr)) return false
+    // Another process here may be fetching the same ref, or be half-way through making its worktree.
+    if (tries === 10 || !/lock ref|update local ref|bad object|worktrees/.test(output.stderr)) {
+      return yield* unreachable(remote, output)
+    }
+    yield* Effect.sleep(20 * tries)
+  }
+})
+
+/** The owner's pre-push hook runs: it guards what leaves the machine, and Git LFS needs it. */
+export const push = (repo: Repo, remote: string, ...args: ReadonlyArray<string>): Task<Output> =>
+  attempt(repo, ["push", "--quiet", "--no-follow-tags", ...args.slice(0, -1), "--", remote, ...args.slice(-1)], {
+    hooks: true,
+  })
+
+/** Lets the local branch follow the remote's, where that loses nothing. */
+const follow = Effect.fnUntraced(function* (branch: Branch, to: string): Steps<void> {
+  const from = yield* Refs.readOne(branch.repo, Refs.branchRef(branch.goalId))
+  if (from === to || (from !== undefined && !(yield* Refs.contains(branch.repo, to, from)))) return
+  yield* Effect.catchTag(exclusively(branch.repo, advanceLocal(branch, from, to)), "Refused", () => Effect.void)
+})
+
+/** The branch's commit. With a remote, it is the remote's. */
+export const tip = Effect.fnUntraced(function* (branch: Branch): Steps<string | undefined> {
+  const { repo, goalId, remote } = branch
+  if (remote === undefined) return yield* Refs.readOne(repo, Refs.branchRef(goalId))
+  const fetched = Refs.privateRef(goalId, "remote")
+  return (yield* fetch(repo, remote, Refs.branchRef(goalId), fetched)) ? yield* Refs.readOne(repo, fetched) : undefined
+})
+
+/** Moves the branch to a descendant of `from`. False when it is no longer at `from`. */
+export const advance = Effect.fnUntraced(function* (
+  branch: Branch,
+  from: string | undefined,
+  to: string,
+): Steps<boolean> {
+  const { repo, goalId, remote } = branch
+  if (remote === undefined) return yield* exclusively(repo, advanceLocal(branch, from, to))
+  const ref = Refs.branchRef(goalId)
+  for (let tries = 1; ; tries++) {
+    const output = yield* push(repo, remote, `--force-with-lease=${ref}:${from ?? ""}`, `${to}:${ref}`)
+    if (output.code === 0) return yield* Effect.as(follow(branch, to), true)
+    if ((yield* tip(branch)) !== from) return false
+    if (tries === 5 || !/lock/.test(output.stderr)) return yield* unreachable(remote, output)
+    yield* Effect.sleep(100 * tries)
+  }
+})
+
+/** The tip of the branch, which is made at HEAD if there is none. */
+export const ensure = Effect.fnUntraced(function* (branch: Branch): Steps<string> {
+  const { repo, goalId, remote } = branch
+  for (;;) {
+    const found = yield* tip(branch)
+    if (found !== undefined)
+      return yield* remote === undefined ? Effect.succeed(found) : Effect.as(follow(branch, found), found)
+    if (!(yield* succeeds(repo, ["rev-parse", "--quiet", "--verify", "HEAD"]))) {
+      return yield* new Refused({
+        code: "no_commit_yet",
+        problem: "The repository has no commit yet, and a worktree starts from one.",
+        hint: "Commit the project's files, then try again.",
+      })
+    }
+    const first = (yield* Refs.readOne(repo, Refs.branchRef(goalId))) ?? (yield* git(repo, ["rev-parse", "HEAD"]))
+    if (yield* advance(branch, undefined, first)) return first
+  }
+})

@@ -1,0 +1,162 @@
+/** The end of a turn: takes stock of what the agent did, and undoes what it was not allowed to do. */
+import { join } from "node:path"
+import { Effect } from "effect"
+import * as Branch from "./Branch.ts"
+import * as Copies from "./Copies.ts"
+import { attempt, decoded, git, raw, type Repo, shown } from "./Git.ts"
+import * as Ledger from "./Ledger.ts"
+import * as PackageScripts from "./PackageScripts.ts"
+import { isTest, protects } from "./Protection.ts"
+import * as Refs from "./Refs.ts"
+import * as Snapshot from "./Snapshot.ts"
+import { modifiedAt, type Steps, type Task } from "./Task.ts"
+import * as Trees from "./Trees.ts"
+import type { Protection } from "./Workspace.ts"
+
+/** Puts HEAD and the index back where the agent found them. Its commits and branch switches become plain edits. */
+const foldBack = Effect.fnUntraced(function* (
+  site: Ledger.Site,
+  work: Ledger.Work,
+  head: string | undefined,
+): Steps<Snapshot.Snapshot> {
+  const { repo, mode } = site
+  const now = yield* Snapshot.status(repo)
+  if (!Ledger.commits(site)) return yield* Snapshot.take(repo, now)
+  const operation = yield* Branch.operationInProgress(repo)
+  const branch = mode === "branch" ? Refs.branchName(work.goalId) : undefined
+  if (now.head === head && now.branch === branch && !now.staged && !operation) return yield* Snapshot.take(repo, now)
+
+  const options = { locksSince: work.since }
+  if (operation) yield* attempt(repo, [operation, "--quit"], options)
+  const ref = branch === undefined ? "HEAD" : Refs.branchRef(work.goalId)
+  yield* git(
+    repo,
+    ["update-ref", "--no-deref", "-m", "loopx: fold back", ...(head ? [ref, head] : ["-d", ref])],
+    options,
+  )
+  if (branch !== undefined) yield* git(repo, ["symbolic-ref", "HEAD", ref], options)
+  yield* git(repo, ["reset", "--quiet"], options)
+  return yield* Snapshot.take(repo)
+})
+
+const textOf = (repo: Repo, object: string | undefined): Task<string | undefined> =>
+  object === undefined
+    ? Effect.succeed(undefined)
+    : Effect.map(attempt(repo, ["cat-file", "blob", object]), ({ code, stdout }) =>
+        code === 0 ? decoded(stdout) : undefined,
+      )
+
+/** The edits that undo whatever `edits` did to protected paths and scripts. */
+const corrections = Effect.fnUntraced(function* (
+  repo: Repo,
+  start: string,
+  edits: Trees.Edits,
+  { globs, commands }: Protection,
+): Steps<Trees.Edits> {
+  const isProtected = protects(globs)
+  const undo = [...Trees.reversed(edits.filter((edit) => isProtected(shown(repo, edit.path))))]
+  const manifests = edits.filter(({ path }) => PackageScripts.isManifest(path) && !isProtected(shown(repo, path)))
+  for (const { path, before, after } of PackageScripts.runsScripts(commands) ? manifests : []) {
+    const old = yield* textOf(repo, before?.slice(7))
+    if (before === null || old === undefined) continue
+    const run =
+      shown(repo, path) === "package.json"
+        ? commands
+        : PackageScripts.commandsElsewhere(commands, yield* textOf(repo, `${start}:${repo.prefix}package.json`))
+    const text = PackageScripts.repaired(run, old, yield* textOf(repo, after?.slice(7)))
+    if (text === undefined) continue
+    const blob = yield* git(repo, ["hash-object", "-w", "--stdin"], { stdin: raw(text) })
+    undo.push({ path, before: after, after: text === old ? before : `${before.slice(0, 7)}${blob}` })
+  }
+  return undo
+})
+
+export const projectFolder = (repo: Repo): string => join(repo.top, repo.prefix.slice(0, -1))
+
+/** Protected files that snapshots leave out. */
+export const protectedUnseen = (
+  repo: Repo,
+  now: Snapshot.Status,
+  globs: ReadonlyArray<string>,
+): Task<ReadonlyArray<string>> =>
+  Copies.protectedAmong(
+    projectFolder(repo),
+    now.unseen.map((path) => shown(repo, path).replace(/\/?$/, path.endsWith("/") ? "/" : "")),
+    globs,
+  )
+
+const unseenViolations = Effect.fnUntraced(function* (
+  { repo, home }: Ledger.Site,
+  now: Snapshot.Status,
+  edits: Trees.Edits,
+): Steps<ReadonlyArray<Copies.Difference>> {
+  const kept = yield* Copies.kept(home)
+  if (kept === undefined) return []
+  // A file that the agent had git ignore is not new: the snapshots know it.
+  const known = new Set(edits.map((edit) => shown(repo, edit.path)))
+  const present = (yield* protectedUnseen(repo, now, kept.globs)).filter((path) => !known.has(path))
+  return yield* Copies.differences(projectFolder(repo), home, kept.paths, present)
+})
+
+/** Records the end of the ledger's turn. Without `protection` it is a dead turn's, whose edits a later one answers for. */
+export const end = Effect.fnUntraced(function* (
+  site: Ledger.Site,
+  ledger: Ledger.Ledger & { readonly work: Ledger.Work; readonly turn: Ledger.Turn },
+  protection?: Protection,
+): Steps<Ledger.Ledger> {
+  const { repo, home } = site
+  const { work, turn } = ledger
+  const now = yield* foldBack(site, work, turn.head)
+  // A file that only came into view, because an ignore rule went, is not the agent's: it may hold the owner's secrets.
+  const wasUnseen = Snapshot.within(turn.unseen)
+  const all = yield* Trees.diff(repo, turn.tree, now.tree)
+  const made = all.filter((edit) => edit.before !== null || !wasUnseen(edit.path))
+  const uncovered = all.filter((edit) => edit.before === null && wasUnseen(edit.path))
+
+  const undo = protection ? yield* corrections(repo, turn.tree, Trees.combined(work.edits, made), protection) : []
+  const unseen = protection ? yield* unseenViolations(site, now, made) : []
+  const tree = yield* Trees.edited(repo, now.tree, undo)
+  const start = yield* Trees.edited(repo, turn.tree, uncovered)
+  const byTurn = undo.length === 0 ? made : yield* Trees.diff(repo, start, tree)
+  const edits = Trees.combined(work.edits, byTurn)
+  const byWork =
+    work.accepted.length + work.edits.length === 0
+      ? byTurn
+      : yield* Trees.diff(
+          repo,
+          yield* Trees.edited(repo, tree, Trees.reversed(Trees.combined(work.accepted, edits))),
+          tree,
+        )
+
+  const ref = (...name: ReadonlyArray<string>): string => Refs.privateRef(work.goalId, "turns", turn.id, ...name)
+  yield* Refs.write(repo, {
+    [ref("start")]: start,
+    [ref("end")]: tree,
+    ...(undo.length > 0 && { [ref("rejected")]: now.tree }),
+    ...(site.mode === "worktree" && { [ref("worktree", site.place.agentId)]: tree }),
+  })
+  const show = (some: Trees.Edits): ReadonlyArray<string> => some.map((edit) => shown(repo, edit.path))
+  const outcome: Ledger.Outcome = {
+    turn: Trees.sizeOf(byTurn),
+    work: Trees.sizeOf(byWork),
+    paths: show(byWork),
+    violations: [...show(undo), ...unseen.map((difference) => difference.path)].sort(),
+    editedTests: show(byWork.filter((edit) => edit.before !== null)).filter(isTest),
+    fingerprint: tree,
+  }
+  for (const difference of unseen) yield* difference.restore
+  if (protection) yield* Copies.forget(home)
+  return yield* Ledger.save(home, {
+    ...ledger,
+    work: { ...work, edits },
+    turn: { ...turn, head: now.head, unseen: [], ended: true, outcome: protection && outcome },
+    writing: undo.length > 0 ? undo : undefined,
+  })
+})
+
+/** Whether someone moved HEAD after a turn's process died. What is there now is then theirs, not the turn's. */
+export const wasTakenOver = Effect.fnUntraced(function* ({ repo, home, mode }: Ledger.Site): Steps<boolean> {
+  if (mode !== "branch") return false
+  const movedAt = (yield* modifiedAt(join(repo.gitDir, "logs", "HEAD"))) ?? 0
+  return movedAt > (yield* Ledger.lastAlive(home)) + 5 * Ledger.pulseMs
+})

@@ -1,0 +1,199 @@
+/** The steps of a turn in one working tree. Each begins by completing whatever a killed process left half done. */
+import { Effect } from "effect"
+import { Refused } from "@loopx/core"
+import * as Branch from "./Branch.ts"
+import * as Copies from "./Copies.ts"
+import * as Delivery from "./Delivery.ts"
+import * as Ending from "./Ending.ts"
+import { shown } from "./Git.ts"
+import * as Ledger from "./Ledger.ts"
+import * as Refs from "./Refs.ts"
+import * as Shelf from "./Shelf.ts"
+import * as Snapshot from "./Snapshot.ts"
+import { listed, type Steps, type Task } from "./Task.ts"
+import * as Trees from "./Trees.ts"
+import type { Attempt, Merge, Protection } from "./Workspace.ts"
+import * as Worktree from "./Worktree.ts"
+
+const branchOf = ({ repo, place, mode }: Ledger.Site): Branch.Branch => ({
+  repo,
+  goalId: place.goalId,
+  remote: mode === "worktree" ? place.remote : undefined,
+})
+
+const workAt = (site: Ledger.Site, ledger: Ledger.Ledger, id: string): Ledger.Work | undefined =>
+  ledger.work?.id === id && ledger.work.goalId === site.place.goalId ? ledger.work : undefined
+
+const load = (site: Ledger.Site): Task<Ledger.Ledger> =>
+  Ledger.load(site.home).pipe(
+    Effect.flatMap((ledger) => Shelf.completeWrites(site, ledger)),
+    Effect.flatMap((ledger) => Delivery.completeLanding(site, ledger)),
+  )
+
+/** The ledger with no turn open, and without the edits that the owner has committed since the last one. */
+const settled = Effect.fnUntraced(function* (site: Ledger.Site): Steps<Ledger.Ledger> {
+  if (yield* Ledger.isBusy(site.home)) {
+    return yield* new Refused({
+      code: "workspace_busy",
+      problem: `Another loopx process is in the middle of a turn in ${site.repo.top}.`,
+      hint: "Wait for it or stop it. To run agents side by side, give one `loopx run` several --agent-id flags.",
+    })
+  }
+  const ledger = yield* load(site)
+  const { work, turn } = ledger
+  if (work === undefined || turn === undefined) return ledger
+  if (!turn.ended && !(yield* Ending.wasTakenOver(site))) return yield* Ending.end(site, { ...ledger, work, turn })
+  const closed = { ...ledger, turn: { ...turn, ended: true } }
+  if (work.edits.length === 0) return closed
+  const now = yield* Snapshot.status(site.repo)
+  if (now.head === turn.head) return closed
+  const uncommitted = new Set([...now.dirty, ...now.untracked])
+  return { ...closed, work: { ...work, edits: work.edits.filter((edit) => uncommitted.has(edit.path)) } }
+})
+
+/** Refuses a project folder that holds the owner's unfinished work. */
+const requireClean = Effect.fnUntraced(function* (
+  { repo }: Ledger.Site,
+  ledger: Ledger.Ledger,
+  now: Snapshot.Status,
+): Steps<void> {
+  const operation = yield* Branch.operationInProgress(repo)
+  if (operation !== undefined) {
+    return yield* new Refused({
+      code: "git_operation_in_progress",
+      problem: `A git ${operation} is in progress in ${repo.top}.`,
+      hint: `Finish it or run \`git ${operation} --abort\`, or use --no-commit to work in place.`,
+    })
+  }
+  const known = new Set([
+    ...ledger.tolerated,
+    ...Trees.pathsOf([...(ledger.work?.edits ?? []), ...(ledger.writing ?? [])]),
+  ])
+  const foreign = now.dirty.filter((path) => !known.has(path))
+  if (foreign.length === 0) return
+  return yield* new Refused({
+    code: "uncommitted_changes",
+    problem: `There are uncommitted changes to ${listed(foreign.map((path) => shown(repo, path)))}.`,
+    hint: "Commit or stash them, or use --no-commit to work in place without commits.",
+  })
+})
+
+/** Puts the project folder on the goal's branch, unless an attempt's edits are in it: those are for `start` to move. */
+export const enter = Effect.fnUntraced(function* (site: Ledger.Site): Steps<void> {
+  const ledger = yield* Ledger.load(site.home)
+  if (ledger.turn?.ended === false && !(yield* Ending.wasTakenOver(site))) return
+  const now = yield* Snapshot.status(site.repo)
+  yield* requireClean(site, ledger, now)
+  const idle = !ledger.work?.edits.length && ledger.writing === undefined
+  if (idle && now.branch !== Refs.branchName(site.place.goalId)) yield* Branch.switchTo(branchOf(site))
+})
+
+export const start = Effect.fnUntraced(function* (site: Ledger.Site, attempt: Attempt): Steps<string> {
+  const { repo, mode, home } = site
+  let ledger = yield* settled(site)
+  const resumed = workAt(site, ledger, attempt.work) !== undefined
+  if (!resumed) ledger = yield* Shelf.clear(site, ledger, "aside")
+
+  let tip: string | undefined
+  if (mode === "worktree" && !resumed) {
+    tip = yield* Branch.ensure(branchOf(site))
+    yield* Worktree.moveTo(repo, tip)
+  }
+  let now = mode === "branch" ? yield* Snapshot.status(repo) : undefined
+  if (
+    now !== undefined &&
+    (now.branch !== Refs.branchName(site.place.goalId) || (yield* Branch.operationInProgress(repo)))
+  ) {
+    yield* requireClean(site, ledger, now)
+    yield* Branch.switchTo(branchOf(site))
+    now = undefined
+  }
+  ledger = { ...ledger, turn: undefined }
+  ledger = yield* resumed ? Ledger.save(home, ledger) : Shelf.bringBack(site, ledger, attempt.work, tip)
+  return (yield* Snapshot.take(repo, ledger.work?.edits.length ? undefined : now)).tree
+})
+
+const notStarted = (attempt: Attempt): Refused =>
+  new Refused({
+    code: "turn_not_here",
+    problem: `The turn ${attempt.turnId} is not the one under way in this folder.`,
+    hint: "Settle a turn where it began, with the same options, before another one starts there.",
+  })
+
+export const handOver = Effect.fnUntraced(function* (
+  site: Ledger.Site,
+  attempt: Attempt,
+  protection: Protection | undefined,
+): Steps<void> {
+  const { repo, home } = site
+  const ledger = yield* load(site)
+  const work = workAt(site, ledger, attempt.work)
+  if (work === undefined) return yield* notStarted(attempt)
+  if (ledger.turn?.id === attempt.turnId) return
+  const now = yield* Snapshot.take(repo)
+  yield* Refs.write(repo, { [Refs.privateRef(work.goalId, "turns", attempt.turnId, "start")]: now.tree })
+  // Copies that are still there were a dead turn's, and show the files as they were before it.
+  if (protection !== undefined && (yield* Copies.kept(home)) === undefined) {
+    const paths = yield* Ending.protectedUnseen(repo, now, protection.globs)
+    yield* Copies.keep(Ending.projectFolder(repo), home, { globs: protection.globs, paths })
+  }
+  const own = new Set(Trees.pathsOf(work.edits))
+  const earlier = new Set(ledger.tolerated)
+  const uncommitted = [...now.dirty, ...now.untracked].filter((path) => !own.has(path))
+  const dirty = new Set(Ledger.commits(site) ? now.dirty : [])
+  yield* Ledger.save(home, {
+    work,
+    tolerated: uncommitted.filter((path) => dirty.has(path) || earlier.has(path)),
+    turn: { id: attempt.turnId, pid: process.pid, head: now.head, tree: now.tree, unseen: now.unseen, ended: false },
+  })
+})
+
+const noChange = { files: 0, insertions: 0, deletions: 0 }
+
+export const finish = Effect.fnUntraced(function* (
+  site: Ledger.Site,
+  attempt: Attempt,
+  protection: Protection,
+): Steps<Ledger.Outcome> {
+  let ledger = yield* load(site)
+  // An agent that never took over changed nothing, and the work's earlier edits are still to be reported.
+  if (ledger.turn === undefined) ledger = yield* Effect.andThen(handOver(site, attempt, undefined), load(site))
+  const { work, turn } = ledger
+  if (work === undefined || turn?.id !== attempt.turnId) return yield* notStarted(attempt)
+  if (turn.outcome !== undefined) return turn.outcome
+  const ended = yield* Shelf.completeWrites(site, yield* Ending.end(site, { ...ledger, work, turn }, protection))
+  return ended.turn?.outcome ?? { turn: noChange, work: noChange, paths: [], violations: [], editedTests: [] }
+})
+
+export const commit = Effect.fnUntraced(function* (
+  site: Ledger.Site,
+  attempt: Attempt,
+  message: string,
+): Steps<string | undefined> {
+  const ledger = yield* load(site)
+  const work = workAt(site, ledger, attempt.work)
+  if (work !== undefined && ledger.turn?.ended !== false)
+    return yield* Delivery.deliver(site, { ...ledger, work }, message)
+  const done = work
+    ? undefined
+    : yield* Refs.readOne(site.repo, Refs.privateRef(site.place.goalId, "done", attempt.work))
+  if (done === undefined) return yield* notStarted(attempt)
+  return Ledger.commits(site) ? done : undefined
+})
+
+export const merge = Effect.fnUntraced(function* (site: Ledger.Site, id: string, check: Task<boolean>): Steps<Merge> {
+  if (site.mode === "worktree") {
+    yield* Shelf.clear(site, yield* settled(site), "aside")
+    return yield* Worktree.merge(branchOf(site), id, check)
+  }
+  const landed = yield* Refs.landedAs(site.repo, site.place.goalId, id, Refs.branchRef(site.place.goalId))
+  if (landed !== undefined) return { result: "merged", commit: landed }
+  return yield* new Refused({
+    code: "merge_needs_worktree",
+    problem: `The commit ${id} waits to be merged, which is done in a worktree.`,
+    hint: "Run the goal the way it ran when that commit was made.",
+  })
+})
+
+export const park = (site: Ledger.Site, work: string): Task<string | undefined> =>
+  Effect.flatMap(settled(site), (ledger) => Shelf.park(site, ledger, work))

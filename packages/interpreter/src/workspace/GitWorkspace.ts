@@ -1,0 +1,130 @@
+/** The workspace on real files, kept with git. docs/git.md describes what it does to a repository. */
+import { resolve } from "node:path"
+import { Effect, FiberMap, Layer } from "effect"
+import { type LoopxError, Refused } from "@loopx/core"
+import { Checker } from "./Checker.ts"
+import { projectFolder } from "./Ending.ts"
+import { type Repo, succeeds } from "./Git.ts"
+import * as GitCheckout from "./GitCheckout.ts"
+import * as History from "./History.ts"
+import * as Ledger from "./Ledger.ts"
+import * as Repository from "./Repository.ts"
+import * as Snapshot from "./Snapshot.ts"
+import { exists, type Platform, type Steps, type Task, toLoopxError } from "./Task.ts"
+import * as Trees from "./Trees.ts"
+import * as Unversioned from "./Unversioned.ts"
+import { type Checkout, type Place, Workspace, type WorkspaceService } from "./Workspace.ts"
+import * as Worktree from "./Worktree.ts"
+
+export interface Options {
+  /** The project folder. It may lie inside a repository, or outside git. */
+  readonly root: string
+  /** Its `.loopx` folder, which never counts as a change. */
+  readonly stateDir: string
+}
+
+const outsideGit = (root: string): Refused =>
+  new Refused({
+    code: "not_in_git",
+    problem: `${root} is not in a git repository, so its turns have no commits and cannot be rolled back.`,
+    hint: "Undo the change by hand. Run `git init` and commit the files to have both from now on.",
+  })
+
+const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
+  const checker = yield* Checker
+  const context = yield* Effect.context<Platform>()
+  const pulses = yield* FiberMap.make<string>()
+  const run = <A>(task: Task<A>): Effect.Effect<A, LoopxError> =>
+    task.pipe(Effect.mapError(toLoopxError), Effect.provideContext(context))
+  const repoAt = (folder: string): Task<Repo | undefined> =>
+    Effect.map(Repository.find(folder, stateDir), (found) => (typeof found === "object" ? found : undefined))
+
+  const withGit = (site: Ledger.Site): Checkout => {
+    const stopPulse = FiberMap.remove(pulses, site.home)
+    const startPulse = FiberMap.run(pulses, site.home, run(Ledger.pulse(site.home)))
+    return {
+      cwd: site.mode === "worktree" ? projectFolder(site.repo) : root,
+      mode: site.mode,
+      start: (attempt) => Effect.andThen(stopPulse, run(GitCheckout.start(site, attempt))),
+      handOver: (attempt, protection) => Effect.tap(run(GitCheckout.handOver(site, attempt, protection)), startPulse),
+      finish: (attempt, protection) => Effect.ensuring(run(GitCheckout.finish(site, attempt, protection)), stopPulse),
+      commit: (attempt, message) => run(GitCheckout.commit(site, attempt, message)),
+      merge: (commit, check) => run(GitCheckout.merge(site, commit, check)),
+      park: (work) => run(GitCheckout.park(site, work)),
+    }
+  }
+
+  const withoutGit = (folder: Unversioned.Folder): Checkout => ({
+    cwd: root,
+    mode: "plain",
+    start: () => Effect.succeed(undefined),
+    handOver: (attempt, protection) => run(Unversioned.handOver(folder, attempt, protection)),
+    finish: (attempt, protection) => run(Unversioned.finish(folder, attempt, protection)),
+    commit: () => Effect.succeed(undefined),
+    merge: () => Effect.fail(outsideGit(root)),
+    park: () => Effect.succeed(undefined),
+  })
+
+  const open = Effect.fnUntraced(function* (place: Place, midTurn: boolean): Steps<Checkout> {
+    yield* Repository.prepareStateDir(stateDir)
+    const repo = yield* Repository.find(root, stateDir)
+    const plainHome = Ledger.homeOf(stateDir, "plain", place)
+    if (repo === "no_git") return withoutGit({ root, home: plainHome })
+    // A turn that began outside git ends there, even if its agent ran `git init`.
+    if (repo === "outside" || (midTurn && (yield* Ledger.load(plainHome)).turn?.ended === false)) {
+      return withGit({ repo: yield* Repository.shadow(root, stateDir), place, mode: "plain", home: plainHome })
+    }
+    const { mode } = place
+    const site = { repo, place, mode, home: Ledger.homeOf(stateDir, mode, place) }
+    if (repo.signs && mode !== "in_place" && !midTurn) {
+      // Better to learn now that signing fails than after a turn has been paid for.
+      const tree = yield* Trees.edited(repo, undefined, [])
+      yield* Trees.commit(repo, { tree, parent: undefined, message: "Signing test" }, true)
+    }
+    if (mode === "branch" && !midTurn) yield* GitCheckout.enter(site)
+    if (mode !== "worktree") return withGit(site)
+    const setupCommand = midTurn ? undefined : place.setupCommand
+    return withGit({ ...site, repo: yield* Worktree.prepare(repo, { ...place, setupCommand }, site.home, checker) })
+  })
+
+  const resolves = Effect.fnUntraced(function* (cwd: string, reference: string): Steps<boolean> {
+    if (reference.trim() === "" || reference.includes("\0")) return false
+    const file = reference.replace(/(:\d+(?:[-:]\d+)?|#L\d+(?:-L?\d+)?)$/, "")
+    if ((yield* exists(resolve(cwd, reference))) || (file !== "" && (yield* exists(resolve(cwd, file))))) return true
+    const repo = yield* repoAt(cwd)
+    const verify = ["rev-parse", "--quiet", "--verify", "--end-of-options", `${reference}^{commit}`]
+    return repo !== undefined && (yield* succeeds(repo, verify))
+  })
+
+  const hasUncommittedChanges = Effect.fnUntraced(function* (cwd: string): Steps<boolean> {
+    const repo = yield* repoAt(cwd)
+    return repo !== undefined && (yield* Snapshot.status(repo)).dirty.length > 0
+  })
+
+  const diff = Effect.fnUntraced(function* (goalId: string, turnId: string): Steps<string> {
+    const found = yield* Repository.find(root, stateDir)
+    if (found === "no_git") return ""
+    return yield* History.patch(found === "outside" ? yield* Repository.shadow(root, stateDir) : found, goalId, turnId)
+  })
+
+  return {
+    root,
+    open: (place, options) => run(open(place, options?.midTurn === true)),
+    resolves: (cwd, reference) => run(resolves(cwd, reference)),
+    hasUncommittedChanges: (cwd) => run(hasUncommittedChanges(cwd)),
+    diff: (goalId, turnId) => run(diff(goalId, turnId)),
+    rollback: (goalId, { turnId, commit }, options) =>
+      run(
+        Effect.flatMap(repoAt(root), (repo) => {
+          if (repo === undefined) return Effect.fail(outsideGit(root))
+          return commit === undefined
+            ? History.undoTurn(repo, goalId, turnId, options.dryRun)
+            : History.undoCommit({ repo, goalId, remote: options.remote }, commit, options)
+        }),
+      ),
+  } satisfies WorkspaceService
+})
+
+/** Building it runs no git command. */
+export const layer = (options: Options): Layer.Layer<Workspace, never, Platform | Checker> =>
+  Layer.effect(Workspace, make(options))

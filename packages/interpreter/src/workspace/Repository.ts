@@ -1,0 +1,105 @@
+/** Finds the repository that holds a folder, or gives a folder outside git a private one. */
+import { join } from "node:path"
+import { Effect, FileSystem } from "effect"
+import { decoded, failure, records, type Repo, runIn, succeeds } from "./Git.ts"
+import { exists, modifiedAt, remove, type Steps, type Task } from "./Task.ts"
+
+/** Folders of dependencies and caches, which are not worth watching where no ignore file says so. */
+export const generatedFolders: ReadonlyArray<string> = [
+  ".git",
+  ".loopx",
+  "node_modules",
+  ".venv",
+  "venv",
+  "__pycache__",
+  ".pytest_cache",
+  ".mypy_cache",
+  ".ruff_cache",
+  ".tox",
+  ".cache",
+  ".gradle",
+  ".next",
+  "target",
+]
+
+export const scratchDir = (stateDir: string): string => join(stateDir, "workspace", "tmp")
+
+/** Makes the state folder, hidden from git, and clears what killed runs left in it. */
+export const prepareStateDir = Effect.fnUntraced(function* (stateDir: string): Steps<void> {
+  const fs = yield* FileSystem.FileSystem
+  const scratch = scratchDir(stateDir)
+  yield* fs.makeDirectory(scratch, { recursive: true, mode: 0o700 })
+  if (!(yield* exists(join(stateDir, ".gitignore")))) yield* fs.writeFileString(join(stateDir, ".gitignore"), "*\n")
+  for (const name of yield* fs.readDirectory(scratch)) {
+    const touched = yield* modifiedAt(join(scratch, name))
+    if (touched !== undefined && Date.now() - touched > 3_600_000) yield* remove(join(scratch, name))
+  }
+})
+
+/** Runs `use` with an empty folder, which is gone afterwards. */
+export const withScratch = <A>(stateDir: string, use: (folder: string) => Task<A>): Task<A> =>
+  FileSystem.FileSystem.use((fs) => {
+    const folder = join(scratchDir(stateDir), crypto.randomUUID())
+    return Effect.acquireUseRelease(
+      fs.makeDirectory(folder, { recursive: true, mode: 0o700 }),
+      () => use(folder),
+      () => Effect.ignore(remove(folder)),
+    )
+  })
+
+const identity = { "user.name": "loopx", "user.email": "loopx@localhost" }
+
+/** The repository around a folder. A folder that its repository ignores is outside git. */
+export const find = Effect.fnUntraced(function* (folder: string, stateDir: string): Steps<Repo | "outside" | "no_git"> {
+  const places = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix"]
+  const found = yield* runIn(folder, ["rev-parse", "--path-format=absolute", ...places]).pipe(
+    Effect.catchTag("PlatformError", (error) =>
+      error.reason._tag === "NotFound" && error.reason.module === "ChildProcess"
+        ? Effect.succeed(undefined)
+        : Effect.fail(error),
+    ),
+  )
+  if (found === undefined) return "no_git"
+  if (/not a git repository/i.test(found.stderr)) return "outside"
+  if (found.code !== 0) return yield* failure("rev-parse", found)
+  const [top = "", gitDir = "", commonDir = "", prefix = ""] = decoded(found.stdout).split("\n")
+
+  const wanted = "^(user\\.(name|email)|commit\\.gpgsign)$"
+  const config = yield* runIn(folder, ["config", "-z", "--type=bool-or-str", "--get-regexp", wanted])
+  const values = new Map(records(config.stdout).map((record) => [record.split("\n")[0], record.split("\n")[1]]))
+  const repo: Repo = {
+    top,
+    gitDir,
+    commonDir,
+    prefix,
+    stateDir: yield* FileSystem.FileSystem.use((fs) => Effect.orElseSucceed(fs.realPath(stateDir), () => stateDir)),
+    shadow: false,
+    signs: values.get("commit.gpgsign") === "true",
+    settings: Object.entries(identity).flatMap(([name, value]) => (values.get(name) ? [] : [`${name}=${value}`])),
+  }
+  return prefix !== "" && (yield* succeeds(repo, ["check-ignore", "-q", "--", `./${prefix.slice(0, -1)}`]))
+    ? "outside"
+    : repo
+})
+
+/** The private repository of a folder outside git. It stores files byte for byte, whatever the owner's settings say. */
+export const shadow = Effect.fnUntraced(function* (root: string, stateDir: string): Steps<Repo> {
+  const fs = yield* FileSystem.FileSystem
+  const gitDir = join(stateDir, "workspace", "shadow.git")
+  if (!(yield* exists(gitDir))) {
+    yield* withScratch(
+      stateDir,
+      Effect.fnUntraced(function* (folder) {
+        const made = yield* runIn(folder, ["init", "--quiet", "--bare", "--template="])
+        if (made.code !== 0) return yield* failure("init", made)
+        yield* fs.makeDirectory(join(folder, "info"))
+        yield* fs.writeFileString(join(folder, "info/exclude"), generatedFolders.map((name) => `${name}/\n`).join(""))
+        yield* fs.writeFileString(join(folder, "info/attributes"), "* -text -filter -ident -working-tree-encoding\n")
+        // Another process may have got there first.
+        yield* Effect.ignore(fs.rename(folder, gitDir))
+      }),
+    )
+  }
+  const settings = Object.entries(identity).map(([name, value]) => `${name}=${value}`)
+  return { top: root, gitDir, commonDir: gitDir, prefix: "", stateDir, shadow: true, signs: false, settings }
+})

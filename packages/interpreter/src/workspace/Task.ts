@@ -1,0 +1,63 @@
+/** The effect type of this folder's file and git work, and the few file operations that all of it shares. */
+import { dirname } from "node:path"
+import { Effect, FileSystem, Option, PlatformError, Schema } from "effect"
+import type { ChildProcessSpawner } from "effect/process"
+import { Fault, type LoopxError } from "@loopx/core"
+
+export type Platform = FileSystem.FileSystem | ChildProcessSpawner.ChildProcessSpawner
+export type Task<A> = Effect.Effect<A, LoopxError | PlatformError.PlatformError, Platform>
+export type Steps<A> = Effect.fn.Return<A, LoopxError | PlatformError.PlatformError, Platform>
+
+export const toLoopxError = (cause: LoopxError | PlatformError.PlatformError): LoopxError =>
+  cause instanceof PlatformError.PlatformError
+    ? new Fault({
+        code: "workspace_failed",
+        problem: `Could not work with the project's files: ${cause.message}.`,
+        hint: "Check the disk's free space and the folder's permissions, then try again.",
+        cause,
+      })
+    : cause
+
+export const exists = (path: string): Task<boolean> =>
+  FileSystem.FileSystem.use((fs) => Effect.orElseSucceed(fs.exists(path), () => false))
+
+export const remove = (path: string): Task<void> =>
+  FileSystem.FileSystem.use((fs) => fs.remove(path, { recursive: true, force: true }))
+
+/** Undefined where there is no such file. Links are not followed. */
+export const infoOf = (path: string): Task<FileSystem.File.Info | undefined> =>
+  FileSystem.FileSystem.use((fs) => Effect.orElseSucceed(fs.lstat(path), () => undefined))
+
+export const modifiedAt = (path: string): Task<number | undefined> =>
+  Effect.map(infoOf(path), (info) => info && Option.getOrUndefined(info.mtime)?.getTime())
+
+/** Undefined where the file is missing, or was torn by a power cut. */
+export const readJson = <A>(path: string, schema: Schema.Codec<A, unknown>): Task<A | undefined> =>
+  FileSystem.FileSystem.use((fs) => fs.readFileString(path)).pipe(
+    Effect.map((text) => Option.getOrUndefined(Schema.decodeUnknownOption(Schema.fromJsonString(schema))(text))),
+    Effect.catchIf(
+      (error) => error.reason._tag === "NotFound",
+      () => Effect.succeed(undefined),
+    ),
+  )
+
+/** Readers see the old content or the new, whenever this process dies. */
+export const writeJson = Effect.fnUntraced(function* (path: string, value: unknown): Steps<void> {
+  const fs = yield* FileSystem.FileSystem
+  const draft = `${path}.${process.pid}.draft`
+  yield* fs.makeDirectory(dirname(path), { recursive: true, mode: 0o700 })
+  yield* fs.writeFileString(draft, JSON.stringify(value), { mode: 0o600 })
+  yield* fs.rename(draft, path)
+})
+
+export const isRunning = (pid: number): boolean => {
+  try {
+    return process.kill(pid, 0)
+  } catch {
+    return false
+  }
+}
+
+/** The first few names, for a message. */
+export const listed = (names: ReadonlyArray<string>): string =>
+  names.slice(0, 10).join(", ") + (names.length > 10 ? ` and ${names.length - 10} more` : "")

@@ -1,0 +1,152 @@
+/** Compares, combines and checks out git trees, file by file. */
+import { join } from "node:path"
+import { Effect, Schema } from "effect"
+import { Fault } from "@loopx/core"
+import { attempt, decoded, failure, git, raw, reason, records, type Repo, succeeds, terminated } from "./Git.ts"
+import { withScratch } from "./Repository.ts"
+import type { Steps, Task } from "./Task.ts"
+import type { DiffSize } from "./Workspace.ts"
+
+/** A file's mode and object id with a space between, or null where there is no file. */
+const Entry = Schema.NullOr(Schema.String)
+export type Entry = typeof Entry.Type
+
+/** One file's change. The path is raw. */
+export const Edit = Schema.Struct({ path: Schema.String, before: Entry, after: Entry })
+export type Edit = typeof Edit.Type
+export type Edits = ReadonlyArray<Edit>
+
+export interface CountedEdit extends Edit {
+  readonly insertions: number
+  readonly deletions: number
+}
+
+export const reversed = (edits: Edits): Edits =>
+  edits.map(({ path, before, after }) => ({ path, before: after, after: before }))
+
+/** The net effect of one list of edits after another. */
+export const combined = (first: Edits, second: Edits): Edits => {
+  const net = new Map<string, Edit>()
+  for (const { path, before, after } of [...first, ...second]) {
+    net.set(path, { path, before: (net.get(path) ?? { before }).before, after })
+  }
+  return [...net.values()].filter((edit) => edit.before !== edit.after)
+}
+
+export const pathsOf = (edits: Edits): ReadonlyArray<string> => edits.map((edit) => edit.path)
+
+export const sizeOf = (edits: ReadonlyArray<CountedEdit>): DiffSize => ({
+  files: edits.length,
+  insertions: edits.reduce((sum, edit) => sum + edit.insertions, 0),
+  deletions: edits.reduce((sum, edit) => sum + edit.deletions, 0),
+})
+
+/** The edits between two trees, or those that one commit made. */
+export const diff = Effect.fnUntraced(function* (
+  repo: Repo,
+  from: string,
+  to?: string,
+): Steps<ReadonlyArray<CountedEdit>> {
+  if (from === to) return []
+  const range = to === undefined ? ["--root", "--no-commit-id", from] : [from, to]
+  const args = ["diff-tree", "-r", "-z", "--raw", "--numstat", "--no-renames", "--ignore-submodules=none", ...range]
+  const fields = records(yield* git(repo, [...args, "--"]))
+  // Two fields for each file, and then one more for each with its line counts.
+  const count = fields.length / 3
+  const entry = (mode?: string, id?: string): Entry => (mode === "000000" ? null : `${mode} ${id}`)
+  return fields.slice(2 * count).map((counts, at) => {
+    const [oldMode, newMode, oldId, newId] = (fields[2 * at] ?? "").slice(1).split(" ")
+    const [insertions = 0, deletions = 0] = counts.split("\t", 2).map((lines) => Number(lines) || 0)
+    const path = fields[2 * at + 1] ?? ""
+    return { path, before: entry(oldMode, oldId), after: entry(newMode, newId), insertions, deletions }
+  })
+})
+
+/** Looks up files in a tree. */
+export const entries = (repo: Repo, tree: string): Task<(path: string) => Entry> =>
+  Effect.map(git(repo, ["ls-tree", "-r", "-z", tree]), (output) => {
+    const found = new Map<string, string>()
+    for (const record of records(output)) {
+      const tab = record.indexOf("\t")
+      found.set(record.slice(tab + 1), record.slice(0, tab).replace(/ \w+ /, " "))
+    }
+    return (path) => found.get(path) ?? null
+  })
+
+const withIndex = <A>(repo: Repo, tree: string | undefined, use: (index: string) => Task<A>): Task<A> =>
+  withScratch(repo.stateDir, (folder) => {
+    const index = join(folder, "index")
+    return tree === undefined ? use(index) : Effect.andThen(git(repo, ["read-tree", tree], { index }), use(index))
+  })
+
+const stage = (repo: Repo, index: string, edits: Edits): Task<unknown> => {
+  const removals = edits.flatMap(({ path, before, after }) =>
+    after === null && before !== null ? [`0 ${before.slice(7)}\t${path}`] : [],
+  )
+  const additions = edits.flatMap(({ path, after }) => (after === null ? [] : [`${after}\t${path}`]))
+  return git(repo, ["update-index", "-z", "--index-info"], { index, stdin: terminated([...removals, ...additions]) })
+}
+
+/** A tree with edits made to it. `undefined` is the empty tree. */
+export const edited = (repo: Repo, tree: string | undefined, edits: Edits): Task<string> =>
+  tree !== undefined && edits.length === 0
+    ? Effect.succeed(tree)
+    : withIndex(repo, tree, (index) => Effect.andThen(stage(repo, index, edits), git(repo, ["write-tree"], { index })))
+
+/** Makes the edits on disk, whatever those files hold now. */
+export const checkOut = Effect.fnUntraced(function* (repo: Repo, edits: Edits): Steps<void> {
+  if (edits.length === 0) return
+  const target = yield* edited(repo, undefined, edits)
+  yield* withIndex(repo, undefined, (index) =>
+    Effect.andThen(
+      stage(repo, index, reversed(edits)),
+      git(repo, ["read-tree", "--reset", "-u", "--no-sparse-checkout", target], { index }),
+    ),
+  )
+})
+
+/** A tree with edits merged into it line by line, or undefined where they conflict. */
+export const merged = Effect.fnUntraced(function* (repo: Repo, tree: string, edits: Edits): Steps<string | undefined> {
+  const now = yield* entries(repo, tree)
+  const direct = edits.filter((edit) => now(edit.path) === edit.before)
+  const moved = edits.filter((edit) => now(edit.path) !== edit.before && now(edit.path) !== edit.after)
+  const partial = yield* edited(repo, tree, direct)
+  if (moved.length === 0) return partial
+  const range = [yield* edited(repo, undefined, reversed(moved)), yield* edited(repo, undefined, moved)]
+  const stdin = `${yield* git(repo, ["diff-tree", "-p", "--binary", "--full-index", ...range])}\n`
+  return yield* withIndex(repo, partial, (index) =>
+    Effect.flatMap(succeeds(repo, ["apply", "--cached", "--3way", "--whitespace=nowarn"], { index, stdin }), (clean) =>
+      clean ? git(repo, ["write-tree"], { index }) : Effect.succeed(undefined),
+    ),
+  )
+})
+
+/** A commit that no branch points to yet. Hooks do not run. One that is `forBranch` is signed if the owner's are. */
+export const commit = Effect.fnUntraced(function* (
+  repo: Repo,
+  content: { readonly tree: string; readonly parent: string | undefined; readonly message: string },
+  forBranch: boolean,
+): Steps<string> {
+  const signed = forBranch && repo.signs
+  const args = ["commit-tree", signed ? "-S" : "--no-gpg-sign", ...(content.parent ? ["-p", content.parent] : [])]
+  const stdin = raw(`${content.message.replaceAll("\0", "").trim()}\n`)
+  const output = yield* attempt(repo, [...args, content.tree], { stdin })
+  if (output.code === 0) return output.stdout.trim()
+  return yield* signed
+    ? new Fault({
+        code: "signing_failed",
+        problem: `Git is set to sign commits, and could not: ${reason(output)}`,
+        hint: "Unlock the key, or run `git config commit.gpgsign false` in this repository, or use --no-commit.",
+      })
+    : failure("commit-tree", output)
+})
+
+/** A commit that holds just these edits, ready for `git show` and `git cherry-pick`. */
+export const bundle = Effect.fnUntraced(function* (repo: Repo, edits: Edits, message: string): Steps<string> {
+  const before = yield* edited(repo, undefined, reversed(edits))
+  const parent = yield* commit(repo, { tree: before, parent: undefined, message: "Before the edits" }, false)
+  return yield* commit(repo, { tree: yield* edited(repo, undefined, edits), parent, message }, false)
+})
+
+export const messageOf = (repo: Repo, id: string): Task<string> =>
+  Effect.map(git(repo, ["cat-file", "commit", id]), (text) => decoded(text.slice(text.indexOf("\n\n") + 2)))

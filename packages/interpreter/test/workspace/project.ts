@@ -1,0 +1,104 @@
+/** Scratch projects with real git, and the workspace over them with promises in place of effects. */
+import { NodeServices } from "@effect/platform-node"
+import { Effect, Layer, ManagedRuntime } from "effect"
+import { execFileSync } from "node:child_process"
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { dirname, join } from "node:path"
+import { afterAll, beforeAll, onTestFinished, vi } from "vitest"
+import * as GitWorkspace from "../../src/workspace/GitWorkspace.ts"
+import * as ShellChecker from "../../src/workspace/ShellChecker.ts"
+import { Workspace } from "../../src/workspace/Workspace.ts"
+
+const base = realpathSync(mkdtempSync(join(tmpdir(), "loopx-workspace-")))
+
+beforeAll(() => {
+  for (const name of Object.keys(process.env).filter((name) => name.startsWith("GIT_"))) vi.stubEnv(name, undefined)
+  vi.stubEnv("HOME", base)
+  vi.stubEnv("XDG_CONFIG_HOME", base)
+  vi.stubEnv("GIT_CONFIG_NOSYSTEM", "1")
+  vi.stubEnv("GIT_CEILING_DIRECTORIES", base)
+})
+afterAll(() => rmSync(base, { recursive: true, force: true }))
+
+export const scratch = () => mkdtempSync(join(base, "p"))
+
+const someone = Object.fromEntries(
+  ["AUTHOR", "COMMITTER"].flatMap((role) => [
+    [`GIT_${role}_NAME`, "owner"],
+    [`GIT_${role}_EMAIL`, "owner@example.com"],
+  ]),
+)
+
+export const folder = (root: string) => ({
+  root,
+  sh: (script: string) =>
+    execFileSync("/bin/sh", ["-ec", script], {
+      cwd: root,
+      encoding: "utf8",
+      stdio: "pipe",
+      env: { ...process.env, ...someone },
+    }).trimEnd(),
+  read: (path: string) => (existsSync(join(root, path)) ? readFileSync(join(root, path), "utf8") : undefined),
+  write: (files: Record<string, string>) => {
+    for (const [path, text] of Object.entries(files)) {
+      mkdirSync(dirname(join(root, path)), { recursive: true })
+      writeFileSync(join(root, path), text)
+    }
+  },
+})
+
+export const unprotected = { globs: [], commands: [] }
+let turns = 0
+
+/** The workspace of one loopx process in a folder. */
+export const at = (root: string) => {
+  const runtime = ManagedRuntime.make(
+    GitWorkspace.layer({ root, stateDir: join(root, ".loopx") }).pipe(
+      Layer.provide(ShellChecker.layer),
+      Layer.provide(NodeServices.layer),
+    ),
+  )
+  onTestFinished(() => runtime.dispose())
+  const use = (call) => runtime.runPromise(Workspace.use(call))
+  const open = async (mode = "branch", place = {}, options = {}) => {
+    const checkout = await use((workspace) => workspace.open({ goalId: "g", agentId: "a", mode, ...place }, options))
+    const files = folder(checkout.cwd)
+    const call = (name, ...args) => runtime.runPromise(checkout[name](...args))
+    /** Runs a turn up to the agent's last command. */
+    const begin = async (work, script, protection = unprotected) => {
+      const attempt = { turnId: `t${++turns}`, work }
+      await call("start", attempt)
+      await call("handOver", attempt, protection)
+      files.sh(script)
+      return attempt
+    }
+    const turn = async (work, script, protection = unprotected) => {
+      const attempt = await begin(work, script, protection)
+      return { turnId: attempt.turnId, ...(await call("finish", attempt, protection)) }
+    }
+    const deliver = async (work, script) => {
+      const done = await turn(work, script)
+      return { ...done, commit: await call("commit", { turnId: done.turnId, work }, `Do ${work}`) }
+    }
+    const merge = (commit, check = () => true) =>
+      call(
+        "merge",
+        commit,
+        Effect.promise(async () => check()),
+      )
+    return { ...files, mode: checkout.mode, call, begin, turn, deliver, merge }
+  }
+  const rollback = (turn, options = {}) =>
+    use((workspace) => workspace.rollback("g", turn, { message: "Undo", dryRun: false, ...options }))
+  return { ...folder(root), use, open, rollback, stop: () => runtime.dispose() }
+}
+
+export const init = "git init -q --template= -b main; git add -A; git commit -qm start"
+
+export const project = (files: Record<string, string> = { "a.txt": "a\n", "b.txt": "b\n" }, setup = init) => {
+  const made = at(scratch())
+  made.write(files)
+  made.sh(setup)
+  return made
+}
