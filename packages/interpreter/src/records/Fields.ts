@@ -1,0 +1,49 @@
+/** The small types that records share. Records are stored, exported and printed as the same JSON. */
+import { Schema } from "effect"
+
+/** A moment, as `Date#toISOString` writes it, so that text order is time order. */
+export const Instant = Schema.String
+
+export const iso = (epochMs: number): string => new Date(epochMs).toISOString()
+
+export const text = Schema.optional(Schema.String)
+export const flag = Schema.optional(Schema.Boolean)
+export const count = Schema.optional(Schema.Finite)
+export const list = Schema.optional(Schema.Array(Schema.String))
+
+/** How much a completed todo can be trusted, from most to least. `owner` is the owner's own word. */
+export const Grade = Schema.Literals(["proven", "no_regression", "claimed", "owner"])
+export type Grade = typeof Grade.Type
+
+export const Usage = Schema.Struct({
+  input_tokens: Schema.Finite,
+  output_tokens: Schema.Finite,
+  cost_usd: Schema.Finite,
+  time_ms: Schema.Finite,
+})
+export type Usage = typeof Usage.Type
+
+export const noUsage: Usage = { input_tokens: 0, output_tokens: 0, cost_usd: 0, time_ms: 0 }
+
+export const addUsage = (a: Usage, b: Partial<Usage>): Usage => ({
+  input_tokens: a.input_tokens + (b.input_tokens ?? 0),
+  output_tokens: a.output_tokens + (b.output_tokens ?? 0),
+  // Rounded to a billionth of a dollar, so that sums of decimal prices stay decimal.
+  cost_usd: Math.round((a.cost_usd + (b.cost_usd ?? 0)) * 1e9) / 1e9,
+  time_ms: a.time_ms + (b.time_ms ?? 0),
+})
+
+/** A rule that fired, as `loopx explain` cites it. */
+export const Citation = Schema.Struct({ machine: Schema.String, rule: Schema.String, observation: Schema.String })
+export type Citation = typeof Citation.Type
+
+export const cite = ({ machine, rule, observation }: Citation): Citation => ({ machine, rule, observation })
+
+/** The distinct items of two lists, or nothing when there are none, since records leave empty lists out. */
+export const union = (
+  first: ReadonlyArray<string> | undefined,
+  second: ReadonlyArray<string> | undefined,
+): ReadonlyArray<string> | undefined => present([...new Set([...(first ?? []), ...(second ?? [])])])
+
+export const present = <A>(items: ReadonlyArray<A> | undefined): ReadonlyArray<A> | undefined =>
+  items?.length ? items : undefined

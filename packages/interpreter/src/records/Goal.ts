@@ -1,0 +1,83 @@
+/** A goal: what the owner wants, the limits that they set, and where the goal as a whole stands. */
+import { Schema } from "effect"
+import { Instant, count, flag, list, text } from "./Fields.ts"
+
+export const Limits = Schema.Struct({
+  /** The share of the window's slots that the goal may use, 0 to 1. Zero pauses it. */
+  compute: Schema.Finite,
+  window_hours: Schema.Finite,
+  slot_minutes: Schema.Finite,
+  /** Overrides the number that the three above give. */
+  allowed_slots: count,
+  max_cost_usd: Schema.Finite,
+  max_tokens: Schema.Finite,
+  max_time_ms: count,
+  turn_timeout_ms: Schema.Finite,
+  check_timeout_ms: Schema.Finite,
+  /** A change from a worktree that is larger than these waits for review. */
+  review_files: Schema.Finite,
+  review_lines: Schema.Finite,
+})
+export type Limits = typeof Limits.Type
+
+export const defaultLimits: Limits = {
+  compute: 1,
+  window_hours: 24,
+  slot_minutes: 1,
+  max_cost_usd: 25,
+  max_tokens: 50_000_000,
+  turn_timeout_ms: 30 * 60_000,
+  check_timeout_ms: 15 * 60_000,
+  review_files: 20,
+  review_lines: 800,
+}
+
+/** An answer that holds for later todos too. */
+export const StandingDecision = Schema.Struct({
+  scope: Schema.String,
+  agent_id: text,
+  approved: Schema.Boolean,
+  gate_id: Schema.String,
+})
+export type StandingDecision = typeof StandingDecision.Type
+
+export const Goal = Schema.Struct({
+  goal_id: Schema.String,
+  objective: Schema.String,
+  created_at: Instant,
+  limits: Limits,
+  validation_command: text,
+  acceptance_command: text,
+  setup_command: text,
+  remote: text,
+  protect: list,
+  /** Paths whose changes from a worktree always wait for review. */
+  review_paths: list,
+  /** Lets commands that agents write run without asking. */
+  allow_agent_commands: flag,
+  capabilities: list,
+  denied_capabilities: list,
+  /** Capabilities that an agent may set up itself, each with the command that proves it. */
+  bridges: Schema.optional(Schema.Record(Schema.String, Schema.String)),
+  /** Paths that count as real progress. Setting them turns the outcome floor on. */
+  outcome_markers: list,
+  surface_streak_threshold: count,
+  must_advance: text,
+  standing_decisions: Schema.optional(Schema.Array(StandingDecision)),
+  /** The owner's latest answers that concern no one todo, for the agents' prompts. */
+  answers: list,
+
+  paused: flag,
+  closed_at: Schema.optional(Instant),
+  /** Who wrote the list of work. Only an owner's list closes the goal by being finished. */
+  planned_by: Schema.optional(Schema.Literals(["owner", "agent"])),
+  no_followup: flag,
+  /** The acceptance command's result for the list as it stands. */
+  acceptance: Schema.optional(Schema.Struct({ passed: Schema.Boolean, output: Schema.String })),
+  acceptance_failures: count,
+  /** The goal's check was failing before an attempt began. */
+  red_check: Schema.optional(Schema.Struct({ gate_id: Schema.String, repair_todo_id: text, output: Schema.String })),
+  blocked_streak: count,
+  surface_streak: count,
+})
+export type Goal = typeof Goal.Type

@@ -1,0 +1,96 @@
+/** What the store indexes and counts about a record. Each is a pure function of the record, so replay gives the same. */
+import type { LedgerEntry } from "../records/LedgerEntry.ts"
+import { type Todo, isFinished, isHandoff } from "../records/Todo.ts"
+
+/** The queue that a todo stands in. A decision reads the heads of a few lanes and never the whole list. */
+export type Lane =
+  | "suggested"
+  | "ready"
+  | "waiting"
+  | "blocked"
+  | "deferred"
+  | "gate"
+  | "reminder"
+  | "polled"
+  | "observed"
+  | "done"
+  | "superseded"
+  | "closed"
+  | "archived"
+
+export const laneOf = (todo: Todo): Lane => {
+  if (todo.archived) return "archived"
+  if (isFinished(todo) && todo.task_class !== "advancement_task") return "closed"
+  if (todo.task_class === "user_gate") return "gate"
+  if (todo.status !== "open") return todo.status
+  if (todo.task_class === "user_action" || todo.task_class === "blocker") return "reminder"
+  if (todo.waits_for) return "waiting"
+  if (todo.monitor) return todo.monitor.command === undefined ? "observed" : "polled"
+  return "ready"
+}
+
+/** Lower runs first: priority, with none last, then position. */
+export const rankOf = (todo: Todo): number => (todo.priority ? Number(todo.priority[1]) : 5) * 1e9 + todo.position
+
+/** When time alone makes the todo worth another look. */
+export const dueAtOf = (todo: Todo): string | undefined => {
+  if (todo.status === "deferred") return todo.resume_ready_at
+  if (todo.status !== "open" || !todo.monitor) return undefined
+  const { next_due_at, expires_at } = todo.monitor
+  return expires_at !== undefined && expires_at < next_due_at ? expires_at : next_due_at
+}
+
+/** Keys under which a todo is found when something that it waits for happens. */
+export const Link = {
+  dependsOn: (todoId: string): string => `depends_on:${todoId}`,
+  plan: (key: string): string => `plan:${key}`,
+  needsScope: (scope: string): string => `needs_scope:${scope.split(":")[0]}`,
+  provides: (capability: string): string => `provides:${capability}`,
+  handoff: "handoff",
+}
+
+export const linksOf = (todo: Todo): ReadonlyArray<string> => {
+  const unfinished = !isFinished(todo)
+  const lacksFollowUp = todo.status === "done" && !todo.no_followup && !todo.successor_todo_ids
+  return [
+    ...(unfinished ? (todo.depends_on ?? []).map(Link.dependsOn) : []),
+    ...new Set(unfinished ? todo.required_decision_scopes?.map(Link.needsScope) : []),
+    ...(unfinished && todo.provides_capability ? [Link.provides(todo.provides_capability)] : []),
+    ...(todo.status === "deferred" && todo.resume_when && !todo.resume_ready_at ? [todo.resume_when] : []),
+    ...(todo.plan_key ? [Link.plan(todo.plan_key)] : []),
+    ...(isHandoff(todo) && !todo.archived && todo.status !== "suggested" && (unfinished || lacksFollowUp)
+      ? [Link.handoff]
+      : []),
+  ]
+}
+
+/** Running counts of a goal, by name. A name that is missing counts zero. */
+export type Counts = Readonly<Record<string, number>>
+
+/** The counts that a todo is part of. */
+export const talliesOf = (todo: Todo): ReadonlyArray<string> => {
+  const tallies: Array<string> = ["todos", laneOf(todo)]
+  if (todo.grade && todo.status === "done" && todo.task_class === "advancement_task")
+    tallies.push(`grade/${todo.grade}`)
+  if (isFinished(todo) || todo.status === "suggested") return tallies
+  if (todo.task_class === "advancement_task") tallies.push("work")
+  if (todo.monitor && !todo.monitor.watch_only) tallies.push("monitoring")
+  if (todo.claimed_by && todo.status === "open") {
+    tallies.push(`owned/${todo.claimed_by}`)
+    if (todo.task_class === "advancement_task") tallies.push(`owned_work/${todo.claimed_by}`)
+  }
+  return tallies
+}
+
+/** The ledger's running totals. Money is in billionths of a dollar, so that they add up exactly. */
+export const totals = ["slots", "input_tokens", "output_tokens", "nano_usd", "time_ms"] as const
+export type Totals = Readonly<Record<(typeof totals)[number], number>>
+
+/** Voids are left out: they count only while the spend that they take back is in the window. */
+export const amountsOf = ({ slots, usage }: LedgerEntry): Totals => ({
+  slots: Math.max(0, slots),
+  input_tokens: usage?.input_tokens ?? 0,
+  output_tokens: usage?.output_tokens ?? 0,
+  nano_usd: Math.round((usage?.cost_usd ?? 0) * 1e9),
+  time_ms: usage?.time_ms ?? 0,
+})

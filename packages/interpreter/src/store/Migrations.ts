@@ -1,0 +1,42 @@
+/** The stored format, in SQL that SQLite and PostgreSQL both take. A released migration never changes. */
+import { Effect } from "effect"
+import { Migrator, SqlClient, type SqlError } from "effect/sql"
+
+const initial = [
+  `CREATE TABLE loopx_events (goal_id TEXT NOT NULL, seq INTEGER NOT NULL, subject TEXT, body TEXT NOT NULL,
+    PRIMARY KEY (goal_id, seq))`,
+  `CREATE INDEX loopx_events_subject ON loopx_events (goal_id, subject, seq)`,
+  `CREATE TABLE loopx_goals (goal_id TEXT PRIMARY KEY, seq INTEGER NOT NULL, counts TEXT NOT NULL, body TEXT NOT NULL)`,
+  `CREATE TABLE loopx_agents (goal_id TEXT NOT NULL, agent_id TEXT NOT NULL, body TEXT NOT NULL,
+    PRIMARY KEY (goal_id, agent_id))`,
+  `CREATE TABLE loopx_todos (goal_id TEXT NOT NULL, todo_id TEXT NOT NULL, lane TEXT NOT NULL, owner TEXT NOT NULL,
+    rank DOUBLE PRECISION NOT NULL, due_at TEXT, body TEXT NOT NULL, PRIMARY KEY (goal_id, todo_id))`,
+  `CREATE INDEX loopx_todos_lane ON loopx_todos (goal_id, lane, rank)`,
+  `CREATE INDEX loopx_todos_owner ON loopx_todos (goal_id, lane, owner, rank)`,
+  `CREATE INDEX loopx_todos_due ON loopx_todos (goal_id, lane, due_at) WHERE due_at IS NOT NULL`,
+  `CREATE TABLE loopx_links (goal_id TEXT NOT NULL, link TEXT NOT NULL, todo_id TEXT NOT NULL,
+    PRIMARY KEY (goal_id, link, todo_id))`,
+  `CREATE TABLE loopx_turns (goal_id TEXT NOT NULL, turn_id TEXT NOT NULL, number INTEGER NOT NULL, todo_id TEXT,
+    body TEXT NOT NULL, PRIMARY KEY (goal_id, turn_id))`,
+  `CREATE UNIQUE INDEX loopx_turns_number ON loopx_turns (goal_id, number)`,
+  `CREATE INDEX loopx_turns_todo ON loopx_turns (goal_id, todo_id, number)`,
+  `CREATE TABLE loopx_evidence (goal_id TEXT NOT NULL, number INTEGER NOT NULL, todo_id TEXT, anchor TEXT,
+    body TEXT NOT NULL, PRIMARY KEY (goal_id, number))`,
+  `CREATE INDEX loopx_evidence_todo ON loopx_evidence (goal_id, todo_id, number)`,
+  `CREATE INDEX loopx_evidence_anchor ON loopx_evidence (goal_id, anchor) WHERE anchor IS NOT NULL`,
+  `CREATE TABLE loopx_ledger (goal_id TEXT NOT NULL, at_ms DOUBLE PRECISION NOT NULL, number INTEGER NOT NULL,
+    evidence_id TEXT, voids_at TEXT, totals_before TEXT NOT NULL, body TEXT NOT NULL,
+    PRIMARY KEY (goal_id, at_ms, number))`,
+  `CREATE INDEX loopx_ledger_evidence ON loopx_ledger (goal_id, evidence_id) WHERE evidence_id IS NOT NULL`,
+  `CREATE INDEX loopx_ledger_voids ON loopx_ledger (goal_id, voids_at) WHERE voids_at IS NOT NULL`,
+  `CREATE TABLE loopx_leases (goal_id TEXT NOT NULL, turn_id TEXT NOT NULL, body TEXT NOT NULL,
+    PRIMARY KEY (goal_id, turn_id))`,
+  `CREATE TABLE loopx_marks (goal_id TEXT NOT NULL, name TEXT NOT NULL, body TEXT NOT NULL,
+    PRIMARY KEY (goal_id, name))`,
+]
+
+const statements = (all: ReadonlyArray<string>): Effect.Effect<void, SqlError.SqlError, SqlClient.SqlClient> =>
+  SqlClient.SqlClient.use((sql) => Effect.forEach(all, (statement) => sql.unsafe(statement), { discard: true }))
+
+export const migrate: Effect.Effect<unknown, Migrator.MigrationError | SqlError.SqlError, SqlClient.SqlClient> =
+  Migrator.make({})({ table: "loopx_migrations", loader: Migrator.fromRecord({ "1_initial": statements(initial) }) })

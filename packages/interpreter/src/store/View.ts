@@ -1,0 +1,162 @@
+/** One goal's current state, read from the indexes. */
+import { Effect, Schema } from "effect"
+import type { SqlClient } from "effect/sql"
+import { Agent } from "../records/Agent.ts"
+import { Event } from "../records/Event.ts"
+import { Evidence } from "../records/Evidence.ts"
+import { iso } from "../records/Fields.ts"
+import type { Goal } from "../records/Goal.ts"
+import { LedgerEntry } from "../records/LedgerEntry.ts"
+import { Todo } from "../records/Todo.ts"
+import { Lease, Turn } from "../records/Turn.ts"
+import { type Counts, type Lane, type Totals, rankOf, totals } from "./Index.ts"
+import { type Query, type Row, bodies, decoder, first } from "./Rows.ts"
+
+/** The row that a goal's writers lock. A transaction keeps it current. */
+export interface Head {
+  goal: Goal
+  seq: number
+  counts: Record<string, number>
+}
+
+export interface Page {
+  /** Default 100. */
+  readonly limit?: number | undefined
+}
+
+export interface View {
+  readonly goal: Goal
+  /** The number of the last event. */
+  readonly seq: number
+  readonly now: number
+  /** `now`, as records write it. */
+  readonly at: string
+  readonly counts: Counts
+  readonly count: (name: string) => number
+  readonly agents: Query<ReadonlyArray<Agent>>
+  readonly todo: (todoId: string) => Query<Todo | undefined>
+  /** In running order. `owner` is an agent, or "" for the unclaimed. */
+  readonly lane: (
+    lane: Lane,
+    page?: Page & { readonly owner?: string | undefined; readonly after?: Todo | undefined; readonly offset?: number },
+  ) => Query<ReadonlyArray<Todo>>
+  /** Soonest first, due or not. */
+  readonly timed: (lane: Lane, page?: Page & { readonly after?: string }) => Query<ReadonlyArray<Todo>>
+  readonly linked: (link: string, page?: Page) => Query<ReadonlyArray<Todo>>
+  readonly turn: (turnId: string) => Query<Turn | undefined>
+  /** Newest first. */
+  readonly turns: (
+    page?: Page & { readonly todoId?: string | undefined; readonly before?: number | undefined },
+  ) => Query<ReadonlyArray<Turn>>
+  readonly leases: Query<ReadonlyArray<Lease>>
+  /** Newest first. */
+  readonly evidence: (
+    page?: Page & { readonly todoId?: string | undefined; readonly before?: number | undefined },
+  ) => Query<ReadonlyArray<Evidence>>
+  readonly anchored: (anchor: string) => Query<boolean>
+  /** What was spent after a moment, less voids, and when the first of it was. It costs the same at any length. */
+  readonly spentSince: (epochMs: number) => Query<Totals & { readonly oldest: number | undefined }>
+  /** Oldest first. */
+  readonly ledger: (page: Page & { readonly since: number }) => Query<ReadonlyArray<LedgerEntry>>
+  readonly ledgerOf: (evidenceId: string) => Query<ReadonlyArray<LedgerEntry>>
+  /** Oldest first. */
+  readonly events: (page: Page & { readonly after: number }) => Query<ReadonlyArray<Event>>
+  /** Newest first. */
+  readonly history: (subject: string, page?: Page) => Query<ReadonlyArray<Event>>
+  /** A note that is no part of the goal's history, such as how far a sink has got. */
+  readonly mark: (name: string) => Query<string | undefined>
+}
+
+const agentRows = bodies(Agent)
+const todoRows = bodies(Todo)
+const turnRows = bodies(Turn)
+const leaseRows = bodies(Lease)
+const evidenceRows = bodies(Evidence)
+const ledgerRows = bodies(LedgerEntry)
+const eventRows = bodies(Event)
+export const decodeCounts = decoder(Schema.Record(Schema.String, Schema.Finite))
+
+const none = Effect.succeed([])
+const last = 2 ** 31 - 1
+
+/** `seen` is told of every todo that is read. */
+export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (todo: Todo) => void): View => {
+  const id = head.goal.goal_id
+  const count = (name: string): number => head.counts[name] ?? 0
+  const todos = (rows: Query<ReadonlyArray<Row>>): Query<ReadonlyArray<Todo>> =>
+    seen ? Effect.tap(todoRows(rows), (all) => Effect.sync(() => all.forEach(seen))) : todoRows(rows)
+  const ofTodo = (todoId: string | undefined) => (todoId === undefined ? sql`` : sql`AND todo_id = ${todoId}`)
+
+  const spentSince = Effect.fnUntraced(function* (epochMs: number) {
+    const [start] = yield* sql<{ at_ms: number; totals_before: string }>`SELECT at_ms, totals_before FROM loopx_ledger
+      WHERE goal_id = ${id} AND at_ms > ${epochMs} ORDER BY at_ms, number LIMIT 1`
+    const before = start ? yield* decodeCounts(start.totals_before) : undefined
+    const voids = yield* count("voids") === 0
+      ? none
+      : ledgerRows(sql`SELECT body FROM loopx_ledger WHERE goal_id = ${id} AND voids_at > ${iso(epochMs)}`)
+    const spent = { slots: 0, input_tokens: 0, output_tokens: 0, nano_usd: 0, time_ms: 0, oldest: start?.at_ms }
+    if (before) for (const name of totals) spent[name] = count(`total/${name}`) - (before[name] ?? 0)
+    for (const { slots } of voids) spent.slots = Math.max(0, spent.slots + slots)
+    return spent
+  })
+
+  return {
+    get goal() {
+      return head.goal
+    },
+    get seq() {
+      return head.seq
+    },
+    now,
+    at: iso(now),
+    counts: head.counts,
+    count,
+    get agents() {
+      return agentRows(sql`SELECT body FROM loopx_agents WHERE goal_id = ${id} ORDER BY agent_id`)
+    },
+    todo: (todoId) => first(todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND todo_id = ${todoId}`)),
+    lane: (lane, { limit = 100, owner, after, offset = 0 } = {}) =>
+      count(lane) === 0
+        ? none
+        : todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = ${lane}
+            ${owner === undefined ? sql`` : sql`AND owner = ${owner}`} AND rank > ${after ? rankOf(after) : -1}
+            ORDER BY rank LIMIT ${Math.min(limit, last)} OFFSET ${offset}`),
+    timed: (lane, { limit = 100, after = "" } = {}) =>
+      count(lane) === 0
+        ? none
+        : todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = ${lane} AND due_at > ${after}
+            ORDER BY due_at LIMIT ${Math.min(limit, last)}`),
+    linked: (link, { limit = last } = {}) =>
+      todos(sql`SELECT body FROM loopx_links AS l CROSS JOIN loopx_todos AS t WHERE l.goal_id = ${id}
+        AND link = ${link} AND t.goal_id = l.goal_id AND t.todo_id = l.todo_id LIMIT ${Math.min(limit, last)}`),
+    turn: (turnId) => first(turnRows(sql`SELECT body FROM loopx_turns WHERE goal_id = ${id} AND turn_id = ${turnId}`)),
+    turns: ({ limit = 100, todoId, before = last } = {}) =>
+      turnRows(sql`SELECT body FROM loopx_turns WHERE goal_id = ${id} ${ofTodo(todoId)} AND number < ${before}
+        ORDER BY number DESC LIMIT ${Math.min(limit, last)}`),
+    get leases() {
+      return leaseRows(sql`SELECT body FROM loopx_leases WHERE goal_id = ${id} ORDER BY turn_id`)
+    },
+    evidence: ({ limit = 100, todoId, before = last } = {}) =>
+      evidenceRows(sql`SELECT body FROM loopx_evidence WHERE goal_id = ${id} ${ofTodo(todoId)} AND number < ${before}
+        ORDER BY number DESC LIMIT ${Math.min(limit, last)}`),
+    anchored: (anchor) =>
+      Effect.map(
+        sql`SELECT 1 FROM loopx_evidence WHERE goal_id = ${id} AND anchor = ${anchor} LIMIT 1`,
+        (rows) => rows.length > 0,
+      ),
+    spentSince,
+    ledger: ({ since, limit = 100 }) =>
+      ledgerRows(sql`SELECT body FROM loopx_ledger WHERE goal_id = ${id} AND at_ms > ${since}
+        ORDER BY at_ms, number LIMIT ${Math.min(limit, last)}`),
+    ledgerOf: (evidenceId) =>
+      ledgerRows(sql`SELECT body FROM loopx_ledger WHERE goal_id = ${id} AND evidence_id = ${evidenceId}`),
+    events: ({ after, limit = 100 }) =>
+      eventRows(sql`SELECT body FROM loopx_events WHERE goal_id = ${id} AND seq > ${after}
+        ORDER BY seq LIMIT ${Math.min(limit, last)}`),
+    history: (subject, { limit = 100 } = {}) =>
+      eventRows(sql`SELECT body FROM loopx_events WHERE goal_id = ${id} AND subject = ${subject}
+        ORDER BY seq DESC LIMIT ${Math.min(limit, last)}`),
+    mark: (name) =>
+      Effect.map(sql<Row>`SELECT body FROM loopx_marks WHERE goal_id = ${id} AND name = ${name}`, ([row]) => row?.body),
+  }
+}
