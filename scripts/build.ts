@@ -1,7 +1,7 @@
 // Compiles the libraries and bundles the CLI. With --cli, only bundles: the bundle is made from sources.
 // With --clean, first removes the libraries' output, where the compiler leaves files whose source has gone.
 import { spawnSync } from "node:child_process"
-import { existsSync, globSync, rmSync, writeFileSync } from "node:fs"
+import { globSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { build, type InputOptions, type OutputOptions } from "rolldown"
 import { registry } from "../packages/cli/src/commands/registry.ts"
@@ -57,7 +57,6 @@ for (const { name, load } of registry.filter((entry) => ["quota", "status", "tod
   await bundle("src/main.ts", { ...commonJs, dir: join(dist, "only", name) }, { external })
 }
 
-if (existsSync(join(cli, "src/hook/main.ts")))
-  await bundle("src/hook/main.ts", { ...commonJs, dir: join(dist, "hook") })
+await bundle("src/hook/main.ts", { ...commonJs, dir: join(dist, "hook") })
 
 writeFileSync(join(dist, "THIRD-PARTY-NOTICES.txt"), notices(bundled))

@@ -64,7 +64,7 @@ it.each([
   expect(ProcessHost.modelFailure(message).outcome).toBe(outcome)
 })
 
-describe.each(["pi"])("a broken %s", (host) => {
+describe.each(["pi", "claude"])("a broken %s", (host) => {
   it.each([
     ["prints garbage", `echo '{"type":'; echo '{"type":"result"}'; head -c 999 /dev/urandom`],
     ["dies", "kill -9 $$"],

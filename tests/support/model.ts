@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 export interface Reply {
   text?: string
   thinking?: string
-  calls?: Array<{ name: string; args?: object }>
+  calls?: Array<{ name: string; args?: object; namespace?: string }>
   /** The pause after each word. */
   delayMs?: number
   /** Answer with this HTTP error instead. */
@@ -65,8 +65,8 @@ function* responses({ text, calls = [] }: Reply, n: number) {
   yield { type: "response.created", response: { id: `resp_${n}` } }
   const done = (item) => ({ type: "response.output_item.done", item })
   if (text) yield done({ type: "message", role: "assistant", id: `msg_${n}`, content: [{ type: "output_text", text }] })
-  for (const [index, { name, args = {} }] of calls.entries()) {
-    yield done({ type: "function_call", call_id: `call_${n}_${index}`, name, arguments: JSON.stringify(args) })
+  for (const [index, { args = {}, ...tool }] of calls.entries()) {
+    yield done({ type: "function_call", call_id: `call_${n}_${index}`, ...tool, arguments: JSON.stringify(args) })
   }
   const usage = { input_tokens: input, input_tokens_details: { cached_tokens: cached }, output_tokens: output }
   yield { type: "response.completed", response: { id: `resp_${n}`, usage: { ...usage, total_tokens: input + output } } }

@@ -8,11 +8,15 @@ import { Self } from "../../packages/cli/src/hosts/self.ts"
 import type { AgentRig } from "./agents.ts"
 import { loopxBin } from "./cli.ts"
 
-/** `until` ends the turn early, as a time-out or a cap would. */
-export const runTurn = async (rig: AgentRig, options: HostOptions, { until = (_event) => false, ...request } = {}) => {
-  // The agent inherits this process's environment, so for the test that is the rig's and nothing else.
+/** Programs inherit this process's environment, so for the current test that is the rig's and nothing else. */
+export const adoptEnvironment = (rig: AgentRig) => {
   for (const name of Object.keys({ ...process.env, ...rig.env })) vi.stubEnv(name, rig.env[name])
   onTestFinished(() => void vi.unstubAllEnvs())
+}
+
+/** `until` ends the turn early, as a time-out or a cap would. */
+export const runTurn = async (rig: AgentRig, options: HostOptions, { until = (_event) => false, ...request } = {}) => {
+  adoptEnvironment(rig)
   const events = await AgentHost.use((host) =>
     host
       .run({ prompt: "Do the work.", cwd: rig.cwd, env: {}, ...request })

@@ -1,5 +1,5 @@
 /** The parts of an `AgentHost` whose agent is a program that prints one JSON value a line. */
-import { Effect, Layer, Stream } from "effect"
+import { Effect, Layer, Schema, Stream } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 import { AgentHost, type EndEvent, type HostEvent, type TurnRequest } from "./AgentHost.ts"
 import { type Fault, InvalidInput } from "./Errors.ts"
@@ -13,6 +13,13 @@ export interface Reader {
   /** How the turn ended, given the last of standard error. `undefined`, when the program never said, fails the turn. */
   readonly end: (code: number, complaints: string) => EndEvent | undefined
 }
+
+/** The schema of one type of output line. */
+export const record = <const Type extends string, const Fields extends Schema.Struct.Fields>(
+  type: Type,
+  fields: Fields,
+): Schema.Struct<{ readonly type: Schema.Literal<Type> } & Fields> =>
+  Schema.Struct({ type: Schema.Literal(type), ...fields })
 
 export const completed: EndEvent = { type: "end", outcome: "completed", detail: "" }
 

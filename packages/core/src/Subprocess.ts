@@ -12,8 +12,8 @@ export interface Options extends Program {
   readonly cwd: string
   /** Added to the environment of this process. */
   readonly env?: Readonly<Record<string, string>> | undefined
-  /** Left out: standard input is empty. */
-  readonly stdin?: string | undefined
+  /** Left out: standard input is empty. A stream keeps it open until the stream ends. */
+  readonly stdin?: string | Stream.Stream<string> | undefined
 }
 
 export interface Line {
@@ -71,7 +71,8 @@ for pause in 0.02 0.03 0.05 0.1 0.1 0.2 0.5 0.5 0.5; do sleep $pause; [ -n "$(ma
 signal KILL && signal KILL
 exit 0`
 
-const encode = (text: string): Stream.Stream<Uint8Array> => Stream.succeed(new TextEncoder().encode(text))
+const encode = (text: string | Stream.Stream<string>): Stream.Stream<Uint8Array> =>
+  Stream.encodeText(typeof text === "string" ? Stream.succeed(text) : text)
 
 const splitLines = <E>(source: Line["source"], bytes: Stream.Stream<Uint8Array, E>): Stream.Stream<Line, E> => {
   const extend = (start: string, more: string): string =>

@@ -24,8 +24,7 @@ const Usage = Schema.Struct({
 })
 const Blocks = Schema.Array(Schema.Struct({ text: optionalText, thinking: optionalText }))
 
-const record = <const Type extends string, Fields extends Schema.Struct.Fields>(type: Type, fields: Fields) =>
-  Schema.Struct({ type: Schema.Literal(type), ...fields })
+const { record } = ProcessHost
 
 const decode = Schema.decodeUnknownOption(
   Schema.Union([

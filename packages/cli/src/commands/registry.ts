@@ -30,6 +30,9 @@ export const registry: ReadonlyArray<Entry> = [
 
   // Guard against loops
   { section: "guard", name: "guard", load: () => import("./guard.ts") },
+  { section: "guard", name: "install", load: () => import("./install.ts") },
+  { section: "guard", name: "uninstall", load: () => import("./uninstall.ts") },
+  { section: "guard", name: "hook", load: () => import("./hook.ts") },
 
   // Connect other tools
 

@@ -1,9 +1,11 @@
 /** From the host flags of `loopx run` to its `AgentHost`. */
 import { AgentHost, InvalidInput, type LoopxError, ProcessHost } from "@loopx/core"
+import { guardHostLayer, readSettings } from "@loopx/guard"
 import { Effect, Layer, Stream } from "effect"
 import { type Command, Flag } from "effect/cli"
 import { delimiter } from "node:path"
 import { optional, repeated, toggle } from "../shell/command.ts"
+import * as Output from "../shell/Output.ts"
 import type { Platform } from "../shell/platform.ts"
 import { shimFolder } from "./self.ts"
 
@@ -21,8 +23,12 @@ const badUsage = (problem: string, hint: string): Effect.Effect<never, InvalidIn
   Effect.fail(new InvalidInput({ code: "bad_usage", problem, hint }))
 
 const chooseHost = Effect.fnUntraced(function* (options: HostOptions, workspace: string) {
-  const { command, model, hostArgs: args = [] } = options
+  const { command, model, hostArgs: args = [], fullAccess = false } = options
   if (command?.trim() === "") return yield* badUsage("--command is empty.", "Give the command that runs the agent.")
+  const { settings, warnings } = readSettings(process.env)
+  yield* Effect.forEach(warnings, Output.note)
+  // Claude Code and Codex bring their guard along, as hooks.
+  const guarded = (host: Layer.Layer<AgentHost, never, Platform>) => Layer.provide(guardHostLayer(settings), host)
   switch (options.host ?? (command === undefined ? undefined : "exec")) {
     case undefined:
       return yield* badUsage("No agent is named.", "Add --host pi, --host claude, --host codex, or --command CMD.")
@@ -31,9 +37,13 @@ const chooseHost = Effect.fnUntraced(function* (options: HostOptions, workspace:
       if (model !== undefined || args.length > 0) {
         return yield* badUsage("--host exec takes no --model or --host-arg.", "Write them into --command.")
       }
-      return (yield* Effect.promise(() => import("./ExecHost.ts"))).layer(command, workspace)
-    default:
-      return (yield* Effect.promise(() => import("@loopx/pi-adapter"))).PiHost.layer({ command, model, args })
+      return guarded((yield* Effect.promise(() => import("./ExecHost.ts"))).layer(command, workspace))
+    case "pi":
+      return guarded((yield* Effect.promise(() => import("@loopx/pi-adapter"))).PiHost.layer({ command, model, args }))
+    case "claude":
+      return (yield* Effect.promise(() => import("./ClaudeHost.ts"))).layer({ command, model, args, fullAccess })
+    case "codex":
+      return (yield* Effect.promise(() => import("./CodexHost.ts"))).layer({ command, model, args, fullAccess })
   }
 })
 

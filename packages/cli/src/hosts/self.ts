@@ -1,14 +1,33 @@
 /** How another process starts this very loopx. */
 import { Fault, Text } from "@loopx/core"
-import { Context, Effect, FileSystem, type Scope } from "effect"
-import { join } from "node:path"
+import { Context, Effect, FileSystem, Option, type Scope } from "effect"
+import { realpathSync } from "node:fs"
+import { delimiter, join } from "node:path"
+import type { HookHost } from "../hook/wiring.ts"
 
 /** The words that start loopx, whatever is on the PATH. */
 export const Self: Context.Reference<ReadonlyArray<string>> = Context.Reference("@loopx/cli/Self", {
-  defaultValue: (): ReadonlyArray<string> => [process.execPath, ...process.argv.slice(1, 2)],
+  defaultValue: (): ReadonlyArray<string> => [
+    process.execPath,
+    ...process.argv.slice(1, 2).map((path) => realpathSync(path)),
+  ],
 })
 
-export const shellWords = (words: ReadonlyArray<string>): string => words.map(Text.shellQuote).join(" ")
+const shellWords = (words: ReadonlyArray<string>): string => words.map(Text.shellQuote).join(" ")
+
+export const hookCommand = (host: HookHost): Effect.Effect<string> =>
+  Self.useSync((words) => shellWords([...words, "hook", host]))
+
+/** The `loopx` that a shell of the user's would find. npm and npx add folders that are on the PATH only while they run. */
+export const loopxOnPath: Effect.Effect<string | undefined, never, FileSystem.FileSystem> = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  for (const folder of (process.env.PATH ?? "").split(delimiter)) {
+    if (folder.endsWith("node_modules/.bin")) continue
+    const found = yield* Effect.option(fs.realPath(join(folder, "loopx")))
+    if (Option.isSome(found)) return found.value
+  }
+  return undefined
+})
 
 /** A temporary folder that holds a `loopx` program. */
 export const shimFolder: Effect.Effect<string, Fault, FileSystem.FileSystem | Scope.Scope> = Effect.gen(function* () {

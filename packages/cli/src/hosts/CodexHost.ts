@@ -1,0 +1,80 @@
+/** The host that drives Codex, with a new thread for each turn. */
+import { type AgentHost, InvalidInput, ProcessHost, type TurnRequest } from "@loopx/core"
+import { Duration, Effect, Exit, Layer, Stream } from "effect"
+import { hookEvents } from "../hook/wiring.ts"
+import type { Platform } from "../shell/platform.ts"
+import { listHooks } from "./codexHooks.ts"
+import { makeReader } from "./codexOutput.ts"
+import { hookedTurn } from "./hookedTurn.ts"
+import { type DriverOptions, programs } from "./programs.ts"
+import { hookCommand } from "./self.ts"
+
+/** A JSON string is a TOML string too. */
+const quote = (text: string): string => JSON.stringify(text)
+const setting = (key: string, toml: string): ReadonlyArray<string> => ["--config", `${key}=${toml}`]
+
+/** Adds loopx's hook and trusts it for this run alone. Codex's flag for that would trust every other hook too. */
+const hookSettings = Effect.fnUntraced(function* (command: string) {
+  const group = `[{hooks=[{type="command",command=${quote(yield* hookCommand("codex"))}}]}]`
+  const hooks = hookEvents.codex.flatMap((event) => setting(`hooks.${event}`, group))
+  const ours = (yield* listHooks(command, process.cwd(), hooks)).filter(({ source }) => source === "sessionFlags")
+  const trust = ours.map(({ key, currentHash }) => `${quote(key)}={trusted_hash=${quote(currentHash)}}`)
+  return [...hooks, ...setting("hooks.state", `{${trust.join(",")}}`)]
+})
+
+const argumentsFor = ({ model, fullAccess }: DriverOptions, env: TurnRequest["env"]): ReadonlyArray<string> => [
+  "exec",
+  "--json",
+  "--skip-git-repo-check",
+  `--sandbox=${fullAccess ? "danger-full-access" : "workspace-write"}`,
+  ...setting("approval_policy", '"never"'),
+  // The agent reports by writing to the store, which lies outside the workspace in a git worktree.
+  ...(env.LOOPX_STATE_DIR === undefined || fullAccess ? [] : ["--add-dir", env.LOOPX_STATE_DIR]),
+  // A login shell resets the PATH, and the user's policy may drop variables. Either would cut the agent off from loopx.
+  ...setting("allow_login_shell", "false"),
+  ...Object.entries(env)
+    .filter(([name]) => /^(?:PATH|LOOPX_\w+_(?:ID|DIR))$/.test(name))
+    .flatMap(([name, value]) => setting(`shell_environment_policy.set.${name}`, quote(value))),
+  ...(model === undefined ? [] : ["--model", model]),
+]
+
+const refuseUnreachableStore = ({ args, fullAccess }: DriverOptions): Effect.Effect<void, InvalidInput> =>
+  process.env.LOOPX_DATABASE_URL && !fullAccess && !args.some((arg) => arg.includes("network_access"))
+    ? Effect.fail(
+        new InvalidInput({
+          code: "store_unreachable",
+          problem: "Codex's sandbox has no network, so the agent could not report to LOOPX_DATABASE_URL.",
+          hint: "Allow it with --host-arg=--config=sandbox_workspace_write.network_access=true.",
+        }),
+      )
+    : Effect.void
+
+export const layer = (options: DriverOptions): Layer.Layer<AgentHost, never, Platform> =>
+  Effect.gen(function* () {
+    const { command = "codex" } = options
+    // Asked again after a failure, and now and then, because an update of Codex may hash hooks in another way.
+    const hooks = yield* Effect.cachedWithTTL(hookSettings(command), (exit) =>
+      Exit.isSuccess(exit) ? Duration.minutes(10) : Duration.zero,
+    )
+    const run = Effect.fnUntraced(function* ({ prompt, cwd, env }: TurnRequest) {
+      const args = [...argumentsFor(options, env), ...(yield* hooks), ...options.args]
+      const reader = makeReader()
+      return hookedTurn({
+        // No hook can stop Codex.
+        graceMillis: 0,
+        readTranscript: reader.readTranscript,
+        start: (hookEnv) =>
+          ProcessHost.turn("codex", { command, args, cwd, env: { ...env, ...hookEnv }, stdin: prompt }, () => reader),
+      })
+    })
+    return ProcessHost.layer({
+      name: "codex",
+      reportsCost: false,
+      preflight: Effect.all([
+        ProcessHost.version(command, programs.codex.install),
+        refuseUnreachableStore(options),
+        hooks,
+      ]),
+      run: (request) => Stream.unwrap(run(request)),
+    })
+  }).pipe(Layer.unwrap)

@@ -1,0 +1,120 @@
+/**
+ * A turn of a host that runs loopx's hook. The hook guards the tool calls, which it can deny. This hears of what it did,
+ * guards the text, which no hook sees, and ends a turn that loops.
+ */
+import type { EndEvent, Fault, HostEvent, InterventionEvent } from "@loopx/core"
+import { createReplay, readSettings } from "@loopx/guard"
+import { Clock, Effect, FileSystem, Option, Schema, Stream } from "effect"
+import { join } from "node:path"
+import { reportFile, turnFolderVariable } from "../hook/wiring.ts"
+import { scratchFolder } from "./self.ts"
+
+const decodeReport = Schema.decodeUnknownOption(
+  Schema.fromJsonString(
+    Schema.Union([
+      Schema.Struct({
+        type: Schema.Literal("intervention"),
+        kind: Schema.Literals(["steer", "block", "abort"]),
+        reason: Schema.String,
+      }),
+      Schema.Struct({ type: Schema.Literal("transcript"), path: Schema.String }),
+    ]),
+  ),
+)
+
+/** Each run gives the whole lines that the file has gained. A file that is not there has none. */
+const follow = (fs: FileSystem.FileSystem, path: string): Effect.Effect<ReadonlyArray<string>> => {
+  const decoder = new TextDecoder()
+  let offset = 0
+  let unfinished = ""
+  return Effect.suspend(() => Stream.runCollect(fs.stream(path, { offset }))).pipe(
+    Effect.map((chunks) => {
+      for (const chunk of chunks) {
+        offset += chunk.length
+        unfinished += decoder.decode(chunk, { stream: true })
+      }
+      const lines = unfinished.split("\n")
+      unfinished = lines.pop() ?? ""
+      return lines
+    }),
+    Effect.orElseSucceed(() => []),
+  )
+}
+
+export interface HookedTurn<R> {
+  /** Starts the host with these variables added. */
+  readonly start: (env: Readonly<Record<string, string>>) => Stream.Stream<HostEvent, Fault, R>
+  /** How long the host gets to stop by itself, and so to report its usage, once the guard has given up on it. */
+  readonly graceMillis: number
+  /** The events in a line of the host's transcripts, subagents' included. Left out: transcripts are not read. */
+  readonly readTranscript?: (line: string) => ReadonlyArray<HostEvent>
+}
+
+const unguarded: HostEvent = {
+  type: "log",
+  text: "loopx's hook did not run, so repeated calls could not be denied. Does a policy or a --host-arg turn hooks off?",
+}
+
+export const hookedTurn = <R>({
+  start,
+  graceMillis,
+  readTranscript,
+}: HookedTurn<R>): Stream.Stream<HostEvent, Fault, R | FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const folder = yield* scratchFolder
+    const reports = follow(fs, join(folder, reportFile))
+    const transcripts = new Map<string, Effect.Effect<ReadonlyArray<string>>>()
+    const replay = createReplay(readSettings(process.env).settings)
+    let looped: { readonly end: EndEvent; readonly deadline: number } | undefined
+    let heardFromHook = false
+    let calledTools = false
+
+    const note = (intervention: InterventionEvent, deadline: number): ReadonlyArray<HostEvent> => {
+      if (looped !== undefined) return []
+      const { kind, reason } = intervention
+      if (kind === "abort") looped = { end: { type: "end", outcome: "looped", detail: reason }, deadline }
+      return [intervention]
+    }
+
+    const catchUp = Effect.fnUntraced(function* (end?: EndEvent) {
+      const events: Array<HostEvent> = []
+      const now = yield* Clock.currentTimeMillis
+      for (const report of (yield* reports).flatMap((line) => Option.toArray(decodeReport(line)))) {
+        heardFromHook = true
+        if (report.type === "intervention") events.push(...note(report, now + graceMillis))
+        else if (!transcripts.has(report.path)) transcripts.set(report.path, follow(fs, report.path))
+      }
+      if (readTranscript) {
+        for (const lines of transcripts.values()) events.push(...(yield* lines).flatMap(readTranscript))
+      }
+      if (looped !== undefined && (end !== undefined || now >= looped.deadline)) return [...events, looped.end]
+      return end === undefined ? events : [...events, ...(calledTools && !heardFromHook ? [unguarded] : []), end]
+    })
+
+    const watch = Effect.fnUntraced(function* (event: HostEvent) {
+      if (event.type === "end") return yield* catchUp(event)
+      if (event.type === "usage" || event.type === "log" || event.type === "intervention") return [event]
+      calledTools ||= event.type === "call"
+      const found = replay.push(event)
+      if (found === undefined) return [event]
+      const earlier = yield* catchUp()
+      // Calls are the hook's to judge, since it knows of acknowledgements and subagents. It cannot see a batch.
+      const theHooks = heardFromHook && (event.type === "call" || event.type === "result")
+      if (theHooks && found.signal !== "duplicate_batch") return [event, ...earlier]
+      const kind = found.resume === undefined ? found.kind : "steer"
+      return [
+        event,
+        ...earlier,
+        ...note({ type: "intervention", kind, reason: found.reason }, 0),
+        ...(yield* catchUp()),
+      ]
+    })
+
+    const polls = Stream.tick("200 millis")
+    return Stream.merge(start({ [turnFolderVariable]: folder }), polls, { haltStrategy: "left" }).pipe(
+      Stream.mapEffect((event) => (event === undefined ? catchUp() : watch(event))),
+      Stream.flattenIterable,
+      Stream.takeUntil((event) => event.type === "end"),
+    )
+  }).pipe(Stream.unwrap)

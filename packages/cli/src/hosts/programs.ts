@@ -1,0 +1,51 @@
+/** The hosts that have hooks: what they are called, how to get them, and where their settings are. */
+import { homedir } from "node:os"
+import { join } from "node:path"
+import type { HookHost } from "../hook/wiring.ts"
+
+export const scopes = ["project", "user"] as const
+export type InstallScope = (typeof scopes)[number]
+
+interface Program {
+  readonly title: string
+  readonly install: string
+  /** The oldest version that loopx's tests have run against. */
+  readonly tested: string
+  readonly settingsFile: string
+  readonly userFolder: () => string
+}
+
+export const programs: Readonly<Record<HookHost, Program>> = {
+  claude: {
+    title: "Claude Code",
+    install: "npm install -g @anthropic-ai/claude-code",
+    tested: "2.1.358",
+    settingsFile: "settings.json",
+    userFolder: () => process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"),
+  },
+  codex: {
+    title: "Codex",
+    install: "npm install -g @openai/codex",
+    tested: "0.177.3",
+    settingsFile: "hooks.json",
+    userFolder: () => process.env.CODEX_HOME || join(homedir(), ".codex"),
+  },
+  gemini: {
+    title: "Gemini CLI",
+    install: "npm install -g @google/gemini-cli",
+    tested: "0.72.0",
+    settingsFile: "settings.json",
+    userFolder: () => join(process.env.GEMINI_CLI_HOME || homedir(), ".gemini"),
+  },
+}
+
+export const settingsPath = (host: HookHost, scope: InstallScope, project: string): string =>
+  join(scope === "user" ? programs[host].userFolder() : join(project, `.${host}`), programs[host].settingsFile)
+
+/** What a driver takes from the flags of `loopx run`. */
+export interface DriverOptions {
+  readonly command: string | undefined
+  readonly model: string | undefined
+  readonly args: ReadonlyArray<string>
+  readonly fullAccess: boolean
+}
