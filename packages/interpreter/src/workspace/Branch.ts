@@ -1,12 +1,12 @@
 /** The goal's branch: switching to it, finding its tip, and moving it forward while others try the same. */
 import { join } from "node:path"
-import { Effect, FileSystem } from "effect"
+import { Effect } from "effect"
 import { Fault, Refused } from "@loopx/core"
 import { attempt, decoded, failure, git, type Output, reason, type Repo, succeeds } from "./Git.ts"
 import * as Ledger from "./Ledger.ts"
 import * as Refs from "./Refs.ts"
 import * as Repository from "./Repository.ts"
-import { exists, isRunning, modifiedAt, remove, type Steps, type Task } from "./Task.ts"
+import { exists, type Steps, type Task } from "./Task.ts"
 
 export interface Branch {
   readonly repo: Repo
@@ -55,34 +55,6 @@ export const local = Effect.fnUntraced(function* ({ repo, goalId }: Branch): Ste
   return { tip: tip || undefined, checkout: typeof found === "object" ? found : undefined }
 })
 
-/** A fast-forward changes files, index and ref in turn, so two at once would mix their files. */
-const exclusively = <A>(repo: Repo, task: Task<A>): Task<A> => {
-  const lock = join(repo.commonDir, "loopx.lock")
-  const take = Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
-    const holder = Effect.orElseSucceed(fs.readLink(lock), () => undefined)
-    const claim = fs.symlink(String(process.pid), lock).pipe(
-      Effect.as(true),
-      Effect.catchIf(
-        (error) => error.reason._tag === "AlreadyExists",
-        () => Effect.succeed(false),
-      ),
-    )
-    while (!(yield* claim)) {
-      const pid = yield* holder
-      const age = Date.now() - ((yield* modifiedAt(lock)) ?? Date.now())
-      // A dead holder's git gets a moment to finish.
-      const stale = age > 120_000 || (age > 2_000 && !isRunning(Number(pid)))
-      yield* stale && pid === (yield* holder) ? remove(lock) : Effect.interruptible(Effect.sleep(25))
-    }
-  })
-  return Effect.acquireUseRelease(
-    take,
-    () => task,
-    () => Effect.ignore(remove(lock)),
-  )
-}
-
 const advanceLocal = Effect.fnUntraced(function* (
   branch: Branch,
   from: string | undefined,
@@ -98,11 +70,12 @@ const advanceLocal = Effect.fnUntraced(function* (
     if ((yield* local(branch)).tip !== from) return false
     return yield* from === undefined ? unavailable(goalId, output) : failure("update-ref", output)
   }
-  if (yield* Ledger.isBusy(Ledger.branchHome(repo.stateDir))) {
+  // The end of a turn would take the new commit for the agent's.
+  if (Date.now() < ((yield* Ledger.agentUntil(Ledger.branchHome(repo.stateDir))) ?? 0)) {
     return yield* new Refused({
       code: "workspace_busy",
       problem: `A turn is running on ${name} in ${checkout.top}.`,
-      hint: "Wait for it to end, or stop that run.",
+      hint: "Wait for it to end, or settle it, then try again.",
     })
   }
   const flags = ["--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"]
@@ -148,7 +121,11 @@ export const push = (repo: Repo, remote: string, ...args: ReadonlyArray<string>)
 const follow = Effect.fnUntraced(function* (branch: Branch, to: string): Steps<void> {
   const from = yield* Refs.readOne(branch.repo, Refs.branchRef(branch.goalId))
   if (from === to || (from !== undefined && !(yield* Refs.contains(branch.repo, to, from)))) return
-  yield* Effect.catchTag(exclusively(branch.repo, advanceLocal(branch, from, to)), "Refused", () => Effect.void)
+  yield* Effect.catchTag(
+    Repository.exclusively(branch.repo, advanceLocal(branch, from, to)),
+    "Refused",
+    () => Effect.void,
+  )
 })
 
 /** The branch's commit. With a remote, it is the remote's. */
@@ -166,7 +143,7 @@ export const advance = Effect.fnUntraced(function* (
   to: string,
 ): Steps<boolean> {
   const { repo, goalId, remote } = branch
-  if (remote === undefined) return yield* exclusively(repo, advanceLocal(branch, from, to))
+  if (remote === undefined) return yield* Repository.exclusively(repo, advanceLocal(branch, from, to))
   const ref = Refs.branchRef(goalId)
   for (let tries = 1; ; tries++) {
     const output = yield* push(repo, remote, `--force-with-lease=${ref}:${from ?? ""}`, `${to}:${ref}`)

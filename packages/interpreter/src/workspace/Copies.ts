@@ -55,6 +55,11 @@ export const keep = Effect.fnUntraced(function* (root: string, home: string, kep
 
 export const kept = (home: string): Task<typeof Kept.Type | undefined> => readJson(listIn(home), Kept)
 
+const copy = (from: string, to: string): Task<void> =>
+  FileSystem.FileSystem.use((fs) =>
+    Effect.andThen(fs.makeDirectory(dirname(to), { recursive: true }), fs.copyFile(from, to)),
+  )
+
 const bytesOf = (path: string): Task<Buffer | undefined> =>
   FileSystem.FileSystem.use((fs) => fs.readFile(path)).pipe(
     Effect.map((bytes) => Buffer.from(bytes)),
@@ -76,7 +81,6 @@ export const differences = Effect.fnUntraced(function* (
   copied: ReadonlyArray<string>,
   present: ReadonlyArray<string>,
 ): Steps<ReadonlyArray<Difference>> {
-  const fs = yield* FileSystem.FileSystem
   const found: Array<Difference> = []
   for (const [at, path] of [...new Set([...copied, ...present])].entries()) {
     const file = join(root, path)
@@ -84,11 +88,14 @@ export const differences = Effect.fnUntraced(function* (
     if (at < copied.length && before === undefined) continue
     const after = yield* bytesOf(file)
     if (before !== undefined && after?.equals(before)) continue
-    const putBack = Effect.andThen(
-      fs.makeDirectory(dirname(file), { recursive: true }),
-      fs.copyFile(copyIn(home, at), file),
-    )
-    found.push({ path, before, after, restore: Effect.andThen(remove(file), before ? putBack : Effect.void) })
+    // What is displaced is kept too, in case it was the owner who edited it.
+    const rejected = join(home, "rejected", path)
+    const restore = Effect.gen(function* () {
+      if (after !== undefined) yield* Effect.ignore(copy(file, rejected))
+      yield* remove(file)
+      if (before !== undefined) yield* copy(copyIn(home, at), file)
+    })
+    found.push({ path, before, after, restore })
   }
   return found
 })

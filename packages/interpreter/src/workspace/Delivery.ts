@@ -6,7 +6,7 @@ import { git, terminated } from "./Git.ts"
 import * as Ledger from "./Ledger.ts"
 import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
-import type { Steps } from "./Task.ts"
+import type { Steps, Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 
 const accepted = (work: Ledger.Work, commit: string | undefined): Ledger.Work => ({
@@ -15,6 +15,15 @@ const accepted = (work: Ledger.Work, commit: string | undefined): Ledger.Work =>
   accepted: Trees.combined(work.accepted, work.edits),
   commit,
 })
+
+export const requireOnBranch = ({ mode, place }: Ledger.Site, now: Snapshot.Status): Task<void> =>
+  mode !== "branch" || now.branch === Refs.branchName(place.goalId)
+    ? Effect.void
+    : new Refused({
+        code: "branch_switched",
+        problem: `Someone switched the project folder away from ${Refs.branchName(place.goalId)} during the turn.`,
+        hint: "Nothing was lost. Run loopx again to carry on.",
+      })
 
 /** Makes the commit that the ledger announces HEAD, unless HEAD has gone elsewhere since. */
 export const completeLanding = Effect.fnUntraced(function* (
@@ -62,13 +71,7 @@ export const deliver = Effect.fnUntraced(function* (
   }
 
   const now = yield* Snapshot.take(repo)
-  if (site.mode === "branch" && now.branch !== Refs.branchName(work.goalId)) {
-    return yield* new Refused({
-      code: "branch_switched",
-      problem: `The project folder left ${Refs.branchName(work.goalId)} before the turn's work was committed.`,
-      hint: "The edits are still there. Run loopx again to carry on.",
-    })
-  }
+  yield* requireOnBranch(site, now)
   const touched = new Map(work.edits.map((edit) => [edit.path, edit]))
   const uncommitted = yield* Trees.diff(repo, now.head ?? (yield* Trees.edited(repo, undefined, [])), now.tree)
   // A file that HEAD lacks belongs in the commit only if the work created it.

@@ -9,9 +9,18 @@ import * as PackageScripts from "./PackageScripts.ts"
 import { isTest, protects } from "./Protection.ts"
 import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
-import { modifiedAt, type Steps, type Task } from "./Task.ts"
+import { changedAfter, modifiedAt, type Steps, type Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import type { Protection } from "./Workspace.ts"
+
+/** An agent that switched to an older branch left earlier commits' files behind. This puts them back, if they fit. */
+const catchUp = Effect.fnUntraced(function* (repo: Repo, now: Snapshot.Status, head: string): Steps<void> {
+  const base = now.head && (yield* attempt(repo, ["merge-base", head, now.head])).stdout.trim()
+  if (!base || base === head) return
+  const { tree } = yield* Snapshot.take(repo, now)
+  const target = yield* Trees.merged(repo, tree, yield* Trees.diff(repo, base, head))
+  yield* Trees.checkOut(repo, yield* Trees.diff(repo, tree, target ?? tree))
+})
 
 /** Puts HEAD and the index back where the agent found them. Its commits and branch switches become plain edits. */
 const foldBack = Effect.fnUntraced(function* (
@@ -26,6 +35,7 @@ const foldBack = Effect.fnUntraced(function* (
   const branch = mode === "branch" ? Refs.branchName(work.goalId) : undefined
   if (now.head === head && now.branch === branch && !now.staged && !operation) return yield* Snapshot.take(repo, now)
 
+  if (head !== undefined && now.branch !== branch) yield* catchUp(repo, now, head)
   const options = { locksSince: work.since }
   if (operation) yield* attempt(repo, [operation, "--quit"], options)
   const ref = branch === undefined ? "HEAD" : Refs.branchRef(work.goalId)
@@ -98,7 +108,14 @@ const unseenViolations = Effect.fnUntraced(function* (
   return yield* Copies.differences(projectFolder(repo), home, kept.paths, present)
 })
 
-/** Records the end of the ledger's turn. Without `protection` it is a dead turn's, whose edits a later one answers for. */
+/** Whether someone moved HEAD after a time. */
+export const headMovedAfter = (repo: Repo, time: number): Task<boolean> =>
+  Effect.map(modifiedAt(join(repo.gitDir, "logs", "HEAD")), (movedAt) => (movedAt ?? 0) > time)
+
+/**
+ * Records the end of the ledger's turn. Without `protection` the turn is a dead one: the next attempt answers for its
+ * edits, and what happened in the project folder after its death is the owner's doing.
+ */
 export const end = Effect.fnUntraced(function* (
   site: Ledger.Site,
   ledger: Ledger.Ledger & { readonly work: Ledger.Work; readonly turn: Ledger.Turn },
@@ -106,17 +123,28 @@ export const end = Effect.fnUntraced(function* (
 ): Steps<Ledger.Ledger> {
   const { repo, home } = site
   const { work, turn } = ledger
-  const now = yield* foldBack(site, work, turn.head)
+  const diedAt = protection || site.mode === "worktree" ? undefined : yield* Ledger.agentUntil(home)
+  const cameLater = (path: string): Task<boolean> =>
+    diedAt === undefined ? Effect.succeed(false) : changedAfter(diedAt, path)
+  const now = yield* (yield* headMovedAfter(repo, diedAt ?? Infinity))
+    ? Snapshot.take(repo)
+    : foldBack(site, work, turn.head)
+
+  const all = yield* Trees.diff(repo, turn.tree, now.tree)
   // A file that only came into view, because an ignore rule went, is not the agent's: it may hold the owner's secrets.
   const wasUnseen = Snapshot.within(turn.unseen)
-  const all = yield* Trees.diff(repo, turn.tree, now.tree)
-  const made = all.filter((edit) => edit.before !== null || !wasUnseen(edit.path))
-  const uncovered = all.filter((edit) => edit.before === null && wasUnseen(edit.path))
-
+  const foreign = new Set(
+    yield* Effect.filter(all, ({ path, before }) =>
+      before === null && wasUnseen(path) ? Effect.succeed(true) : cameLater(join(repo.top, decoded(path))),
+    ),
+  )
+  const made = all.filter((edit) => !foreign.has(edit))
   const undo = protection ? yield* corrections(repo, turn.tree, Trees.combined(work.edits, made), protection) : []
-  const unseen = protection ? yield* unseenViolations(site, now, made) : []
+  const unseen = yield* Effect.filter(yield* unseenViolations(site, now, all), ({ path }) =>
+    Effect.map(cameLater(join(projectFolder(repo), path)), (later) => !later),
+  )
   const tree = yield* Trees.edited(repo, now.tree, undo)
-  const start = yield* Trees.edited(repo, turn.tree, uncovered)
+  const start = yield* Trees.edited(repo, turn.tree, [...foreign])
   const byTurn = undo.length === 0 ? made : yield* Trees.diff(repo, start, tree)
   const edits = Trees.combined(work.edits, byTurn)
   const byWork =
@@ -145,18 +173,17 @@ export const end = Effect.fnUntraced(function* (
     fingerprint: tree,
   }
   for (const difference of unseen) yield* difference.restore
-  if (protection) yield* Copies.forget(home)
+  yield* Copies.forget(home)
   return yield* Ledger.save(home, {
     ...ledger,
     work: { ...work, edits },
-    turn: { ...turn, head: now.head, unseen: [], ended: true, outcome: protection && outcome },
+    turn: {
+      ...turn,
+      head: Ledger.commits(site) ? turn.head : now.head,
+      unseen: [],
+      ended: true,
+      outcome: protection && outcome,
+    },
     writing: undo.length > 0 ? undo : undefined,
   })
-})
-
-/** Whether someone moved HEAD after a turn's process died. What is there now is then theirs, not the turn's. */
-export const wasTakenOver = Effect.fnUntraced(function* ({ repo, home, mode }: Ledger.Site): Steps<boolean> {
-  if (mode !== "branch") return false
-  const movedAt = (yield* modifiedAt(join(repo.gitDir, "logs", "HEAD"))) ?? 0
-  return movedAt > (yield* Ledger.lastAlive(home)) + 5 * Ledger.pulseMs
 })

@@ -89,13 +89,21 @@ export const runIn = (cwd: string, args: ReadonlyArray<string>, options: Options
       cwd,
       env: { ...environment, GIT_INDEX_FILE: options.index, ...options.env },
       extendEnv: true,
-      stdin: options.stdin ? Stream.succeed(Buffer.from(options.stdin, "latin1")) : "ignore",
+      stdin: options.stdin ? "pipe" : "ignore",
       forceKillAfter: "2 seconds",
     })
+    // Git may fail before it has read its input, and what it says then matters more than the broken pipe.
+    if (options.stdin) {
+      yield* Effect.forkScoped(
+        Effect.ignore(Stream.run(Stream.succeed(Buffer.from(options.stdin, "latin1")), child.stdin)),
+      )
+    }
     const [stdout, stderr, code] = yield* Effect.all(
       [collect(child.stdout, options.limit ?? Infinity), collect(child.stderr, 100_000), child.exitCode],
       { concurrency: "unbounded" },
     )
+    // What outlives git, such as a credential cache, is meant to.
+    yield* Effect.asVoid(child.unref)
     return { code, stdout, stderr: decoded(stderr) }
   }).pipe(
     Effect.scoped,

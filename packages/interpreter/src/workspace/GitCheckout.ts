@@ -1,16 +1,17 @@
 /** The steps of a turn in one working tree. Each begins by completing whatever a killed process left half done. */
+import { join } from "node:path"
 import { Effect } from "effect"
 import { Refused } from "@loopx/core"
 import * as Branch from "./Branch.ts"
 import * as Copies from "./Copies.ts"
 import * as Delivery from "./Delivery.ts"
 import * as Ending from "./Ending.ts"
-import { shown } from "./Git.ts"
+import { decoded, type Repo, shown } from "./Git.ts"
 import * as Ledger from "./Ledger.ts"
 import * as Refs from "./Refs.ts"
 import * as Shelf from "./Shelf.ts"
 import * as Snapshot from "./Snapshot.ts"
-import { listed, type Steps, type Task } from "./Task.ts"
+import { changedAfter, listed, type Steps, type Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import type { Attempt, Merge, Protection } from "./Workspace.ts"
 import * as Worktree from "./Worktree.ts"
@@ -39,72 +40,75 @@ const settled = Effect.fnUntraced(function* (site: Ledger.Site): Steps<Ledger.Le
       hint: "Wait for it or stop it. To run agents side by side, give one `loopx run` several --agent-id flags.",
     })
   }
-  const ledger = yield* load(site)
+  let ledger = yield* load(site)
+  if (ledger.work && ledger.turn?.ended === false) {
+    ledger = yield* Ending.end(site, { ...ledger, work: ledger.work, turn: ledger.turn })
+  }
   const { work, turn } = ledger
-  if (work === undefined || turn === undefined) return ledger
-  if (!turn.ended && !(yield* Ending.wasTakenOver(site))) return yield* Ending.end(site, { ...ledger, work, turn })
-  const closed = { ...ledger, turn: { ...turn, ended: true } }
-  if (work.edits.length === 0) return closed
+  if (work === undefined || turn === undefined || work.edits.length === 0) return ledger
   const now = yield* Snapshot.status(site.repo)
-  if (now.head === turn.head) return closed
+  if (now.head === turn.head) return ledger
   const uncommitted = new Set([...now.dirty, ...now.untracked])
-  return { ...closed, work: { ...work, edits: work.edits.filter((edit) => uncommitted.has(edit.path)) } }
+  return { ...ledger, work: { ...work, edits: work.edits.filter((edit) => uncommitted.has(edit.path)) } }
 })
 
-/** Refuses a project folder that holds the owner's unfinished work. */
-const requireClean = Effect.fnUntraced(function* (
-  { repo }: Ledger.Site,
-  ledger: Ledger.Ledger,
-  now: Snapshot.Status,
-): Steps<void> {
+const requireNoOperation = Effect.fnUntraced(function* (repo: Repo): Steps<void> {
   const operation = yield* Branch.operationInProgress(repo)
-  if (operation !== undefined) {
-    return yield* new Refused({
-      code: "git_operation_in_progress",
-      problem: `A git ${operation} is in progress in ${repo.top}.`,
-      hint: `Finish it or run \`git ${operation} --abort\`, or use --no-commit to work in place.`,
-    })
-  }
-  const known = new Set([
-    ...ledger.tolerated,
-    ...Trees.pathsOf([...(ledger.work?.edits ?? []), ...(ledger.writing ?? [])]),
-  ])
-  const foreign = now.dirty.filter((path) => !known.has(path))
-  if (foreign.length === 0) return
+  if (operation === undefined) return
   return yield* new Refused({
-    code: "uncommitted_changes",
-    problem: `There are uncommitted changes to ${listed(foreign.map((path) => shown(repo, path)))}.`,
-    hint: "Commit or stash them, or use --no-commit to work in place without commits.",
+    code: "git_operation_in_progress",
+    problem: `A git ${operation} is in progress in ${repo.top}.`,
+    hint: `Finish it or run \`git ${operation} --abort\`, or use --no-commit to work in place.`,
   })
 })
 
-/** Puts the project folder on the goal's branch, unless an attempt's edits are in it: those are for `start` to move. */
+/** Refuses uncommitted files that are the owner's. */
+const requireClean = (repo: Repo, ledger: Ledger.Ledger, dirty: ReadonlyArray<string>): Task<void> => {
+  const { tolerated, work, writing = [] } = ledger
+  const known = new Set([...tolerated, ...Trees.pathsOf([...(work?.edits ?? []), ...writing])])
+  const foreign = dirty.filter((path) => !known.has(path)).map((path) => shown(repo, path))
+  return foreign.length === 0
+    ? Effect.void
+    : new Refused({
+        code: "uncommitted_changes",
+        problem: `There are uncommitted changes to ${listed(foreign)}.`,
+        hint: "Commit or stash them, or use --no-commit to work in place without commits.",
+      })
+}
+
+const isOnBranch = (site: Ledger.Site, now: Snapshot.Status): boolean =>
+  now.branch === Refs.branchName(site.place.goalId)
+
+/** Puts the project folder on the goal's branch, unless a turn or its edits are in it: those are for `start` to move. */
 export const enter = Effect.fnUntraced(function* (site: Ledger.Site): Steps<void> {
-  const ledger = yield* Ledger.load(site.home)
-  if (ledger.turn?.ended === false && !(yield* Ending.wasTakenOver(site))) return
-  const now = yield* Snapshot.status(site.repo)
-  yield* requireClean(site, ledger, now)
+  const { repo, home } = site
+  const now = yield* Snapshot.status(repo)
+  const ledger = yield* Ledger.load(home)
+  const until = yield* Ledger.agentUntil(home)
+  if (until !== undefined) {
+    const later = yield* Effect.filter(now.dirty, (path) => changedAfter(until, join(repo.top, decoded(path))))
+    return yield* requireClean(repo, ledger, later)
+  }
+  yield* requireNoOperation(repo)
+  yield* requireClean(repo, ledger, now.dirty)
   const idle = !ledger.work?.edits.length && ledger.writing === undefined
-  if (idle && now.branch !== Refs.branchName(site.place.goalId)) yield* Branch.switchTo(branchOf(site))
+  if (idle && !isOnBranch(site, now)) yield* Branch.switchTo(branchOf(site))
 })
 
 export const start = Effect.fnUntraced(function* (site: Ledger.Site, attempt: Attempt): Steps<string> {
   const { repo, mode, home } = site
   let ledger = yield* settled(site)
-  const resumed = workAt(site, ledger, attempt.work) !== undefined
+  if (mode === "branch") yield* requireNoOperation(repo)
+  const work = workAt(site, ledger, attempt.work)
+  // Work that has nothing to show begins anew, so that a worktree catches up with the branch.
+  const resumed = work !== undefined && work.edits.length + work.accepted.length > 0
   if (!resumed) ledger = yield* Shelf.clear(site, ledger, "aside")
 
-  let tip: string | undefined
-  if (mode === "worktree" && !resumed) {
-    tip = yield* Branch.ensure(branchOf(site))
-    yield* Worktree.moveTo(repo, tip)
-  }
+  const tip = mode === "worktree" && !resumed ? yield* Branch.ensure(branchOf(site)) : undefined
+  if (tip !== undefined) yield* Worktree.moveTo(repo, tip)
   let now = mode === "branch" ? yield* Snapshot.status(repo) : undefined
-  if (
-    now !== undefined &&
-    (now.branch !== Refs.branchName(site.place.goalId) || (yield* Branch.operationInProgress(repo)))
-  ) {
-    yield* requireClean(site, ledger, now)
+  if (now !== undefined && !isOnBranch(site, now)) {
+    yield* requireClean(repo, ledger, now.dirty)
     yield* Branch.switchTo(branchOf(site))
     now = undefined
   }
@@ -131,9 +135,9 @@ export const handOver = Effect.fnUntraced(function* (
   if (work === undefined) return yield* notStarted(attempt)
   if (ledger.turn?.id === attempt.turnId) return
   const now = yield* Snapshot.take(repo)
+  yield* Delivery.requireOnBranch(site, now)
   yield* Refs.write(repo, { [Refs.privateRef(work.goalId, "turns", attempt.turnId, "start")]: now.tree })
-  // Copies that are still there were a dead turn's, and show the files as they were before it.
-  if (protection !== undefined && (yield* Copies.kept(home)) === undefined) {
+  if (protection !== undefined) {
     const paths = yield* Ending.protectedUnseen(repo, now, protection.globs)
     yield* Copies.keep(Ending.projectFolder(repo), home, { globs: protection.globs, paths })
   }

@@ -41,12 +41,15 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
 
   const withGit = (site: Ledger.Site): Checkout => {
     const stopPulse = FiberMap.remove(pulses, site.home)
-    const startPulse = FiberMap.run(pulses, site.home, run(Ledger.pulse(site.home)))
+
     return {
       cwd: site.mode === "worktree" ? projectFolder(site.repo) : root,
       mode: site.mode,
       start: (attempt) => Effect.andThen(stopPulse, run(GitCheckout.start(site, attempt))),
-      handOver: (attempt, protection) => Effect.tap(run(GitCheckout.handOver(site, attempt, protection)), startPulse),
+      handOver: (attempt, protection) =>
+        run(GitCheckout.handOver(site, attempt, protection)).pipe(
+          Effect.tap(FiberMap.run(pulses, site.home, run(Ledger.pulse(site.home, attempt.turnId)))),
+        ),
       finish: (attempt, protection) => Effect.ensuring(run(GitCheckout.finish(site, attempt, protection)), stopPulse),
       commit: (attempt, message) => run(GitCheckout.commit(site, attempt, message)),
       merge: (commit, check) => run(GitCheckout.merge(site, commit, check)),

@@ -47,11 +47,8 @@ const undoing = Effect.fnUntraced(function* (repo: Repo, tree: string, edits: Tr
   const present = edits.filter((edit) => now(edit.path) !== edit.before)
   const changed = present.filter((edit) => now(edit.path) !== edit.after)
   if (changed.length > 0) return yield* laterEdits(repo, Trees.pathsOf(changed))
-  // A file that comes back displaces a folder of its name, and a folder a file.
   const undo = Trees.reversed(present)
-  const intended = new Set(Trees.pathsOf(undo))
-  const actual = Trees.pathsOf(yield* Trees.diff(repo, tree, yield* Trees.edited(repo, tree, undo)))
-  const displaced = actual.filter((path) => !intended.has(path))
+  const displaced = yield* Trees.displaced(repo, tree, undo)
   return displaced.length > 0 ? yield* laterEdits(repo, displaced) : undo
 })
 

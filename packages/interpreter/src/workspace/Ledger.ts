@@ -86,16 +86,36 @@ export const load = (home: string): Task<Ledger> =>
 
 export const save = (home: string, ledger: Ledger): Task<Ledger> => Effect.as(writeJson(fileIn(home), ledger), ledger)
 
-export const pulseMs = 1_000
+const pulseMs = 1_000
+/** How long a dead process's agent may have gone on: it is ended within seconds, and a pulse can be late. */
+const graceMs = 20_000
+/** How long an agent may go on after the process that began its turn left on purpose, as `loopx turn begin` does. */
+const unattendedMs = 3_600_000
 
-/** Touches the ledger for as long as it runs, which later tells when a turn's process died. */
-export const pulse = (home: string): Task<never> =>
-  FileSystem.FileSystem.use((fs) => Effect.ignore(fs.utimes(fileIn(home), new Date(), new Date()))).pipe(
+const lastAlive = (home: string): Task<number> => Effect.map(modifiedAt(fileIn(home)), (time) => time ?? 0)
+
+const markAlive = (home: string, aheadMs: number): Task<void> =>
+  FileSystem.FileSystem.use((fs) => {
+    const time = new Date(Date.now() + aheadMs)
+    return Effect.ignore(fs.utimes(fileIn(home), time, time))
+  })
+
+/** Touches the ledger for as long as a turn is open, which later tells when its process died. */
+export const pulse = (home: string, turnId: string): Task<never> =>
+  markAlive(home, 0).pipe(
     Effect.delay(pulseMs),
     Effect.forever,
+    Effect.onInterrupt(() =>
+      Effect.flatMap(load(home), ({ turn }) =>
+        turn?.id === turnId && !turn.ended ? markAlive(home, unattendedMs) : Effect.void,
+      ),
+    ),
   )
 
-export const lastAlive = (home: string): Task<number> => Effect.map(modifiedAt(fileIn(home)), (time) => time ?? 0)
+/** The time after which a change cannot be the open turn's. Undefined when no turn is open. */
+export const agentUntil = Effect.fnUntraced(function* (home: string): Steps<number | undefined> {
+  return (yield* load(home)).turn?.ended === false ? (yield* lastAlive(home)) + graceMs : undefined
+})
 
 /** Whether another process is in the middle of a turn here. */
 export const isBusy = Effect.fnUntraced(function* (home: string): Steps<boolean> {

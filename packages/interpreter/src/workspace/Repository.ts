@@ -1,8 +1,9 @@
 /** Finds the repository that holds a folder, or gives a folder outside git a private one. */
 import { join } from "node:path"
 import { Effect, FileSystem } from "effect"
+import { Fault } from "@loopx/core"
 import { decoded, failure, records, type Repo, runIn, succeeds } from "./Git.ts"
-import { exists, modifiedAt, remove, type Steps, type Task } from "./Task.ts"
+import { exists, isRunning, modifiedAt, remove, type Steps, type Task } from "./Task.ts"
 
 /** Folders of dependencies and caches, which are not worth watching where no ignore file says so. */
 export const generatedFolders: ReadonlyArray<string> = [
@@ -62,6 +63,14 @@ export const find = Effect.fnUntraced(function* (folder: string, stateDir: strin
   if (found === undefined) return "no_git"
   if (/not a git repository/i.test(found.stderr)) return "outside"
   if (found.code !== 0) return yield* failure("rev-parse", found)
+  // Git echoes an option that it does not know.
+  if (found.stdout.startsWith("--")) {
+    return yield* new Fault({
+      code: "git_too_old",
+      problem: "This git is too old.",
+      hint: "Install git 2.32 or later.",
+    })
+  }
   const [top = "", gitDir = "", commonDir = "", prefix = ""] = decoded(found.stdout).split("\n")
 
   const wanted = "^(user\\.(name|email)|commit\\.gpgsign)$"
@@ -103,3 +112,31 @@ export const shadow = Effect.fnUntraced(function* (root: string, stateDir: strin
   const settings = Object.entries(identity).map(([name, value]) => `${name}=${value}`)
   return { top: root, gitDir, commonDir: gitDir, prefix: "", stateDir, shadow: true, signs: false, settings }
 })
+
+/** Runs a task that takes several steps in the repository while no other loopx process runs one. */
+export const exclusively = <A>(repo: Repo, task: Task<A>): Task<A> => {
+  const lock = join(repo.commonDir, "loopx.lock")
+  const take = Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const holder = Effect.orElseSucceed(fs.readLink(lock), () => undefined)
+    const claim = fs.symlink(String(process.pid), lock).pipe(
+      Effect.as(true),
+      Effect.catchIf(
+        (error) => error.reason._tag === "AlreadyExists",
+        () => Effect.succeed(false),
+      ),
+    )
+    while (!(yield* claim)) {
+      const pid = yield* holder
+      const age = Date.now() - ((yield* modifiedAt(lock)) ?? Date.now())
+      // A dead holder's git gets a moment to finish.
+      const stale = age > 120_000 || (age > 2_000 && !isRunning(Number(pid)))
+      yield* stale && pid === (yield* holder) ? remove(lock) : Effect.interruptible(Effect.sleep(25))
+    }
+  })
+  return Effect.acquireUseRelease(
+    take,
+    () => task,
+    () => Effect.ignore(remove(lock)),
+  )
+}

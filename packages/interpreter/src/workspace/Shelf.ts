@@ -45,7 +45,11 @@ export const clear = Effect.fnUntraced(function* (
   const now = yield* Trees.entries(repo, snapshot.tree)
   const present = work.edits.filter((edit) => now(edit.path) !== edit.before)
   const asTheyAre = present.map((edit) => ({ ...edit, after: now(edit.path) }))
-  const removable = shelf === "parked" ? asTheyAre : present.filter((edit) => now(edit.path) === edit.after)
+  const wanted = shelf === "parked" ? asTheyAre : present.filter((edit) => now(edit.path) === edit.after)
+  const inTheWay = yield* Trees.displaced(repo, snapshot.tree, Trees.reversed(wanted))
+  const removable = wanted.filter(
+    ({ path }) => !inTheWay.some((other) => other.startsWith(`${path}/`) || path.startsWith(`${other}/`)),
+  )
   if (present.length > 0) {
     const kept = yield* Trees.bundle(repo, shelf === "parked" ? asTheyAre : present, `Unfinished edits of ${work.id}`)
     yield* Refs.write(repo, { [Refs.privateRef(work.goalId, shelf, work.id)]: kept })
@@ -109,8 +113,19 @@ export const park = Effect.fnUntraced(function* (
   const [asideRef, parkedRef] = [Refs.privateRef(goalId, "aside", id), Refs.privateRef(goalId, "parked", id)]
   const current = ledger.work?.id === id && ledger.work.goalId === goalId
   if (current) yield* clear(site, ledger, "parked")
-  const refs = yield* Refs.read(site.repo, asideRef, parkedRef)
-  const kept = current ? (refs.get(parkedRef) ?? refs.get(asideRef)) : (refs.get(asideRef) ?? refs.get(parkedRef))
-  if (refs.has(asideRef)) yield* Refs.write(site.repo, { [asideRef]: undefined, [parkedRef]: kept })
+  const doneRef = Refs.privateRef(goalId, "done", id)
+  const refs = yield* Refs.read(site.repo, asideRef, parkedRef, doneRef)
+  // A worktree's commit that never reached the branch is unfinished work too.
+  const done = site.mode === "worktree" ? refs.get(doneRef) : undefined
+  const unmerged = done && !(yield* Refs.landedAs(site.repo, goalId, done, Refs.branchRef(goalId))) ? done : undefined
+  const inTree = current && ledger.work.edits.length > 0 ? refs.get(parkedRef) : undefined
+  const kept = inTree ?? refs.get(asideRef) ?? unmerged ?? refs.get(parkedRef)
+  if (refs.has(asideRef) || unmerged) {
+    yield* Refs.write(site.repo, {
+      [parkedRef]: kept,
+      [asideRef]: undefined,
+      ...(unmerged && { [doneRef]: undefined }),
+    })
+  }
   return kept && parkedRef
 })

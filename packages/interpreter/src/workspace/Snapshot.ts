@@ -78,8 +78,7 @@ const isLeftOut = (repo: Repo, path: string): Task<boolean> =>
     ? Effect.succeed(true)
     : Effect.map(infoOf(join(repo.top, decoded(path))), (info) => Number(info?.size ?? 0) > maxFileBytes)
 
-/** Tracked and untracked files as they are on disk. `known` saves a second look. */
-export const take = (repo: Repo, known?: Status): Task<Snapshot> =>
+const store = (repo: Repo, known?: Status): Task<Snapshot> =>
   withScratch(
     repo.stateDir,
     Effect.fnUntraced(function* (folder) {
@@ -108,6 +107,11 @@ export const take = (repo: Repo, known?: Status): Task<Snapshot> =>
       return { ...now, tree, unseen: [...now.unseen, ...leftOut] }
     }),
   )
+
+/** Tracked and untracked files as they are on disk. `known` saves a second look. */
+export const take = (repo: Repo, known?: Status): Task<Snapshot> =>
+  // Git gives up when a file vanishes while it reads.
+  Effect.catchTag(store(repo, known), "Fault", () => Effect.retry(store(repo), { times: 2 }))
 
 /** Whether a path is one of `paths`, or lies in one of its folders. */
 export const within = (paths: ReadonlyArray<string>): ((path: string) => boolean) => {

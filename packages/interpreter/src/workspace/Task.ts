@@ -31,6 +31,14 @@ export const infoOf = (path: string): Task<FileSystem.File.Info | undefined> =>
 export const modifiedAt = (path: string): Task<number | undefined> =>
   Effect.map(infoOf(path), (info) => info && Option.getOrUndefined(info.mtime)?.getTime())
 
+/** Whether a file was written or removed after a time. A removal shows in the time of the folder. */
+export const changedAfter = (time: number, path: string): Task<boolean> =>
+  Effect.flatMap(modifiedAt(path), (modified) =>
+    modified === undefined && dirname(path) !== path
+      ? changedAfter(time, dirname(path))
+      : Effect.succeed((modified ?? 0) > time),
+  )
+
 /** Undefined where the file is missing, or was torn by a power cut. */
 export const readJson = <A>(path: string, schema: Schema.Codec<A, unknown>): Task<A | undefined> =>
   FileSystem.FileSystem.use((fs) => fs.readFileString(path)).pipe(

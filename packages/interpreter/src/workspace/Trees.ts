@@ -93,6 +93,17 @@ export const edited = (repo: Repo, tree: string | undefined, edits: Edits): Task
     ? Effect.succeed(tree)
     : withIndex(repo, tree, (index) => Effect.andThen(stage(repo, index, edits), git(repo, ["write-tree"], { index })))
 
+/** Other files that the edits would remove, by putting a file in the place of their folder or the reverse. */
+export const displaced = Effect.fnUntraced(function* (
+  repo: Repo,
+  tree: string,
+  edits: Edits,
+): Steps<ReadonlyArray<string>> {
+  if (!edits.some((edit) => edit.before === null)) return []
+  const intended = new Set(pathsOf(edits))
+  return pathsOf(yield* diff(repo, tree, yield* edited(repo, tree, edits))).filter((path) => !intended.has(path))
+})
+
 /** Makes the edits on disk, whatever those files hold now. */
 export const checkOut = Effect.fnUntraced(function* (repo: Repo, edits: Edits): Steps<void> {
   if (edits.length === 0) return

@@ -1,6 +1,6 @@
 /** An agent's own working tree: making and preparing it, and bringing its commits onto the goal's branch. */
 import { join } from "node:path"
-import { Effect, FileSystem, Schedule, Schema } from "effect"
+import { Effect, FileSystem, Schema } from "effect"
 import { Fault, InvalidInput, Text } from "@loopx/core"
 import * as Branch from "./Branch.ts"
 import { type Checker, passed } from "./Checker.ts"
@@ -26,10 +26,10 @@ export const find = Effect.fnUntraced(function* (repo: Repo, folder: string): St
     : undefined
 })
 
+/** Makes a worktree in `folder`, in place of whatever a killed run left there. */
 const create = Effect.fnUntraced(function* (repo: Repo, folder: string, tip: string): Steps<Repo> {
-  // Forced twice, to take over from an attempt that was killed. Two at once can trip over each other's records.
-  const add = git(repo, ["worktree", "add", "--quiet", "--force", "--force", "--detach", folder, tip])
-  yield* Effect.retry(Effect.andThen(remove(folder), add), { times: 3, schedule: Schedule.spaced(100) })
+  yield* remove(folder)
+  yield* git(repo, ["worktree", "add", "--quiet", "--force", "--force", "--detach", folder, tip])
   return (
     (yield* find(repo, folder)) ?? (yield* failure("worktree", { code: 1, stdout: "", stderr: `${folder} is gone` }))
   )
@@ -46,13 +46,19 @@ export const prepare = Effect.fnUntraced(function* (
   const { goalId, agentId, remote, setupCommand } = place
   const folder = join(folderOf(repo, goalId), Refs.segment(agentId))
   const marker = join(home, "prepared.json")
-  const prepared = yield* readJson(marker, Prepared)
-  const existing = prepared && (yield* find(repo, folder))
-  if (existing === undefined) yield* remove(home)
-  const worktree = existing ?? (yield* create(repo, folder, yield* Branch.ensure({ repo, goalId, remote })))
-  if (existing === undefined) yield* writeJson(marker, {})
+  const intact = Effect.flatMap(exists(marker), (made) => (made ? find(repo, folder) : Effect.succeed(undefined)))
+  const make = (tip: string): Task<Repo> =>
+    remove(home).pipe(Effect.andThen(create(repo, folder, tip)), Effect.tap(writeJson(marker, {})))
+  const worktree =
+    (yield* intact) ??
+    (yield* Effect.flatMap(Branch.ensure({ repo, goalId, remote }), (tip) =>
+      Repository.exclusively(
+        repo,
+        Effect.flatMap(intact, (found) => (found ? Effect.succeed(found) : make(tip))),
+      ),
+    ))
   yield* fs.makeDirectory(projectFolder(worktree), { recursive: true })
-  if (setupCommand === undefined || (existing && prepared.setupCommand === setupCommand)) return worktree
+  if (setupCommand === undefined || (yield* readJson(marker, Prepared))?.setupCommand === setupCommand) return worktree
 
   const result = yield* checker.run({ command: setupCommand, cwd: projectFolder(worktree), timeoutMs: setupTimeoutMs })
   if (!passed(result)) {

@@ -62,6 +62,18 @@ it("folds the agent's own commits, branches and half-done merges into one commit
   await p.open()
 })
 
+it("keeps earlier todos' work when the agent branches off from an older commit", async () => {
+  const p = project()
+  const c = await p.open()
+  await c.deliver("w", "echo x >> a.txt; echo n > new.txt")
+  expect((await c.deliver("v", "git checkout -qb feature main; echo y >> b.txt")).paths).toEqual(["b.txt"])
+  expect(p.sh(`${status}; cat a.txt b.txt new.txt | xargs`)).toBe("a x b y n")
+
+  await c.call("start", { turnId: "next", work: "u" })
+  p.sh("git checkout -q main")
+  await expect(c.call("handOver", { turnId: "next", work: "u" })).rejects.toMatchObject({ code: "branch_switched" })
+})
+
 it("parks a work's edits and restores its files", async () => {
   const p = project()
   const c = await p.open()

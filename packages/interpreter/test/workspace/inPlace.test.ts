@@ -18,11 +18,14 @@ it("works among the owner's uncommitted changes, and leaves their index and bran
   await expect(p.rollback({ turnId: "unknown" })).rejects.toMatchObject({ code: "no_snapshot" })
 })
 
-it("refuses a rollback that would put a file in the place of a later folder", async () => {
+it("never puts a file back in the place of a later folder", async () => {
   const p = project()
-  const done = await (await p.open("in_place")).deliver("w", "rm b.txt")
+  const c = await p.open("in_place")
+  const done = await c.turn("w", "rm b.txt")
   p.write({ "b.txt/mine": "mine" })
   await expect(p.rollback(done)).rejects.toThrow("later edits to b.txt/mine.")
+  await c.call("park", "w")
+  expect(p.read("b.txt/mine")).toBe("mine")
 })
 
 it("sees, shows and parks changes outside git, and refuses to roll back", async () => {

@@ -52,11 +52,11 @@ export const unprotected = { globs: [], commands: [] }
 let turns = 0
 
 /** The workspace of one loopx process in a folder. */
-export const at = (root: string) => {
+export const at = (root: string, platform = NodeServices.layer) => {
   const runtime = ManagedRuntime.make(
     GitWorkspace.layer({ root, stateDir: join(root, ".loopx") }).pipe(
       Layer.provide(ShellChecker.layer),
-      Layer.provide(NodeServices.layer),
+      Layer.provide(platform),
     ),
   )
   onTestFinished(() => runtime.dispose())

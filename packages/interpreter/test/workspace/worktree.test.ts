@@ -42,6 +42,7 @@ it("checks the merged files only when the tip moved, and is left clean by a conf
 
   expect((await c.turn("failing", "true")).paths).toEqual(["new.txt"])
   expect((await c.turn("unfinished", "true")).paths).toEqual(["b.txt"])
+  expect(c.sh(`git rev-parse ${await c.call("park", "clashing")}`)).toBe(clashing.commit)
   await expect(c.merge("f".repeat(40))).rejects.toMatchObject({ code: "unknown_commit" })
 })
 
