@@ -24,6 +24,13 @@ describe("exec", () => {
     ])
   })
 
+  it("is guarded: a trace that loops ends the turn and the agent", async () => {
+    const command = `i=0; while :; do i=$((i+1))
+      echo '{"type":"call","id":"'$i'","tool":"read","args":{"path":"a"}}'
+      echo '{"type":"result","id":"'$i'","isError":false,"output":"same"}'; done`
+    expect((await runTurn(await agentRig("pi", []), { command })).end).toMatchObject({ outcome: "looped" })
+  })
+
   it.each([
     [0, "completed"],
     [75, "unavailable"],
@@ -64,7 +71,7 @@ it.each([
   expect(ProcessHost.modelFailure(message).outcome).toBe(outcome)
 })
 
-describe.each(["pi", "claude"])("a broken %s", (host) => {
+describe.each(["pi", "claude", "codex"])("a broken %s", (host) => {
   it.each([
     ["prints garbage", `echo '{"type":'; echo '{"type":"result"}'; head -c 999 /dev/urandom`],
     ["dies", "kill -9 $$"],
@@ -96,6 +103,11 @@ describe("real pi", () => {
     [429, "unavailable"],
   ])("reads status %i as %s", async (status, outcome) => {
     expect((await runTurn(await agentRig("pi", [{ status }]), { host: "pi" })).end).toMatchObject({ outcome })
+  })
+
+  it("has a looping turn ended", async () => {
+    const rig = await agentRig("pi", () => ({ calls: [shellCall("pi", "echo same")] }))
+    expect((await runTurn(rig, { host: "pi" })).end).toMatchObject({ outcome: "looped" })
   })
 
   it("says so when nobody has signed in", async () => {

@@ -8,7 +8,7 @@ import { hostChecks } from "../../packages/cli/src/hosts/checks.ts"
 import { listHooks } from "../../packages/cli/src/hosts/codexHooks.ts"
 import { type AgentRig, agentRig, shellCall, writeFiles } from "../support/agents.ts"
 import { loopxBin } from "../support/cli.ts"
-import { adoptEnvironment } from "../support/turn.ts"
+import { adoptEnvironment, runTurn } from "../support/turn.ts"
 
 const headless = {
   claude: ["--allowedTools", "Bash", "--print", "Go."],
@@ -26,8 +26,9 @@ const inProject = <A>(rig: AgentRig, effect: Effect.Effect<A, unknown, NodeServi
 const install = async (rig: AgentRig, ...args: Array<string>) =>
   expect(await rig.exec(process.execPath, [loopxBin, "install", ...args])).toMatchObject({ code: 0 })
 
-/** Writes what Codex writes when its user approves the hooks. */
+/** Writes what Codex writes when its user trusts the folder and approves the hooks. */
 const approveInCodex = async (rig: AgentRig) => {
+  appendFileSync(join(rig.home, ".codex/config.toml"), `[projects."${rig.cwd}"]\ntrust_level = "trusted"\n`)
   for (const { key, currentHash } of await inProject(rig, listHooks("codex", rig.cwd))) {
     appendFileSync(join(rig.home, ".codex/config.toml"), `[hooks.state."${key}"]\ntrusted_hash = "${currentHash}"\n`)
   }
@@ -36,11 +37,13 @@ const approveInCodex = async (rig: AgentRig) => {
 it.each([
   ["claude", "project"],
   ["codex", "user"],
+  ["codex", "project"],
   ["gemini", "project"],
 ] as const)("%s, installed for the %s, denies a repeated call and runs another", async (host, scope) => {
   const [again, other] = ["./probe", "printf y >> runs"].map((command) => ({ calls: [shellCall(host, command)] }))
   const rig = await agentRig(host, [again, again, again, other, { text: "Done." }])
   writeFileSync(join(rig.cwd, "probe"), "#!/bin/sh\nprintf x >> runs; echo nothing yet\n", { mode: 0o755 })
+  if (host === "claude") writeFiles(rig.cwd, { ".claude/settings.json": '\uFEFF{"cleanupPeriodDays": 30}' })
   await install(rig, host, "--scope", scope)
   if (host === "codex") await approveInCodex(rig)
   expect(await rig.exec(host, headless[host])).toMatchObject({ code: 0 })
@@ -65,6 +68,17 @@ it.each([
   await approveInCodex(rig)
   await rig.exec("codex", headless.codex, { env: { LOOPX_GUARD_POLICY: "strict", LOOPX_GUARD_REPEATS: "9" } })
   expect(rig.requests.at(-1)).toContain("3 calls in a row have failed")
+})
+
+it("counts each call once under loopx run when the hook is installed too, and keeps the user's own hooks", async () => {
+  const rig = await agentRig("codex", () => ({ calls: [shellCall("codex", "echo same")] }))
+  const own = { PostToolUse: [{ hooks: [{ type: "command", command: `printf x >> '${rig.dir}/runs'` }] }] }
+  writeFiles(rig.home, { ".codex/hooks.json": `\uFEFF${JSON.stringify({ hooks: own })}` })
+  await install(rig, "codex", "--scope", "user")
+  await approveInCodex(rig)
+  const turn = await runTurn(rig, { host: "codex" })
+  expect(turn.of("intervention").map(({ kind }) => kind)).toEqual(["block", "abort"])
+  expect(readFileSync(join(rig.dir, "runs"), "utf8")).toBe("xx")
 })
 
 it("checks each host: present, version, hooks installed and trusted", async () => {

@@ -79,7 +79,7 @@ export const turn = (
     )
   })
 
-/** The version that a host's program reports. Refuses a program that is missing or does not start. */
+/** The version that a host's program reports, or `unknown`. Refuses a program that is missing or does not start. */
 export const version = (
   command: string,
   install: string,
@@ -89,11 +89,9 @@ export const version = (
   return Subprocess.lines({ command, args: ["--version"], cwd: "." }).pipe(
     Stream.take(100),
     Stream.runCollect,
-    Effect.timeout("60 seconds"),
-    Effect.catchTags({
-      Fault: ({ code, problem }) => refuse(code === "program_missing" ? "host_missing" : "host_broken", problem),
-      TimeoutError: () => refuse("host_broken", `\`${command} --version\` did not answer within a minute.`),
-    }),
+    // A program that is this slow is at least there, and a turn has a time limit of its own.
+    Effect.timeoutOrElse({ duration: "10 seconds", orElse: () => Effect.succeed([]) }),
+    Effect.catch(({ code, problem }) => refuse(code === "program_missing" ? "host_missing" : "host_broken", problem)),
     Effect.flatMap((events) => {
       const output = (source: string): string =>
         events.flatMap((event) => (event.type === "line" && event.source === source ? [event.text] : [])).join(" ")

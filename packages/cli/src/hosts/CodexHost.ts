@@ -57,7 +57,8 @@ export const layer = (options: DriverOptions): Layer.Layer<AgentHost, never, Pla
       Exit.isSuccess(exit) ? Duration.minutes(10) : Duration.zero,
     )
     const run = Effect.fnUntraced(function* ({ prompt, cwd, env }: TurnRequest) {
-      const args = [...argumentsFor(options, env), ...(yield* hooks), ...options.args]
+      // Without its hook, the guard still watches the output and ends a loop, and the turn's log says so.
+      const args = [...argumentsFor(options, env), ...(yield* Effect.orElseSucceed(hooks, () => [])), ...options.args]
       const reader = makeReader()
       return hookedTurn({
         // No hook can stop Codex.
@@ -70,11 +71,7 @@ export const layer = (options: DriverOptions): Layer.Layer<AgentHost, never, Pla
     return ProcessHost.layer({
       name: "codex",
       reportsCost: false,
-      preflight: Effect.all([
-        ProcessHost.version(command, programs.codex.install),
-        refuseUnreachableStore(options),
-        hooks,
-      ]),
+      preflight: Effect.andThen(ProcessHost.version(command, programs.codex.install), refuseUnreachableStore(options)),
       run: (request) => Stream.unwrap(run(request)),
     })
   }).pipe(Layer.unwrap)

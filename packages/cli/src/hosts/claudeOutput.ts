@@ -44,8 +44,8 @@ const Result = record("result", {
   terminal_reason: words,
   api_error_status: count,
   result: words,
-  total_cost_usd: Schema.Finite,
-  modelUsage: ModelUsage,
+  total_cost_usd: count,
+  modelUsage: maybe(ModelUsage),
 })
 
 const decode = Schema.decodeUnknownOption(
@@ -129,6 +129,8 @@ export const makeReader = ({ onSpent, onResult }: Listener): ProcessHost.Reader 
   return {
     end: (code) => (code === 0 || end?.outcome !== "completed" ? end : undefined),
     read: (line): ReadonlyArray<HostEvent> | undefined => {
+      // Claude Code waits for more input until it is closed, so even a result that cannot be read has to close it.
+      if (Predicate.hasProperty(line, "type") && line.type === "result") onResult()
       const output = Option.getOrUndefined(decode(line))
       switch (output?.type) {
         case undefined:
@@ -167,8 +169,7 @@ export const makeReader = ({ onSpent, onResult }: Listener): ProcessHost.Reader 
         case "result":
           // A background subagent brings a further result; the last one counts.
           end = outcomeOf(output)
-          onResult()
-          return meter(totalsOf(output.modelUsage, output.total_cost_usd))
+          return meter(totalsOf(output.modelUsage ?? {}, output.total_cost_usd ?? 0))
       }
     },
   }

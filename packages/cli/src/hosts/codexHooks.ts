@@ -44,7 +44,7 @@ export const listHooks = (
       Result.fromOption(event.type === "line" ? decodeAnswer(event.text) : Option.none(), () => event),
     ),
     Stream.runHead,
-    Effect.timeoutOrElse({ duration: "60 seconds", orElse: () => Effect.succeedNone }),
+    Effect.timeoutOrElse({ duration: "30 seconds", orElse: () => Effect.succeedNone }),
     Effect.flatMap((answer) => {
       const data = Option.getOrUndefined(answer)?.result?.data
       return data === undefined ? Effect.fail(silent) : Effect.succeed(data.flatMap(({ hooks }) => hooks))

@@ -79,9 +79,11 @@ const writeSettings = Effect.fnUntraced(function* (file: string, text: string) {
 const edit = Effect.fnUntraced(function* ({ host, scope, dryRun }: Target, change: (text: string) => string) {
   const file = settingsPath(host, scope, process.cwd())
   const { mark, text } = yield* readSettings(host, file)
-  const edited = change(text)
-  const changed = edited !== text
-  if (changed && !dryRun) yield* Effect.mapError(writeSettings(file, mark + edited), fileFault(file))
+  const after = change(text)
+  // Codex ignores a file that starts with a byte order mark, and the hook in it too.
+  const edited = (host === "codex" && Settings.installedHooks(after).length > 0 ? "" : mark) + after
+  const changed = edited !== mark + text
+  if (changed && !dryRun) yield* Effect.mapError(writeSettings(file, edited), fileFault(file))
   return { host, scope, file, changed }
 })
 
