@@ -39,7 +39,15 @@ export class Digest {
   }
 }
 
-/** 1 for the ASCII characters that words are made of. Everything beyond ASCII counts as a letter too. */
-const wordCharacters = Uint8Array.from({ length: 128 }, (_, code) => (/\w/.test(String.fromCharCode(code)) ? 1 : 0))
+/** The classes of the characters that words are made of, as bits. */
+export const numeral = 1
+export const hexLetter = 2
+export const letter = 4
 
-export const isWordCharacter = (code: number): boolean => code > 127 || wordCharacters[code] === 1
+const asciiClasses = Uint8Array.from({ length: 128 }, (_, code) => {
+  const character = String.fromCharCode(code)
+  return /\d/.test(character) ? numeral : /[a-f]/.test(character) ? hexLetter : /\w/.test(character) ? letter : 0
+})
+
+/** 0 for a space or a mark. Everything beyond ASCII counts as a letter. */
+export const characterClass = (code: number): number => (code > 127 ? letter : (asciiClasses[code] ?? 0))

@@ -1,7 +1,7 @@
 /** A call as `progress` sees it: its identity, its words, and whether it changes something or waits. */
 import type { Waiting } from "../machines/schemas.ts"
 import { excerpt, excerptLength, type Identity, walk } from "./arguments.ts"
-import { Digest, hashText, isWordCharacter, mix, small } from "./hash.ts"
+import { characterClass, Digest, hashText, mix, numeral, small } from "./hash.ts"
 
 export interface Intent extends Identity {
   /** The words of the arguments, so that a result which only echoes them is not taken for news. */
@@ -47,21 +47,23 @@ const sleepCommand = /\bsleep[ (](\d{1,6}(?:\.\d{1,3})?)([mh]\b)?/
 
 /** How much of the arguments is searched for words and commands. The identity covers all of them. */
 const readChars = 4096
-const wordLimit = 400
+const wordLimit = 256
 
-const collectWords = (text: string, words: Set<number>, numbers: Set<number>): void => {
+/** Adds each word of the text to `words`, with whether it is a number. */
+const collectWords = (text: string, words: Map<number, boolean>): void => {
   let hash = 0
-  let letters = false
-  for (let index = 0; index <= text.length && words.size < wordLimit; index++) {
+  let classes = 0
+  for (let index = 0; index <= text.length; index++) {
     const code = index < text.length ? text.charCodeAt(index) : 32
-    if (isWordCharacter(code)) {
+    const kind = characterClass(code)
+    if (kind !== 0) {
       hash = mix(hash, code)
-      letters ||= code > 57
-    } else if (hash !== 0) {
-      words.add(hash >> 2)
-      if (!letters) numbers.add(hash >> 2)
+      classes |= kind
+    } else if (classes !== 0) {
+      if (words.size === wordLimit) return
+      words.set(hash >> 2, classes === numeral)
       hash = 0
-      letters = false
+      classes = 0
     }
   }
 }
@@ -73,8 +75,7 @@ const declaredSleep = (command: string): number => {
 
 export const readIntent = (tool: string, args: unknown): Intent => {
   const digest = new Digest()
-  const words = new Set<number>()
-  const numbers = new Set<number>()
+  const words = new Map<number, boolean>()
   const hashes = { old: 0, new: 0, rest: 0 }
   const runsCommand = typeof args === "object" && args !== null && ("command" in args || "cmd" in args)
   let chars = 0
@@ -92,7 +93,7 @@ export const readIntent = (tool: string, args: unknown): Intent => {
       const text = String(value)
       const head = text.slice(0, readChars)
       digest.add(text)
-      if (chars < 2 * readChars) collectWords(head, words, numbers)
+      if (chars < 2 * readChars) collectWords(head, words)
       chars += text.length
       if (shown.length <= excerptLength && typeof value === "string")
         shown += `${shown && " "}${text.slice(0, role === "command" ? excerptLength + 1 : excerptLength / 2)}`
@@ -103,12 +104,13 @@ export const readIntent = (tool: string, args: unknown): Intent => {
       else hashes.rest = mix(hashes.rest, hashText(text.slice(0, 256)))
     },
   })
-  let wording = hashText(tool)
+  // Where not all words were read, two calls are alike only if they are equal.
+  let wording = chars > readChars || words.size === wordLimit ? digest.value | 0 : hashText(tool)
   let shape = wording + 1
-  for (const word of words) {
+  words.forEach((isNumber, word) => {
     wording = (wording + word) | 0
-    if (!numbers.has(word)) shape = (shape + word) | 0
-  }
+    if (!isNumber) shape = (shape + word) | 0
+  })
   const replacement = (from: number, to: number): number => small(mix(mix(hashes.rest, from), to))
   const edits = hashes.new !== 0 || hasContent || (!runsCommand && editingTool.test(tool))
   const opening = `${tool} ${command.slice(0, excerptLength)}`
@@ -118,7 +120,7 @@ export const readIntent = (tool: string, args: unknown): Intent => {
     tokens: [],
     excerpt: excerpt(shown),
     chars,
-    words: [...words],
+    words: [...words.keys()],
     wording: small(wording),
     shape: small(shape),
     change: edits ? "edit" : writingCommand.test(command) ? "command" : "none",

@@ -1,29 +1,26 @@
 /** Reads a result: what it says once the parts that change on every run are masked. */
 import { excerpt } from "./arguments.ts"
-import { isWordCharacter, mix, small } from "./hash.ts"
+import { characterClass, hexLetter, letter, mix, numeral, small } from "./hash.ts"
 
-/** Clock times, dates, durations, addresses, and ids that are long or labelled. Counts and percentages stay. */
-const volatile = new RegExp(
-  [
-    String.raw`\d\d:\d\d:\d\d(?:[.,]\d{1,9})?`,
-    String.raw`\b\d{4}[-/]\d\d[-/]\d\d`,
-    String.raw`\b1[7-9]\d{8}(?:\d{3}|\.\d{1,9})?\b`,
-    String.raw`\b\d{1,9}(?:\.\d{1,9})? ?(?:[nuµm]?s|secs?|seconds?|mins?|minutes?)\b`,
-    String.raw`\b\d{1,3}[hm] ?\d[\d.]{0,8}[ms]\b`,
-    String.raw`\b0x[\da-f]{6,16}\b`,
-    String.raw`\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b`,
-    String.raw`\b(?=[a-f]{0,12}\d)(?=\d{0,12}[a-f])[\da-f]{7,64}\b`,
-    String.raw`(?:pid|PID|PGID|[pP]rocess)\W{1,3}\d{1,8}`,
-    String.raw`(?:[ _"]id|I[dD])"?[:=] ?"?[\w-]{6,64}`,
-    String.raw`(?:_ms|Ms|[dD]uration|[eE]lapsed)"?[:=] ?[\d.]{1,20}`,
-    String.raw`/tmp/tmp[\w.]{6,12}`,
-  ].join("|"),
+/**
+ * Volatile values that begin with a digit. Counts and percentages stay, because they show progress. The shared first
+ * digit lets the search skip most of a text quickly.
+ */
+const volatileNumber = new RegExp(
+  String.raw`\b\d(?:${[
+    String.raw`\d?:\d\d:\d\d(?:[.,]\d{1,9})?`,
+    String.raw`\d{3}[-/]\d\d[-/]\d\d(?:T[\d:.]{5,18})?`,
+    String.raw`(?<=1)[7-9]\d{8}(?:\d{3}|\.\d{1,9})?\b`,
+    String.raw`\d{0,8}(?:[hm] ?\d{1,2}){0,2}(?:\.\d{1,9})? ?(?:[nuµm]?s|secs?|seconds?|mins?|minutes?)\b`,
+    String.raw`x[\da-f]{6,16}\b`,
+    String.raw`(?<=(?:pid|PID|PGID|rocess|_ms|Ms|uration|lapsed)\W{1,3}\d)[\d.]{0,20}`,
+  ].join("|")})`,
   "g",
 )
 
 /** What hosts wrap around any output: an exit status, a timing, an empty tag, a note that nothing was printed. */
 const framing =
-  /^\W{0,3}(?:(?:command |process )?(?:exit(?:ed)?|finished|completed|failed)(?: with)?(?: exit)? ?(?:code|status)|returncode|no (?:output|content)|\w{1,20} completed with no output|wall time|chunk|original token count|output\W{0,2}$|\w{1,20}>$)/i
+  /^\W{0,3}(?:(?:command |process )?(?:exit(?:ed)?|finished|completed|failed)(?: with)?(?: exit)? ?(?:code|status)|returncode|no (?:output|content)|\w{1,20} completed with no output|wall time|chunk id|original token count|output\W{0,2}$|\w{1,20}>$)/i
 const framingChars = 60
 
 const nothingFound = /^\W{0,3}(?:no|0|nothing|none|null)\b|not found|^\W*$/i
@@ -31,20 +28,22 @@ const nothingFound = /^\W{0,3}(?:no|0|nothing|none|null)\b|not found|^\W*$/i
 /** Many hosts do not flag a failed command, so its words have to tell. */
 const trouble = /(?<!\b0 |\bno )(?:error|fail|fatal|denied|refused|timed out|not found|no such|cannot|can't|invalid)/i
 
-const verdictChars = 600
+const verdictChars = 400
 
 const verdictOf = (output: string): string => {
-  const lines = output.slice(-verdictChars).split("\n")
+  const tail = output.slice(-verdictChars)
+  const lines = tail.split("\n")
   const says = (line: string): boolean => /\S/.test(line) && !(line.length <= framingChars && framing.test(line))
-  return excerpt(lines.findLast((line) => trouble.test(line) && says(line)) ?? lines.findLast(says) ?? "")
+  const complaint = trouble.test(tail) ? lines.findLast((line) => trouble.test(line) && says(line)) : undefined
+  return excerpt(complaint ?? lines.findLast(says) ?? "")
 }
 
 export interface Output {
-  /** Equal for results that say the same. */
+  /** Equal for results that have the same lines, in any order. */
   readonly digest: number
-  /** A hash of each line. */
+  /** A hash of the words of each line. */
   readonly lines: ReadonlyArray<number>
-  /** The same lines without the words of the call. Lines that had no other words are left out. */
+  /** For each line, the same without the words of the call, or 0 where the line only echoes the call. */
   readonly residues: ReadonlyArray<number>
   readonly residueDigest: number
   /** The characters outside the host's framing. */
@@ -58,51 +57,90 @@ export interface Output {
 
 /** Longer lines are cut, so that a change in one place does not make all of a minified file new. */
 const lineChars = 1024
+const idLabel = /(?:\b|_)id"?[:=] ?"?$|I[dD]"?[:=] ?"?$/
+const anyId = 1
+
+/** Whether a word names one run of something: a long hexadecimal value, or a value labelled as an id. */
+const isId = (text: string, start: number, end: number, classes: number): boolean => {
+  if (end - start < 6) return false
+  if (classes === (numeral | hexLetter) && end - start > 6) return true
+  const labelled =
+    text.charCodeAt(start - 1) === 61 || text.charCodeAt(start - 2) === 58 || text.charCodeAt(start - 3) === 58
+  return labelled && (classes & numeral) !== 0 && idLabel.test(text.slice(Math.max(0, start - 8), start))
+}
+
+const uuid = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/y
+
+interface Line {
+  words: number
+  marks: number
+  residue: number
+}
+
+/** Hashes one line into `line`, which is reused because this is the guard's hottest loop. */
+const readLine = (text: string, start: number, end: number, echoed: ReadonlySet<number>, line: Line): void => {
+  let words = 0
+  let marks = 0
+  let residue = 0
+  let own = 0
+  let echoes = 0
+  for (let index = start; index < end;) {
+    let code = text.charCodeAt(index)
+    let classes = 0
+    let word = 0
+    const wordStart = index
+    for (let kind = characterClass(code); kind !== 0; kind = characterClass(code)) {
+      word = mix(word, code)
+      classes |= kind
+      code = ++index < end ? text.charCodeAt(index) : 32
+    }
+    if (classes === 0) {
+      if (code > 32) marks = mix(marks, code)
+      index++
+      continue
+    }
+    uuid.lastIndex = wordStart
+    if (code === 45 && index - wordStart === 8 && (classes & letter) === 0 && uuid.test(text)) {
+      index = uuid.lastIndex
+      word = anyId
+    } else if (isId(text, wordStart, index, classes)) word = anyId
+    words = mix(words, word)
+    if (echoed.has(word >> 2)) echoes++
+    else {
+      own++
+      residue = mix(residue, word)
+    }
+  }
+  line.words = words
+  line.marks = marks
+  // A terminal wraps the echo of a long command, which breaks a word at each end of a line.
+  line.residue = own > (echoes >= 8 ? 2 : 0) ? residue : 0
+}
 
 export const readOutput = (output: string, callWords: ReadonlyArray<number>): Output => {
-  const text = output.replace(volatile, "~")
+  const text = output.replace(volatileNumber, "~")
   const echoed = new Set(callWords)
   const lines: Array<number> = []
   const residues: Array<number> = []
+  const line: Line = { words: 0, marks: 0, residue: 0 }
   let digest = 0
   let residueDigest = 0
   let chars = 0
-
   for (let start = 0, newline = -1; start < text.length;) {
     if (newline < start) newline = (text.indexOf("\n", start) + 1 || text.length + 1) - 1
     const end = Math.min(newline, start + lineChars)
-    let line = 0
-    let residue = 0
-    let word = 0
-    let ownWords = 0
-    let echoedWords = 0
-    for (let index = start; index <= end; index++) {
-      const code = index < end ? text.charCodeAt(index) : 32
-      if (isWordCharacter(code)) {
-        word = mix(word, code)
-        continue
-      }
-      if (word !== 0) {
-        line = mix(line, word)
-        if (echoed.has(word >> 2)) echoedWords++
-        else {
-          ownWords++
-          residue = mix(residue, word)
-        }
-        word = 0
-      }
-      if (code > 32) line = mix(line, code)
-    }
     // Hosts frame an output at its ends.
-    const atEdge = start < 4 * framingChars || text.length - start < 2 * framingChars
-    if (line !== 0 && !(atEdge && end - start <= framingChars && framing.test(text.slice(start, end)))) {
-      lines.push(small(line))
-      digest = mix(digest, line)
-      chars += end - start
-      // A terminal wraps the echo of a long command, which breaks a word at each end of a line.
-      if (ownWords > (echoedWords >= 8 ? 2 : 0)) {
-        residues.push(small(~residue))
-        residueDigest = mix(residueDigest, residue)
+    const atEdge = start < 3 * framingChars || text.length - start < 2 * framingChars
+    if (!(atEdge && end - start <= framingChars && framing.test(text.slice(start, end)))) {
+      readLine(text, start, end, echoed, line)
+      if (line.words !== 0 || line.marks !== 0) {
+        digest = (digest + mix(mix(7, line.words), line.marks)) | 0
+        chars += end - start
+      }
+      if (line.words !== 0) {
+        lines.push(small(line.words))
+        residues.push(small(line.residue))
+        if (line.residue !== 0) residueDigest = mix(residueDigest, line.residue)
       }
     }
     start = end === newline ? end + 1 : end
@@ -112,7 +150,7 @@ export const readOutput = (output: string, callWords: ReadonlyArray<number>): Ou
     digest: small(digest),
     lines,
     residues,
-    residueDigest: small(~residueDigest),
+    residueDigest: residueDigest === 0 ? small(digest) : small(~residueDigest),
     chars,
     verdict,
     troubled: trouble.test(verdict),

@@ -107,21 +107,35 @@ export interface Judgement {
   readonly tally: Tally
 }
 
-const ends = (hashes: ReadonlyArray<number>): ReadonlyArray<number> =>
-  hashes.length <= linesKept ? hashes : [...hashes.slice(0, linesKept / 2), ...hashes.slice(-linesKept / 2)]
+/**
+ * `none`: this very result came before. `marks`: each line's words did. `echo`: the new lines only repeat the call's
+ * own words. `slight`: a long, familiar result has a few new lines.
+ */
+type Novelty = "none" | "marks" | "echo" | "slight" | "clear"
 
-/** `echo`: the only new lines repeat the call's own words. `slight`: a few new lines in a long, familiar result. */
-type Novelty = "none" | "echo" | "slight" | "clear"
-
-const noveltyOf = (output: Output, lines: ReadonlyArray<number>, residues: ReadonlyArray<number>): Novelty => {
-  // The middle of a very long result is not remembered, so nothing can be said against it.
-  if (output.lines.length > linesKept) return "clear"
-  if (lines.length === 0) return "none"
-  if (residues.length === 0) return "echo"
+/** How new a result is. Whatever is worth remembering of it is added to `unseen`. */
+const noveltyOf = (seen: Seen, { digest, lines, residues }: Output, unseen: Array<number>): Novelty => {
+  const whole = small(mix(digest, 1))
+  if (hasSeen(seen, whole)) return "none"
+  let newLines = 0
+  let fresh = 0
+  for (let index = Math.max(0, lines.length - linesKept); index < lines.length; index++) {
+    const line = lines[index] ?? 0
+    const residue = residues[index] ?? 0
+    if (hasSeen(seen, line)) continue
+    newLines++
+    unseen.push(line)
+    if (residue === 0 || (residue !== line && hasSeen(seen, residue))) continue
+    fresh++
+    if (residue !== line) unseen.push(residue)
+  }
+  unseen.push(whole)
+  // Only the end of a very long result is read, so nothing can be said against it.
+  if (lines.length > linesKept) return "clear"
+  if (fresh === 0) return newLines === 0 ? "marks" : "echo"
   // A drifting screen or a reshuffled list ends as before. A log that grows, or a new verdict, does not.
-  const newEnding = lines.at(-1) === output.lines.at(-1)
-  const few = output.lines.length >= screenLines && Math.min(lines.length, residues.length) * 3 <= output.lines.length
-  return few && !newEnding ? "slight" : "clear"
+  const sameEnding = hasSeen(seen, lines.at(-1) ?? 0)
+  return lines.length >= screenLines && fresh * 3 <= lines.length && sameEnding ? "slight" : "clear"
 }
 
 /** What a new call gained when its answer holds nothing new. */
@@ -144,12 +158,10 @@ const gainOf = (before: Progress, observation: Observation, attempt: boolean, no
   if (intent.change === "edit" && error) return "nothing"
   const confirmed = novelty === "clear" || (output.chars <= receiptChars && !output.troubled)
   if (attempt && !error && (intent.change === "edit" || (intent.change === "command" && confirmed))) return "change"
-  // The same call cannot echo anything new, so its answer differs in its marks, as a progress bar does.
-  if (
-    novelty === "clear" ||
-    (novelty === "echo" && !attempt && output.lines.length < screenLines && hasSeen(before.seen, sigKey(intent)))
-  )
-    return "news"
+  if (novelty === "clear") return "news"
+  // A progress bar moves without a new word.
+  const brief = output.lines.length < screenLines
+  if (novelty !== "none" && brief && hasSeen(before.seen, sigKey(intent)) && intent.change === "none") return "news"
   if (waitShare > 0 && before.waited + waitShare <= 1) return "wait"
   if (novelty === "slight") return "trickle"
   return attempt ? gainOfOldAnswer(before, observation, novelty) : "nothing"
@@ -179,13 +191,10 @@ const tallyOf = (
 
 export const judge = (before: Progress, observation: Observation): Judgement => {
   const { intent, output, error, round } = observation
-  const whole = small(mix(output.digest, 1))
-  const unseen = (hash: number): boolean => !hasSeen(before.seen, hash)
-  const known = !unseen(whole)
-  const lines = known ? [] : ends(output.lines).filter(unseen)
-  const residues = known ? [] : ends(output.residues).filter(unseen)
+  const unseen: Array<number> = []
+  const novelty = noveltyOf(before.seen, output, unseen)
   const attempt = isNewAttempt(before, intent)
-  const gain = gainOf(before, observation, attempt, known ? "none" : noveltyOf(output, lines, residues))
+  const gain = gainOf(before, observation, attempt, novelty)
 
   const moved = gain === "change" || gain === "news"
   const excused = moved || gain === "wait"
@@ -196,11 +205,11 @@ export const judge = (before: Progress, observation: Observation): Judgement => 
   const counts = weights[gain] > 0 && round !== before.stallRound
   const failing = error && !output.blank && gain !== "wait"
   // An edit that failed has not been made, so it is still new when it succeeds.
-  const asked = error && intent.change === "edit" ? [] : [sigKey(intent), intent.wording, intent.shape]
-  if (intent.replaces && !error) asked.push(intent.replaces[0])
+  if (!error || intent.change !== "edit") unseen.push(sigKey(intent), intent.wording, intent.shape)
+  if (!error && intent.replaces) unseen.push(intent.replaces[0])
   const progress: Progress = {
-    seen: remember(before.seen, lines.concat(residues, asked, whole)),
-    epoch: before.epoch + (gain !== "nothing" || lines.length > 0 ? 1 : 0),
+    seen: remember(before.seen, unseen),
+    epoch: before.epoch + (gain === "nothing" && (novelty === "none" || novelty === "marks") ? 0 : 1),
     changes,
     stall: excused ? 0 : before.stall + (counts ? weights[gain] : 0),
     stalled: excused ? 0 : before.stalled + 1,

@@ -6,25 +6,31 @@
 type Bucket = ReadonlyArray<number>
 export type Seen = ReadonlyArray<ReadonlyArray<Bucket>>
 
-const fanOut = 16
-const bucketSize = 32
+const fanOut = 32
+const bucketSize = 10
 const none: Bucket = []
 
-export const nothingSeen: Seen = Array.from({ length: fanOut }, () => Array.from({ length: fanOut }, () => none))
+const rowOf = (hash: number): number => hash & (fanOut - 1)
+const columnOf = (hash: number): number => (hash >> 5) & (fanOut - 1)
+
+const emptyRow = Array.from({ length: fanOut }, () => none)
+export const nothingSeen: Seen = Array.from({ length: fanOut }, () => emptyRow)
 
 export const hasSeen = (seen: Seen, hash: number): boolean =>
-  seen[hash & 15]?.[(hash >> 4) & 15]?.includes(hash) ?? false
+  seen[rowOf(hash)]?.[columnOf(hash)]?.includes(hash) ?? false
 
 export const remember = (seen: Seen, hashes: ReadonlyArray<number>): Seen => {
-  if (hashes.length === 0) return seen
-  const rows: Array<Array<Bucket> | undefined> = []
+  const copies: Array<Array<Bucket> | undefined> = seen.map(() => undefined)
   for (const hash of hashes) {
-    const row = (rows[hash & 15] ??= seen[hash & 15]?.slice() ?? [])
-    const bucket = row[(hash >> 4) & 15] ?? none
+    const row = (copies[rowOf(hash)] ??= (seen[rowOf(hash)] ?? emptyRow).slice())
+    const bucket = row[columnOf(hash)] ?? none
     if (bucket.includes(hash)) continue
-    const grown = bucket.slice(bucket.length < bucketSize ? 0 : 1)
-    grown.push(hash)
-    row[(hash >> 4) & 15] = grown
+    // The newest comes first. One allocation of the final size is much cheaper than slicing and pushing.
+    // oxlint-disable-next-line unicorn/no-new-array
+    const grown = new Array<number>(Math.min(bucketSize, bucket.length + 1))
+    grown[0] = hash
+    for (let index = 1; index < grown.length; index++) grown[index] = bucket[index - 1] ?? 0
+    row[columnOf(hash)] = grown
   }
-  return seen.map((row, index) => rows[index] ?? row)
+  return seen.map((row, index) => copies[index] ?? row)
 }
