@@ -9,7 +9,7 @@ import type { ResultEntry } from "./machines/schemas.ts"
 import { scriptLimits } from "./machines/scripts.ts"
 import { append } from "./machines/window.ts"
 import { failuresToBlock, type Settings, windowSize } from "./settings.ts"
-import { type Draft, send } from "./state.ts"
+import { type Draft, oldestFailure, send } from "./state.ts"
 
 const flightLimit = 64
 const batchLimit = 256
@@ -59,7 +59,7 @@ const checkFailures = (draft: Draft, tool: string, settings: Settings): Finding 
   const { decision, next } = send(draft, "failure", {
     _tag: "Call",
     tool,
-    oldest: results[0]?.seq ?? Infinity,
+    oldest: oldestFailure(draft, settings),
     blockAt: failuresToBlock(settings),
     rateExceeded: rate > 0 && rate >= settings.failRate,
   })

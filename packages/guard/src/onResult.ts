@@ -8,7 +8,7 @@ import { consumed, judge, type Judgement, waitShare } from "./facts/progress.ts"
 import { climb, countRepeated, type Finding, type Intervention, quote, reasonPrefix } from "./interventions.ts"
 import { nestedCall } from "./machines/scripts.ts"
 import { type Settings, windowSize } from "./settings.ts"
-import { type Draft, type Flight, send } from "./state.ts"
+import { type Draft, type Flight, oldestFailure, send } from "./state.ts"
 
 /** Rounds that a steer gets to take effect. */
 const grace = 3
@@ -29,9 +29,13 @@ const record = (draft: Draft, flight: Flight, result: Trace.Result, digest: numb
   send(draft, "window", { _tag: "Result", entry, size })
 }
 
-const fail = (draft: Draft, tool: string, keys: ReadonlyArray<number>, round: number, warnAt: number) => {
-  const oldest = draft.window.memory.results[0]?.seq ?? 0
-  return send(draft, "failure", { _tag: "Failed", keys, tool, seq: draft.seq, round, oldest, warnAt })
+/** Adds the latest result to its streak. */
+const fail = (draft: Draft, { tool, round }: Flight, keys: ReadonlyArray<number>, settings: Settings) => {
+  const { seq } = draft
+  const strict = settings.policy === "strict"
+  const oldest = oldestFailure(draft, settings)
+  const warnAt = strict ? 0 : Math.ceil(settings.fails) + 2
+  return send(draft, "failure", { _tag: "Failed", keys, tool, seq, round: strict ? seq : round, oldest, warnAt })
 }
 
 /** The evidence that is too soft for a block. Its limits scale with the user's thresholds. */
@@ -68,32 +72,26 @@ const weigh = (
   const waited = waitShare({ at: flight.at, waiting: intent.waiting }, result, settings.waitAllowanceMs)
   const judgement = judge(draft.progress, { intent, output, error, round, waitShare: waited })
   const { gain, progress } = judgement
-  const moved = !error && (gain === "change" || gain === "news")
+
   if (settings.excludedTools.includes(tool)) {
     // An excluded tool is never held against the agent, but what it achieves still counts.
-    if (moved) draft.progress = progress
+    if (gain === "change" || gain === "news") draft.progress = progress
     return undefined
   }
   draft.progress = progress
   const { verdict } = output
   record(draft, flight, result, output.digest, verdict, windowSize(settings))
   if (gain === "nothing") countRepeated(draft, intent.chars + result.output.length)
-  if (moved && draft.ladder.state !== "IDLE") send(draft, "ladder", { _tag: "Progressed" })
+  if (gain === "news" && !error && draft.ladder.state !== "IDLE") send(draft, "ladder", { _tag: "Progressed" })
   if (!error && draft.failure.state !== "HEALTHY")
-    send(draft, "failure", moved || gain === "wait" ? { _tag: "Progressed" } : { _tag: "Succeeded", tool })
+    send(draft, "failure", gain === "change" || gain === "wait" ? { _tag: "Progressed" } : { _tag: "Succeeded", tool })
 
   const last = (): string =>
     `The latest was ${quote(`${tool} ${intent.excerpt}`)}, with ${verdict ? quote(verdict) : "no output"}.`
   let finding: Finding | undefined
   // A failure that prints nothing is an answer, as from a search without a match.
   if (error && output.chars > 0 && gain !== "wait") {
-    const { decision, next } = fail(
-      draft,
-      tool,
-      [output.digest, output.residueDigest],
-      round,
-      Math.ceil(settings.fails) + 2,
-    )
+    const { decision, next } = fail(draft, flight, [output.digest, output.residueDigest], settings)
     if (decision === "warn")
       finding = { signal: "failure_streak", what: `${next[0]} calls failed for one cause. ${last()}` }
   }
@@ -132,14 +130,14 @@ export const onResult = (draft: Draft, result: Trace.Result, settings: Settings)
   }
   const { tool, intent, blocked } = flight
   if (intent !== null) {
-    // Where the guard only watches, a blocked call runs anyway, and its success may show that the work has moved on.
-    const refused = blocked && (result.isError || result.output.includes(reasonPrefix))
+    // Where the guard only watches, a blocked call runs anyway, and its answer may show that the work has moved on.
+    const refused = blocked && (result.output.includes(reasonPrefix) || (result.isError && !draft.onlooker))
     return refused ? undefined : weigh(draft, flight, intent, result, settings)
   }
   if (blocked) return undefined
   record(draft, flight, result, 0, "", windowSize(settings))
   if (settings.excludedTools.includes(tool)) return undefined
-  if (result.isError) fail(draft, tool, [hashText(tool)], draft.seq, 0)
+  if (result.isError) fail(draft, flight, [hashText(tool)], settings)
   else send(draft, "failure", { _tag: "Succeeded", tool })
   return undefined
 }

@@ -10,6 +10,7 @@ import { type LadderTypes, textLadder } from "./machines/ladder.ts"
 import { type RepeatTypes, signatureBlock } from "./machines/repeat.ts"
 import { type ScriptTypes, scriptWindows } from "./machines/scripts.ts"
 import { promptWindow, type WindowTypes } from "./machines/window.ts"
+import type { Settings } from "./settings.ts"
 
 /** A top-level call whose result has not arrived. */
 export interface Flight {
@@ -61,6 +62,8 @@ export interface Draft extends Snapshots {
   stream: { readonly text: Flow; readonly thinking: Flow; readonly flooded: boolean }
   counters: Counters
   faulted: boolean
+  /** The guard cannot stop calls, so an error that follows a block may be real. */
+  onlooker: boolean
 }
 
 /** Save it with `JSON.stringify` and read it back with `restoreState`. Its fields are not part of the API. */
@@ -90,6 +93,10 @@ export const send = <K extends keyof Parts>(
   return interpretation
 }
 
+/** The `seq` from which failures count. A streak with one cause may outlast the window, unless time limits it. */
+export const oldestFailure = (state: State, { policy, timeWindowMs }: Settings): number =>
+  policy === "progress" && timeWindowMs === 0 ? 0 : (state.window.memory.results[0]?.seq ?? state.seq + 1)
+
 export const initialState: State = {
   version,
   window: promptWindow.initial,
@@ -108,6 +115,7 @@ export const initialState: State = {
   stream: { text: noFlow, thinking: noFlow, flooded: false },
   counters: { steers: 0, blocks: 0, aborts: 0, nestedCalls: 0, nestedBlocks: 0, repeatedTokens: 0 },
   faulted: false,
+  onlooker: false,
 }
 
 /** Whether a value has the template's fields, with their types. Lists are taken on trust: `step` survives bad ones. */

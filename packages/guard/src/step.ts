@@ -118,8 +118,8 @@ export const step = (state: State, input: Input, settings: Settings = defaultSet
   try {
     return advance(state, input, settings)
   } catch (error) {
-    const { counters, ladder, enablement } = state
-    const next = { ...initialState, counters, ladder, enablement, faulted: true }
+    const { counters, ladder, enablement, onlooker } = state
+    const next = { ...initialState, counters, ladder, enablement, onlooker, faulted: true }
     if (state.faulted) return { state: next }
     const cause = error instanceof Error ? error.message : "unknown error"
     return { state: next, fault: `The loop guard failed (${cause}). It let the event through and carries on.` }

@@ -1,6 +1,6 @@
 /** Reads a result: what it says once the parts that change on every run are masked. */
 import { excerpt } from "./arguments.ts"
-import { characterClass, hexLetter, letter, mix, numeral, small } from "./hash.ts"
+import { characterClass, hashText, hexLetter, letter, mix, numeral, small } from "./hash.ts"
 
 /**
  * Volatile values that begin with a digit. Counts and percentages stay, because they show progress. The shared first
@@ -117,8 +117,13 @@ const readLine = (text: string, start: number, end: number, echoed: ReadonlySet<
   line.residue = own > (echoes >= 8 ? 2 : 0) ? residue : 0
 }
 
+/** Of a longer result only the end is read line by line. One line that holds its hash stands in for the rest. */
+const readChars = 256 * 1024
+
 export const readOutput = (output: string, callWords: ReadonlyArray<number>): Output => {
-  const text = output.replace(volatileNumber, "~")
+  const unread = Math.max(0, output.length - readChars)
+  const head = unread > 0 ? `h${hashText(output.slice(0, unread))}\n` : ""
+  const text = head + output.slice(unread).replace(volatileNumber, "~")
   const echoed = new Set(callWords)
   const lines: Array<number> = []
   const residues: Array<number> = []

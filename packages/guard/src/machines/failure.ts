@@ -31,10 +31,12 @@ const inWindow = (streak: Streak | undefined, oldest: number): ReadonlyArray<num
   streak?.seqs.filter((seq) => seq >= oldest) ?? []
 
 const extend = (situation: On<"Failed">): ReadonlyArray<Streak> => {
-  const { keys, tool, round, seq, oldest } = situation.input
+  const { keys, tool, round, seq, oldest, warnAt } = situation.input
   const streak = sameCause(situation)
   const others = situation.memory.filter((other) => other !== streak && inWindow(other, oldest).length > 0)
-  return append(others, { keys, tool, round, seqs: [...inWindow(streak, oldest), seq] }, streakLimit)
+  // The window bounds a streak that has no warning.
+  const seqs = append(inWindow(streak, oldest), seq, warnAt > 0 ? 2 * warnAt : Infinity)
+  return append(others, { keys, tool, round, seqs }, streakLimit)
 }
 
 const longest = ({ memory, input }: On<"Call">): number =>
@@ -101,7 +103,7 @@ export const failureStreak = Machine.runnable<FailureTypes>({
       on: ["Succeeded", "Progressed", "Reset"],
       to: "HEALTHY",
       decision: "clear",
-      because: "The last failing tool succeeded, the work moved on, or a new prompt began.",
+      because: "The last failing tool succeeded, something was changed or waited for, or a new prompt began.",
       update: () => [],
     }),
   ],

@@ -1,0 +1,105 @@
+import { Explorer, type Machine } from "@loopx/core"
+import { Schema } from "effect"
+import { expect, it } from "vitest"
+import { M1, M2, M3, M4, M5, M6, M7, machines } from "../../src/machines/index.ts"
+import { times } from "./agent.ts"
+
+const { combinations } = Explorer
+const reset = { _tag: "Reset" } as const
+
+const sound = <T extends Machine.Types>(machine: Machine.Machine<T>, options: NoInfer<Explorer.Options<T>>) =>
+  it(`${machine.name} reaches every state, fires every rule and keeps its invariants`, () => {
+    expect(options.alphabet.filter((input) => !Schema.is(machine.input)(input))).toEqual([])
+    expect(Explorer.findings(Explorer.explore(machine, { maxSnapshots: 1500, ...options }))).toEqual([])
+  })
+
+it("lists the seven machines", () => expect(new Set(machines.map(({ name }) => name)).size).toBe(7))
+
+const entry = { seq: 1, at: 5, tool: "a", sig: 1, tokens: [], excerpt: "", digest: 1 }
+sound(M1, {
+  alphabet: [
+    { _tag: "Call", entry, size: 2 },
+    { _tag: "Call", entry: { ...entry, tool: "b", at: 9 }, size: 2 },
+    { _tag: "Result", entry: { ...entry, error: true, epoch: 0 }, size: 2 },
+    { _tag: "Text", entry: { ...entry, streak: 1 }, size: 2 },
+    { _tag: "Expire", before: 7 },
+    { _tag: "ForgetTool", tool: "a" },
+    { _tag: "ForgetFailures", tool: "a" },
+    reset,
+  ],
+})
+
+sound(M2, {
+  alphabet: [
+    ...combinations(
+      { _tag: "Call" as const, sig: 1, tool: "a", evidence: [1], threshold: 3, round: 1 },
+      { sig: [1, 2], evidence: [[1], [1, 2], [3, 4]], round: [1, 2] },
+    ),
+    { _tag: "Evict", live: [3, 4] },
+    { _tag: "Acknowledge", tool: "a" },
+    reset,
+  ],
+})
+
+sound(M3, {
+  alphabet: [
+    ...combinations(
+      { _tag: "Block" as const, tool: "a", failing: false },
+      { tool: ["a", "b"], failing: [true, false] },
+    ),
+    { _tag: "NestedBlock" },
+    { _tag: "Ack" },
+    reset,
+  ],
+})
+
+sound(M4, {
+  alphabet: [
+    ...combinations(
+      { _tag: "Failed" as const, keys: [1], tool: "a", seq: 1, round: 1, oldest: 0, warnAt: 2 },
+      { keys: [[1], [2]], tool: ["a", "b"], round: [1, 2] },
+    ),
+    { _tag: "Call", tool: "a", oldest: 0, blockAt: 3, rateExceeded: false },
+    { _tag: "Call", tool: "a", oldest: 0, blockAt: 3, rateExceeded: true },
+    { _tag: "Succeeded", tool: "a" },
+    { _tag: "Progressed" },
+    reset,
+  ],
+})
+
+sound(M5, {
+  alphabet: [
+    ...combinations({ _tag: "Signal" as const, round: 1, grace: 3 }, { round: [1, 5] }),
+    ...combinations({ _tag: "Batch" as const, copies: 2, threshold: 3 }, { copies: [2, 3, 4] }),
+    { _tag: "Flood", round: 1 },
+    { _tag: "NestedBlock" },
+    { _tag: "Progressed" },
+    reset,
+  ],
+})
+
+const nested = { _tag: "Call" as const, parent: "p", id: "1", sig: 1, tokens: [], at: 0, byResult: false, excerpt: "" }
+const waiting = { kind: "no", sleepMs: 0 } as const
+const crowd = times(8, (index) => ({ parent: `other${index}`, calls: [], failed: [], epoch: 0, waited: 0 }))
+sound(M6, {
+  from: [M6.initial, { state: "LIVE", memory: { live: crowd, blocked: [], owed: null } }],
+  alphabet: [
+    ...combinations({ ...nested, waiting }, { parent: ["p", "q"], byResult: [true, false] }),
+    { _tag: "Result", id: "1", error: true, digest: 1, waitShare: 0 },
+    { _tag: "Finish", parent: "p" },
+    { _tag: "Message" },
+    reset,
+  ],
+})
+
+const either = [true, false]
+sound(M7, {
+  alphabet: [
+    ...combinations(
+      { _tag: "Event" as const, offByEnv: false, offBySettings: false, fresh: false },
+      { offByEnv: either, offBySettings: either, fresh: either },
+    ),
+    { _tag: "Suspend" },
+    { _tag: "Resume" },
+  ],
+})
