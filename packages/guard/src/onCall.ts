@@ -114,7 +114,10 @@ const checkCall = (draft: Draft, tool: string, identity: Identity, settings: Set
 const joinBatch = (draft: Draft, call: Trace.Call, sig: number, intent: Intent | null): number => {
   const id = call.batch ?? null
   const continues = id !== null && id === draft.batch.id
-  if (!continues) draft.round++
+  // Hooks know of no batches, but a call that starts while the one before it still runs was sent with it.
+  const previous = draft.flights.at(-1)
+  const overlaps = id === null && previous?.seq === draft.seq - 1 && !previous.blocked
+  if (!continues && !overlaps) draft.round++
   if (id === null && draft.batch.id === null) return 1
   const earlier = continues ? draft.batch.sigs : []
   const copies = earlier.filter((other) => other === sig).length + 1

@@ -34,6 +34,8 @@ export const noFlow: Flow = {
 const pieceChars = 1024
 const piecesKept = 192
 const floodScore = 1000
+/** A sentence this long is a flood by its tenth copy in a row. */
+const sentenceChars = 16
 
 const fence = /^\s{0,8}(?:```|~~~)/
 const structure = /^(?:\s{2}|\t|\s?(?:[|{}[\]<"]|[-*+•]\s|\d{1,6}[.)](?:\s|$)))/
@@ -78,7 +80,9 @@ const weigh = (flow: Draft, piece: string): void => {
     const times = piece.length >= pieceChars && isPeriodic(piece) ? 2 : occurrences(flow.exact, exact)
     const timesMasked = masked === exact ? times : occurrences(flow.masked, masked)
     // Code, tables and data repeat themselves for good reasons, and so do sentences that report numbers.
-    if (times === 2) flow.score += piece.length * (prose ? 1 : flow.structured ? 1 / 6 : 1 / 2)
+    if (times === 2 && prose && text.length >= sentenceChars && flow.exact.at(-1) === exact)
+      flow.score += Math.max(piece.length, floodScore / 8)
+    else if (times === 2) flow.score += piece.length * (prose ? 1 : flow.structured ? 1 / 6 : 1 / 2)
     else if (timesMasked === 2) flow.score += piece.length / 3
     else if (timesMasked === 0) flow.score /= 2
     if (flow.exact.push(exact) > piecesKept) flow.exact.shift()

@@ -58,3 +58,7 @@ it("answers a streamed flood once, with a resume", () => {
   expect([send({ type: "delta", channel: "text", text }), say(text)]).toEqual(["abort", "ok"])
   expect(heard[0].resume).toContain("Round and round it goes.")
 })
+
+it("takes ten copies of a sentence in a row for a flood", () => {
+  expect([9, 10].map((copies) => agent().say("I will now fix the bug. ".repeat(copies)))).toEqual(["ok", "steer"])
+})

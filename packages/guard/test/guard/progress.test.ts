@@ -129,3 +129,19 @@ it("steers again, and does not abort, when the work moved on between two stalls"
   stall(200)
   expect(heard.map(({ kind }) => kind)).toEqual(["steer", "steer"])
 })
+
+it("counts calls that overlap as one batch, where the host names none", () => {
+  const { send, heard } = agent()
+  times(12, (n) => send({ type: "call", id: `${n}`, tool: "read", args: { path: word(n) } }))
+  times(12, (n) => send({ type: "result", id: `${n}`, isError: true, output: `Error: cannot open ${word(n)}` }))
+  expect(heard).toEqual([])
+})
+
+it("aborts a call that is sent again even if the host never reports the refusal", () => {
+  const { run, send } = agent()
+  times(2, () => run("make"))
+  expect(times(2, (n) => send({ type: "call", id: `${n}`, tool: "bash", args: { command: "make" } }))).toEqual([
+    "block",
+    "abort",
+  ])
+})
