@@ -5,7 +5,7 @@ import { feed, noFlow } from "./facts/flood.ts"
 import { anyWords, compareMessage, plainWords, repeatedPassage } from "./facts/message.ts"
 import { climb, countRepeated, type Finding, type Intervention, quote } from "./interventions.ts"
 import { type Settings, windowSize } from "./settings.ts"
-import { type Draft, initialState, send } from "./state.ts"
+import { blank, type Draft, send } from "./state.ts"
 
 const floodOf = (channel: string, passage: string): Finding => ({
   signal: "flood",
@@ -19,7 +19,7 @@ export const onDelta = (draft: Draft, { channel, text }: Trace.Delta, settings: 
     draft.stream = { ...draft.stream, [channel]: flow }
     return undefined
   }
-  draft.stream = { ...initialState.stream, flooded: true }
+  draft.stream = { ...blank.stream, flooded: true }
   return climb(draft, { _tag: "Flood", round: draft.round }, floodOf(channel, flow.flood))
 }
 
@@ -59,7 +59,7 @@ const findRepeat = (draft: Draft, message: Trace.Text, settings: Settings): Find
 
 export const onText = (draft: Draft, message: Trace.Text, settings: Settings): Intervention | undefined => {
   const { flooded } = draft.stream
-  draft.stream = initialState.stream
+  draft.stream = blank.stream
   if (flooded) return undefined
   const { owed } = draft.scripts.memory
   if (send(draft, "scripts", { _tag: "Message" }).decision === "steer") {

@@ -3,7 +3,7 @@ import type { Trace } from "@loopx/core"
 import { createGuard } from "./createGuard.ts"
 import { ackTool, type Intervention } from "./interventions.ts"
 import type { Settings } from "./settings.ts"
-import { initialState } from "./state.ts"
+import { blank, type Draft } from "./state.ts"
 import type { Status } from "./status.ts"
 
 export interface ReplayedIntervention extends Intervention {
@@ -18,7 +18,8 @@ export interface Replay {
 
 /** A replay that takes one event at a time and keeps none of them. `onFault` hears if the guard itself fails. */
 export const createReplay = (settings: Partial<Settings> = {}, onFault?: (message: string) => void): Replay => {
-  const guard = createGuard(settings, { ...initialState, onlooker: true })
+  const start: Draft = { ...blank, onlooker: true }
+  const guard = createGuard(settings, start)
   let count = 0
   return {
     push: (event, position) => {

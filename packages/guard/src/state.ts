@@ -66,8 +66,10 @@ export interface Draft extends Snapshots {
   onlooker: boolean
 }
 
-/** Save it with `JSON.stringify` and read it back with `restoreState`. Its fields are not part of the API. */
-export type State = Readonly<Draft>
+/** Save it with `JSON.stringify` and read it back with `restoreState`. Its other fields are not part of the API. */
+export interface State {
+  readonly version: number
+}
 
 const version = 1
 
@@ -94,10 +96,10 @@ export const send = <K extends keyof Parts>(
 }
 
 /** The `seq` from which failures count. A streak with one cause may outlast the window, unless time limits it. */
-export const oldestFailure = (state: State, { policy, timeWindowMs }: Settings): number =>
+export const oldestFailure = (state: Draft, { policy, timeWindowMs }: Settings): number =>
   policy === "progress" && timeWindowMs === 0 ? 0 : (state.window.memory.results[0]?.seq ?? state.seq + 1)
 
-export const initialState: State = {
+export const blank: Readonly<Draft> = {
   version,
   window: promptWindow.initial,
   repeat: signatureBlock.initial,
@@ -117,6 +119,13 @@ export const initialState: State = {
   faulted: false,
   onlooker: false,
 }
+
+export const initialState: State = blank
+
+const isCurrent = (state: State): state is Draft => state.version === version
+
+/** What a state holds. */
+export const open = (state: State): Readonly<Draft> => (isCurrent(state) ? state : blank)
 
 /** Whether a value has the template's fields, with their types. Lists are taken on trust: `step` survives bad ones. */
 const resembles = (value: unknown, template: unknown): boolean => {

@@ -1,7 +1,7 @@
 /** The guard's state, for people. */
 import { quote } from "./interventions.ts"
 import { defaultSettings, type Settings, windowSize } from "./settings.ts"
-import type { Counters, State } from "./state.ts"
+import { type Counters, open, type State } from "./state.ts"
 
 export interface Frequency {
   readonly what: string
@@ -9,7 +9,7 @@ export interface Frequency {
 }
 
 export interface Status extends Counters {
-  readonly enablement: State["enablement"]["state"]
+  readonly enablement: "ON" | "OFF_SETTINGS" | "OFF_ENV" | "SUSPENDED"
   /** As they apply: `window` is the size after it was raised. */
   readonly settings: Settings
   /** The number of entries in each window. */
@@ -26,15 +26,16 @@ const commonest = (items: ReadonlyArray<string>): ReadonlyArray<Frequency> =>
     .slice(0, 3)
 
 export const status = (state: State, settings: Settings = defaultSettings): Status => {
-  const { calls, results, texts } = state.window.memory
+  const { window, counters, enablement, ladder } = open(state)
+  const { calls, results, texts } = window.memory
   return {
-    ...state.counters,
-    enablement: settings.offByEnv ? "OFF_ENV" : settings.offBySettings ? "OFF_SETTINGS" : state.enablement.state,
+    ...counters,
+    enablement: settings.offByEnv ? "OFF_ENV" : settings.offBySettings ? "OFF_SETTINGS" : enablement.state,
     settings: { ...settings, window: windowSize(settings) },
     window: { calls: calls.length, results: results.length, texts: texts.length },
     commonestCalls: commonest(calls.map(({ tool, excerpt }) => `${tool} ${excerpt}`)),
     commonestTexts: commonest(texts.map(({ excerpt }) => excerpt)),
-    resumes: state.ladder.memory.resumes,
+    resumes: ladder.memory.resumes,
   }
 }
 

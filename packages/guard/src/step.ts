@@ -6,7 +6,7 @@ import { onCall } from "./onCall.ts"
 import { land, onResult } from "./onResult.ts"
 import { onDelta, onText } from "./onText.ts"
 import { defaultSettings, type Settings } from "./settings.ts"
-import { type Draft, initialState, send, type State } from "./state.ts"
+import { blank, type Draft, open, send, type State } from "./state.ts"
 
 export type Control =
   /** The model's `loop_ack`. */
@@ -44,10 +44,10 @@ export interface Outcome extends Verdict {
 const forgetPrompt = (draft: Draft): void => {
   for (const part of ["window", "repeat", "ack", "failure", "ladder", "scripts"] as const)
     send(draft, part, { _tag: "Reset" })
-  draft.batch = initialState.batch
-  draft.flights = initialState.flights
-  draft.progress = initialState.progress
-  draft.stream = initialState.stream
+  draft.batch = blank.batch
+  draft.flights = blank.flights
+  draft.progress = blank.progress
+  draft.stream = blank.stream
 }
 
 const acknowledge = (draft: Draft, why: string): AckReply => {
@@ -73,7 +73,7 @@ const watch = (draft: Draft, event: Trace.Event, settings: Settings): Interventi
     send(draft, "window", { _tag: "Expire", before: event.at - settings.timeWindowMs })
   switch (event.type) {
     case "call":
-      draft.stream = initialState.stream
+      draft.stream = blank.stream
       return onCall(draft, event, settings)
     case "result":
       return onResult(draft, event, settings)
@@ -91,7 +91,7 @@ const watch = (draft: Draft, event: Trace.Event, settings: Settings): Interventi
 }
 
 const advance = (state: State, input: Input, settings: Settings): Outcome => {
-  const draft: Draft = { ...(input.type === "session" ? initialState : state) }
+  const draft: Draft = { ...(input.type === "session" ? blank : open(state)) }
   if (input.type === "suspend" || input.type === "resume") {
     send(draft, "enablement", { _tag: input.type === "suspend" ? "Suspend" : "Resume" })
     return { state: draft }
@@ -118,9 +118,9 @@ export const step = (state: State, input: Input, settings: Settings = defaultSet
   try {
     return advance(state, input, settings)
   } catch (error) {
-    const { counters, ladder, enablement, onlooker } = state
-    const next = { ...initialState, counters, ladder, enablement, onlooker, faulted: true }
-    if (state.faulted) return { state: next }
+    const { counters, ladder, enablement, onlooker, faulted } = open(state)
+    const next = { ...blank, counters, ladder, enablement, onlooker, faulted: true }
+    if (faulted) return { state: next }
     const cause = error instanceof Error ? error.message : "unknown error"
     return { state: next, fault: `The loop guard failed (${cause}). It let the event through and carries on.` }
   }

@@ -1,5 +1,6 @@
 /** Ways in which loop guards have gone wrong. */
 import { describe, expect, it } from "vitest"
+import { open } from "../../src/state.ts"
 import { agent, policies, times, word } from "./agent.ts"
 
 const again = "Let me look at the configuration again."
@@ -62,7 +63,7 @@ describe.each(policies)("under %s", (policy) => {
     times(20, (script) => times(3, (call) => run(`${script} ${call} ${body}`, "ok", { parent: `s${script}` })))
     expect(JSON.stringify(guard.state()).length).toBeLessThan(20_000)
     times(20, (script) => send({ type: "result", id: `s${script}`, isError: false, output: "" }))
-    expect(guard.state().scripts).toMatchObject({ state: "DONE", memory: { live: [] } })
+    expect(open(guard.state()).scripts).toMatchObject({ state: "DONE", memory: { live: [] } })
   })
 
   it("starts a later loop of the same command with a block, not an abort", () => {

@@ -1,9 +1,10 @@
 import { describe, expect, it } from "vitest"
-import { readSettings, restoreState, type State, status, step } from "../../src/index.ts"
+import { readSettings, restoreState, status, step } from "../../src/index.ts"
+import { open } from "../../src/state.ts"
 import { agent, policies, times, word } from "./agent.ts"
 import { sessions, type Step } from "./sessions.ts"
 
-const windows = (state: State) => state.window.memory
+const windows = (state: Step["state"]) => state.window.memory
 const seqs = (entries: ReadonlyArray<{ seq: number }>) => entries.map(({ seq }) => seq)
 const gained = (list: "calls" | "results" | "texts", { before, state }: Step) =>
   windows(state)[list].some(({ seq }) => seq > before.seq)
@@ -172,7 +173,7 @@ describe.each(policies)("under %s", (policy) => {
   it("I6.2 a script's window holds 100 calls", () => {
     const { run, guard } = agent({ policy })
     times(130, (index) => run(word(index), "ok", { parent: "script" }))
-    expect(guard.state().scripts.memory.live[0].calls).toHaveLength(100)
+    expect(open(guard.state()).scripts.memory.live[0].calls).toHaveLength(100)
   })
   property(
     "I6.3 nothing can be acknowledged after a script's block",

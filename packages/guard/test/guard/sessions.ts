@@ -6,12 +6,14 @@ import {
   type Outcome,
   type Policy,
   type Settings,
-  type State,
   step,
 } from "../../src/index.ts"
 
+import { type Draft, open } from "../../src/state.ts"
+
 export interface Step extends Outcome {
-  readonly before: State
+  readonly before: Draft
+  readonly state: Draft
   readonly input: Input
   readonly settings: Settings
   /** The earlier step whose call this result answers. */
@@ -49,8 +51,9 @@ const session = Effect.fnUntraced(function* (policy: Policy) {
   const failures = yield* pick([0, 0.05, 0.5, 0.95])
   const steps: Array<Step> = []
   const feed = (input: Input, call?: Step) => {
-    const before = steps.at(-1)?.state ?? initialState
-    steps.push({ ...step(before, input, settings), before, input, settings, call })
+    const before = open(steps.at(-1)?.state ?? initialState)
+    const outcome = step(before, input, settings)
+    steps.push({ ...outcome, state: open(outcome.state), before, input, settings, call })
     return steps.at(-1)!
   }
   const call = Effect.fnUntraced(function* (command: string, extra: { parent?: string; batch?: number } = {}) {
