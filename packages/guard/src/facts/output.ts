@@ -34,8 +34,11 @@ const verdictOf = (output: string): string => {
   const tail = output.slice(-verdictChars)
   const lines = tail.split("\n")
   const says = (line: string): boolean => /\S/.test(line) && !(line.length <= framingChars && framing.test(line))
-  const complaint = trouble.test(tail) ? lines.findLast((line) => trouble.test(line) && says(line)) : undefined
-  return excerpt(complaint ?? lines.findLast(says) ?? "")
+  const at = trouble.test(tail) ? lines.findLastIndex((line) => trouble.test(line) && says(line)) : -1
+  const complaint = lines[at]
+  if (complaint === undefined) return excerpt(lines.findLast(says) ?? "")
+  // A bare "Error:" is only the heading of what follows.
+  return excerpt(complaint.trimEnd().endsWith(":") ? lines.slice(at, at + 2).join(" ") : complaint)
 }
 
 export interface Output {

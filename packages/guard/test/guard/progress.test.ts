@@ -145,3 +145,9 @@ it("aborts a call that is sent again even if the host never reports the refusal"
     "abort",
   ])
 })
+
+it("quotes the error behind a bare heading", () => {
+  const { fail, heard } = agent()
+  times(3, () => fail("make", "ERROR:\nThe disk is full.\nSee the log.\nExit code 2"))
+  expect(heard[0].reason).toContain("`ERROR: The disk is full.`")
+})
