@@ -4,7 +4,6 @@ import { spawnSync } from "node:child_process"
 import { globSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { build, type InputOptions, type OutputOptions } from "rolldown"
-import { registry } from "../packages/cli/src/commands/registry.ts"
 import { lazyBuiltins } from "./lazy-builtins.ts"
 import { notices } from "./notices.ts"
 
@@ -48,14 +47,6 @@ const commonJs: OutputOptions = {
   chunkFileNames: "[name].cjs",
 }
 await bundle("src/main.ts", { ...commonJs, dir: dist })
-
-// The shared chunks hold every part of Effect that any command uses. These commands are called all the time, so each
-// also gets a bundle with only what it uses, which bin/loopx.js prefers.
-for (const { name, load } of registry.filter((entry) => ["quota", "status", "todo"].includes(entry.name))) {
-  const external = (source: string, importer = ""): boolean =>
-    importer.endsWith("commands/registry.ts") && source.startsWith("./") && !String(load).includes(`"${source}"`)
-  await bundle("src/main.ts", { ...commonJs, dir: join(dist, "only", name) }, { external })
-}
 
 await bundle("src/hook/main.ts", { ...commonJs, dir: join(dist, "hook") })
 

@@ -46,9 +46,7 @@ const start = () => {
   // A host runs its hook around every tool call, so hooks have a small bundle of their own.
   const hook = join(__dirname, "..", "dist", "hook", "main.cjs")
   const isHook = args[0] === "hook" && args.length > 1 && !args.includes("--help") && !args.includes("-h")
-  if (isHook && existsSync(hook)) return require(hook)
-  const own = join(__dirname, "..", "dist", "only", String(args[0]), "main.cjs")
-  require(/^[a-z]+$/.test(args[0]) && existsSync(own) ? own : main)
+  require(isHook ? hook : main)
 }
 
 const [major, minor] = process.versions.node.split(".").map(Number)
