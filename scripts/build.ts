@@ -3,7 +3,7 @@
 import { spawnSync } from "node:child_process"
 import { globSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { build, type InputOptions, type OutputOptions } from "rolldown"
+import { build, type OutputOptions } from "rolldown"
 import { lazyBuiltins } from "./lazy-builtins.ts"
 import { notices } from "./notices.ts"
 
@@ -14,7 +14,7 @@ const dist = join(cli, "dist")
 const bundled: Array<string> = []
 
 /** Bundles an entry with everything that it imports, so that the published CLI has no dependencies. */
-const bundle = async (entry: string, output: OutputOptions, options: InputOptions = {}): Promise<void> => {
+const bundle = async (entry: string, output: OutputOptions): Promise<void> => {
   const result = await build({
     input: join(cli, entry),
     cwd: root,
@@ -22,7 +22,6 @@ const bundle = async (entry: string, output: OutputOptions, options: InputOption
     resolve: { conditionNames: ["@loopx/source", "node", "import", "default"], mainFields: ["module", "main"] },
     plugins: [lazyBuiltins],
     onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
-    ...options,
     output: { comments: false, minify: true, ...output },
   })
   bundled.push(...result.output.flatMap((file) => (file.type === "chunk" ? file.moduleIds : [])))
