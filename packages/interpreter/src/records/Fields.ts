@@ -33,6 +33,13 @@ export const addUsage = (a: Usage, b: Partial<Usage>): Usage => ({
   time_ms: a.time_ms + (b.time_ms ?? 0),
 })
 
+/** `todo_007`, `turn_012`: short to type, and in order. */
+export const numbered = (kind: string, number: number): string => `${kind}_${String(number).padStart(3, "0")}`
+
+/** The id that a person means by `7` or `#7`. Any other text is an id already. */
+export const idOf = (kind: string, text: string): string =>
+  /^#?\d{1,9}$/.test(text) ? numbered(kind, Number(text.replace("#", ""))) : text
+
 /** A rule that fired, as `loopx explain` cites it. */
 export const Citation = Schema.Struct({ machine: Schema.String, rule: Schema.String, observation: Schema.String })
 export type Citation = typeof Citation.Type

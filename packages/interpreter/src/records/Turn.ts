@@ -109,6 +109,7 @@ export const Lease = Schema.Struct({
   holder: Schema.optional(Holder),
   /** The checkout that the turn has to itself. */
   workspace: text,
+  writebacks: list,
   usage: Usage,
 })
 export type Lease = typeof Lease.Type

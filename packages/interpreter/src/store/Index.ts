@@ -43,7 +43,7 @@ export const dueAtOf = (todo: Todo): string | undefined => {
 /** Keys under which a todo is found when something that it waits for happens. */
 export const Link = {
   dependsOn: (todoId: string): string => `depends_on:${todoId}`,
-  plan: (key: string): string => `plan:${key}`,
+  planned: "planned",
   needsScope: (scope: string): string => `needs_scope:${scope.split(":")[0]}`,
   provides: (capability: string): string => `provides:${capability}`,
   handoff: "handoff",
@@ -57,7 +57,7 @@ export const linksOf = (todo: Todo): ReadonlyArray<string> => {
     ...new Set(unfinished ? todo.required_decision_scopes?.map(Link.needsScope) : []),
     ...(unfinished && todo.provides_capability ? [Link.provides(todo.provides_capability)] : []),
     ...(todo.status === "deferred" && todo.resume_when && !todo.resume_ready_at ? [todo.resume_when] : []),
-    ...(todo.plan_key ? [Link.plan(todo.plan_key)] : []),
+    ...(todo.plan_key ? [Link.planned] : []),
     ...(isHandoff(todo) && !todo.archived && todo.status !== "suggested" && (unfinished || lacksFollowUp)
       ? [Link.handoff]
       : []),
@@ -66,6 +66,8 @@ export const linksOf = (todo: Todo): ReadonlyArray<string> => {
 
 /** Running counts of a goal, by name. A name that is missing counts zero. */
 export type Counts = Readonly<Record<string, number>>
+
+export const linkTally = (link: string): string => `links/${link.split(":")[0]}`
 
 /** The counts that a todo is part of. */
 export const talliesOf = (todo: Todo): ReadonlyArray<string> => {

@@ -1,7 +1,7 @@
 /** Rows into records, and the database's failures into ours. */
 import { Effect, Schema } from "effect"
 import type { SqlError } from "effect/sql"
-import { Fault, Text } from "@loopx/core"
+import { Fault, type LoopxError, Text } from "@loopx/core"
 
 export type Query<A> = Effect.Effect<A, SqlError.SqlError | Fault>
 
@@ -43,3 +43,9 @@ export const storeFault = (location: string, error: unknown): Fault =>
     hint: "Check that it is reachable and writable and has free space, then try again.",
     cause: error,
   })
+
+/** The body of a function that only reads or writes the store. */
+export type Steps<A, E = never> = Effect.fn.Return<A, E | Fault | SqlError.SqlError>
+
+/** The body of a function that may also refuse its input. */
+export type Checks<A> = Steps<A, LoopxError>

@@ -6,7 +6,7 @@ import { type Citation, cite } from "../records/Fields.ts"
 import type { LedgerEntry } from "../records/LedgerEntry.ts"
 import type { Todo } from "../records/Todo.ts"
 import type { Lease } from "../records/Turn.ts"
-import { amountsOf, dueAtOf, laneOf, linksOf, rankOf, talliesOf, totals } from "./Index.ts"
+import { amountsOf, dueAtOf, laneOf, linkTally, linksOf, rankOf, talliesOf, totals } from "./Index.ts"
 import type { Query } from "./Rows.ts"
 import * as View from "./View.ts"
 
@@ -70,11 +70,11 @@ export const make = (sql: SqlClient.SqlClient, head: View.Head, now: number, cal
     const has = linksOf(todo)
     for (const link of had.filter((link) => !has.includes(link))) {
       yield* sql`DELETE FROM loopx_links WHERE goal_id = ${id} AND link = ${link} AND todo_id = ${todo_id}`
-      add(`links/${link.split(":")[0]}`, -1)
+      add(linkTally(link), -1)
     }
     for (const link of has.filter((link) => !had.includes(link))) {
       yield* sql`INSERT INTO loopx_links (goal_id, link, todo_id) VALUES (${id}, ${link}, ${todo_id})`
-      add(`links/${link.split(":")[0]}`, 1)
+      add(linkTally(link), 1)
     }
   })
 

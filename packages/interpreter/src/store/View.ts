@@ -9,7 +9,7 @@ import type { Goal } from "../records/Goal.ts"
 import { LedgerEntry } from "../records/LedgerEntry.ts"
 import { Todo } from "../records/Todo.ts"
 import { Lease, Turn } from "../records/Turn.ts"
-import { type Counts, type Lane, type Totals, rankOf, totals } from "./Index.ts"
+import { type Counts, type Lane, type Totals, linkTally, rankOf, totals } from "./Index.ts"
 import { type Query, type Row, bodies, decoder, first } from "./Rows.ts"
 
 /** The row that a goal's writers lock. A transaction keeps it current. */
@@ -41,7 +41,7 @@ export interface View {
     page?: Page & { readonly owner?: string | undefined; readonly after?: Todo | undefined; readonly offset?: number },
   ) => Query<ReadonlyArray<Todo>>
   /** Soonest first, due or not. */
-  readonly timed: (lane: Lane, page?: Page & { readonly after?: string }) => Query<ReadonlyArray<Todo>>
+  readonly timed: (lane: Lane, page?: Page & { readonly after?: string; readonly until?: string }) => Query<ReadonlyArray<Todo>>
   readonly linked: (link: string, page?: Page) => Query<ReadonlyArray<Todo>>
   readonly turn: (turnId: string) => Query<Turn | undefined>
   /** Newest first. */
@@ -53,7 +53,8 @@ export interface View {
   readonly evidence: (
     page?: Page & { readonly todoId?: string | undefined; readonly before?: number | undefined },
   ) => Query<ReadonlyArray<Evidence>>
-  readonly anchored: (anchor: string) => Query<boolean>
+  /** The anchors on record that start with a prefix. */
+  readonly anchors: (prefix: string) => Query<ReadonlyArray<string>>
   /** What was spent after a moment, less voids, and when the first of it was. It costs the same at any length. */
   readonly spentSince: (epochMs: number) => Query<Totals & { readonly oldest: number | undefined }>
   /** Oldest first. */
@@ -121,13 +122,13 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
         : todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = ${lane}
             ${owner === undefined ? sql`` : sql`AND owner = ${owner}`} AND rank > ${after ? rankOf(after) : -1}
             ORDER BY rank LIMIT ${Math.min(limit, last)} OFFSET ${offset}`),
-    timed: (lane, { limit = 100, after = "" } = {}) =>
+    timed: (lane, { limit = 100, after = "", until = "9999" } = {}) =>
       count(lane) === 0
         ? none
         : todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = ${lane} AND due_at > ${after}
-            ORDER BY due_at LIMIT ${Math.min(limit, last)}`),
+            AND due_at <= ${until} ORDER BY due_at LIMIT ${Math.min(limit, last)}`),
     linked: (link, { limit = last } = {}) =>
-      todos(sql`SELECT body FROM loopx_links AS l CROSS JOIN loopx_todos AS t WHERE l.goal_id = ${id}
+      count(linkTally(link)) === 0 ? none : todos(sql`SELECT body FROM loopx_links AS l CROSS JOIN loopx_todos AS t WHERE l.goal_id = ${id}
         AND link = ${link} AND t.goal_id = l.goal_id AND t.todo_id = l.todo_id LIMIT ${Math.min(limit, last)}`),
     turn: (turnId) => first(turnRows(sql`SELECT body FROM loopx_turns WHERE goal_id = ${id} AND turn_id = ${turnId}`)),
     turns: ({ limit = 100, todoId, before = last } = {}) =>
@@ -139,10 +140,11 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
     evidence: ({ limit = 100, todoId, before = last } = {}) =>
       evidenceRows(sql`SELECT body FROM loopx_evidence WHERE goal_id = ${id} ${ofTodo(todoId)} AND number < ${before}
         ORDER BY number DESC LIMIT ${Math.min(limit, last)}`),
-    anchored: (anchor) =>
+    anchors: (prefix) =>
       Effect.map(
-        sql`SELECT 1 FROM loopx_evidence WHERE goal_id = ${id} AND anchor = ${anchor} LIMIT 1`,
-        (rows) => rows.length > 0,
+        sql<{ anchor: string }>`SELECT anchor FROM loopx_evidence WHERE goal_id = ${id} AND anchor IS NOT NULL
+          AND substr(anchor, 1, ${prefix.length}) = ${prefix}`,
+        (rows) => rows.map((row) => row.anchor),
       ),
     spentSince,
     ledger: ({ since, limit = 100 }) =>

@@ -38,7 +38,7 @@ export const machine = Machine.make({
     Unclaim: { by },
     Start: {},
     Complete: { by, gated: yes, validated: yes },
-    Fail: { attempts: Schema.Int, sameAsBeforeAnswer: yes },
+    Fail: { attempts: Schema.Int, sameAsLast: yes },
     Release: {},
     Block: { by },
     Defer: { by },
@@ -138,10 +138,10 @@ export const machine = Machine.make({
     rule("looping-across-turns", {
       from: "running",
       on: "Fail",
-      when: ({ input }) => input.sameAsBeforeAnswer,
-      to: "blocked",
-      decision: "blocked",
-      because: "After a fresh start it keeps failing exactly as it did before.",
+      when: ({ input }) => input.sameAsLast,
+      to: "claimed",
+      decision: "claimed",
+      because: "It failed exactly as it did the turn before. That is a loop, and the next attempt is told so.",
     }),
     rule("retry", {
       from: "running",

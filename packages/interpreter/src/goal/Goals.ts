@@ -1,0 +1,157 @@
+/** Starting a goal, its settings and agents, pausing it, and its acceptance. */
+import { Effect } from "effect"
+import type { LoopxError } from "@loopx/core"
+import { evidenceOf } from "../evidence/Chain.ts"
+import * as Validation from "../evidence/Validation.ts"
+import * as Questions from "../gate/Questions.ts"
+import * as Check from "../input/Check.ts"
+import type { Agent } from "../records/Agent.ts"
+import { iso } from "../records/Fields.ts"
+import { type Goal, defaultLimits } from "../records/Goal.ts"
+import type { Checks } from "../store/Rows.ts"
+import { Store } from "../store/Store.ts"
+import type { Caller, Transaction } from "../store/Transaction.ts"
+import { withdraw } from "../todo/Changes.ts"
+import { reconcile } from "../vision/Review.ts"
+import { type CheckResult, type Checker, passed } from "../workspace/Checker.ts"
+import { type Request, amend, inspect, requireOwner, transact } from "./Authority.ts"
+import * as Settings from "./Settings.ts"
+
+export type { Settings } from "./Settings.ts"
+
+/** A goal's id from the first words of its objective. */
+const slugOf = (objective: string): string => {
+  const words = objective.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().match(/[a-z0-9]+/g) ?? []
+  return words.slice(0, 5).join("-").slice(0, 40).replace(/-$/, "") || "goal"
+}
+
+const configureIn = Effect.fnUntraced(function* (tx: Transaction, settings: Settings.Settings): Checks<Goal> {
+  const before = tx.goal
+  const goal = yield* Settings.apply(before, settings)
+  if (JSON.stringify(goal) === JSON.stringify(before)) return before
+  yield* tx.record({ kind: "goal_configure", summary: "The goal's settings changed.", goal })
+  if (goal.validation_command !== before.validation_command) yield* Questions.clearRedCheck(tx, "The goal's check was changed.")
+  yield* withdraw(tx, ({ capability }) => capability !== undefined && goal.capabilities?.includes(capability) === true, "The capability is available.")
+  yield* reconcile(tx)
+  return tx.goal
+})
+
+export interface Connected {
+  readonly goal: Goal
+  /** False when the goal existed, and only its settings were applied. */
+  readonly created: boolean
+}
+
+/** Starts a goal with the agent `main`. Connecting the same objective again keeps the goal and all of its work. */
+export const connect = Effect.fnUntraced(function* (options: Settings.Settings & { readonly objective: string; readonly goalId?: string | undefined }): Effect.fn.Return<Connected, LoopxError, Store> {
+  const store = yield* Store
+  const objective = yield* Check.text(options.objective, "objective")
+  const goals = yield* store.goals
+  let goalId = options.goalId ?? goals.find((goal) => goal.objective === objective)?.goal_id
+  for (let n = 1; goalId === undefined; n++) {
+    const candidate = n === 1 ? slugOf(objective) : `${slugOf(objective)}-${n}`
+    if (!goals.some((goal) => goal.goal_id === candidate)) goalId = candidate
+  }
+  const goal_id = yield* Check.goalId(goalId)
+  return yield* store.write(
+    { goalId },
+    Effect.fnUntraced(function* (tx) {
+      if (tx.seq > 0) return { goal: yield* configureIn(tx, options), created: false }
+      const goal = yield* Settings.apply(tx.goal, options)
+      yield* tx.record({ kind: "goal_connect", summary: objective, goal, agents: [{ agent_id: "main", registered_at: tx.at }] })
+      return { goal, created: true }
+    }),
+    (now) => ({ goal_id, objective, created_at: iso(now), limits: defaultLimits }),
+  )
+})
+
+export const list: Request<ReadonlyArray<Goal>> = Store.use((store) => store.goals)
+
+/** The id that was given, or that of the only goal, or of the only one that is not closed. */
+export const resolve = Effect.fnUntraced(function* (goalId?: string): Effect.fn.Return<string, LoopxError, Store> {
+  if (goalId !== undefined) return goalId
+  const goals = yield* list
+  const open = goals.length === 1 ? goals : goals.filter((goal) => goal.closed_at === undefined)
+  if (open[0] && open.length === 1) return open[0].goal_id
+  return yield* goals.length === 0
+    ? Check.invalid("no_goal", "There is no goal here yet.", "Start one with `loopx connect --objective TEXT`.")
+    : Check.invalid("goal_needed", `There are several goals: ${goals.slice(0, 20).map((goal) => goal.goal_id).join(", ")}.`, "Name one with --goal-id.")
+})
+
+export const get = (caller: Caller): Request<{ readonly goal: Goal; readonly agents: ReadonlyArray<Agent> }> =>
+  inspect(caller, function* (view) {
+    return { goal: view.goal, agents: yield* view.agents }
+  })
+
+export const configure = (caller: Caller, settings: Settings.Settings): Request<Goal> =>
+  transact(caller, function* (tx) {
+    yield* requireOwner(caller, "change a goal's budget, checks or protected paths")
+    return yield* configureIn(tx, settings)
+  })
+
+/** Gives all of the goal's agents. Registering one again changes nothing. */
+export const registerAgents = (caller: Caller, agentIds: ReadonlyArray<string>): Request<ReadonlyArray<Agent>> =>
+  transact(caller, function* (tx) {
+    yield* requireOwner(caller, "register an agent")
+    const known = (yield* tx.agents).map((agent) => agent.agent_id)
+    const ids = ((yield* Check.list(agentIds, Check.agentId)) ?? []).filter((id) => !known.includes(id))
+    const agents = ids.map((agent_id) => ({ agent_id, registered_at: tx.at }))
+    if (agents.length > 0) yield* tx.record({ kind: "agent_register", summary: ids.join(", "), agents })
+    return yield* tx.agents
+  })
+
+/** No turn begins until `resume`. A live turn runs to its end. */
+export const pause = (caller: Caller): Request<Goal> =>
+  transact(caller, function* (tx) {
+    yield* requireOwner(caller, "pause a goal")
+    if (!tx.goal.paused) yield* tx.record({ kind: "goal_pause", summary: "Paused.", goal: { ...tx.goal, paused: true } })
+    return tx.goal
+  })
+
+/** Ends a pause, and a focus wait too. */
+export const resume = (caller: Caller): Request<Goal> =>
+  transact(caller, function* (tx) {
+    yield* requireOwner(caller, "resume a goal")
+    const { limits, paused, blocked_streak, surface_streak } = tx.goal
+    const goal = { ...tx.goal, paused: undefined, blocked_streak: undefined, surface_streak: undefined, limits: { ...limits, compute: limits.compute || 1 } }
+    if (paused || blocked_streak || surface_streak || limits.compute === 0) yield* tx.record({ kind: "goal_resume", summary: "Resumed.", goal })
+    return tx.goal
+  })
+
+const replansBeforeAsking = 3
+
+/** Runs the acceptance command in `cwd`, if nothing is left to do. A pass closes the goal, and a failure calls for a replan. */
+export const accept = Effect.fnUntraced(function* (caller: Caller, cwd: string): Effect.fn.Return<CheckResult | undefined, LoopxError, Store | Checker> {
+  const { goal, work, done } = yield* inspect(caller, function* (view) {
+    return { goal: view.goal, work: view.count("work"), done: view.count("done") }
+  })
+  if (goal.acceptance_command === undefined || goal.closed_at !== undefined || work > 0) return undefined
+  const check = yield* Validation.run(goal, goal.acceptance_command, cwd)
+  yield* amend(caller, function* (tx) {
+    // The result speaks for the list and the command that it ran against, and another runner may have recorded its own.
+    const outdated = tx.count("work") > 0 || tx.count("done") !== done || tx.goal.acceptance_command !== check.command
+    if (outdated || tx.goal.acceptance?.passed === passed(check)) return
+    const failures = passed(check) ? undefined : (tx.goal.acceptance_failures ?? 0) + 1
+    const summary = `The acceptance command ${passed(check) ? "passes" : "fails"}.`
+    yield* tx.record({
+      kind: "acceptance_checked",
+      summary,
+      goal: { ...tx.goal, acceptance: { passed: passed(check), output: check.output }, acceptance_failures: failures },
+      evidence: [evidenceOf(tx, { kind: passed(check) ? "bundle" : "blocker", summary, check })],
+    })
+    if (failures !== undefined && failures % (replansBeforeAsking + 1) === 0) {
+      yield* Questions.aboutPlan(tx, `The acceptance command still fails after ${failures - 1} replans.`, undefined, check.output)
+    }
+  })
+  return check
+})
+
+/** Runs the goal's check again while the owner is being asked about it, and withdraws the question if it passes now. */
+export const recheck = Effect.fnUntraced(function* (caller: Caller, cwd: string): Effect.fn.Return<void, LoopxError, Store | Checker> {
+  const { goal } = yield* get(caller)
+  if (!goal.red_check || goal.red_check.repair_todo_id !== undefined || goal.validation_command === undefined) return
+  if (!passed(yield* Validation.run(goal, goal.validation_command, cwd))) return
+  yield* amend(caller, function* (tx) {
+    yield* Questions.clearRedCheck(tx, "The goal's check passes again.")
+  })
+})

@@ -1,0 +1,181 @@
+/** Adding monitors, and their polls. A poll never spends. */
+import { Effect } from "effect"
+import { type LoopxError, Refused, Text } from "@loopx/core"
+import { digest } from "../Digest.ts"
+import { consult, enforce } from "../Rules.ts"
+import { evidenceOf } from "../evidence/Chain.ts"
+import { holdOn, sceneOf } from "../gate/Holds.ts"
+import { type Request, amend, findAgent, inspect, transact } from "../goal/Authority.ts"
+import * as Check from "../input/Check.ts"
+import { iso } from "../records/Fields.ts"
+import { type Monitor, type Todo, isFinished } from "../records/Todo.ts"
+import type { Checks, Steps } from "../store/Rows.ts"
+import type { Store } from "../store/Store.ts"
+import type { Caller, Transaction } from "../store/Transaction.ts"
+import type { View } from "../store/View.ts"
+import { find, finish, fresh, meet, save } from "../todo/Changes.ts"
+import { isWork, resumeAll, resumed } from "../todo/Resumption.ts"
+import { type Details, create, deferral, enlist, fieldsOf } from "../todo/Drafts.ts"
+import { isInForce } from "../vision/Review.ts"
+import { thresholds } from "../vision/VisionMachine.ts"
+import { Checker } from "../workspace/Checker.ts"
+import { Workspace } from "../workspace/Workspace.ts"
+import { machine } from "./MonitorMachine.ts"
+import * as Ticks from "./Ticks.ts"
+
+export interface NewMonitor extends Pick<Details, "priority" | "context" | "requiredDecisionScopes" | "requiredCapabilities"> {
+  /** What is being watched. */
+  readonly text: string
+  readonly cadenceMs: number
+  /** Its exit code and standard output are the result. Without one, an agent is called to look. */
+  readonly command?: string | undefined
+  readonly targetKey?: string | undefined
+  /** Epoch milliseconds. Default: now. */
+  readonly nextDueAt?: number | undefined
+  readonly expiresAt?: number | undefined
+  readonly watchOnly?: boolean | undefined
+  /** The text of the todo that each change opens. */
+  readonly onChange?: string | undefined
+  readonly maxNoChangeBeforeReplan?: number | undefined
+  readonly claimedBy?: string | undefined
+  readonly resumeWhen?: string | undefined
+}
+
+export const add = (caller: Caller, given: NewMonitor): Request<Todo> =>
+  transact(caller, function* (tx) {
+    const moment = (ms: number) => Effect.map(Check.between(ms, "A time", 0, 253_402_300_799_000), iso)
+    const monitor: Monitor = {
+      cadence_ms: yield* Check.between(given.cadenceMs, "The cadence in milliseconds", 1000, 366 * 86_400_000),
+      next_due_at: yield* moment(given.nextDueAt ?? tx.now),
+      command: yield* Check.optional(given.command, "monitor's command"),
+      target_key: yield* Check.optional(given.targetKey, "target", 500),
+      expires_at: yield* Check.given(given.expiresAt, moment),
+      watch_only: given.watchOnly || undefined,
+      on_change: yield* Check.optional(given.onChange, "todo for a change"),
+      max_no_change_before_replan: yield* Check.given(given.maxNoChangeBeforeReplan, (n) => Check.between(n, "The number of unchanged polls", 1, 1e9)),
+    }
+    const claimed_by = (yield* Check.given(given.claimedBy, (id) => findAgent(tx, id)))?.agent_id
+    const fields = { ...(yield* fieldsOf(tx, given)), ...(yield* deferral(tx, given.resumeWhen)) }
+    return yield* create(tx, fresh(tx, { text: given.text, task_class: "continuous_monitor", monitor, claimed_by, ...fields }))
+  })
+
+/** The unfinished monitors, each with the state that the monitor table gives it now. */
+export const list = (caller: Caller): Request<ReadonlyArray<Todo & { readonly state: string }>> =>
+  inspect(caller, function* (view) {
+    const all: Array<Todo & { state: string }> = []
+    for (const lane of ["polled", "observed", "deferred", "blocked"] as const) {
+      for (const todo of yield* view.lane(lane, { limit: Infinity })) {
+        if (todo.monitor) all.push({ ...todo, state: todo.status === "open" ? (yield* Ticks.tick(view, todo.monitor)).state : todo.status })
+      }
+    }
+    return all
+  })
+
+export interface Poll {
+  readonly todo: Todo
+  readonly changed: boolean
+  readonly summary: string
+}
+
+const findMonitor = Effect.fnUntraced(function* (view: View, todoId: string): Checks<Todo & { monitor: Monitor }> {
+  const todo = yield* find(view, todoId)
+  if (todo.monitor) return { ...todo, monitor: todo.monitor }
+  return yield* Check.invalid("not_a_monitor", `${todo.todo_id} is not a monitor.`, "Run `loopx monitor list` to see the monitors.")
+})
+
+const flagStale = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Steps<void> {
+  const agents = (yield* tx.agents).flatMap((agent) =>
+    isInForce(agent.vision) && (todo.claimed_by ?? agent.agent_id) === agent.agent_id ? [{ ...agent, vision: { ...agent.vision, stale_monitor: todo.todo_id } }] : [],
+  )
+  if (agents.length > 0) yield* tx.record({ kind: "monitor_stale", summary: "It keeps showing no change.", subject: todo.todo_id, agents })
+})
+
+/** `hash` is left out when there is no result to compare. */
+const recordPoll = Effect.fnUntraced(function* (tx: Transaction, todoId: string, hash: string | undefined, result: string, declaredMaterial: boolean): Checks<Poll> {
+  const todo = yield* findMonitor(tx, todoId)
+  const { monitor } = todo
+  const condition = `monitor_changed:${todo.todo_id}`
+  const waiters = yield* tx.linked(condition)
+  const { state, interpretation: rule } = yield* enforce(
+    machine,
+    isFinished(todo) ? "expired" : "due",
+    {
+      _tag: "Poll",
+      result: hash === undefined ? "unreadable" : monitor.result_hash === undefined ? "first" : monitor.result_hash === hash ? "same" : "different",
+      declaredMaterial,
+      watchOnly: monitor.watch_only === true,
+      awaited: waiters.length > 0 && monitor.on_change === undefined,
+    },
+    todo.todo_id,
+  )
+  const changed = state === "changed"
+  const unchanged = changed ? 0 : (monitor.consecutive_no_change ?? 0) + 1
+  const polled: Monitor = {
+    ...monitor,
+    next_due_at: iso(tx.now + monitor.cadence_ms),
+    last_checked_at: tx.at,
+    result_hash: hash ?? monitor.result_hash,
+    last_result: Text.tail(result, 1000),
+    consecutive_no_change: unchanged,
+    generation: (monitor.generation ?? 0) + Number(changed),
+  }
+  const evidence = changed ? [evidenceOf(tx, { kind: "bundle", summary: polled.last_result || rule.observation, todo_id: todo.todo_id })] : undefined
+  const saved = yield* save(tx, { ...todo, monitor: polled, attempts: undefined }, { kind: changed ? "monitor_changed" : "monitor_poll", summary: rule.observation, rule, evidence })
+  if (changed) yield* meet(tx, condition)
+  if (rule.decision === "follow_up") {
+    const text = monitor.on_change ?? `Act on the change in: ${Text.oneLine(todo.text, 200)}`
+    const context = `The monitor showed:\n${monitor.last_result ?? "nothing yet"}\n\nIt now shows:\n${polled.last_result}`
+    yield* enlist(tx, fresh(tx, { text, context, priority: todo.priority, claimed_by: todo.claimed_by, created_by: todo.created_by }), "todo_add", rule)
+  }
+  if (!monitor.watch_only && unchanged === (monitor.max_no_change_before_replan ?? thresholds.unchangedPolls)) yield* flagStale(tx, todo)
+  return { todo: saved, changed, summary: rule.observation }
+})
+
+/** Records what somebody saw. It is a change if it differs from the last result, or if `material` says so. */
+export const report = (caller: Caller, todoId: string, seen: { readonly result: string; readonly material?: boolean | undefined }): Request<Poll> =>
+  transact(caller, function* (tx) {
+    const result = Text.redact(yield* Check.text(seen.result, "result"))
+    return yield* recordPoll(tx, todoId, digest(result), result, seen.material === true)
+  })
+
+/** Ends the monitors that have expired, and gives those to poll. */
+const takeDue = Effect.fnUntraced(function* (tx: Transaction, todoId: string | undefined): Checks<ReadonlyArray<Todo>> {
+  yield* resumeAll(tx, (yield* resumed(tx)).filter((todo) => !isWork(todo)))
+  const scene = yield* sceneOf(tx, "")
+  const named = yield* Check.given(todoId, (id) => findMonitor(tx, id))
+  if (named && named.monitor.command === undefined) {
+    return yield* new Refused({ code: "no_command", problem: `${named.todo_id} has no command that loopx may run.`, hint: "Say what you saw with --result TEXT." })
+  }
+  const forced = named && (yield* consult(machine, "future", { _tag: "Tick", expired: isFinished(named), due: true, hasCommand: true }))
+  const taken: Array<Todo> = []
+  for (const { todo, rule } of named && forced ? [{ todo: named, rule: forced.interpretation }] : yield* Ticks.due(tx)) {
+    if (rule.decision === "expire" && !isFinished(todo)) {
+      yield* finish(tx, { ...todo, status: "done", completed_at: tx.at, reason: rule.observation }, { kind: "monitor_expired", summary: rule.observation, rule })
+    }
+    if (rule.decision !== "due" || !todo.monitor || (yield* holdOn({ ...scene, agentId: todo.claimed_by ?? "" }, todo))) continue
+    taken.push(todo)
+  }
+  return taken
+})
+
+/** Runs the command of one monitor, or of every one that is due. */
+export const poll = Effect.fnUntraced(function* (caller: Caller, todoId?: string): Effect.fn.Return<ReadonlyArray<Poll>, LoopxError, Store | Checker | Workspace> {
+  const [checker, { root }] = [yield* Checker, yield* Workspace]
+  const { due, timeoutMs } = yield* amend(caller, function* (tx) {
+    return { due: yield* takeDue(tx, todoId), timeoutMs: tx.goal.limits.check_timeout_ms }
+  })
+  const polls: Array<Poll> = []
+  for (const { todo_id, monitor } of due) {
+    if (monitor?.command === undefined) continue
+    const result = yield* checker.run({ command: monitor.command, cwd: root, timeoutMs })
+    const recorded = yield* amend(caller, function* (tx) {
+      const current = yield* findMonitor(tx, todo_id)
+      // Another runner polled it meanwhile, or it was closed.
+      if (current.monitor.last_checked_at !== monitor.last_checked_at || isFinished(current)) return []
+      const shown = result.exit_code ? `${result.output}\n(exit ${result.exit_code})` : result.output
+      return [yield* recordPoll(tx, todo_id, result.exit_code === null ? undefined : result.digest, shown.trim(), false)]
+    })
+    polls.push(...recorded)
+  }
+  return polls
+})

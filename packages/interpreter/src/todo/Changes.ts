@@ -1,0 +1,134 @@
+/** The changes to todos that several services make inside their own transactions. */
+import { Effect } from "effect"
+import type { Fault, InvalidInput } from "@loopx/core"
+import type { SqlError } from "effect/sql"
+import { invalid, quoted } from "../input/Check.ts"
+import { idOf, numbered, present, union } from "../records/Fields.ts"
+import { type Todo, isFinished, isHandoff } from "../records/Todo.ts"
+import { Link } from "../store/Index.ts"
+import type { Query, Steps } from "../store/Rows.ts"
+import type { Entry, Transaction } from "../store/Transaction.ts"
+import type { View } from "../store/View.ts"
+
+export const find = (view: View, todoId: string): Effect.Effect<Todo, InvalidInput | Fault | SqlError.SqlError> =>
+  Effect.flatMap(view.todo(idOf("todo", todoId)), (todo) =>
+    todo
+      ? Effect.succeed(todo)
+      : invalid("unknown_todo", `Goal ${view.goal.goal_id} has no todo ${quoted(todoId)}.`, "Run `loopx todo list --all` to see the ids."),
+  )
+
+/** The next todo of the goal. Record it before making another. */
+export const fresh = (tx: Transaction, fields: Partial<Todo> & Pick<Todo, "text">): Todo => {
+  const position = tx.count("position") + 1
+  const { text, status = "open", task_class = "advancement_task", ...rest } = fields
+  return { todo_id: numbered("todo", position), text, status, task_class, ...rest, position, created_at: tx.at, updated_at: tx.at }
+}
+
+/** Records a change to one todo, and gives the todo as it now is. */
+export const save = (tx: Transaction, todo: Todo, entry: Omit<Entry, "todos">): Query<Todo> => {
+  const saved = { ...todo, updated_at: tx.at }
+  return Effect.as(tx.record({ ...entry, todos: [saved] }), saved)
+}
+
+export const openGates = (view: View): Query<ReadonlyArray<Todo>> => view.lane("gate", { limit: Infinity })
+
+/** Closes questions that no longer need an answer. */
+export const withdraw = Effect.fnUntraced(function* (tx: Transaction, which: (gate: Todo) => boolean, reason: string): Steps<void> {
+  for (const gate of (yield* openGates(tx)).filter(which)) {
+    const closed: Todo = { ...gate, status: "superseded", decision_outcome: "withdrawn", reason }
+    yield* save(tx, closed, { kind: "gate_withdrawn", summary: reason })
+  }
+})
+
+/** Marks the todos that wait for a condition as ready to resume. */
+export const meet = Effect.fnUntraced(function* (tx: Transaction, condition: string): Steps<void> {
+  for (const todo of yield* tx.linked(condition)) {
+    yield* save(tx, { ...todo, resume_ready_at: tx.at }, { kind: "todo_resume_ready", summary: `Met: ${condition}` })
+  }
+})
+
+/** What a todo sheds when it starts over. */
+export const startingOver = (todo: Todo): Todo => ({
+  ...todo,
+  round: (todo.round ?? 0) + 1,
+  attempts: undefined,
+  baseline: undefined,
+  review: undefined,
+  grade: undefined,
+  completed_at: undefined,
+  superseded_by: undefined,
+  archived: undefined,
+})
+
+export const reopened = (todo: Todo): Todo => ({
+  ...todo,
+  status: "open",
+  reason: undefined,
+  resume_when: undefined,
+  resume_ready_at: undefined,
+})
+
+/** A todo that takes over from another, with everything that the other was held to. */
+export const heirOf = (tx: Transaction, todo: Todo, fields: Partial<Todo> & Pick<Todo, "text">): Todo =>
+  fresh(tx, {
+    priority: todo.priority,
+    context: todo.context,
+    created_by: todo.created_by,
+    validation_command: todo.validation_command,
+    required_decision_scopes: todo.required_decision_scopes,
+    required_capabilities: todo.required_capabilities,
+    provides_capability: todo.provides_capability,
+    excluded_agents: todo.excluded_agents,
+    blocks_agent: todo.blocks_agent,
+    unblocks_todo_id: todo.unblocks_todo_id,
+    depends_on: todo.waits_for,
+    waits_for: todo.waits_for,
+    answers: todo.answers,
+    predecessor_todo_id: todo.todo_id,
+    ...fields,
+  })
+
+/** Records a todo as done or superseded, and lets go of everything that waited for it. */
+export const finish = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, entry: Omit<Entry, "todos">): Steps<Todo> {
+  const { todo_id: id, superseded_by: heir } = todo
+  const waiting = isHandoff(todo) && todo.unblocks_todo_id ? yield* tx.todo(todo.unblocks_todo_id) : undefined
+  const successors = union(todo.successor_todo_ids, waiting && !isFinished(waiting) ? [waiting.todo_id] : [])
+  const finished = yield* save(tx, { ...todo, successor_todo_ids: successors }, entry)
+
+  // A dependent takes over what this todo was still waiting for, so that dropping an item keeps a plan's order.
+  const inherited = heir ? [heir] : todo.waits_for
+  for (const dependent of yield* tx.linked(Link.dependsOn(id))) {
+    const waits_for = union(dependent.waits_for?.filter((other) => other !== id), inherited)
+    const changed = { ...dependent, waits_for, depends_on: union(dependent.depends_on, inherited) }
+    yield* save(tx, changed, { kind: "todo_update", summary: `No longer waits for ${id}.` })
+  }
+  yield* meet(tx, `todo_done:${id}`)
+
+  for (const gate of heir ? yield* openGates(tx) : []) {
+    if (gate.unblocks_todo_id !== id || gate.topic !== undefined) continue
+    yield* save(tx, { ...gate, unblocks_todo_id: heir }, { kind: "todo_update", summary: `Now holds ${heir}.` })
+  }
+  yield* withdraw(tx, (gate) => gate.unblocks_todo_id === id, `${id} is ${todo.status}.`)
+
+  if (todo.provides_capability && todo.status === "done") {
+    const goal = { ...tx.goal, capabilities: union(tx.goal.capabilities, [todo.provides_capability]) }
+    yield* tx.record({ kind: "capability_granted", summary: `${todo.provides_capability} is set up.`, goal })
+  }
+  const { red_check } = tx.goal
+  if (red_check?.repair_todo_id === id) {
+    const goal = { ...tx.goal, red_check: heir ? { ...red_check, repair_todo_id: heir } : undefined }
+    yield* tx.record({ kind: "goal_health", summary: `The repair of the goal's check is ${todo.status}.`, goal })
+  }
+  return finished
+})
+
+/** Makes the dependents of a todo that was finished wait for it again. */
+export const holdDependents = Effect.fnUntraced(function* (tx: Transaction, todoId: string): Steps<void> {
+  for (const dependent of yield* tx.linked(Link.dependsOn(todoId))) {
+    const changed = { ...dependent, waits_for: union(dependent.waits_for, [todoId]) }
+    yield* save(tx, changed, { kind: "todo_update", summary: `Waits for ${todoId} again.` })
+  }
+})
+
+export const unfinishedOf = (todos: ReadonlyArray<Todo>): ReadonlyArray<string> | undefined =>
+  present(todos.filter((todo) => !isFinished(todo)).map((todo) => todo.todo_id))

@@ -1,0 +1,148 @@
+/** A caller's requests to move a todo. The todo table decides each; this gathers the facts and records the result. */
+import { Effect } from "effect"
+import { Refused, Text } from "@loopx/core"
+import { consult } from "../Rules.ts"
+import { evidenceOf } from "../evidence/Chain.ts"
+import * as Questions from "../gate/Questions.ts"
+import { type Request, findAgent, transact } from "../goal/Authority.ts"
+import * as Check from "../input/Check.ts"
+import { type Todo, isFinished } from "../records/Todo.ts"
+import type { Checks } from "../store/Rows.ts"
+import type { Caller, Transaction } from "../store/Transaction.ts"
+import { find, finish, heirOf, holdDependents, reopened, save, startingOver, unfinishedOf, withdraw } from "./Changes.ts"
+import { isMet, resolve } from "./Condition.ts"
+import { enlist } from "./Drafts.ts"
+import { permit } from "./Standing.ts"
+import { machine, maxAttempts } from "./TodoMachine.ts"
+
+/** A gate changes only by being decided. */
+export const findWork = Effect.fnUntraced(function* (tx: Transaction, todoId: string): Checks<Todo> {
+  const todo = yield* find(tx, todoId)
+  if (todo.task_class !== "user_gate") return todo
+  return yield* new Refused({
+    code: "is_a_gate",
+    problem: `${todo.todo_id} is a question for the owner.`,
+    hint: "The owner decides it with `loopx gate approve`, `reject` or `defer`.",
+  })
+})
+
+export const promote = (caller: Caller, todoId: string): Request<Todo> =>
+  transact(caller, function* (tx) {
+    const todo = yield* find(tx, todoId)
+    const rule = yield* permit(tx, todo, (by) => ({ _tag: "Promote", by }))
+    const waits_for = unfinishedOf(yield* Effect.forEach(todo.depends_on ?? [], (id) => find(tx, id)))
+    const condition = yield* Check.given(todo.resume_when, (text) => resolve(tx, text, todo.todo_id))
+    return yield* enlist(tx, { ...todo, ...condition, waits_for, status: condition ? "deferred" : "open" }, "todo_promote", rule)
+  })
+
+/** Routes a todo to an agent: by default the caller, or the only one. The owner may take it from another. */
+export const claim = (caller: Caller, todoId: string, agentId?: string): Request<Todo> =>
+  transact(caller, function* (tx) {
+    const todo = yield* findWork(tx, todoId)
+    const { agent_id } = yield* findAgent(tx, agentId ?? caller.agentId)
+    const excluded = todo.blocks_agent === agent_id || todo.excluded_agents?.includes(agent_id) === true
+    const rule = yield* permit(tx, todo, (by) => ({ _tag: "Claim", by, excluded }))
+    return yield* save(tx, { ...todo, claimed_by: agent_id, claimed_at: tx.at }, { kind: "todo_claim", summary: `Routed to ${agent_id}.`, rule })
+  })
+
+export const unclaim = (caller: Caller, todoId: string): Request<Todo> =>
+  transact(caller, function* (tx) {
+    const todo = yield* findWork(tx, todoId)
+    const rule = yield* permit(tx, todo, (by) => ({ _tag: "Unclaim", by }))
+    return yield* save(tx, { ...todo, claimed_by: undefined, claimed_at: undefined }, { kind: "todo_unclaim", summary: rule.observation, rule })
+  })
+
+/** An agent's blocker becomes a question for the owner. In the todo's own turn, that happens when the turn settles. */
+export const block = (caller: Caller, todoId: string, reason: string): Request<Todo> =>
+  transact(caller, function* (tx, turn) {
+    const todo = yield* findWork(tx, todoId)
+    const summary = Text.redact(yield* Check.text(reason, "reason"))
+    const rule = yield* permit(tx, todo, (by) => ({ _tag: "Block", by }))
+    if (turn?.todo_id === todo.todo_id) {
+      yield* tx.record({ kind: "blocker_reported", summary, subject: todo.todo_id, turns: [{ ...turn, blocker: summary }] })
+      return todo
+    }
+    const evidence = [evidenceOf(tx, { kind: "blocker", summary, todo_id: todo.todo_id })]
+    const blocked = yield* save(tx, { ...reopened(todo), status: "blocked", reason: summary }, { kind: "todo_block", summary, rule, evidence })
+    if (caller.agentId !== undefined && todo.status !== "blocked") yield* Questions.aboutBlocker(tx, blocked)
+    return blocked
+  })
+
+export const defer = (caller: Caller, todoId: string, options: { readonly resumeWhen: string; readonly reason?: string | undefined }): Request<Todo> =>
+  transact(caller, function* (tx) {
+    const todo = yield* findWork(tx, todoId)
+    const condition = yield* resolve(tx, options.resumeWhen, todo.todo_id)
+    const rule = yield* permit(tx, todo, (by) => ({ _tag: "Defer", by }))
+    const reason = yield* Check.optional(options.reason, "reason")
+    const deferred: Todo = { ...(yield* unblocked(tx, todo)), ...condition, status: "deferred", reason }
+    // Otherwise an agent could put its todo off for ever without using up an attempt.
+    if (caller.agentId !== undefined && isMet(tx, deferred)) {
+      return yield* Check.invalid("condition_already_met", `${condition.resume_when} is already true.`, "Carry on with the todo, or report a blocker.")
+    }
+    return yield* save(tx, deferred, { kind: "todo_defer", summary: `Until ${condition.resume_when}`, rule })
+  })
+
+/** Lifting a block withdraws its question, ends a focus wait and gives the todo a fresh start. */
+const unblocked = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Checks<Todo> {
+  if (todo.status !== "blocked") return todo
+  yield* withdraw(tx, (gate) => gate.topic === "blocked" && gate.unblocks_todo_id === todo.todo_id, "The block was lifted.")
+  if (tx.goal.blocked_streak) {
+    yield* tx.record({ kind: "goal_update", summary: "A block was lifted.", goal: { ...tx.goal, blocked_streak: undefined } })
+  }
+  return startingOver(todo)
+})
+
+export const reopenIn = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Checks<Todo> {
+  const rule = yield* permit(tx, todo, (by) => ({ _tag: "Reopen", by }))
+  const waits_for = unfinishedOf(yield* Effect.forEach(todo.waits_for ?? [], (id) => find(tx, id)))
+  const ready = isFinished(todo) ? startingOver(todo) : yield* unblocked(tx, todo)
+  const saved = yield* save(tx, { ...reopened(ready), waits_for }, { kind: "todo_reopen", summary: rule.observation, rule })
+  if (isFinished(todo)) yield* holdDependents(tx, todo.todo_id)
+  return saved
+})
+
+export const reopen = (caller: Caller, todoId: string): Request<Todo> =>
+  transact(caller, function* (tx) {
+    return yield* reopenIn(tx, yield* findWork(tx, todoId))
+  })
+
+export interface Superseded {
+  readonly todo: Todo
+  readonly replacement: Todo | undefined
+}
+
+/** `heir` holds what sets the replacement apart from the todo, if there is to be one. */
+export const supersedeIn = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, reason: string | undefined, heir?: Partial<Todo> & Pick<Todo, "text">): Checks<Superseded> {
+  const writtenByOwner = todo.created_by === undefined
+  const rule = yield* permit(tx, todo, (by) => ({ _tag: "Supersede", by, replaced: heir !== undefined, writtenByOwner }))
+  const followed = heir && (yield* consult(machine, "superseded", { _tag: "Follow" }))
+  const replacement = heir && (yield* enlist(tx, heirOf(tx, todo, heir), "todo_add", followed?.interpretation))
+  const dropped: Todo = { ...(yield* unblocked(tx, todo)), status: "superseded", reason, superseded_by: replacement?.todo_id }
+  return { todo: yield* finish(tx, dropped, { kind: "todo_supersede", summary: reason ?? rule.observation, rule }), replacement }
+})
+
+/** Drops a todo, or replaces it with one that keeps its check, its permissions and its place among its dependents. */
+export const supersede = (caller: Caller, todoId: string, options: { readonly replacement?: string | undefined; readonly reason?: string | undefined } = {}): Request<Superseded> =>
+  transact(caller, function* (tx) {
+    const todo = yield* findWork(tx, todoId)
+    const text = yield* Check.given(options.replacement, (value) => Check.text(value, "replacement"))
+    // Rewording a todo must not be a way around the limit on attempts.
+    const attempts = caller.agentId === undefined ? undefined : (todo.attempts ?? 0) + 1
+    if (text !== undefined && (attempts ?? 0) >= maxAttempts) {
+      return yield* new Refused({ code: "out_of_attempts", problem: `${todo.todo_id} is on its last attempt.`, hint: "Finish it, or report a blocker with `loopx todo block`." })
+    }
+    return yield* supersedeIn(tx, todo, yield* Check.optional(options.reason, "reason"), text === undefined ? undefined : { text, attempts })
+  })
+
+/** Archives one finished todo, or all of them. */
+export const archive = (caller: Caller, todoId?: string): Request<ReadonlyArray<Todo>> =>
+  transact(caller, function* (tx) {
+    const finished = Effect.forEach(["done", "superseded", "closed"] as const, (lane) => tx.lane(lane, { limit: Infinity }))
+    const todos = todoId === undefined ? (yield* finished).flat() : [yield* find(tx, todoId)]
+    const archived: Array<Todo> = []
+    for (const todo of todos) {
+      const rule = yield* permit(tx, todo, (by) => ({ _tag: "Archive", by }))
+      archived.push(yield* save(tx, { ...todo, archived: true }, { kind: "todo_archive", summary: rule.observation, rule }))
+    }
+    return archived
+  })

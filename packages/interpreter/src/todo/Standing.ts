@@ -1,0 +1,40 @@
+/** A stored todo as the todo machine sees it. */
+import { Effect } from "effect"
+import type { Machine } from "@loopx/core"
+import { enforce } from "../Rules.ts"
+import type { Todo } from "../records/Todo.ts"
+import type { Lease } from "../records/Turn.ts"
+import type { Checks } from "../store/Rows.ts"
+import type { Transaction } from "../store/Transaction.ts"
+import type { View } from "../store/View.ts"
+import * as Leases from "../turn/Leases.ts"
+import { isMet } from "./Condition.ts"
+import { type Types, machine } from "./TodoMachine.ts"
+
+export type State = Types["state"]
+export type Actor = "owner" | "agent" | "peer"
+
+export const stateOf = (view: View, todo: Todo, live: ReadonlyArray<Lease>): State => {
+  if (todo.archived) return "archived"
+  switch (todo.status) {
+    case "open":
+      return live.some((lease) => lease.todo_id === todo.todo_id) ? "running" : todo.claimed_by ? "claimed" : "open"
+    case "deferred":
+      return isMet(view, todo) ? "resume_ready" : "deferred"
+    case "done":
+      return todo.successor_todo_ids ? "successor_open" : "done"
+    case "superseded":
+      return todo.superseded_by ? "replacement_open" : "superseded"
+    default:
+      return todo.status
+  }
+}
+
+export const actorOf = (agentId: string | undefined, todo: Todo): Actor =>
+  agentId === undefined ? "owner" : (todo.claimed_by ?? agentId) === agentId ? "agent" : "peer"
+
+/** Puts a caller's request to the table, and gives the rule that allowed it. */
+export const permit = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, input: (by: Actor) => Types["input"]): Checks<Machine.Interpretation<Types>> {
+  const state = stateOf(tx, todo, (yield* Leases.survey(tx)).live)
+  return (yield* enforce(machine, state, input(actorOf(tx.caller.agentId, todo)), todo.todo_id)).interpretation
+})

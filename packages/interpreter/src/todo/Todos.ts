@@ -1,0 +1,125 @@
+/** Adding, reading and editing todos. Their moves from state to state are in `Lifecycle` and `Completion`. */
+import { Effect } from "effect"
+import { consult } from "../Rules.ts"
+import { type Request, findAgent, inspect, transact } from "../goal/Authority.ts"
+import * as Handoffs from "../handoff/Handoffs.ts"
+import * as Check from "../input/Check.ts"
+import { union } from "../records/Fields.ts"
+import { type Status, type Todo, isFinished, isHandoff } from "../records/Todo.ts"
+import { type Lane, rankOf } from "../store/Index.ts"
+import type { Steps } from "../store/Rows.ts"
+import type { Caller } from "../store/Transaction.ts"
+import type { View } from "../store/View.ts"
+import * as Leases from "../turn/Leases.ts"
+import { find, fresh, save } from "./Changes.ts"
+import { type Details, create, deferral, fieldsOf } from "./Drafts.ts"
+import { type State, permit, stateOf } from "./Standing.ts"
+import { machine } from "./TodoMachine.ts"
+
+export { complete, type Completion } from "./Completion.ts"
+export type { Details } from "./Drafts.ts"
+export { importPlan, type Imported } from "./Import.ts"
+export { archive, block, claim, defer, promote, reopen, supersede, unclaim } from "./Lifecycle.ts"
+
+export interface NewTodo extends Omit<Details, "decisionScope" | "globalGate"> {
+  readonly text: string
+  /** `user_action` and `blocker` are reminders for the owner: no agent runs them. Default: `advancement_task`. */
+  readonly taskClass?: "advancement_task" | "user_action" | "blocker" | undefined
+  readonly claimedBy?: string | undefined
+  readonly resumeWhen?: string | undefined
+  /** The todo that this one carries on from. It lends its priority. */
+  readonly successorOf?: string | undefined
+}
+
+const draft = (caller: Caller, todo: NewTodo, suggested: boolean): Request<Todo> =>
+  transact(caller, function* (tx) {
+    const predecessor = yield* Check.given(todo.successorOf, (id) => find(tx, id))
+    const claimant = yield* Check.given(todo.claimedBy, (id) => findAgent(tx, id))
+    const added = yield* create(
+      tx,
+      fresh(tx, {
+        text: todo.text,
+        task_class: todo.taskClass,
+        priority: predecessor?.priority,
+        predecessor_todo_id: predecessor?.todo_id,
+        ...(claimant && { claimed_by: claimant.agent_id, claimed_at: tx.at }),
+        ...(yield* fieldsOf(tx, todo)),
+        ...(yield* deferral(tx, todo.resumeWhen)),
+        ...(suggested && { status: "suggested" }),
+      }),
+    )
+    if (predecessor) {
+      const followed = predecessor.status === "done" ? yield* consult(machine, "done", { _tag: "Follow" }) : undefined
+      const linked = { ...predecessor, successor_todo_ids: union(predecessor.successor_todo_ids, [added.todo_id]) }
+      yield* save(tx, linked, { kind: "todo_update", summary: `${added.todo_id} carries on from it.`, rule: followed?.interpretation })
+    }
+    return added
+  })
+
+export const add = (caller: Caller, todo: NewTodo): Request<Todo> => draft(caller, todo, false)
+
+/** Records an idea. It joins the list when the owner promotes it. */
+export const suggest = (caller: Caller, todo: NewTodo): Request<Todo> => draft(caller, todo, true)
+
+/** What an agent may change on a todo that the owner wrote. */
+const harmless: ReadonlySet<string> = new Set(["priority", "no_followup", "action_kind"])
+/** What it may also change on its own. */
+const ownWords: ReadonlySet<string> = new Set([...harmless, "text", "context", "depends_on", "waits_for"])
+
+export const update = (caller: Caller, todoId: string, details: Details): Request<Todo> =>
+  transact(caller, function* (tx) {
+    const todo = yield* find(tx, todoId)
+    const fields = yield* fieldsOf(tx, details, todo.todo_id)
+    const changed = Object.keys(fields)
+    if (changed.length === 0) return yield* Check.invalid("nothing_to_change", "No change was given.", "Name one, such as --text or --priority.")
+    if (todo.task_class !== "user_gate" && (fields.decision_scope || fields.global_gate)) {
+      return yield* Check.invalid("not_a_gate", `${todo.todo_id} is not a gate.`, "To make it need a permission, use --required-decision-scope.")
+    }
+    const allowed = todo.created_by === undefined || todo.task_class === "user_gate" ? harmless : ownWords
+    const rule = yield* permit(tx, todo, (by) => ({ _tag: "Edit", by, touchesAuthority: changed.some((name) => !allowed.has(name)) }))
+    return yield* save(tx, { ...todo, ...fields }, { kind: "todo_update", summary: `Changed: ${changed.join(", ")}.`, rule })
+  })
+
+/** A todo with what is derived about it. */
+export type Listed = Todo & { readonly state: State; readonly handoff_state?: string | undefined }
+
+export const listed = Effect.fnUntraced(function* (view: View, todos: ReadonlyArray<Todo>): Steps<ReadonlyArray<Listed>> {
+  const { live } = yield* Leases.survey(view)
+  const all: Array<Listed> = []
+  for (const todo of todos) {
+    const handoff = isHandoff(todo) ? yield* Handoffs.project(todo) : undefined
+    all.push({ ...todo, state: stateOf(view, todo, live), handoff_state: handoff?.state })
+  }
+  return all
+})
+
+export const get = (caller: Caller, todoId: string): Request<Listed> =>
+  inspect(caller, function* (view) {
+    const todo = yield* find(view, todoId)
+    return (yield* listed(view, [todo]))[0] ?? { ...todo, state: stateOf(view, todo, []) }
+  })
+
+export interface Filter {
+  /** Gates, monitors and archived todos too. */
+  readonly all?: boolean | undefined
+  /** Suggestions are listed only when asked for by this. */
+  readonly status?: Status | undefined
+  readonly claimedBy?: string | undefined
+  readonly limit?: number | undefined
+}
+
+const workLanes: ReadonlyArray<Lane> = ["ready", "waiting", "blocked", "deferred", "reminder", "done", "superseded"]
+const otherLanes: ReadonlyArray<Lane> = ["gate", "polled", "observed", "closed", "archived"]
+
+/** In running order. With a limit, unfinished todos are kept first. */
+export const list = (caller: Caller, filter: Filter = {}): Request<ReadonlyArray<Listed>> =>
+  inspect(caller, function* (view) {
+    const { all, status, claimedBy, limit = Infinity } = filter
+    const lanes: ReadonlyArray<Lane> = status === "suggested" ? [status] : all ? [...workLanes, ...otherLanes] : workLanes
+    const page = { owner: claimedBy, limit: status === undefined && all ? limit : Infinity }
+    const todos = (yield* Effect.forEach(lanes, (lane) => view.lane(lane, page)))
+      .flat()
+      .filter((todo) => (all || !todo.monitor) && (status ?? todo.status) === todo.status)
+      .toSorted((a, b) => Number(isFinished(a)) - Number(isFinished(b)) || rankOf(a) - rankOf(b))
+    return yield* listed(view, todos.slice(0, limit).toSorted((a, b) => rankOf(a) - rankOf(b)))
+  })
