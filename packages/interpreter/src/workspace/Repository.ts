@@ -68,7 +68,7 @@ export const find = Effect.fnUntraced(function* (folder: string, stateDir: strin
     return yield* new Fault({
       code: "git_too_old",
       problem: "This git is too old.",
-      hint: "Install git 2.32 or later.",
+      hint: "Install git 2.34 or later.",
     })
   }
   const [top = "", gitDir = "", commonDir = "", prefix = ""] = decoded(found.stdout).split("\n")

@@ -96,7 +96,7 @@ const store = (repo: Repo, known?: Status): Task<Snapshot> =>
       const added = now.dirty.length + now.untracked.length > leftOut.length
       if (added) {
         const stdin = terminated([".", ...[...leftOut, ...now.own].map((path) => `:(exclude,literal)${path}`)])
-        const args = ["add", "--all", "--ignore-errors", "--pathspec-from-file=-", "--pathspec-file-nul"]
+        const args = ["add", "--all", "--sparse", "--ignore-errors", "--pathspec-from-file=-", "--pathspec-file-nul"]
         const output = yield* attempt(repo, args, { index, stdin })
         // Exit code 1 stands for files that could not be read, which are as good as ignored.
         if (output.code > 1 || /insert into database/.test(output.stderr)) return yield* failure("add", output)

@@ -152,6 +152,12 @@ lines' "$(printf 'tab\\t"\\351')"; do echo x > "./$name" || true; done
   expect(p.sh(`${status}; git show HEAD:a.txt; git log -1 --format=%an`)).toBe(" M sub\n?? nested/\na\nb\nOwner")
 })
 
+it("commits a file outside a sparse checkout, and keeps those that are not checked out", async () => {
+  const p = project({ "app/a": "a", "lib/l": "l" }, `${init}; mkdir -p .git/info; git sparse-checkout set app`)
+  await (await p.open()).deliver("w", "mkdir -p lib; echo n > lib/new")
+  expect(p.sh(`${status}; git ls-tree -r --name-only HEAD | xargs`)).toBe("app/a lib/l lib/new")
+})
+
 it("signs as the owner does, and says at once when it cannot", async () => {
   const p = project()
   p.sh("git config commit.gpgsign yes; git config gpg.program false")
