@@ -38,20 +38,39 @@ export const add = (caller: Caller, given: NewEvidence): Request<Evidence> =>
     const named = given.prMerged ?? (given.anchor?.startsWith("pr_merged:") ? given.anchor.slice(10) : undefined)
     const merged = named === undefined ? undefined : pullRequest(named)
     if (named !== undefined && merged === undefined) {
-      return yield* Check.invalid("invalid_pull_request", `${Check.quoted(named)} is not a pull request.`, "Write OWNER/REPO#12, #12 or its address.")
+      return yield* Check.invalid(
+        "invalid_pull_request",
+        `${Check.quoted(named)} is not a pull request.`,
+        "Write OWNER/REPO#12, #12 or its address.",
+      )
     }
     const anchor = merged ?? (yield* Check.optional(given.anchor && Text.redact(given.anchor), "anchor", 500))
     const refs = yield* Check.list(given.refs, (ref) => Effect.map(Check.text(ref, "reference", 2000), Text.redact))
     const summary = Text.redact(yield* Check.text(given.summary ?? anchor ?? refs?.join(", ") ?? "", "summary"))
     const todo_id = (yield* Check.given(given.todoId, (id) => find(tx, id)))?.todo_id ?? turn?.todo_id
-    const evidence = evidenceOf(tx, { kind: anchor ? "mutation_anchor" : (given.kind ?? "bundle"), summary, todo_id, turn_id: turn?.turn_id, refs, anchor })
-    yield* tx.record({ kind: merged ? "pr_merge" : "evidence_add", summary: Text.oneLine(summary, 300), subject: todo_id, evidence: [evidence] })
+    const evidence = evidenceOf(tx, {
+      kind: anchor ? "mutation_anchor" : (given.kind ?? "bundle"),
+      summary,
+      todo_id,
+      turn_id: turn?.turn_id,
+      refs,
+      anchor,
+    })
+    yield* tx.record({
+      kind: merged ? "pr_merge" : "evidence_add",
+      summary: Text.oneLine(summary, 300),
+      subject: todo_id,
+      evidence: [evidence],
+    })
     for (const condition of merged ? new Set([merged, bare(merged)]) : []) yield* meet(tx, condition)
     return evidence
   })
 
 /** Newest first. */
-export const list = (caller: Caller, filter: { readonly todoId?: string | undefined; readonly limit?: number | undefined } = {}): Request<ReadonlyArray<Evidence>> =>
+export const list = (
+  caller: Caller,
+  filter: { readonly todoId?: string | undefined; readonly limit?: number | undefined } = {},
+): Request<ReadonlyArray<Evidence>> =>
   inspect(caller, function* (view) {
     const todo = yield* Check.given(filter.todoId, (id) => find(view, id))
     return yield* view.evidence({ todoId: todo?.todo_id, limit: filter.limit })
@@ -66,10 +85,27 @@ export interface RolledBack {
   readonly evidence_id: string
 }
 
-const permitRollback = Effect.fnUntraced(function* (view: View, caller: Caller, turnId: string): Checks<{ turn: Turn; rule: Citation }> {
+const permitRollback = Effect.fnUntraced(function* (
+  view: View,
+  caller: Caller,
+  turnId: string,
+): Checks<{ turn: Turn; rule: Citation }> {
   const turn = yield* findTurn(view, turnId)
-  const state = turn.rolled_back ? "rollback" : !turn.outcome ? "hypothesis" : turn.commit ? "mutation_anchor" : turn.grade ? "rollout_event" : "blocker"
-  const { interpretation: rule } = yield* enforce(machine, state, { _tag: "Compensate", byOwner: caller.agentId === undefined }, turn.turn_id)
+  const state = turn.rolled_back
+    ? "rollback"
+    : !turn.outcome
+      ? "hypothesis"
+      : turn.commit
+        ? "mutation_anchor"
+        : turn.grade
+          ? "rollout_event"
+          : "blocker"
+  const { interpretation: rule } = yield* enforce(
+    machine,
+    state,
+    { _tag: "Compensate", byOwner: caller.agentId === undefined },
+    turn.turn_id,
+  )
   return { turn, rule }
 })
 
@@ -78,22 +114,40 @@ const openSuccessor = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, 
   const answers = [...(todo.answers ?? []), `An earlier delivery of this was rolled back. ${reason}`]
   const heir = yield* enlist(tx, heirOf(tx, todo, { text: todo.text, answers }), "todo_add", rule)
   const ids = [heir.todo_id]
-  yield* save(tx, { ...todo, successor_todo_ids: union(todo.successor_todo_ids, ids) }, { kind: "todo_update", summary: `Rolled back. ${heir.todo_id} takes it up.` })
+  yield* save(
+    tx,
+    { ...todo, successor_todo_ids: union(todo.successor_todo_ids, ids) },
+    { kind: "todo_update", summary: `Rolled back. ${heir.todo_id} takes it up.` },
+  )
   for (const dependent of yield* tx.linked(Link.dependsOn(todo.todo_id))) {
-    const waiting = { ...dependent, depends_on: union(dependent.depends_on, ids), waits_for: union(dependent.waits_for, ids) }
+    const waiting = {
+      ...dependent,
+      depends_on: union(dependent.depends_on, ids),
+      waits_for: union(dependent.waits_for, ids),
+    }
     yield* save(tx, waiting, { kind: "todo_update", summary: `Waits for ${heir.todo_id}.` })
   }
   return heir
 })
 
 /** Restores a turn's files, appends that fact, and opens a successor. The turn's own evidence and spend stay. */
-export const rollback = Effect.fnUntraced(function* (caller: Caller, turnId: string, options: { readonly reason?: string | undefined } = {}): Effect.fn.Return<RolledBack, LoopxError, Store | Workspace> {
+export const rollback = Effect.fnUntraced(function* (
+  caller: Caller,
+  turnId: string,
+  options: { readonly reason?: string | undefined } = {},
+): Effect.fn.Return<RolledBack, LoopxError, Store | Workspace> {
   const reason = (yield* Check.optional(options.reason, "reason")) ?? "The owner gave no reason."
   const { turn, remote } = yield* inspect(caller, function* (view) {
     const permitted = yield* permitRollback(view, caller, turnId)
-    const editing = (yield* Leases.survey(view)).live.find((lease) => lease.workspace !== undefined && permitted.turn.mode !== "worktree")
+    const editing = (yield* Leases.survey(view)).live.find(
+      (lease) => lease.workspace !== undefined && permitted.turn.mode !== "worktree",
+    )
     if (editing === undefined) return { ...permitted, remote: view.goal.remote }
-    return yield* new Refused({ code: "turn_in_progress", problem: `${editing.turn_id} is editing the files.`, hint: "Run `loopx pause`, let that turn end, then roll back." })
+    return yield* new Refused({
+      code: "turn_in_progress",
+      problem: `${editing.turn_id} is editing the files.`,
+      hint: "Run `loopx pause`, let that turn end, then roll back.",
+    })
   })
   const { paths, commit } = yield* (yield* Workspace).rollback(
     caller.goalId,
@@ -103,8 +157,22 @@ export const rollback = Effect.fnUntraced(function* (caller: Caller, turnId: str
   return yield* transact(caller, function* (tx) {
     const { turn, rule } = yield* permitRollback(tx, caller, turnId)
     const { turn_id, todo_id } = turn
-    const evidence = evidenceOf(tx, { kind: "rollback", summary: reason, todo_id, turn_id, refs: union([], paths.slice(0, 50)), anchor: commit && `commit:${commit}` })
-    yield* tx.record({ kind: "rollback", summary: reason, subject: todo_id ?? turn_id, rule, evidence: [evidence], turns: [{ ...turn, rolled_back: true }] })
+    const evidence = evidenceOf(tx, {
+      kind: "rollback",
+      summary: reason,
+      todo_id,
+      turn_id,
+      refs: union([], paths.slice(0, 50)),
+      anchor: commit && `commit:${commit}`,
+    })
+    yield* tx.record({
+      kind: "rollback",
+      summary: reason,
+      subject: todo_id ?? turn_id,
+      rule,
+      evidence: [evidence],
+      turns: [{ ...turn, rolled_back: true }],
+    })
     const todo = todo_id === undefined ? undefined : yield* find(tx, todo_id)
     const successor = todo?.status === "done" ? yield* openSuccessor(tx, todo, reason) : null
     return { turn_id, paths, commit: commit ?? null, successor, evidence_id: evidence.evidence_id }

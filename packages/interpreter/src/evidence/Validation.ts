@@ -21,17 +21,24 @@ export const goalCommandFor = (goal: Goal, todo: Todo): string | undefined =>
   goal.validation_command === todo.validation_command ? undefined : goal.validation_command
 
 /** The todo's own check and then, if that passes, the goal's. */
-export const validate = Effect.fnUntraced(function* (goal: Goal, todo: Todo, cwd: string): Effect.fn.Return<Results, Fault, Checker> {
+export const validate = Effect.fnUntraced(function* (
+  goal: Goal,
+  todo: Todo,
+  cwd: string,
+): Effect.fn.Return<Results, Fault, Checker> {
   const own = todo.validation_command === undefined ? undefined : yield* run(goal, todo.validation_command, cwd)
   const command = goalCommandFor(goal, todo)
   return command === undefined || (own && !passed(own)) ? { own } : { own, goal: yield* run(goal, command, cwd) }
 })
 
-export const listOf = ({ own, goal }: Results): ReadonlyArray<CheckResult> => [own, goal].filter((result) => result !== undefined)
+export const listOf = ({ own, goal }: Results): ReadonlyArray<CheckResult> =>
+  [own, goal].filter((result) => result !== undefined)
 
-export const failureOf = (results: Results): CheckResult | undefined => listOf(results).find((result) => !passed(result))
+export const failureOf = (results: Results): CheckResult | undefined =>
+  listOf(results).find((result) => !passed(result))
 
-const wordFor = (result: CheckResult | undefined): Judge["ownCheck"] => (result === undefined ? "none" : passed(result) ? "passed" : "failed")
+const wordFor = (result: CheckResult | undefined): Judge["ownCheck"] =>
+  result === undefined ? "none" : passed(result) ? "passed" : "failed"
 
 export const factsOf = (todo: Todo, { own, goal }: Results): Pick<Judge, "baseline" | "ownCheck" | "goalCheck"> => ({
   baseline: todo.baseline ?? "none",
@@ -42,7 +49,10 @@ export const factsOf = (todo: Todo, { own, goal }: Results): Pick<Judge, "baseli
 export const gradeOf = (decision: string): Grade | undefined =>
   decision === "proven" || decision === "no_regression" || decision === "claimed" ? decision : undefined
 
-export const anyResolves = Effect.fnUntraced(function* (cwd: string, references: ReadonlyArray<string>): Effect.fn.Return<boolean, LoopxError, Workspace> {
+export const anyResolves = Effect.fnUntraced(function* (
+  cwd: string,
+  references: ReadonlyArray<string>,
+): Effect.fn.Return<boolean, LoopxError, Workspace> {
   const workspace = yield* Workspace
   for (const reference of references) if (yield* workspace.resolves(cwd, reference)) return true
   return false

@@ -25,76 +25,144 @@ export interface Answer {
 
 const mostAnswers = 5
 
-const withAnswer = (answers: ReadonlyArray<string> | undefined, gate: Todo, { approved, note }: Answer): ReadonlyArray<string> | undefined =>
+const withAnswer = (
+  answers: ReadonlyArray<string> | undefined,
+  gate: Todo,
+  { approved, note }: Answer,
+): ReadonlyArray<string> | undefined =>
   note === undefined && gate.topic !== undefined
     ? answers
-    : [...(answers ?? []), `Asked: ${Text.oneLine(gate.text, 300)}\n${approved ? "Approved" : "Rejected"}${note ? `: ${note}` : "."}`].slice(-mostAnswers)
+    : [
+        ...(answers ?? []),
+        `Asked: ${Text.oneLine(gate.text, 300)}\n${approved ? "Approved" : "Rejected"}${note ? `: ${note}` : "."}`,
+      ].slice(-mostAnswers)
 
 const change = (tx: Transaction, summary: string, fields: Partial<Goal>): Query<void> =>
   tx.record({ kind: "goal_update", summary, goal: { ...tx.goal, ...fields } })
 
 const consumed = (todo: Todo, scope: string | undefined): Todo =>
-  scope === undefined ? todo : { ...todo, required_decision_scopes: present(todo.required_decision_scopes?.filter((need) => !Scope.covers(scope, need))) }
+  scope === undefined
+    ? todo
+    : {
+        ...todo,
+        required_decision_scopes: present(todo.required_decision_scopes?.filter((need) => !Scope.covers(scope, need))),
+      }
 
-const answerRedCheck = Effect.fnUntraced(function* (tx: Transaction, gate: Todo, answer: Answer): Steps<ReadonlyArray<Todo>> {
+const answerRedCheck = Effect.fnUntraced(function* (
+  tx: Transaction,
+  gate: Todo,
+  answer: Answer,
+): Steps<ReadonlyArray<Todo>> {
   const { red_check, validation_command: command, acceptance_command: acceptance } = tx.goal
   if (!red_check || command === undefined) return []
   if (!answer.approved) {
-    const acceptance_command = acceptance === undefined || acceptance === command ? command : `(${acceptance}\n) && (${command}\n)`
-    yield* change(tx, "The goal's check is now its acceptance command.", { red_check: undefined, validation_command: undefined, acceptance_command })
+    const acceptance_command =
+      acceptance === undefined || acceptance === command ? command : `(${acceptance}\n) && (${command}\n)`
+    yield* change(tx, "The goal's check is now its acceptance command.", {
+      red_check: undefined,
+      validation_command: undefined,
+      acceptance_command,
+    })
     return []
   }
-  const repair = yield* create(tx, fresh(tx, {
+  const repair = yield* create(
+    tx,
+    fresh(tx, {
       text: "Make the goal's check pass",
       priority: "P0",
       action_kind: "repair",
       validation_command: command,
       context: `It was failing before any other work began, and printed:\n${red_check.output}`,
       answers: withAnswer(undefined, gate, answer),
-  }))
-  yield* change(tx, `${repair.todo_id} repairs the goal's check.`, { red_check: { ...red_check, repair_todo_id: repair.todo_id } })
+    }),
+  )
+  yield* change(tx, `${repair.todo_id} repairs the goal's check.`, {
+    red_check: { ...red_check, repair_todo_id: repair.todo_id },
+  })
   return [repair]
 })
 
 /** The answer to a gate that names one todo. */
-const answerFor = Effect.fnUntraced(function* (tx: Transaction, gate: Todo, target: Todo, answer: Answer): Checks<ReadonlyArray<Todo>> {
+const answerFor = Effect.fnUntraced(function* (
+  tx: Transaction,
+  gate: Todo,
+  target: Todo,
+  answer: Answer,
+): Checks<ReadonlyArray<Todo>> {
   const { approved, note, instead } = answer
   let todo: Todo = { ...target, answers: withAnswer(target.answers, gate, answer) }
   if (gate.topic === "command") {
     const command = approved ? todo.proposed_command : undefined
     const monitor = todo.monitor && { ...todo.monitor, command }
-    todo = { ...todo, monitor, validation_command: monitor ? undefined : (command ?? todo.validation_command), proposed_command: undefined }
+    todo = {
+      ...todo,
+      monitor,
+      validation_command: monitor ? undefined : (command ?? todo.validation_command),
+      proposed_command: undefined,
+    }
   }
   // Without its own command a todo is still worth doing under the goal's check. A monitor is not.
   if (!approved && (gate.topic !== "command" || todo.monitor)) {
-    const heir = instead === undefined ? undefined : { text: instead, required_decision_scopes: undefined, required_capabilities: undefined, validation_command: undefined }
-    const { todo: dropped, replacement } = yield* supersedeIn(tx, todo, note ?? `The owner rejected ${gate.todo_id}.`, heir)
+    const heir =
+      instead === undefined
+        ? undefined
+        : {
+            text: instead,
+            required_decision_scopes: undefined,
+            required_capabilities: undefined,
+            validation_command: undefined,
+          }
+    const { todo: dropped, replacement } = yield* supersedeIn(
+      tx,
+      todo,
+      note ?? `The owner rejected ${gate.todo_id}.`,
+      heir,
+    )
     return replacement ? [dropped, replacement] : [dropped]
   }
   todo = consumed(todo, gate.decision_scope)
   const hold = yield* holdOn(yield* sceneOf(tx, todo.claimed_by ?? ""), todo)
-  const { interpretation: rule } = yield* consult(machine, "consumed", { _tag: "Unblock", otherwiseReady: hold?.kind !== "gate" })
-  if (todo.status === "blocked" && (rule.decision === "allow" || gate.topic === "blocked")) return [yield* reopenIn(tx, todo)]
+  const { interpretation: rule } = yield* consult(machine, "consumed", {
+    _tag: "Unblock",
+    otherwiseReady: hold?.kind !== "gate",
+  })
+  if (todo.status === "blocked" && (rule.decision === "allow" || gate.topic === "blocked"))
+    return [yield* reopenIn(tx, todo)]
   return [yield* save(tx, todo, { kind: "todo_update", summary: `${gate.todo_id} was answered.`, rule })]
 })
 
 /** The answer to a gate that names no todo goes to all that its scope covers, and to later ones if it is wide enough. */
-const answerAtLarge = Effect.fnUntraced(function* (tx: Transaction, gate: Todo, answer: Answer): Checks<ReadonlyArray<Todo>> {
+const answerAtLarge = Effect.fnUntraced(function* (
+  tx: Transaction,
+  gate: Todo,
+  answer: Answer,
+): Checks<ReadonlyArray<Todo>> {
   const { decision_scope: scope, blocks_agent: agent_id } = gate
   const { approved, instead } = answer
   const stands = scope !== undefined && Scope.isStanding(scope)
   const earlier = tx.goal.standing_decisions ?? []
   yield* change(tx, `${gate.todo_id} was answered.`, {
     answers: withAnswer(tx.goal.answers, gate, answer),
-    ...(stands && { standing_decisions: [...earlier.filter((old) => old.scope !== scope || old.agent_id !== agent_id), { scope, agent_id, approved, gate_id: gate.todo_id }] }),
+    ...(stands && {
+      standing_decisions: [
+        ...earlier.filter((old) => old.scope !== scope || old.agent_id !== agent_id),
+        { scope, agent_id, approved, gate_id: gate.todo_id },
+      ],
+    }),
     ...(gate.topic === "replan" && !approved && instead === undefined && { paused: true }),
   })
-  const changed = instead === undefined ? [] : [yield* create(tx, fresh(tx, { text: instead, predecessor_todo_id: gate.todo_id }))]
+  const changed =
+    instead === undefined ? [] : [yield* create(tx, fresh(tx, { text: instead, predecessor_todo_id: gate.todo_id }))]
   // A standing approval stays on the goal, where a later rejection can take it back.
   if (scope === undefined || (stands && approved)) return changed
   for (const todo of yield* tx.linked(Link.needsScope(scope))) {
     const covered = todo.required_decision_scopes?.some((need) => Scope.covers(scope, need))
-    if (!covered || todo.status === "suggested" || (agent_id !== undefined && (todo.claimed_by ?? agent_id) !== agent_id)) continue
+    if (
+      !covered ||
+      todo.status === "suggested" ||
+      (agent_id !== undefined && (todo.claimed_by ?? agent_id) !== agent_id)
+    )
+      continue
     const reason = `The owner rejected ${scope} in ${gate.todo_id}.`
     changed.push(
       yield* approved
@@ -106,12 +174,18 @@ const answerAtLarge = Effect.fnUntraced(function* (tx: Transaction, gate: Todo, 
 })
 
 /** Gives the todos that the answer changed. */
-export const apply = Effect.fnUntraced(function* (tx: Transaction, gate: Todo, answer: Answer): Checks<ReadonlyArray<Todo>> {
+export const apply = Effect.fnUntraced(function* (
+  tx: Transaction,
+  gate: Todo,
+  answer: Answer,
+): Checks<ReadonlyArray<Todo>> {
   if (gate.topic === "red_check") return yield* answerRedCheck(tx, gate, answer)
   const { capability } = gate
   if (capability !== undefined) {
     const field = answer.approved ? "capabilities" : "denied_capabilities"
-    yield* change(tx, `${capability} is ${answer.approved ? "available" : "denied"}.`, { [field]: union(tx.goal[field], [capability]) })
+    yield* change(tx, `${capability} is ${answer.approved ? "available" : "denied"}.`, {
+      [field]: union(tx.goal[field], [capability]),
+    })
     yield* withdraw(tx, (other) => other.capability === capability, `${gate.todo_id} answered this.`)
   }
   if (gate.unblocks_todo_id === undefined) return yield* answerAtLarge(tx, gate, answer)

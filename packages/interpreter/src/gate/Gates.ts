@@ -19,36 +19,68 @@ import { isAsking } from "./Holds.ts"
 import { ask } from "./Questions.ts"
 import * as Scope from "./Scope.ts"
 
-export interface NewGate extends Pick<Details, "context" | "priority" | "decisionScope" | "unblocksTodoId" | "blocksAgent" | "globalGate"> {
+export interface NewGate extends Pick<
+  Details,
+  "context" | "priority" | "decisionScope" | "unblocksTodoId" | "blocksAgent" | "globalGate"
+> {
   /** The question. */
   readonly text: string
 }
 
 /** Words that name a gate without asking anything. */
-const placeholder = /^\W*(?:(?:owner|user|operator|human)?[\s_-]*(?:gate|approval|decision|question)?|tbd|todo|n\/a)\W*$/iu
+const placeholder =
+  /^\W*(?:(?:owner|user|operator|human)?[\s_-]*(?:gate|approval|decision|question)?|tbd|todo|n\/a)\W*$/iu
 
 /** An agent's question holds its turn's todo, or else the agent itself, unless it says what it holds. */
 export const open = (caller: Caller, gate: NewGate): Request<Todo> =>
   transact(caller, function* (tx, turn) {
     if (!/[\p{L}\p{N}]/u.test(gate.text) || (/^[ -~]*$/.test(gate.text) && placeholder.test(gate.text))) {
-      return yield* Check.invalid("no_question", "A gate needs a concrete question.", 'Say what is to be decided, such as --text "May I deploy to staging?"')
+      return yield* Check.invalid(
+        "no_question",
+        "A gate needs a concrete question.",
+        'Say what is to be decided, such as --text "May I deploy to staging?"',
+      )
     }
     const fields = yield* fieldsOf(tx, { ...gate, text: Text.redact(gate.text) })
     const target = yield* Check.given(fields.unblocks_todo_id, (id) => find(tx, id))
     if (target && (isFinished(target) || target.task_class === "user_gate")) {
-      return yield* Check.invalid("nothing_to_hold", `${target.todo_id} is not unfinished work, so a gate cannot hold it.`, "Name another todo, or leave the link out.")
+      return yield* Check.invalid(
+        "nothing_to_hold",
+        `${target.todo_id} is not unfinished work, so a gate cannot hold it.`,
+        "Name another todo, or leave the link out.",
+      )
     }
     const placed = target ?? fields.global_gate ?? fields.blocks_agent
-    const byDefault = placed ? {} : turn?.todo_id ? { unblocks_todo_id: turn.todo_id } : fields.decision_scope ? {} : { blocks_agent: caller.agentId }
+    const byDefault = placed
+      ? {}
+      : turn?.todo_id
+        ? { unblocks_todo_id: turn.todo_id }
+        : fields.decision_scope
+          ? {}
+          : { blocks_agent: caller.agentId }
     return yield* ask(tx, { text: gate.text, ...fields, ...byDefault, created_by: caller.agentId })
   })
 
-const permit = Effect.fnUntraced(function* (tx: Transaction, todoId: string, input: Types["input"]): Checks<{ gate: Todo; rule: Citation }> {
+const permit = Effect.fnUntraced(function* (
+  tx: Transaction,
+  todoId: string,
+  input: Types["input"],
+): Checks<{ gate: Todo; rule: Citation }> {
   const gate = yield* find(tx, todoId)
   if (gate.task_class !== "user_gate") {
-    return yield* Check.invalid("not_a_gate", `${gate.todo_id} is not a gate.`, "Run `loopx inbox` to see the open questions and their ids.")
+    return yield* Check.invalid(
+      "not_a_gate",
+      `${gate.todo_id} is not a gate.`,
+      "Run `loopx inbox` to see the open questions and their ids.",
+    )
   }
-  const state = isFinished(gate) ? (gate.decision_outcome === "approve" ? "consumed" : "rejected") : gate.status === "deferred" ? "deferred" : "ask"
+  const state = isFinished(gate)
+    ? gate.decision_outcome === "approve"
+      ? "consumed"
+      : "rejected"
+    : gate.status === "deferred"
+      ? "deferred"
+      : "ask"
   return { gate, rule: (yield* enforce(machine, state, input, gate.todo_id)).interpretation }
 })
 
@@ -58,32 +90,55 @@ export interface Decided {
   readonly changed: ReadonlyArray<Todo>
 }
 
-const decide = (caller: Caller, todoId: string, approved: boolean, words: { readonly answer?: string | undefined; readonly instead?: string | undefined }): Request<Decided> =>
+const decide = (
+  caller: Caller,
+  todoId: string,
+  approved: boolean,
+  words: { readonly answer?: string | undefined; readonly instead?: string | undefined },
+): Request<Decided> =>
   transact(caller, function* (tx) {
     const note = yield* Check.optional(words.answer, "answer")
     const instead = yield* Check.optional(words.instead, "todo to do instead")
     const byOwner = caller.agentId === undefined
-    const { gate, rule } = yield* permit(tx, todoId, approved ? { _tag: "Approve", byOwner } : { _tag: "Reject", byOwner, compensated: instead !== undefined })
+    const { gate, rule } = yield* permit(
+      tx,
+      todoId,
+      approved ? { _tag: "Approve", byOwner } : { _tag: "Reject", byOwner, compensated: instead !== undefined },
+    )
     const decision_outcome = approved ? "approve" : "reject"
     const decided: Todo = { ...reopened(gate), status: "done", decision_outcome, completed_at: tx.at, reason: note }
-    const closed = yield* finish(tx, decided, { kind: `gate_${decision_outcome}`, summary: note ?? rule.observation, rule })
+    const closed = yield* finish(tx, decided, {
+      kind: `gate_${decision_outcome}`,
+      summary: note ?? rule.observation,
+      rule,
+    })
     return { gate: closed, changed: yield* Answers.apply(tx, closed, { approved, note, instead }) }
   })
 
 /** Uses up the scopes that the gate covers, and no others. `answer` reaches the agent's next prompt. */
-export const approve = (caller: Caller, todoId: string, options: { readonly answer?: string | undefined } = {}): Request<Decided> =>
-  decide(caller, todoId, true, options)
+export const approve = (
+  caller: Caller,
+  todoId: string,
+  options: { readonly answer?: string | undefined } = {},
+): Request<Decided> => decide(caller, todoId, true, options)
 
 /** Grants nothing. The todo that the gate names is dropped, or replaced by `instead`. */
-export const reject = (caller: Caller, todoId: string, options: { readonly answer?: string | undefined; readonly instead?: string | undefined } = {}): Request<Decided> =>
-  decide(caller, todoId, false, options)
+export const reject = (
+  caller: Caller,
+  todoId: string,
+  options: { readonly answer?: string | undefined; readonly instead?: string | undefined } = {},
+): Request<Decided> => decide(caller, todoId, false, options)
 
 /** The gate keeps holding its work, and asks again when the condition is met. */
 export const defer = (caller: Caller, todoId: string, resumeWhen: string): Request<Decided> =>
   transact(caller, function* (tx) {
     const { gate, rule } = yield* permit(tx, todoId, { _tag: "Defer", byOwner: caller.agentId === undefined })
     const condition = yield* resolve(tx, resumeWhen, gate.unblocks_todo_id ?? gate.todo_id)
-    const deferred = yield* save(tx, { ...gate, ...condition, status: "deferred" }, { kind: "gate_defer", summary: `Until ${condition.resume_when}`, rule })
+    const deferred = yield* save(
+      tx,
+      { ...gate, ...condition, status: "deferred" },
+      { kind: "gate_defer", summary: `Until ${condition.resume_when}`, rule },
+    )
     return { gate: deferred, changed: [] }
   })
 

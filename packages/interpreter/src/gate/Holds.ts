@@ -23,7 +23,12 @@ export interface Scene {
   readonly capabilities: ReadonlyArray<string>
 }
 
-export const sceneOf = Effect.fnUntraced(function* (view: View, agentId: string, brought?: ReadonlyArray<string>, agents?: ReadonlyArray<Agent>): Steps<Scene> {
+export const sceneOf = Effect.fnUntraced(function* (
+  view: View,
+  agentId: string,
+  brought?: ReadonlyArray<string>,
+  agents?: ReadonlyArray<Agent>,
+): Steps<Scene> {
   return {
     view,
     agentId,
@@ -63,7 +68,9 @@ export const weigh = (scene: Scene, gate: Todo, todo?: Todo): Effect.Effect<Mach
 }
 
 /** The gates that hold all of the agent's work, and those that may. */
-export const wholeGates = Effect.fnUntraced(function* (scene: Scene): Effect.fn.Return<ReadonlyArray<{ readonly gate: Todo; readonly unscoped: boolean; readonly rule: Citation }>> {
+export const wholeGates = Effect.fnUntraced(function* (
+  scene: Scene,
+): Effect.fn.Return<ReadonlyArray<{ readonly gate: Todo; readonly unscoped: boolean; readonly rule: Citation }>> {
   const found = []
   for (const gate of scene.gates) {
     const { interpretation: rule } = yield* weigh(scene, gate)
@@ -80,7 +87,10 @@ const standingOn = ({ view, agentId }: Scene, need: string): "none" | "approved"
 }
 
 /** A missing permission: an open gate, or a scope that nobody has granted. */
-export const permissionHold = Effect.fnUntraced(function* (scene: Scene, todo: Todo): Effect.fn.Return<Hold | undefined> {
+export const permissionHold = Effect.fnUntraced(function* (
+  scene: Scene,
+  todo: Todo,
+): Effect.fn.Return<Hold | undefined> {
   for (const gate of scene.gates) {
     // The question about a red check must not hold the todo that repairs it, nor an owner who finishes work by hand.
     if (gate.topic === "red_check") continue
@@ -88,7 +98,10 @@ export const permissionHold = Effect.fnUntraced(function* (scene: Scene, todo: T
     if (rule.decision !== "allow") return { kind: "gate", by: gate, rule, hint: rule.next[0]?.hint }
   }
   for (const need of todo.required_decision_scopes ?? []) {
-    const { interpretation: rule } = yield* consult(machine, "open", { _tag: "Require", standing: standingOn(scene, need) })
+    const { interpretation: rule } = yield* consult(machine, "open", {
+      _tag: "Require",
+      standing: standingOn(scene, need),
+    })
     if (rule.decision === "allow") continue
     return { kind: rule.decision === "block" ? "denied" : "scope", need, rule, hint: rule.next[0]?.hint }
   }

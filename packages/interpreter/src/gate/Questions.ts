@@ -9,14 +9,21 @@ import { fresh, save, withdraw } from "../todo/Changes.ts"
 import type { CheckResult } from "../workspace/Checker.ts"
 
 export const ask = (tx: Transaction, fields: Partial<Todo> & Pick<Todo, "text">, rule?: Citation): Query<Todo> =>
-  save(tx, fresh(tx, { ...fields, task_class: "user_gate" }), { kind: "gate_open", summary: Text.oneLine(fields.text, 300), rule })
+  save(tx, fresh(tx, { ...fields, task_class: "user_gate" }), {
+    kind: "gate_open",
+    summary: Text.oneLine(fields.text, 300),
+    rule,
+  })
 
 const titled = (todo: Todo): string => `"${Text.oneLine(todo.text, 100)}"`
 
 export const aboutBlocker = (tx: Transaction, todo: Todo): Query<Todo> =>
   ask(tx, {
     text: `${titled(todo)} is blocked. ${todo.reason ?? ""} Approve to try again, with advice if you have any. Reject to drop it.`,
-    context: [todo.last_failure?.output, todo.parked_ref && `Its edits are kept under ${todo.parked_ref}.`].filter(Boolean).join("\n\n") || undefined,
+    context:
+      [todo.last_failure?.output, todo.parked_ref && `Its edits are kept under ${todo.parked_ref}.`]
+        .filter(Boolean)
+        .join("\n\n") || undefined,
     topic: "blocked",
     unblocks_todo_id: todo.todo_id,
   })
@@ -29,25 +36,46 @@ export const aboutCommand = (tx: Transaction, todo: Todo): Query<Todo> =>
   })
 
 export const aboutScope = (tx: Transaction, todo: Todo, scope: string, rule: Citation): Query<Todo> =>
-  ask(tx, { text: `${titled(todo)} needs your permission for ${scope}. Approve to let it run. Reject to drop it.`, decision_scope: scope, unblocks_todo_id: todo.todo_id }, rule)
+  ask(
+    tx,
+    {
+      text: `${titled(todo)} needs your permission for ${scope}. Approve to let it run. Reject to drop it.`,
+      decision_scope: scope,
+      unblocks_todo_id: todo.todo_id,
+    },
+    rule,
+  )
 
 export const aboutCapability = (tx: Transaction, todo: Todo, capability: string, rule: Citation): Query<Todo> =>
-  ask(tx, {
+  ask(
+    tx,
+    {
       text: `${titled(todo)} needs the capability "${capability}". Approve once it is available. Reject if it will not be.`,
       topic: "capability",
       capability,
       unblocks_todo_id: todo.todo_id,
-    }, rule)
+    },
+    rule,
+  )
 
 export const aboutReview = (tx: Transaction, todo: Todo, commit: string, rule: Citation): Query<Todo> =>
-  ask(tx, {
+  ask(
+    tx,
+    {
       text: `${titled(todo)} is validated and waits for review (\`git show ${commit.slice(0, 12)}\`). ${rule.observation} Approve to merge it. Reject to drop it.`,
       topic: "review",
       unblocks_todo_id: todo.todo_id,
-    }, rule)
+    },
+    rule,
+  )
 
 /** Without an agent, the question holds the whole goal. */
-export const aboutPlan = (tx: Transaction, problem: string, agentId: string | undefined, context?: string): Query<Todo> =>
+export const aboutPlan = (
+  tx: Transaction,
+  problem: string,
+  agentId: string | undefined,
+  context?: string,
+): Query<Todo> =>
   ask(tx, {
     text: `${problem} What should come next? Approve to plan again, with advice if you have any. Reject to pause the goal.`,
     context,
@@ -56,7 +84,10 @@ export const aboutPlan = (tx: Transaction, problem: string, agentId: string | un
     global_gate: agentId === undefined || undefined,
   })
 
-export const reportRedCheck = Effect.fnUntraced(function* (tx: Transaction, { command, output }: CheckResult): Steps<void> {
+export const reportRedCheck = Effect.fnUntraced(function* (
+  tx: Transaction,
+  { command, output }: CheckResult,
+): Steps<void> {
   if (tx.goal.red_check) return
   const gate = yield* ask(tx, {
     text:

@@ -15,7 +15,8 @@ const partsOf = (scope: string): { kind: string; width: number; key: string } =>
 export const parse = (text: string): Effect.Effect<string, InvalidInput> => {
   const scope = text.trim().toLowerCase()
   const { kind, width, key } = partsOf(scope)
-  if (kinds.includes(kind) && width >= 0 && /^(?:\*|[a-z0-9][a-z0-9_.:@*/-]{0,95})$/.test(key)) return Effect.succeed(scope)
+  if (kinds.includes(kind) && width >= 0 && /^(?:\*|[a-z0-9][a-z0-9_.:@*/-]{0,95})$/.test(key))
+    return Effect.succeed(scope)
   return invalid(
     "invalid_scope",
     `${quoted(text)} is not a decision scope.`,

@@ -18,13 +18,24 @@ export type Request<A, R = never> = Effect.Effect<A, LoopxError, Store | R>
 type Body<A, R> = Effect.fn.Return<A, LoopxError | SqlError.SqlError, R>
 
 /** The named agent, or the only one. */
-export const agentAmong = (agents: ReadonlyArray<Agent>, agentId: string | undefined): Effect.Effect<Agent, InvalidInput> => {
-  const found = agentId === undefined && agents.length === 1 ? agents[0] : agents.find((agent) => agent.agent_id === agentId)
+export const agentAmong = (
+  agents: ReadonlyArray<Agent>,
+  agentId: string | undefined,
+): Effect.Effect<Agent, InvalidInput> => {
+  const found =
+    agentId === undefined && agents.length === 1 ? agents[0] : agents.find((agent) => agent.agent_id === agentId)
   if (found) return Effect.succeed(found)
-  const known = agents.slice(0, 20).map((agent) => agent.agent_id).join(", ")
+  const known = agents
+    .slice(0, 20)
+    .map((agent) => agent.agent_id)
+    .join(", ")
   return agentId === undefined
     ? invalid("agent_needed", `The goal has several agents: ${known}.`, "Name one with --agent-id.")
-    : invalid("unknown_agent", `Agent ${quoted(agentId)} is not registered. These are: ${known}.`, "The owner adds one with `loopx register-agent --agent-id ID`.")
+    : invalid(
+        "unknown_agent",
+        `Agent ${quoted(agentId)} is not registered. These are: ${known}.`,
+        "The owner adds one with `loopx register-agent --agent-id ID`.",
+      )
 }
 
 export const findAgent = Effect.fnUntraced(function* (view: View, agentId: string | undefined): Checks<Agent> {
@@ -34,7 +45,11 @@ export const findAgent = Effect.fnUntraced(function* (view: View, agentId: strin
 export const findTurn = Effect.fnUntraced(function* (view: View, turnId: string): Checks<Turn> {
   const turn = yield* view.turn(idOf("turn", turnId))
   if (turn) return turn
-  return yield* invalid("unknown_turn", `Goal ${view.goal.goal_id} has no turn ${quoted(turnId)}.`, "Run `loopx log` to see the turns.")
+  return yield* invalid(
+    "unknown_turn",
+    `Goal ${view.goal.goal_id} has no turn ${quoted(turnId)}.`,
+    "Run `loopx log` to see the turns.",
+  )
 })
 
 export const turnIsOver = (turn: Turn): Refused =>
@@ -48,13 +63,21 @@ export const turnIsOver = (turn: Turn): Refused =>
 export const ownTurn = Effect.fnUntraced(function* (view: View, caller: Caller, turnId: string): Checks<Turn> {
   const turn = yield* findTurn(view, turnId)
   if ((caller.agentId ?? turn.agent_id) === turn.agent_id) return turn
-  return yield* new Refused({ code: "not_your_turn", problem: `${turn.turn_id} belongs to agent ${turn.agent_id}.`, hint: "Begin a turn of your own with `loopx turn begin`." })
+  return yield* new Refused({
+    code: "not_your_turn",
+    problem: `${turn.turn_id} belongs to agent ${turn.agent_id}.`,
+    hint: "Begin a turn of your own with `loopx turn begin`.",
+  })
 })
 
 export const requireOwner = (caller: Caller, action: string): Effect.Effect<void, Refused> =>
   caller.agentId === undefined && caller.turnId === undefined
     ? Effect.void
-    : new Refused({ code: "owner_only", problem: `Only the owner may ${action}.`, hint: "Ask the owner with `loopx gate open --text QUESTION`." })
+    : new Refused({
+        code: "owner_only",
+        problem: `Only the owner may ${action}.`,
+        hint: "Ask the owner with `loopx gate open --text QUESTION`.",
+      })
 
 /** A consistent read of one goal. */
 export const inspect = <A, R = never>(caller: Caller, body: (view: View) => Body<A, R>): Request<A, R> =>
@@ -64,7 +87,10 @@ export const inspect = <A, R = never>(caller: Caller, body: (view: View) => Body
 export const amend = <A, R = never>(caller: Caller, body: (tx: Transaction) => Body<A, R>): Request<A, R> =>
   Store.use((store) =>
     store.write(caller, (tx) =>
-      Effect.tap(Effect.gen(() => body(tx)), () => (tx.recorded.length > 0 ? reconcile(tx) : Effect.void)),
+      Effect.tap(
+        Effect.gen(() => body(tx)),
+        () => (tx.recorded.length > 0 ? reconcile(tx) : Effect.void),
+      ),
     ),
   )
 
@@ -72,11 +98,18 @@ export const amend = <A, R = never>(caller: Caller, body: (tx: Transaction) => B
  * A write on a caller's behalf. An agent has to be registered. A write that names a turn is fenced: it is refused once
  * that turn has settled. Whatever an agent writes while it has a live turn counts as that turn's writeback.
  */
-export const transact = <A, R = never>(caller: Caller, body: (tx: Transaction, turn: Turn | undefined) => Body<A, R>): Request<A, R> =>
+export const transact = <A, R = never>(
+  caller: Caller,
+  body: (tx: Transaction, turn: Turn | undefined) => Body<A, R>,
+): Request<A, R> =>
   amend(caller, function* (tx) {
     if (caller.agentId === undefined && caller.turnId === undefined) return yield* body(tx, undefined)
     if (caller.agentId === undefined) {
-      return yield* invalid("agent_needed", "A write inside a turn has to name its agent.", "Set LOOPX_AGENT_ID, or give --agent-id.")
+      return yield* invalid(
+        "agent_needed",
+        "A write inside a turn has to name its agent.",
+        "Set LOOPX_AGENT_ID, or give --agent-id.",
+      )
     }
     yield* findAgent(tx, caller.agentId)
     const lease = (yield* tx.leases).find(({ agent_id }) => agent_id === caller.agentId)

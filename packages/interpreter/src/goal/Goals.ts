@@ -21,7 +21,12 @@ export type { Settings } from "./Settings.ts"
 
 /** A goal's id from the first words of its objective. */
 const slugOf = (objective: string): string => {
-  const words = objective.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().match(/[a-z0-9]+/g) ?? []
+  const words =
+    objective
+      .normalize("NFKD")
+      .replace(/\p{M}/gu, "")
+      .toLowerCase()
+      .match(/[a-z0-9]+/g) ?? []
   return words.slice(0, 5).join("-").slice(0, 40).replace(/-$/, "") || "goal"
 }
 
@@ -30,8 +35,13 @@ const configureIn = Effect.fnUntraced(function* (tx: Transaction, settings: Sett
   const goal = yield* Settings.apply(before, settings)
   if (JSON.stringify(goal) === JSON.stringify(before)) return before
   yield* tx.record({ kind: "goal_configure", summary: "The goal's settings changed.", goal })
-  if (goal.validation_command !== before.validation_command) yield* Questions.clearRedCheck(tx, "The goal's check was changed.")
-  yield* withdraw(tx, ({ capability }) => capability !== undefined && goal.capabilities?.includes(capability) === true, "The capability is available.")
+  if (goal.validation_command !== before.validation_command)
+    yield* Questions.clearRedCheck(tx, "The goal's check was changed.")
+  yield* withdraw(
+    tx,
+    ({ capability }) => capability !== undefined && goal.capabilities?.includes(capability) === true,
+    "The capability is available.",
+  )
   yield* reconcile(tx)
   return tx.goal
 })
@@ -43,7 +53,9 @@ export interface Connected {
 }
 
 /** Starts a goal with the agent `main`. Connecting the same objective again keeps the goal and all of its work. */
-export const connect = Effect.fnUntraced(function* (options: Settings.Settings & { readonly objective: string; readonly goalId?: string | undefined }): Effect.fn.Return<Connected, LoopxError, Store> {
+export const connect = Effect.fnUntraced(function* (
+  options: Settings.Settings & { readonly objective: string; readonly goalId?: string | undefined },
+): Effect.fn.Return<Connected, LoopxError, Store> {
   const store = yield* Store
   const objective = yield* Check.text(options.objective, "objective")
   const goals = yield* store.goals
@@ -58,7 +70,12 @@ export const connect = Effect.fnUntraced(function* (options: Settings.Settings &
     Effect.fnUntraced(function* (tx) {
       if (tx.seq > 0) return { goal: yield* configureIn(tx, options), created: false }
       const goal = yield* Settings.apply(tx.goal, options)
-      yield* tx.record({ kind: "goal_connect", summary: objective, goal, agents: [{ agent_id: "main", registered_at: tx.at }] })
+      yield* tx.record({
+        kind: "goal_connect",
+        summary: objective,
+        goal,
+        agents: [{ agent_id: "main", registered_at: tx.at }],
+      })
       return { goal, created: true }
     }),
     (now) => ({ goal_id, objective, created_at: iso(now), limits: defaultLimits }),
@@ -75,7 +92,14 @@ export const resolve = Effect.fnUntraced(function* (goalId?: string): Effect.fn.
   if (open[0] && open.length === 1) return open[0].goal_id
   return yield* goals.length === 0
     ? Check.invalid("no_goal", "There is no goal here yet.", "Start one with `loopx connect --objective TEXT`.")
-    : Check.invalid("goal_needed", `There are several goals: ${goals.slice(0, 20).map((goal) => goal.goal_id).join(", ")}.`, "Name one with --goal-id.")
+    : Check.invalid(
+        "goal_needed",
+        `There are several goals: ${goals
+          .slice(0, 20)
+          .map((goal) => goal.goal_id)
+          .join(", ")}.`,
+        "Name one with --goal-id.",
+      )
 })
 
 export const get = (caller: Caller): Request<{ readonly goal: Goal; readonly agents: ReadonlyArray<Agent> }> =>
@@ -104,7 +128,8 @@ export const registerAgents = (caller: Caller, agentIds: ReadonlyArray<string>):
 export const pause = (caller: Caller): Request<Goal> =>
   transact(caller, function* (tx) {
     yield* requireOwner(caller, "pause a goal")
-    if (!tx.goal.paused) yield* tx.record({ kind: "goal_pause", summary: "Paused.", goal: { ...tx.goal, paused: true } })
+    if (!tx.goal.paused)
+      yield* tx.record({ kind: "goal_pause", summary: "Paused.", goal: { ...tx.goal, paused: true } })
     return tx.goal
   })
 
@@ -113,15 +138,25 @@ export const resume = (caller: Caller): Request<Goal> =>
   transact(caller, function* (tx) {
     yield* requireOwner(caller, "resume a goal")
     const { limits, paused, blocked_streak, surface_streak } = tx.goal
-    const goal = { ...tx.goal, paused: undefined, blocked_streak: undefined, surface_streak: undefined, limits: { ...limits, compute: limits.compute || 1 } }
-    if (paused || blocked_streak || surface_streak || limits.compute === 0) yield* tx.record({ kind: "goal_resume", summary: "Resumed.", goal })
+    const goal = {
+      ...tx.goal,
+      paused: undefined,
+      blocked_streak: undefined,
+      surface_streak: undefined,
+      limits: { ...limits, compute: limits.compute || 1 },
+    }
+    if (paused || blocked_streak || surface_streak || limits.compute === 0)
+      yield* tx.record({ kind: "goal_resume", summary: "Resumed.", goal })
     return tx.goal
   })
 
 const replansBeforeAsking = 3
 
 /** Runs the acceptance command in `cwd`, if nothing is left to do. A pass closes the goal, and a failure calls for a replan. */
-export const accept = Effect.fnUntraced(function* (caller: Caller, cwd: string): Effect.fn.Return<CheckResult | undefined, LoopxError, Store | Checker> {
+export const accept = Effect.fnUntraced(function* (
+  caller: Caller,
+  cwd: string,
+): Effect.fn.Return<CheckResult | undefined, LoopxError, Store | Checker> {
   const { goal, work, done } = yield* inspect(caller, function* (view) {
     return { goal: view.goal, work: view.count("work"), done: view.count("done") }
   })
@@ -140,14 +175,22 @@ export const accept = Effect.fnUntraced(function* (caller: Caller, cwd: string):
       evidence: [evidenceOf(tx, { kind: passed(check) ? "bundle" : "blocker", summary, check })],
     })
     if (failures !== undefined && failures % (replansBeforeAsking + 1) === 0) {
-      yield* Questions.aboutPlan(tx, `The acceptance command still fails after ${failures - 1} replans.`, undefined, check.output)
+      yield* Questions.aboutPlan(
+        tx,
+        `The acceptance command still fails after ${failures - 1} replans.`,
+        undefined,
+        check.output,
+      )
     }
   })
   return check
 })
 
 /** Runs the goal's check again while the owner is being asked about it, and withdraws the question if it passes now. */
-export const recheck = Effect.fnUntraced(function* (caller: Caller, cwd: string): Effect.fn.Return<void, LoopxError, Store | Checker> {
+export const recheck = Effect.fnUntraced(function* (
+  caller: Caller,
+  cwd: string,
+): Effect.fn.Return<void, LoopxError, Store | Checker> {
   const { goal } = yield* get(caller)
   if (!goal.red_check || goal.red_check.repair_todo_id !== undefined || goal.validation_command === undefined) return
   if (!passed(yield* Validation.run(goal, goal.validation_command, cwd))) return

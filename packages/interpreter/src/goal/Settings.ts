@@ -41,7 +41,11 @@ const texts = [
   ["mustAdvance", "must_advance"],
 ] as const
 
-const patterns = [["protect", "protect"], ["reviewPaths", "review_paths"], ["outcomeMarkers", "outcome_markers"]] as const
+const patterns = [
+  ["protect", "protect"],
+  ["reviewPaths", "review_paths"],
+  ["outcomeMarkers", "outcome_markers"],
+] as const
 
 /** Timers overflow after 24 days. */
 export const longestTimeoutMs = 20 * 86_400_000
@@ -62,12 +66,16 @@ const ranges = [
 
 type Writable<A> = { -readonly [K in keyof A]: A[K] }
 
-export const apply = Effect.fnUntraced(function* (before: Goal, settings: Settings): Effect.fn.Return<Goal, InvalidInput> {
+export const apply = Effect.fnUntraced(function* (
+  before: Goal,
+  settings: Settings,
+): Effect.fn.Return<Goal, InvalidInput> {
   const limits: Writable<Limits> = { ...before.limits }
   const goal: Writable<Goal> = { ...before, limits }
   if (settings.objective !== undefined) goal.objective = yield* Check.text(settings.objective, "objective")
   for (const [setting, field] of texts) {
-    if (settings[setting] !== undefined) goal[field] = yield* Check.optional(settings[setting], field.replaceAll("_", " "))
+    if (settings[setting] !== undefined)
+      goal[field] = yield* Check.optional(settings[setting], field.replaceAll("_", " "))
   }
   for (const [setting, field] of patterns) {
     const given = settings[setting]?.filter((pattern) => pattern !== "")
@@ -78,11 +86,15 @@ export const apply = Effect.fnUntraced(function* (before: Goal, settings: Settin
     if (value !== undefined) limits[field] = yield* Check.between(value, field, least, most)
   }
   if (settings.surfaceStreakThreshold !== undefined) {
-    goal.surface_streak_threshold = (yield* Check.between(settings.surfaceStreakThreshold, "surface_streak_threshold", 0, 1000)) || undefined
+    goal.surface_streak_threshold =
+      (yield* Check.between(settings.surfaceStreakThreshold, "surface_streak_threshold", 0, 1000)) || undefined
   }
   if (settings.allowAgentCommands !== undefined) goal.allow_agent_commands = settings.allowAgentCommands || undefined
   if (settings.capabilities) {
-    goal.capabilities = yield* Check.list(settings.capabilities.filter((name) => name !== ""), Check.name)
+    goal.capabilities = yield* Check.list(
+      settings.capabilities.filter((name) => name !== ""),
+      Check.name,
+    )
     goal.denied_capabilities = present(goal.denied_capabilities?.filter((name) => !goal.capabilities?.includes(name)))
   }
   if (settings.bridges) {

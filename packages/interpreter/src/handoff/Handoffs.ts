@@ -28,13 +28,17 @@ export const project = Effect.fnUntraced(function* (todo: Todo): Effect.fn.Retur
     noFollowup: todo.no_followup === true,
     successor: todo.successor_todo_ids !== undefined,
   })
-  const followed = projected.state === "blocking" ? projected : yield* consult(machine, projected.state, { _tag: "Follow" })
+  const followed =
+    projected.state === "blocking" ? projected : yield* consult(machine, projected.state, { _tag: "Follow" })
   return { todo, state: projected.state, outcome: followed.interpretation }
 })
 
 /** The handoffs that still hold an agent or owe a successor. */
 export const pending = (view: View): Query<ReadonlyArray<Handoff>> =>
-  Effect.flatMap(view.linked(Link.handoff), Effect.forEach((todo: Todo) => project(todo)))
+  Effect.flatMap(
+    view.linked(Link.handoff),
+    Effect.forEach((todo: Todo) => project(todo)),
+  )
 
 export const concerns = ({ todo }: Handoff, agentId: string): boolean =>
   todo.blocks_agent === undefined ? todo.excluded_agents?.includes(agentId) === true : todo.blocks_agent === agentId

@@ -6,7 +6,8 @@ type Checked<A> = Effect.Effect<A, InvalidInput>
 
 export const limits = { text: 20_000, context: 100_000, listItems: 200 }
 
-export const invalid = (code: string, problem: string, hint: string): InvalidInput => new InvalidInput({ code, problem, hint })
+export const invalid = (code: string, problem: string, hint: string): InvalidInput =>
+  new InvalidInput({ code, problem, hint })
 
 export const quoted = (value: string): string => `"${Text.oneLine(value, 80)}"`
 
@@ -66,5 +67,7 @@ export const between = (value: number, name: string, least: number, most: number
     : invalid("out_of_range", `${name} cannot be ${value}.`, `Give a number from ${least} to ${most}.`)
 
 /** Checks a value only if it was given. */
-export const given = <A, B, E>(value: A | undefined, check: (value: A) => Effect.Effect<B, E>): Effect.Effect<B | undefined, E> =>
-  value === undefined ? Effect.undefined : check(value)
+export const given = <A, B, E>(
+  value: A | undefined,
+  check: (value: A) => Effect.Effect<B, E>,
+): Effect.Effect<B | undefined, E> => (value === undefined ? Effect.undefined : check(value))

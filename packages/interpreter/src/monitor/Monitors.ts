@@ -23,7 +23,10 @@ import { Workspace } from "../workspace/Workspace.ts"
 import { machine } from "./MonitorMachine.ts"
 import * as Ticks from "./Ticks.ts"
 
-export interface NewMonitor extends Pick<Details, "priority" | "context" | "requiredDecisionScopes" | "requiredCapabilities"> {
+export interface NewMonitor extends Pick<
+  Details,
+  "priority" | "context" | "requiredDecisionScopes" | "requiredCapabilities"
+> {
   /** What is being watched. */
   readonly text: string
   readonly cadenceMs: number
@@ -52,11 +55,16 @@ export const add = (caller: Caller, given: NewMonitor): Request<Todo> =>
       expires_at: yield* Check.given(given.expiresAt, moment),
       watch_only: given.watchOnly || undefined,
       on_change: yield* Check.optional(given.onChange, "todo for a change"),
-      max_no_change_before_replan: yield* Check.given(given.maxNoChangeBeforeReplan, (n) => Check.between(n, "The number of unchanged polls", 1, 1e9)),
+      max_no_change_before_replan: yield* Check.given(given.maxNoChangeBeforeReplan, (n) =>
+        Check.between(n, "The number of unchanged polls", 1, 1e9),
+      ),
     }
     const claimed_by = (yield* Check.given(given.claimedBy, (id) => findAgent(tx, id)))?.agent_id
     const fields = { ...(yield* fieldsOf(tx, given)), ...(yield* deferral(tx, given.resumeWhen)) }
-    return yield* create(tx, fresh(tx, { text: given.text, task_class: "continuous_monitor", monitor, claimed_by, ...fields }))
+    return yield* create(
+      tx,
+      fresh(tx, { text: given.text, task_class: "continuous_monitor", monitor, claimed_by, ...fields }),
+    )
   })
 
 /** The unfinished monitors, each with the state that the monitor table gives it now. */
@@ -65,7 +73,11 @@ export const list = (caller: Caller): Request<ReadonlyArray<Todo & { readonly st
     const all: Array<Todo & { state: string }> = []
     for (const lane of ["polled", "observed", "deferred", "blocked"] as const) {
       for (const todo of yield* view.lane(lane, { limit: Infinity })) {
-        if (todo.monitor) all.push({ ...todo, state: todo.status === "open" ? (yield* Ticks.tick(view, todo.monitor)).state : todo.status })
+        if (todo.monitor)
+          all.push({
+            ...todo,
+            state: todo.status === "open" ? (yield* Ticks.tick(view, todo.monitor)).state : todo.status,
+          })
       }
     }
     return all
@@ -80,18 +92,31 @@ export interface Poll {
 const findMonitor = Effect.fnUntraced(function* (view: View, todoId: string): Checks<Todo & { monitor: Monitor }> {
   const todo = yield* find(view, todoId)
   if (todo.monitor) return { ...todo, monitor: todo.monitor }
-  return yield* Check.invalid("not_a_monitor", `${todo.todo_id} is not a monitor.`, "Run `loopx monitor list` to see the monitors.")
+  return yield* Check.invalid(
+    "not_a_monitor",
+    `${todo.todo_id} is not a monitor.`,
+    "Run `loopx monitor list` to see the monitors.",
+  )
 })
 
 const flagStale = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Steps<void> {
   const agents = (yield* tx.agents).flatMap((agent) =>
-    isInForce(agent.vision) && (todo.claimed_by ?? agent.agent_id) === agent.agent_id ? [{ ...agent, vision: { ...agent.vision, stale_monitor: todo.todo_id } }] : [],
+    isInForce(agent.vision) && (todo.claimed_by ?? agent.agent_id) === agent.agent_id
+      ? [{ ...agent, vision: { ...agent.vision, stale_monitor: todo.todo_id } }]
+      : [],
   )
-  if (agents.length > 0) yield* tx.record({ kind: "monitor_stale", summary: "It keeps showing no change.", subject: todo.todo_id, agents })
+  if (agents.length > 0)
+    yield* tx.record({ kind: "monitor_stale", summary: "It keeps showing no change.", subject: todo.todo_id, agents })
 })
 
 /** `hash` is left out when there is no result to compare. */
-const recordPoll = Effect.fnUntraced(function* (tx: Transaction, todoId: string, hash: string | undefined, result: string, declaredMaterial: boolean): Checks<Poll> {
+const recordPoll = Effect.fnUntraced(function* (
+  tx: Transaction,
+  todoId: string,
+  hash: string | undefined,
+  result: string,
+  declaredMaterial: boolean,
+): Checks<Poll> {
   const todo = yield* findMonitor(tx, todoId)
   const { monitor } = todo
   const condition = `monitor_changed:${todo.todo_id}`
@@ -101,7 +126,14 @@ const recordPoll = Effect.fnUntraced(function* (tx: Transaction, todoId: string,
     isFinished(todo) ? "expired" : "due",
     {
       _tag: "Poll",
-      result: hash === undefined ? "unreadable" : monitor.result_hash === undefined ? "first" : monitor.result_hash === hash ? "same" : "different",
+      result:
+        hash === undefined
+          ? "unreadable"
+          : monitor.result_hash === undefined
+            ? "first"
+            : monitor.result_hash === hash
+              ? "same"
+              : "different",
       declaredMaterial,
       watchOnly: monitor.watch_only === true,
       awaited: waiters.length > 0 && monitor.on_change === undefined,
@@ -119,20 +151,36 @@ const recordPoll = Effect.fnUntraced(function* (tx: Transaction, todoId: string,
     consecutive_no_change: unchanged,
     generation: (monitor.generation ?? 0) + Number(changed),
   }
-  const evidence = changed ? [evidenceOf(tx, { kind: "bundle", summary: polled.last_result || rule.observation, todo_id: todo.todo_id })] : undefined
-  const saved = yield* save(tx, { ...todo, monitor: polled, attempts: undefined }, { kind: changed ? "monitor_changed" : "monitor_poll", summary: rule.observation, rule, evidence })
+  const evidence = changed
+    ? [evidenceOf(tx, { kind: "bundle", summary: polled.last_result || rule.observation, todo_id: todo.todo_id })]
+    : undefined
+  const saved = yield* save(
+    tx,
+    { ...todo, monitor: polled, attempts: undefined },
+    { kind: changed ? "monitor_changed" : "monitor_poll", summary: rule.observation, rule, evidence },
+  )
   if (changed) yield* meet(tx, condition)
   if (rule.decision === "follow_up") {
     const text = monitor.on_change ?? `Act on the change in: ${Text.oneLine(todo.text, 200)}`
     const context = `The monitor showed:\n${monitor.last_result ?? "nothing yet"}\n\nIt now shows:\n${polled.last_result}`
-    yield* enlist(tx, fresh(tx, { text, context, priority: todo.priority, claimed_by: todo.claimed_by, created_by: todo.created_by }), "todo_add", rule)
+    yield* enlist(
+      tx,
+      fresh(tx, { text, context, priority: todo.priority, claimed_by: todo.claimed_by, created_by: todo.created_by }),
+      "todo_add",
+      rule,
+    )
   }
-  if (!monitor.watch_only && unchanged === (monitor.max_no_change_before_replan ?? thresholds.unchangedPolls)) yield* flagStale(tx, todo)
+  if (!monitor.watch_only && unchanged === (monitor.max_no_change_before_replan ?? thresholds.unchangedPolls))
+    yield* flagStale(tx, todo)
   return { todo: saved, changed, summary: rule.observation }
 })
 
 /** Records what somebody saw. It is a change if it differs from the last result, or if `material` says so. */
-export const report = (caller: Caller, todoId: string, seen: { readonly result: string; readonly material?: boolean | undefined }): Request<Poll> =>
+export const report = (
+  caller: Caller,
+  todoId: string,
+  seen: { readonly result: string; readonly material?: boolean | undefined },
+): Request<Poll> =>
   transact(caller, function* (tx) {
     const result = Text.redact(yield* Check.text(seen.result, "result"))
     return yield* recordPoll(tx, todoId, digest(result), result, seen.material === true)
@@ -140,26 +188,45 @@ export const report = (caller: Caller, todoId: string, seen: { readonly result: 
 
 /** Ends the monitors that have expired, and gives those to poll. */
 const takeDue = Effect.fnUntraced(function* (tx: Transaction, todoId: string | undefined): Checks<ReadonlyArray<Todo>> {
-  yield* resumeAll(tx, (yield* resumed(tx)).filter((todo) => !isWork(todo)))
+  yield* resumeAll(
+    tx,
+    (yield* resumed(tx)).filter((todo) => !isWork(todo)),
+  )
   const scene = yield* sceneOf(tx, "")
   const named = yield* Check.given(todoId, (id) => findMonitor(tx, id))
   if (named && named.monitor.command === undefined) {
-    return yield* new Refused({ code: "no_command", problem: `${named.todo_id} has no command that loopx may run.`, hint: "Say what you saw with --result TEXT." })
+    return yield* new Refused({
+      code: "no_command",
+      problem: `${named.todo_id} has no command that loopx may run.`,
+      hint: "Say what you saw with --result TEXT.",
+    })
   }
-  const forced = named && (yield* consult(machine, "future", { _tag: "Tick", expired: isFinished(named), due: true, hasCommand: true }))
+  const forced =
+    named &&
+    (yield* consult(machine, "future", { _tag: "Tick", expired: isFinished(named), due: true, hasCommand: true }))
   const taken: Array<Todo> = []
-  for (const { todo, rule } of named && forced ? [{ todo: named, rule: forced.interpretation }] : yield* Ticks.due(tx)) {
+  for (const { todo, rule } of named && forced
+    ? [{ todo: named, rule: forced.interpretation }]
+    : yield* Ticks.due(tx)) {
     if (rule.decision === "expire" && !isFinished(todo)) {
-      yield* finish(tx, { ...todo, status: "done", completed_at: tx.at, reason: rule.observation }, { kind: "monitor_expired", summary: rule.observation, rule })
+      yield* finish(
+        tx,
+        { ...todo, status: "done", completed_at: tx.at, reason: rule.observation },
+        { kind: "monitor_expired", summary: rule.observation, rule },
+      )
     }
-    if (rule.decision !== "due" || !todo.monitor || (yield* holdOn({ ...scene, agentId: todo.claimed_by ?? "" }, todo))) continue
+    if (rule.decision !== "due" || !todo.monitor || (yield* holdOn({ ...scene, agentId: todo.claimed_by ?? "" }, todo)))
+      continue
     taken.push(todo)
   }
   return taken
 })
 
 /** Runs the command of one monitor, or of every one that is due. */
-export const poll = Effect.fnUntraced(function* (caller: Caller, todoId?: string): Effect.fn.Return<ReadonlyArray<Poll>, LoopxError, Store | Checker | Workspace> {
+export const poll = Effect.fnUntraced(function* (
+  caller: Caller,
+  todoId?: string,
+): Effect.fn.Return<ReadonlyArray<Poll>, LoopxError, Store | Checker | Workspace> {
   const [checker, { root }] = [yield* Checker, yield* Workspace]
   const { due, timeoutMs } = yield* amend(caller, function* (tx) {
     return { due: yield* takeDue(tx, todoId), timeoutMs: tx.goal.limits.check_timeout_ms }
@@ -173,7 +240,9 @@ export const poll = Effect.fnUntraced(function* (caller: Caller, todoId?: string
       // Another runner polled it meanwhile, or it was closed.
       if (current.monitor.last_checked_at !== monitor.last_checked_at || isFinished(current)) return []
       const shown = result.exit_code ? `${result.output}\n(exit ${result.exit_code})` : result.output
-      return [yield* recordPoll(tx, todo_id, result.exit_code === null ? undefined : result.digest, shown.trim(), false)]
+      return [
+        yield* recordPoll(tx, todo_id, result.exit_code === null ? undefined : result.digest, shown.trim(), false),
+      ]
     })
     polls.push(...recorded)
   }

@@ -45,7 +45,8 @@ export interface Decision {
   readonly live: ReadonlyArray<Lease>
 }
 
-export const surfaceThreshold = (goal: Goal): number | undefined => goal.surface_streak_threshold ?? (goal.outcome_markers && 3)
+export const surfaceThreshold = (goal: Goal): number | undefined =>
+  goal.surface_streak_threshold ?? (goal.outcome_markers && 3)
 
 const focusOf = (goal: Goal): Facts["focus"] => {
   const threshold = surfaceThreshold(goal) ?? Infinity
@@ -58,7 +59,11 @@ const focusOf = (goal: Goal): Facts["focus"] => {
 
 const isAction = Schema.is(Action)
 
-export const decide = Effect.fnUntraced(function* (view: View, agentId: string | undefined, ask: Ask = {}): Checks<Decision> {
+export const decide = Effect.fnUntraced(function* (
+  view: View,
+  agentId: string | undefined,
+  ask: Ask = {},
+): Checks<Decision> {
   const { goal, count } = view
   const agents = yield* view.agents
   const agent = yield* agentAmong(agents, agentId)
@@ -74,7 +79,8 @@ export const decide = Effect.fnUntraced(function* (view: View, agentId: string |
   const { interpretation: route } = yield* Handoffs.guard(true, !shared)
   const questions = scene.gates.filter((gate) => Holds.isAsking(view, gate))
   const unasked = frontier.held.map(({ hold }) => hold.kind).find((kind) => kind === "scope" || kind === "capability")
-  const peerPlans = count("work") + count("monitoring") === 0 && agents.some((other) => other !== agent && isInForce(other.vision))
+  const peerPlans =
+    count("work") + count("monitoring") === 0 && agents.some((other) => other !== agent && isInForce(other.vision))
 
   const facts: Facts = {
     paused: goal.paused === true || goal.limits.compute === 0,
@@ -85,17 +91,27 @@ export const decide = Effect.fnUntraced(function* (view: View, agentId: string |
     busy: own !== undefined,
     workspaceFree: route.decision === "deliver",
     replan:
-      plan.decision !== "replan" ? "none"
-      : plan.rule === "successor-missing" ? "successor"
-      : !isInForce(agent.vision) && live.some((lease) => lease.kind === "plan") ? "taken"
-      : "required",
+      plan.decision !== "replan"
+        ? "none"
+        : plan.rule === "successor-missing"
+          ? "successor"
+          : !isInForce(agent.vision) && live.some((lease) => lease.kind === "plan")
+            ? "taken"
+            : "required",
     focus: focusOf(goal),
     work: frontier.work,
     gateOpen: questions.some((gate) => Holds.reachOf(gate, agent.agent_id) !== "other_agent"),
     unasked: unasked ?? "none",
-    chore: plan.decision === "check_acceptance" ? "acceptance" : frontier.polls.length + frontier.resumable.length > 0 ? "poll" : "none",
+    chore:
+      plan.decision === "check_acceptance"
+        ? "acceptance"
+        : frontier.polls.length + frontier.resumable.length > 0
+          ? "poll"
+          : "none",
     peers: frontier.peers === "none" && peerPlans ? "working" : frontier.peers,
-    deferred: count("deferred") > (count("polled") + count("observed") > 0 ? count("links/monitor_changed") : 0) || questions.length < scene.gates.length,
+    deferred:
+      count("deferred") > (count("polled") + count("observed") > 0 ? count("links/monitor_changed") : 0) ||
+      questions.length < scene.gates.length,
     monitors: count("polled") + count("observed") > 0,
   }
   const transition = yield* consult(machine, "quota_check", { _tag: "Decide", ...facts })

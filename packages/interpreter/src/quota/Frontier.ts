@@ -65,7 +65,14 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
   }
   const deferred = yield* resumedTodos(view, scene.capabilities)
   const resumable = deferred.filter((todo) => !isWork(todo))
-  const found = (work: Facts["work"], todo?: Todo, peers: Facts["peers"] = "none"): Frontier => ({ work, todo, held, resumable, polls, peers })
+  const found = (work: Facts["work"], todo?: Todo, peers: Facts["peers"] = "none"): Frontier => ({
+    work,
+    todo,
+    held,
+    resumable,
+    polls,
+    peers,
+  })
 
   const { red_check } = view.goal
   if (red_check) {
@@ -74,18 +81,38 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
     return free ? found("check_repair", free) : found("none")
   }
 
-  const observation = yield* firstFree(monitors.filter(({ rule }) => rule.decision === "external_observe").map(({ todo }) => todo))
+  const observation = yield* firstFree(
+    monitors.filter(({ rule }) => rule.decision === "external_observe").map(({ todo }) => todo),
+  )
   const own = view.count(`owned/${agentId}`) === 0 ? undefined : yield* firstReady(agentId)
   const ready = prefer(own, yield* firstReady(""))
   const resumed = yield* firstFree(deferred.filter(isWork).toSorted((a, b) => rankOf(a) - rankOf(b)))
   const best = prefer(prefer(ready, resumed), observation)
-  if (best) return found(best === resumed ? "resumed" : best === observation ? "observation" : best.provides_capability ? "bridge" : "todo", best)
+  if (best)
+    return found(
+      best === resumed
+        ? "resumed"
+        : best === observation
+          ? "observation"
+          : best.provides_capability
+            ? "bridge"
+            : "todo",
+      best,
+    )
 
   for (const { todo, hold } of held) {
-    if (hold.kind === "bridge" && (yield* view.linked(Link.provides(hold.need))).length === 0) return found("bridge", todo)
+    if (hold.kind === "bridge" && (yield* view.linked(Link.provides(hold.need))).length === 0)
+      return found("bridge", todo)
   }
-  const others = [...(yield* view.lane("ready", { limit: 50 })), ...deferred].filter((todo) => !Handoffs.isFor(todo, agentId))
-  const stale = others.some((todo) => todo.claimed_by && !live.some((lease) => lease.agent_id === todo.claimed_by) && view.now - Date.parse(todo.updated_at) > staleClaimMs)
+  const others = [...(yield* view.lane("ready", { limit: 50 })), ...deferred].filter(
+    (todo) => !Handoffs.isFor(todo, agentId),
+  )
+  const stale = others.some(
+    (todo) =>
+      todo.claimed_by &&
+      !live.some((lease) => lease.agent_id === todo.claimed_by) &&
+      view.now - Date.parse(todo.updated_at) > staleClaimMs,
+  )
   const working = others.length > 0 || live.length > 0 || held.some(({ hold }) => hold.kind === "handoff")
   return found("none", undefined, stale ? "stale" : working ? "working" : "none")
 })

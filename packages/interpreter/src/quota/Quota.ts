@@ -51,7 +51,8 @@ export const acknowledge = (caller: Caller, resetToken: string, question: Questi
     }
     const ack = ackOf(hint, previous, tx.at)
     const agents = [{ ...decision.agent, acks: { ...decision.agent.acks, [scheduler]: ack } }]
-    if (ack !== previous) yield* tx.record({ kind: "scheduler_ack", summary: `${hint.action}: ${hint.rrule ?? "stopped"}`, agents })
+    if (ack !== previous)
+      yield* tx.record({ kind: "scheduler_ack", summary: `${hint.action}: ${hint.rrule ?? "stopped"}`, agents })
     return ack
   })
 
@@ -70,7 +71,10 @@ export interface Writeback {
   readonly todoId?: string | undefined
 }
 
-const evidenceIdOf = Effect.fnUntraced(function* (view: View, { turnId, todoId }: Writeback): Checks<string | undefined> {
+const evidenceIdOf = Effect.fnUntraced(function* (
+  view: View,
+  { turnId, todoId }: Writeback,
+): Checks<string | undefined> {
   if (turnId !== undefined) {
     const turn = yield* findTurn(view, turnId)
     return turn.spent ? turn.evidence_id : undefined
@@ -108,7 +112,10 @@ export const spendSlot = (caller: Caller, writeback: Writeback = {}): Request<Sp
   })
 
 /** Gives a spent slot back. Usage stays counted, because it was really used. */
-export const voidSlot = (caller: Caller, writeback: Writeback & { readonly reason?: string | undefined } = {}): Request<Spend> =>
+export const voidSlot = (
+  caller: Caller,
+  writeback: Writeback & { readonly reason?: string | undefined } = {},
+): Request<Spend> =>
   transact(caller, function* (tx) {
     const evidence_id = yield* evidenceIdOf(tx, writeback)
     const entries = evidence_id === undefined ? [] : yield* tx.ledgerOf(evidence_id)
@@ -118,13 +125,24 @@ export const voidSlot = (caller: Caller, writeback: Writeback & { readonly reaso
     const recorded = spend !== undefined && !entries.some(({ slots }) => slots < 0)
     if (recorded) {
       const reason = yield* Check.optional(writeback.reason, "reason")
-      const ledger = [Budget.entryOf(tx, { slots: -spend.slots, evidence_id, turn_id: spend.turn_id, voids_at: spend.at, reason })]
+      const ledger = [
+        Budget.entryOf(tx, { slots: -spend.slots, evidence_id, turn_id: spend.turn_id, voids_at: spend.at, reason }),
+      ]
       yield* tx.record({ kind: "quota_void", summary: reason ?? rule.observation, rule, ledger })
     }
     return { recorded, quota: yield* measure(tx) }
   })
 
-const screenOrder: ReadonlyArray<State> = ["blocked_health", "operator_gate", "focus_wait", "eligible", "waiting", "throttled", "paused", "terminal_no_followup"]
+const screenOrder: ReadonlyArray<State> = [
+  "blocked_health",
+  "operator_gate",
+  "focus_wait",
+  "eligible",
+  "waiting",
+  "throttled",
+  "paused",
+  "terminal_no_followup",
+]
 
 /** Every agent's verdict on every goal: what needs attention first, then by share of compute, spend and name. */
 export const plan: Effect.Effect<ReadonlyArray<Verdict>, LoopxError, Store> = Effect.gen(function* () {
@@ -133,9 +151,15 @@ export const plan: Effect.Effect<ReadonlyArray<Verdict>, LoopxError, Store> = Ef
     const agents = yield* inspect({ goalId }, function* (view) {
       return yield* view.agents
     })
-    for (const { agent_id } of agents) ranked.push({ verdict: yield* shouldRun({ goalId, agentId: agent_id }), compute: limits.compute })
+    for (const { agent_id } of agents)
+      ranked.push({ verdict: yield* shouldRun({ goalId, agentId: agent_id }), compute: limits.compute })
   }
   return ranked
-    .toSorted((a, b) => screenOrder.indexOf(a.verdict.state) - screenOrder.indexOf(b.verdict.state) || b.compute - a.compute || a.verdict.quota.spent_slots - b.verdict.quota.spent_slots)
+    .toSorted(
+      (a, b) =>
+        screenOrder.indexOf(a.verdict.state) - screenOrder.indexOf(b.verdict.state) ||
+        b.compute - a.compute ||
+        a.verdict.quota.spent_slots - b.verdict.quota.spent_slots,
+    )
     .map(({ verdict }) => verdict)
 })

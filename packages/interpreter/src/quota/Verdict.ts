@@ -33,7 +33,11 @@ export interface Verdict {
   readonly replan_obligation: { readonly id: string; readonly trigger: string } | null
   readonly quota: Budget
   readonly interaction_contract: {
-    readonly user_channel: { readonly action_required: boolean; readonly open_questions: number; readonly question: Brief | null }
+    readonly user_channel: {
+      readonly action_required: boolean
+      readonly open_questions: number
+      readonly question: Brief | null
+    }
     readonly agent_channel: { readonly must_attempt: boolean; readonly quiet_noop_allowed: boolean }
   }
   readonly scheduler_hint: Hint
@@ -53,12 +57,22 @@ const awaiting: Partial<Record<Action, Awaiting>> = {
 }
 
 /** Actions that wait for the owner even when no gate is open. */
-const needOwner: ReadonlySet<Action> = new Set(["operator_gate_notify", "todo_decision_scope_projection_repair", "health_repair_wait"])
+const needOwner: ReadonlySet<Action> = new Set([
+  "operator_gate_notify",
+  "todo_decision_scope_projection_repair",
+  "health_repair_wait",
+])
 
-const briefOf = (todo: Todo | undefined): Brief | null => (todo ? { todo_id: todo.todo_id, text: Text.oneLine(todo.text, 80) } : null)
+const briefOf = (todo: Todo | undefined): Brief | null =>
+  todo ? { todo_id: todo.todo_id, text: Text.oneLine(todo.text, 80) } : null
 
 /** The first moment at which time alone changes the decision. */
-const wakeAtOf = Effect.fnUntraced(function* ({ scene: { view }, facts, freesAt, live }: Decision): Steps<number | undefined> {
+const wakeAtOf = Effect.fnUntraced(function* ({
+  scene: { view },
+  facts,
+  freesAt,
+  live,
+}: Decision): Steps<number | undefined> {
   const moments = live.map((lease) => Date.parse(lease.expires_at))
   if (facts.exhausted !== "none" && freesAt !== undefined) moments.push(freesAt)
   for (const lane of ["deferred", "gate", "polled", "observed"] as const) {
@@ -70,7 +84,10 @@ const wakeAtOf = Effect.fnUntraced(function* ({ scene: { view }, facts, freesAt,
 })
 
 /** `pacing` is the scheduler's rule and state behind the hint. */
-export const verdictOf = Effect.fnUntraced(function* (decision: Decision, ack: SchedulerAck | undefined): Steps<{ readonly verdict: Verdict; readonly pacing: { readonly rule: Citation; readonly state: string } }> {
+export const verdictOf = Effect.fnUntraced(function* (
+  decision: Decision,
+  ack: SchedulerAck | undefined,
+): Steps<{ readonly verdict: Verdict; readonly pacing: { readonly rule: Citation; readonly state: string } }> {
   const { action, shouldRun, questions, obligation, todo, transition } = decision
   const { view, agentId } = decision.scene
   const { rule, observation, next } = transition.interpretation
@@ -80,7 +97,14 @@ export const verdictOf = Effect.fnUntraced(function* (decision: Decision, ack: S
       mustAttempt: shouldRun,
       userNeeded,
       awaiting: awaiting[action] ?? "anything",
-      identity: [view.goal.goal_id, agentId, rule, todo?.todo_id, obligation?.id, ["gate", "closed", "evidence", `owned/${agentId}`].map(view.count)],
+      identity: [
+        view.goal.goal_id,
+        agentId,
+        rule,
+        todo?.todo_id,
+        obligation?.id,
+        ["gate", "closed", "evidence", `owned/${agentId}`].map(view.count),
+      ],
       now: view.now,
       wakeAt: shouldRun ? undefined : yield* wakeAtOf(decision),
     },

@@ -34,10 +34,17 @@ export interface Situation {
 
 const isAction = Schema.is(Action)
 
-export const pace = Effect.fnUntraced(function* (situation: Situation, ack: SchedulerAck | undefined): Effect.fn.Return<{ readonly hint: Hint; readonly rule: Citation; readonly state: string }> {
+export const pace = Effect.fnUntraced(function* (
+  situation: Situation,
+  ack: SchedulerAck | undefined,
+): Effect.fn.Return<{ readonly hint: Hint; readonly rule: Citation; readonly state: string }> {
   const { mustAttempt, userNeeded, awaiting, now, wakeAt } = situation
   const memory = { index: ack?.progression_index ?? 0, unchanged: ack?.unchanged_polls ?? 0 }
-  const chosen = yield* Interpreter.interpret(machine, { state: "tick", memory }, { _tag: "Tick", mustAttempt, userNeeded, awaiting })
+  const chosen = yield* Interpreter.interpret(
+    machine,
+    { state: "tick", memory },
+    { _tag: "Tick", mustAttempt, userNeeded, awaiting },
+  )
   const { decision } = chosen.interpretation
   const action = isAction(decision) ? decision : "keep_default_cadence"
   const { name, minutes } = cadences[action]
@@ -73,6 +80,11 @@ export const pace = Effect.fnUntraced(function* (situation: Situation, ack: Sche
 /** What to remember of a hint that was followed. The same hint again keeps its time, so that it can still widen. */
 export const ackOf = (hint: Hint, previous: SchedulerAck | undefined, at: string): SchedulerAck => {
   const { reset_token, progression_index, unchanged_polls } = hint
-  const same = previous?.reset_token === reset_token && previous.progression_index === progression_index && previous.unchanged_polls === unchanged_polls
-  return same ? previous : { reset_token, progression_index, unchanged_polls, applied_rrule: hint.rrule ?? undefined, updated_at: at }
+  const same =
+    previous?.reset_token === reset_token &&
+    previous.progression_index === progression_index &&
+    previous.unchanged_polls === unchanged_polls
+  return same
+    ? previous
+    : { reset_token, progression_index, unchanged_polls, applied_rrule: hint.rrule ?? undefined, updated_at: at }
 }

@@ -41,7 +41,10 @@ export interface View {
     page?: Page & { readonly owner?: string | undefined; readonly after?: Todo | undefined; readonly offset?: number },
   ) => Query<ReadonlyArray<Todo>>
   /** Soonest first, due or not. */
-  readonly timed: (lane: Lane, page?: Page & { readonly after?: string; readonly until?: string }) => Query<ReadonlyArray<Todo>>
+  readonly timed: (
+    lane: Lane,
+    page?: Page & { readonly after?: string; readonly until?: string },
+  ) => Query<ReadonlyArray<Todo>>
   readonly linked: (link: string, page?: Page) => Query<ReadonlyArray<Todo>>
   readonly turn: (turnId: string) => Query<Turn | undefined>
   /** Newest first. */
@@ -128,7 +131,9 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
         : todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = ${lane} AND due_at > ${after}
             AND due_at <= ${until} ORDER BY due_at LIMIT ${Math.min(limit, last)}`),
     linked: (link, { limit = last } = {}) =>
-      count(linkTally(link)) === 0 ? none : todos(sql`SELECT body FROM loopx_links AS l CROSS JOIN loopx_todos AS t WHERE l.goal_id = ${id}
+      count(linkTally(link)) === 0
+        ? none
+        : todos(sql`SELECT body FROM loopx_links AS l CROSS JOIN loopx_todos AS t WHERE l.goal_id = ${id}
         AND link = ${link} AND t.goal_id = l.goal_id AND t.todo_id = l.todo_id LIMIT ${Math.min(limit, last)}`),
     turn: (turnId) => first(turnRows(sql`SELECT body FROM loopx_turns WHERE goal_id = ${id} AND turn_id = ${turnId}`)),
     turns: ({ limit = 100, todoId, before = last } = {}) =>

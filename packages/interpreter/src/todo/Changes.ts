@@ -14,14 +14,27 @@ export const find = (view: View, todoId: string): Effect.Effect<Todo, InvalidInp
   Effect.flatMap(view.todo(idOf("todo", todoId)), (todo) =>
     todo
       ? Effect.succeed(todo)
-      : invalid("unknown_todo", `Goal ${view.goal.goal_id} has no todo ${quoted(todoId)}.`, "Run `loopx todo list --all` to see the ids."),
+      : invalid(
+          "unknown_todo",
+          `Goal ${view.goal.goal_id} has no todo ${quoted(todoId)}.`,
+          "Run `loopx todo list --all` to see the ids.",
+        ),
   )
 
 /** The next todo of the goal. Record it before making another. */
 export const fresh = (tx: Transaction, fields: Partial<Todo> & Pick<Todo, "text">): Todo => {
   const position = tx.count("position") + 1
   const { text, status = "open", task_class = "advancement_task", ...rest } = fields
-  return { todo_id: numbered("todo", position), text, status, task_class, ...rest, position, created_at: tx.at, updated_at: tx.at }
+  return {
+    todo_id: numbered("todo", position),
+    text,
+    status,
+    task_class,
+    ...rest,
+    position,
+    created_at: tx.at,
+    updated_at: tx.at,
+  }
 }
 
 /** Records a change to one todo, and gives the todo as it now is. */
@@ -33,7 +46,11 @@ export const save = (tx: Transaction, todo: Todo, entry: Omit<Entry, "todos">): 
 export const openGates = (view: View): Query<ReadonlyArray<Todo>> => view.lane("gate", { limit: Infinity })
 
 /** Closes questions that no longer need an answer. */
-export const withdraw = Effect.fnUntraced(function* (tx: Transaction, which: (gate: Todo) => boolean, reason: string): Steps<void> {
+export const withdraw = Effect.fnUntraced(function* (
+  tx: Transaction,
+  which: (gate: Todo) => boolean,
+  reason: string,
+): Steps<void> {
   for (const gate of (yield* openGates(tx)).filter(which)) {
     const closed: Todo = { ...gate, status: "superseded", decision_outcome: "withdrawn", reason }
     yield* save(tx, closed, { kind: "gate_withdrawn", summary: reason })
@@ -89,7 +106,11 @@ export const heirOf = (tx: Transaction, todo: Todo, fields: Partial<Todo> & Pick
   })
 
 /** Records a todo as done or superseded, and lets go of everything that waited for it. */
-export const finish = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, entry: Omit<Entry, "todos">): Steps<Todo> {
+export const finish = Effect.fnUntraced(function* (
+  tx: Transaction,
+  todo: Todo,
+  entry: Omit<Entry, "todos">,
+): Steps<Todo> {
   const { todo_id: id, superseded_by: heir } = todo
   const waiting = isHandoff(todo) && todo.unblocks_todo_id ? yield* tx.todo(todo.unblocks_todo_id) : undefined
   const successors = union(todo.successor_todo_ids, waiting && !isFinished(waiting) ? [waiting.todo_id] : [])
@@ -98,7 +119,10 @@ export const finish = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, 
   // A dependent takes over what this todo was still waiting for, so that dropping an item keeps a plan's order.
   const inherited = heir ? [heir] : todo.waits_for
   for (const dependent of yield* tx.linked(Link.dependsOn(id))) {
-    const waits_for = union(dependent.waits_for?.filter((other) => other !== id), inherited)
+    const waits_for = union(
+      dependent.waits_for?.filter((other) => other !== id),
+      inherited,
+    )
     const changed = { ...dependent, waits_for, depends_on: union(dependent.depends_on, inherited) }
     yield* save(tx, changed, { kind: "todo_update", summary: `No longer waits for ${id}.` })
   }

@@ -37,15 +37,31 @@ const mayComplete = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): C
   const { agentId } = tx.caller
   const scene = yield* sceneOf(tx, agentId ?? todo.claimed_by ?? "")
   // The owner's word settles what loopx asked about a todo. It does not settle a permission that somebody asked for.
-  const gates = scene.gates.filter((gate) => agentId !== undefined || (gate.topic === undefined && (gate.unblocks_todo_id ?? gate.decision_scope)))
+  const gates = scene.gates.filter(
+    (gate) => agentId !== undefined || (gate.topic === undefined && (gate.unblocks_todo_id ?? gate.decision_scope)),
+  )
   const hold = yield* permissionHold({ ...scene, gates }, todo)
   const gated = hold !== undefined && (agentId !== undefined || hold.kind === "gate")
   return yield* permit(tx, todo, (by) => ({ _tag: "Complete", by, gated, validated: true }))
 })
 
-const record = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, claim: Claim, grade: Grade, rule: Citation, check?: CheckResult): Checks<Completion> {
+const record = Effect.fnUntraced(function* (
+  tx: Transaction,
+  todo: Todo,
+  claim: Claim,
+  grade: Grade,
+  rule: Citation,
+  check?: CheckResult,
+): Checks<Completion> {
   const summary = claim.note ?? rule.observation
-  const evidence = evidenceOf(tx, { kind: "validated_snapshot", summary, todo_id: todo.todo_id, refs: claim.evidence, grade, check })
+  const evidence = evidenceOf(tx, {
+    kind: "validated_snapshot",
+    summary,
+    todo_id: todo.todo_id,
+    refs: claim.evidence,
+    grade,
+    check,
+  })
   const done: Todo = {
     ...reopened(todo),
     status: "done",
@@ -55,10 +71,18 @@ const record = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, claim: 
     no_followup: claim.noFollowup || todo.no_followup,
   }
   const goal = tx.goal.blocked_streak ? { ...tx.goal, blocked_streak: undefined } : undefined
-  return { todo: yield* finish(tx, done, { kind: "todo_complete", summary, rule, evidence: [evidence], goal }), pending: false }
+  return {
+    todo: yield* finish(tx, done, { kind: "todo_complete", summary, rule, evidence: [evidence], goal }),
+    pending: false,
+  }
 })
 
-const noteClaim = Effect.fnUntraced(function* (tx: Transaction, turn: Turn, todo: Todo, claim: Claim): Checks<Completion> {
+const noteClaim = Effect.fnUntraced(function* (
+  tx: Transaction,
+  turn: Turn,
+  todo: Todo,
+  claim: Claim,
+): Checks<Completion> {
   if (turn.todo_id !== todo.todo_id || turn.kind !== "deliver") {
     return yield* new Refused({
       code: "not_this_turns_todo",
@@ -66,12 +90,25 @@ const noteClaim = Effect.fnUntraced(function* (tx: Transaction, turn: Turn, todo
       hint: "Finish what this turn was asked to do. Each todo gets a turn of its own.",
     })
   }
-  const claimed = { ...turn, blocker: undefined, claim: { evidence: claim.evidence ?? [], note: claim.note, no_followup: claim.noFollowup } }
-  yield* tx.record({ kind: "completion_claimed", summary: claim.note ?? "The agent says that it is done.", subject: todo.todo_id, turns: [claimed] })
+  const claimed = {
+    ...turn,
+    blocker: undefined,
+    claim: { evidence: claim.evidence ?? [], note: claim.note, no_followup: claim.noFollowup },
+  }
+  yield* tx.record({
+    kind: "completion_claimed",
+    summary: claim.note ?? "The agent says that it is done.",
+    subject: todo.todo_id,
+    turns: [claimed],
+  })
   return { todo, pending: true }
 })
 
-export const complete = Effect.fnUntraced(function* (caller: Caller, todoId: string, given: Claim = {}): Effect.fn.Return<Completion, LoopxError, Store | Workspace | Checker> {
+export const complete = Effect.fnUntraced(function* (
+  caller: Caller,
+  todoId: string,
+  given: Claim = {},
+): Effect.fn.Return<Completion, LoopxError, Store | Workspace | Checker> {
   const claim: Claim = {
     evidence: yield* Check.list(given.evidence, (ref) => Effect.map(Check.text(ref, "evidence"), Text.redact)),
     note: yield* Check.optional(given.note && Text.redact(given.note), "note"),
@@ -89,7 +126,8 @@ export const complete = Effect.fnUntraced(function* (caller: Caller, todoId: str
   const workspace = yield* Workspace
   const results = yield* Validation.validate(first.goal, first.todo, workspace.root)
   const substantiated =
-    (yield* Validation.anyResolves(workspace.root, claim.evidence ?? [])) || (yield* workspace.hasUncommittedChanges(workspace.root))
+    (yield* Validation.anyResolves(workspace.root, claim.evidence ?? [])) ||
+    (yield* workspace.hasUncommittedChanges(workspace.root))
   const second = yield* transact(caller, function* (tx) {
     const todo = yield* findWork(tx, todoId)
     yield* mayComplete(tx, todo)
@@ -109,13 +147,21 @@ export const complete = Effect.fnUntraced(function* (caller: Caller, todoId: str
     const check = Validation.failureOf(results)
     const problem = `${todo.todo_id} is not done. ${rule.observation}`
     if (check === undefined) {
-      return yield* new Refused({ code: "no_evidence", problem, hint: "Give --evidence with a file or a commit that exists." })
+      return yield* new Refused({
+        code: "no_evidence",
+        problem,
+        hint: "Give --evidence with a file or a commit that exists.",
+      })
     }
     const evidence = [evidenceOf(tx, { kind: "blocker", summary: rule.observation, todo_id: todo.todo_id, check })]
     const baseline = check === results.own ? "failing" : todo.baseline
     yield* save(tx, { ...todo, baseline }, { kind: "validation_failed", summary: rule.observation, rule, evidence })
     const printed = check.output === "" ? "" : `\n${Text.tail(check.output, 2000)}\n`
-    return new Refused({ code: "validation_failed", problem: problem + printed, hint: `Make \`${Text.oneLine(check.command)}\` pass, then complete it again.` })
+    return new Refused({
+      code: "validation_failed",
+      problem: problem + printed,
+      hint: `Make \`${Text.oneLine(check.command)}\` pass, then complete it again.`,
+    })
   })
   return second instanceof Refused ? yield* second : second
 })

@@ -46,7 +46,11 @@ export const refuseCycle = Effect.fnUntraced(function* (view: View, todoId: stri
 })
 
 /** The fields of a todo that waits for a condition. `todoId` is left out for a todo that does not exist yet. */
-export const resolve = Effect.fnUntraced(function* (view: View, text: string, todoId?: string): Checks<Pick<Todo, "resume_when" | "resume_ready_at">> {
+export const resolve = Effect.fnUntraced(function* (
+  view: View,
+  text: string,
+  todoId?: string,
+): Checks<Pick<Todo, "resume_when" | "resume_ready_at">> {
   const [, kind = "", argument = ""] = /^\s*(\w+):(.+?)\s*$/s.exec(text) ?? []
   const waiting = (resume_when: string, met: boolean) => ({ resume_when, resume_ready_at: met ? view.at : undefined })
   switch (kind.toLowerCase()) {
@@ -58,7 +62,11 @@ export const resolve = Effect.fnUntraced(function* (view: View, text: string, to
     case "monitor_changed": {
       const target = yield* find(view, argument.toLowerCase())
       if (target.monitor && !isFinished(target)) return waiting(`monitor_changed:${target.todo_id}`, false)
-      return yield* Check.invalid("not_a_monitor", `${target.todo_id} is not an open monitor.`, "Run `loopx monitor list` to see the monitors.")
+      return yield* Check.invalid(
+        "not_a_monitor",
+        `${target.todo_id} is not an open monitor.`,
+        "Run `loopx monitor list` to see the monitors.",
+      )
     }
     case "resume_at": {
       const at = iso(yield* Spelling.instant(argument, "resume_at"))
@@ -70,7 +78,10 @@ export const resolve = Effect.fnUntraced(function* (view: View, text: string, to
       const wanted = pullRequest(argument)
       if (wanted === undefined) return yield* malformed(text)
       const merged = yield* view.anchors("pr_merged:")
-      return waiting(wanted, merged.some((anchor) => anchor === wanted || bare(anchor) === wanted))
+      return waiting(
+        wanted,
+        merged.some((anchor) => anchor === wanted || bare(anchor) === wanted),
+      )
     }
     default:
       return yield* malformed(text)

@@ -36,7 +36,11 @@ export interface Details {
 type Fields = { -readonly [K in keyof Todo]?: Todo[K] }
 
 /** `todoId` is left out for a todo that does not exist yet. */
-export const fieldsOf = Effect.fnUntraced(function* (tx: Transaction, details: Details, todoId?: string): Checks<Fields> {
+export const fieldsOf = Effect.fnUntraced(function* (
+  tx: Transaction,
+  details: Details,
+  todoId?: string,
+): Checks<Fields> {
   const fields: Fields = {}
   const registered = (id: string) => Effect.map(findAgent(tx, id), (agent) => agent.agent_id)
   if (details.text !== undefined) {
@@ -45,26 +49,37 @@ export const fieldsOf = Effect.fnUntraced(function* (tx: Transaction, details: D
     if (priority) fields.priority = priority
   }
   if (details.priority) fields.priority = details.priority
-  if (details.context !== undefined) fields.context = yield* Check.optional(details.context, "context", Check.limits.context)
-  if (details.actionKind !== undefined) fields.action_kind = yield* Check.given(details.actionKind || undefined, Check.name)
+  if (details.context !== undefined)
+    fields.context = yield* Check.optional(details.context, "context", Check.limits.context)
+  if (details.actionKind !== undefined)
+    fields.action_kind = yield* Check.given(details.actionKind || undefined, Check.name)
   if (details.validationCommand !== undefined) {
     fields.validation_command = yield* Check.optional(details.validationCommand, "validation command")
     fields.baseline = undefined
   }
-  if (details.requiredDecisionScopes) fields.required_decision_scopes = yield* Check.list(details.requiredDecisionScopes, Scope.parse)
-  if (details.requiredCapabilities) fields.required_capabilities = yield* Check.list(details.requiredCapabilities, Check.name)
-  if (details.excludedAgents) fields.excluded_agents = union([], yield* Effect.forEach(details.excludedAgents, registered))
-  if (details.blocksAgent !== undefined) fields.blocks_agent = yield* Check.given(details.blocksAgent || undefined, registered)
-  if (details.decisionScope !== undefined) fields.decision_scope = yield* Check.given(details.decisionScope || undefined, Scope.parse)
+  if (details.requiredDecisionScopes)
+    fields.required_decision_scopes = yield* Check.list(details.requiredDecisionScopes, Scope.parse)
+  if (details.requiredCapabilities)
+    fields.required_capabilities = yield* Check.list(details.requiredCapabilities, Check.name)
+  if (details.excludedAgents)
+    fields.excluded_agents = union([], yield* Effect.forEach(details.excludedAgents, registered))
+  if (details.blocksAgent !== undefined)
+    fields.blocks_agent = yield* Check.given(details.blocksAgent || undefined, registered)
+  if (details.decisionScope !== undefined)
+    fields.decision_scope = yield* Check.given(details.decisionScope || undefined, Scope.parse)
   if (details.globalGate !== undefined) fields.global_gate = details.globalGate || undefined
   if (details.noFollowup !== undefined) fields.no_followup = details.noFollowup || undefined
   if (details.unblocksTodoId !== undefined) {
-    fields.unblocks_todo_id = details.unblocksTodoId === "" ? undefined : (yield* find(tx, details.unblocksTodoId)).todo_id
+    fields.unblocks_todo_id =
+      details.unblocksTodoId === "" ? undefined : (yield* find(tx, details.unblocksTodoId)).todo_id
   }
   if (details.dependsOn) {
     const targets = yield* Effect.forEach(details.dependsOn, (id) => find(tx, id))
     if (todoId !== undefined) for (const target of targets) yield* refuseCycle(tx, todoId, target.todo_id)
-    fields.depends_on = union([], targets.map((target) => target.todo_id))
+    fields.depends_on = union(
+      [],
+      targets.map((target) => target.todo_id),
+    )
     fields.waits_for = union([], unfinishedOf(targets))
   }
   return fields
@@ -84,10 +99,15 @@ const withLeave = (tx: Transaction, todo: Todo): Todo => {
 }
 
 /** Notes that a todo has joined the list, and asks about a command that an agent wrote into it. */
-export const enlist = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, kind: string, rule?: Citation): Steps<Todo> {
+export const enlist = Effect.fnUntraced(function* (
+  tx: Transaction,
+  todo: Todo,
+  kind: string,
+  rule?: Citation,
+): Steps<Todo> {
   const isWork = todo.status !== "suggested" && (todo.task_class === "advancement_task" || todo.monitor !== undefined)
   const author = tx.caller.agentId === undefined ? "owner" : "agent"
-  const goal = isWork && tx.goal.planned_by === undefined ? { ...tx.goal, planned_by: author } as const : undefined
+  const goal = isWork && tx.goal.planned_by === undefined ? ({ ...tx.goal, planned_by: author } as const) : undefined
   const saved = yield* save(tx, todo, { kind, summary: Text.oneLine(todo.text), goal, rule })
   if (saved.proposed_command !== undefined && saved.status !== "suggested") yield* Questions.aboutCommand(tx, saved)
   return saved
@@ -95,4 +115,8 @@ export const enlist = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, 
 
 /** Records a new todo in the caller's name. */
 export const create = (tx: Transaction, todo: Todo): Query<Todo> =>
-  enlist(tx, withLeave(tx, { ...todo, created_by: tx.caller.agentId }), todo.status === "suggested" ? "todo_suggest" : "todo_add")
+  enlist(
+    tx,
+    withLeave(tx, { ...todo, created_by: tx.caller.agentId }),
+    todo.status === "suggested" ? "todo_suggest" : "todo_add",
+  )

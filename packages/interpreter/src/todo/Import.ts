@@ -58,12 +58,29 @@ export const importPlan = Effect.fnUntraced(function* (
         )
         if (item.done) {
           yield* requireOwner(caller, "import an item as done")
-          const evidence = evidenceOf(tx, { kind: "validated_snapshot", summary: "Ticked in the plan.", todo_id: todo.todo_id, grade: "owner" })
-          const done: Todo = { ...todo, status: "done", grade: "owner", completed_at: tx.at, evidence_id: evidence.evidence_id }
+          const evidence = evidenceOf(tx, {
+            kind: "validated_snapshot",
+            summary: "Ticked in the plan.",
+            todo_id: todo.todo_id,
+            grade: "owner",
+          })
+          const done: Todo = {
+            ...todo,
+            status: "done",
+            grade: "owner",
+            completed_at: tx.at,
+            evidence_id: evidence.evidence_id,
+          }
           todo = yield* save(tx, done, { kind: "todo_complete", summary: evidence.summary, evidence: [evidence] })
         }
         added.push(todo)
-      } else if (previous && previous === added.at(-1) && !options.independent && todo.status === "open" && (yield* Effect.isSuccess(refuseCycle(tx, todo.todo_id, previous.todo_id)))) {
+      } else if (
+        previous &&
+        previous === added.at(-1) &&
+        !options.independent &&
+        todo.status === "open" &&
+        (yield* Effect.isSuccess(refuseCycle(tx, todo.todo_id, previous.todo_id)))
+      ) {
         // An item that was put in above an older one comes first, unless the plan was reordered so that it cannot.
         const ids = [previous.todo_id]
         const linked = { ...todo, depends_on: union(todo.depends_on, ids), waits_for: union(todo.waits_for, ids) }

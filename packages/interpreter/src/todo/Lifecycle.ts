@@ -9,7 +9,17 @@ import * as Check from "../input/Check.ts"
 import { type Todo, isFinished } from "../records/Todo.ts"
 import type { Checks } from "../store/Rows.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
-import { find, finish, heirOf, holdDependents, reopened, save, startingOver, unfinishedOf, withdraw } from "./Changes.ts"
+import {
+  find,
+  finish,
+  heirOf,
+  holdDependents,
+  reopened,
+  save,
+  startingOver,
+  unfinishedOf,
+  withdraw,
+} from "./Changes.ts"
 import { isMet, resolve } from "./Condition.ts"
 import { enlist } from "./Drafts.ts"
 import { permit } from "./Standing.ts"
@@ -32,7 +42,12 @@ export const promote = (caller: Caller, todoId: string): Request<Todo> =>
     const rule = yield* permit(tx, todo, (by) => ({ _tag: "Promote", by }))
     const waits_for = unfinishedOf(yield* Effect.forEach(todo.depends_on ?? [], (id) => find(tx, id)))
     const condition = yield* Check.given(todo.resume_when, (text) => resolve(tx, text, todo.todo_id))
-    return yield* enlist(tx, { ...todo, ...condition, waits_for, status: condition ? "deferred" : "open" }, "todo_promote", rule)
+    return yield* enlist(
+      tx,
+      { ...todo, ...condition, waits_for, status: condition ? "deferred" : "open" },
+      "todo_promote",
+      rule,
+    )
   })
 
 /** Routes a todo to an agent: by default the caller, or the only one. The owner may take it from another. */
@@ -42,14 +57,22 @@ export const claim = (caller: Caller, todoId: string, agentId?: string): Request
     const { agent_id } = yield* findAgent(tx, agentId ?? caller.agentId)
     const excluded = todo.blocks_agent === agent_id || todo.excluded_agents?.includes(agent_id) === true
     const rule = yield* permit(tx, todo, (by) => ({ _tag: "Claim", by, excluded }))
-    return yield* save(tx, { ...todo, claimed_by: agent_id, claimed_at: tx.at }, { kind: "todo_claim", summary: `Routed to ${agent_id}.`, rule })
+    return yield* save(
+      tx,
+      { ...todo, claimed_by: agent_id, claimed_at: tx.at },
+      { kind: "todo_claim", summary: `Routed to ${agent_id}.`, rule },
+    )
   })
 
 export const unclaim = (caller: Caller, todoId: string): Request<Todo> =>
   transact(caller, function* (tx) {
     const todo = yield* findWork(tx, todoId)
     const rule = yield* permit(tx, todo, (by) => ({ _tag: "Unclaim", by }))
-    return yield* save(tx, { ...todo, claimed_by: undefined, claimed_at: undefined }, { kind: "todo_unclaim", summary: rule.observation, rule })
+    return yield* save(
+      tx,
+      { ...todo, claimed_by: undefined, claimed_at: undefined },
+      { kind: "todo_unclaim", summary: rule.observation, rule },
+    )
   })
 
 /** An agent's blocker becomes a question for the owner. In the todo's own turn, that happens when the turn settles. */
@@ -59,16 +82,29 @@ export const block = (caller: Caller, todoId: string, reason: string): Request<T
     const summary = Text.redact(yield* Check.text(reason, "reason"))
     const rule = yield* permit(tx, todo, (by) => ({ _tag: "Block", by }))
     if (turn?.todo_id === todo.todo_id) {
-      yield* tx.record({ kind: "blocker_reported", summary, subject: todo.todo_id, turns: [{ ...turn, blocker: summary }] })
+      yield* tx.record({
+        kind: "blocker_reported",
+        summary,
+        subject: todo.todo_id,
+        turns: [{ ...turn, blocker: summary }],
+      })
       return todo
     }
     const evidence = [evidenceOf(tx, { kind: "blocker", summary, todo_id: todo.todo_id })]
-    const blocked = yield* save(tx, { ...reopened(todo), status: "blocked", reason: summary }, { kind: "todo_block", summary, rule, evidence })
+    const blocked = yield* save(
+      tx,
+      { ...reopened(todo), status: "blocked", reason: summary },
+      { kind: "todo_block", summary, rule, evidence },
+    )
     if (caller.agentId !== undefined && todo.status !== "blocked") yield* Questions.aboutBlocker(tx, blocked)
     return blocked
   })
 
-export const defer = (caller: Caller, todoId: string, options: { readonly resumeWhen: string; readonly reason?: string | undefined }): Request<Todo> =>
+export const defer = (
+  caller: Caller,
+  todoId: string,
+  options: { readonly resumeWhen: string; readonly reason?: string | undefined },
+): Request<Todo> =>
   transact(caller, function* (tx) {
     const todo = yield* findWork(tx, todoId)
     const condition = yield* resolve(tx, options.resumeWhen, todo.todo_id)
@@ -77,7 +113,11 @@ export const defer = (caller: Caller, todoId: string, options: { readonly resume
     const deferred: Todo = { ...(yield* unblocked(tx, todo)), ...condition, status: "deferred", reason }
     // Otherwise an agent could put its todo off for ever without using up an attempt.
     if (caller.agentId !== undefined && isMet(tx, deferred)) {
-      return yield* Check.invalid("condition_already_met", `${condition.resume_when} is already true.`, "Carry on with the todo, or report a blocker.")
+      return yield* Check.invalid(
+        "condition_already_met",
+        `${condition.resume_when} is already true.`,
+        "Carry on with the todo, or report a blocker.",
+      )
     }
     return yield* save(tx, deferred, { kind: "todo_defer", summary: `Until ${condition.resume_when}`, rule })
   })
@@ -85,9 +125,17 @@ export const defer = (caller: Caller, todoId: string, options: { readonly resume
 /** Lifting a block withdraws its question, ends a focus wait and gives the todo a fresh start. */
 const unblocked = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Checks<Todo> {
   if (todo.status !== "blocked") return todo
-  yield* withdraw(tx, (gate) => gate.topic === "blocked" && gate.unblocks_todo_id === todo.todo_id, "The block was lifted.")
+  yield* withdraw(
+    tx,
+    (gate) => gate.topic === "blocked" && gate.unblocks_todo_id === todo.todo_id,
+    "The block was lifted.",
+  )
   if (tx.goal.blocked_streak) {
-    yield* tx.record({ kind: "goal_update", summary: "A block was lifted.", goal: { ...tx.goal, blocked_streak: undefined } })
+    yield* tx.record({
+      kind: "goal_update",
+      summary: "A block was lifted.",
+      goal: { ...tx.goal, blocked_streak: undefined },
+    })
   }
   return startingOver(todo)
 })
@@ -96,7 +144,11 @@ export const reopenIn = Effect.fnUntraced(function* (tx: Transaction, todo: Todo
   const rule = yield* permit(tx, todo, (by) => ({ _tag: "Reopen", by }))
   const waits_for = unfinishedOf(yield* Effect.forEach(todo.waits_for ?? [], (id) => find(tx, id)))
   const ready = isFinished(todo) ? startingOver(todo) : yield* unblocked(tx, todo)
-  const saved = yield* save(tx, { ...reopened(ready), waits_for }, { kind: "todo_reopen", summary: rule.observation, rule })
+  const saved = yield* save(
+    tx,
+    { ...reopened(ready), waits_for },
+    { kind: "todo_reopen", summary: rule.observation, rule },
+  )
   if (isFinished(todo)) yield* holdDependents(tx, todo.todo_id)
   return saved
 })
@@ -112,37 +164,72 @@ export interface Superseded {
 }
 
 /** `heir` holds what sets the replacement apart from the todo, if there is to be one. */
-export const supersedeIn = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, reason: string | undefined, heir?: Partial<Todo> & Pick<Todo, "text">): Checks<Superseded> {
+export const supersedeIn = Effect.fnUntraced(function* (
+  tx: Transaction,
+  todo: Todo,
+  reason: string | undefined,
+  heir?: Partial<Todo> & Pick<Todo, "text">,
+): Checks<Superseded> {
   const writtenByOwner = todo.created_by === undefined
-  const rule = yield* permit(tx, todo, (by) => ({ _tag: "Supersede", by, replaced: heir !== undefined, writtenByOwner }))
+  const rule = yield* permit(tx, todo, (by) => ({
+    _tag: "Supersede",
+    by,
+    replaced: heir !== undefined,
+    writtenByOwner,
+  }))
   const followed = heir && (yield* consult(machine, "superseded", { _tag: "Follow" }))
   const replacement = heir && (yield* enlist(tx, heirOf(tx, todo, heir), "todo_add", followed?.interpretation))
-  const dropped: Todo = { ...(yield* unblocked(tx, todo)), status: "superseded", reason, superseded_by: replacement?.todo_id }
-  return { todo: yield* finish(tx, dropped, { kind: "todo_supersede", summary: reason ?? rule.observation, rule }), replacement }
+  const dropped: Todo = {
+    ...(yield* unblocked(tx, todo)),
+    status: "superseded",
+    reason,
+    superseded_by: replacement?.todo_id,
+  }
+  return {
+    todo: yield* finish(tx, dropped, { kind: "todo_supersede", summary: reason ?? rule.observation, rule }),
+    replacement,
+  }
 })
 
 /** Drops a todo, or replaces it with one that keeps its check, its permissions and its place among its dependents. */
-export const supersede = (caller: Caller, todoId: string, options: { readonly replacement?: string | undefined; readonly reason?: string | undefined } = {}): Request<Superseded> =>
+export const supersede = (
+  caller: Caller,
+  todoId: string,
+  options: { readonly replacement?: string | undefined; readonly reason?: string | undefined } = {},
+): Request<Superseded> =>
   transact(caller, function* (tx) {
     const todo = yield* findWork(tx, todoId)
     const text = yield* Check.given(options.replacement, (value) => Check.text(value, "replacement"))
     // Rewording a todo must not be a way around the limit on attempts.
     const attempts = caller.agentId === undefined ? undefined : (todo.attempts ?? 0) + 1
     if (text !== undefined && (attempts ?? 0) >= maxAttempts) {
-      return yield* new Refused({ code: "out_of_attempts", problem: `${todo.todo_id} is on its last attempt.`, hint: "Finish it, or report a blocker with `loopx todo block`." })
+      return yield* new Refused({
+        code: "out_of_attempts",
+        problem: `${todo.todo_id} is on its last attempt.`,
+        hint: "Finish it, or report a blocker with `loopx todo block`.",
+      })
     }
-    return yield* supersedeIn(tx, todo, yield* Check.optional(options.reason, "reason"), text === undefined ? undefined : { text, attempts })
+    return yield* supersedeIn(
+      tx,
+      todo,
+      yield* Check.optional(options.reason, "reason"),
+      text === undefined ? undefined : { text, attempts },
+    )
   })
 
 /** Archives one finished todo, or all of them. */
 export const archive = (caller: Caller, todoId?: string): Request<ReadonlyArray<Todo>> =>
   transact(caller, function* (tx) {
-    const finished = Effect.forEach(["done", "superseded", "closed"] as const, (lane) => tx.lane(lane, { limit: Infinity }))
+    const finished = Effect.forEach(["done", "superseded", "closed"] as const, (lane) =>
+      tx.lane(lane, { limit: Infinity }),
+    )
     const todos = todoId === undefined ? (yield* finished).flat() : [yield* find(tx, todoId)]
     const archived: Array<Todo> = []
     for (const todo of todos) {
       const rule = yield* permit(tx, todo, (by) => ({ _tag: "Archive", by }))
-      archived.push(yield* save(tx, { ...todo, archived: true }, { kind: "todo_archive", summary: rule.observation, rule }))
+      archived.push(
+        yield* save(tx, { ...todo, archived: true }, { kind: "todo_archive", summary: rule.observation, rule }),
+      )
     }
     return archived
   })

@@ -9,7 +9,10 @@ import { reopened, save } from "./Changes.ts"
 import { capabilitiesOf } from "./Condition.ts"
 import { machine } from "./TodoMachine.ts"
 
-export const resumed = Effect.fnUntraced(function* (view: View, capabilities = capabilitiesOf(view)): Steps<ReadonlyArray<Todo>> {
+export const resumed = Effect.fnUntraced(function* (
+  view: View,
+  capabilities = capabilitiesOf(view),
+): Steps<ReadonlyArray<Todo>> {
   const all = [...(yield* view.timed("deferred", { until: view.at, limit: 500 }))]
   for (const name of capabilities) all.push(...(yield* view.linked(`capacity_available:${name}`)))
   return all.filter((todo) => todo.task_class !== "user_gate")

@@ -34,7 +34,11 @@ export const actorOf = (agentId: string | undefined, todo: Todo): Actor =>
   agentId === undefined ? "owner" : (todo.claimed_by ?? agentId) === agentId ? "agent" : "peer"
 
 /** Puts a caller's request to the table, and gives the rule that allowed it. */
-export const permit = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, input: (by: Actor) => Types["input"]): Checks<Machine.Interpretation<Types>> {
+export const permit = Effect.fnUntraced(function* (
+  tx: Transaction,
+  todo: Todo,
+  input: (by: Actor) => Types["input"],
+): Checks<Machine.Interpretation<Types>> {
   const state = stateOf(tx, todo, (yield* Leases.survey(tx)).live)
   return (yield* enforce(machine, state, input(actorOf(tx.caller.agentId, todo)), todo.todo_id)).interpretation
 })

@@ -51,7 +51,11 @@ const draft = (caller: Caller, todo: NewTodo, suggested: boolean): Request<Todo>
     if (predecessor) {
       const followed = predecessor.status === "done" ? yield* consult(machine, "done", { _tag: "Follow" }) : undefined
       const linked = { ...predecessor, successor_todo_ids: union(predecessor.successor_todo_ids, [added.todo_id]) }
-      yield* save(tx, linked, { kind: "todo_update", summary: `${added.todo_id} carries on from it.`, rule: followed?.interpretation })
+      yield* save(tx, linked, {
+        kind: "todo_update",
+        summary: `${added.todo_id} carries on from it.`,
+        rule: followed?.interpretation,
+      })
     }
     return added
   })
@@ -71,19 +75,39 @@ export const update = (caller: Caller, todoId: string, details: Details): Reques
     const todo = yield* find(tx, todoId)
     const fields = yield* fieldsOf(tx, details, todo.todo_id)
     const changed = Object.keys(fields)
-    if (changed.length === 0) return yield* Check.invalid("nothing_to_change", "No change was given.", "Name one, such as --text or --priority.")
+    if (changed.length === 0)
+      return yield* Check.invalid(
+        "nothing_to_change",
+        "No change was given.",
+        "Name one, such as --text or --priority.",
+      )
     if (todo.task_class !== "user_gate" && (fields.decision_scope || fields.global_gate)) {
-      return yield* Check.invalid("not_a_gate", `${todo.todo_id} is not a gate.`, "To make it need a permission, use --required-decision-scope.")
+      return yield* Check.invalid(
+        "not_a_gate",
+        `${todo.todo_id} is not a gate.`,
+        "To make it need a permission, use --required-decision-scope.",
+      )
     }
     const allowed = todo.created_by === undefined || todo.task_class === "user_gate" ? harmless : ownWords
-    const rule = yield* permit(tx, todo, (by) => ({ _tag: "Edit", by, touchesAuthority: changed.some((name) => !allowed.has(name)) }))
-    return yield* save(tx, { ...todo, ...fields }, { kind: "todo_update", summary: `Changed: ${changed.join(", ")}.`, rule })
+    const rule = yield* permit(tx, todo, (by) => ({
+      _tag: "Edit",
+      by,
+      touchesAuthority: changed.some((name) => !allowed.has(name)),
+    }))
+    return yield* save(
+      tx,
+      { ...todo, ...fields },
+      { kind: "todo_update", summary: `Changed: ${changed.join(", ")}.`, rule },
+    )
   })
 
 /** A todo with what is derived about it. */
 export type Listed = Todo & { readonly state: State; readonly handoff_state?: string | undefined }
 
-export const listed = Effect.fnUntraced(function* (view: View, todos: ReadonlyArray<Todo>): Steps<ReadonlyArray<Listed>> {
+export const listed = Effect.fnUntraced(function* (
+  view: View,
+  todos: ReadonlyArray<Todo>,
+): Steps<ReadonlyArray<Listed>> {
   const { live } = yield* Leases.survey(view)
   const all: Array<Listed> = []
   for (const todo of todos) {
@@ -115,11 +139,15 @@ const otherLanes: ReadonlyArray<Lane> = ["gate", "polled", "observed", "closed",
 export const list = (caller: Caller, filter: Filter = {}): Request<ReadonlyArray<Listed>> =>
   inspect(caller, function* (view) {
     const { all, status, claimedBy, limit = Infinity } = filter
-    const lanes: ReadonlyArray<Lane> = status === "suggested" ? [status] : all ? [...workLanes, ...otherLanes] : workLanes
+    const lanes: ReadonlyArray<Lane> =
+      status === "suggested" ? [status] : all ? [...workLanes, ...otherLanes] : workLanes
     const page = { owner: claimedBy, limit: status === undefined && all ? limit : Infinity }
     const todos = (yield* Effect.forEach(lanes, (lane) => view.lane(lane, page)))
       .flat()
       .filter((todo) => (all || !todo.monitor) && (status ?? todo.status) === todo.status)
       .toSorted((a, b) => Number(isFinished(a)) - Number(isFinished(b)) || rankOf(a) - rankOf(b))
-    return yield* listed(view, todos.slice(0, limit).toSorted((a, b) => rankOf(a) - rankOf(b)))
+    return yield* listed(
+      view,
+      todos.slice(0, limit).toSorted((a, b) => rankOf(a) - rankOf(b)),
+    )
   })

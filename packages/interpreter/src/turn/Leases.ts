@@ -28,7 +28,9 @@ export const Presence: Context.Reference<PresenceService> = Context.Reference("@
 })
 
 /** `lapsed` leases belong to turns that the next beginning settles as abandoned. */
-export const survey = Effect.fnUntraced(function* (view: View): Steps<{ readonly live: ReadonlyArray<Lease>; readonly lapsed: ReadonlyArray<Lease> }> {
+export const survey = Effect.fnUntraced(function* (
+  view: View,
+): Steps<{ readonly live: ReadonlyArray<Lease>; readonly lapsed: ReadonlyArray<Lease> }> {
   const all = yield* view.leases
   if (all.length === 0) return { live: all, lapsed: all }
   const { mayBeAlive } = yield* Presence

@@ -31,9 +31,16 @@ type Fields = Readonly<Record<string, string | ReadonlyArray<string> | undefined
 const lengthOf = (text: string): number => Array.from(text).length
 
 const exceeded = (what: string, size: number, budget: number): InvalidInput =>
-  invalid("vision_budget_exceeded", `${what} has ${size}, and its budget is ${budget}.`, "Shorten it. Detail belongs in todos and evidence.")
+  invalid(
+    "vision_budget_exceeded",
+    `${what} has ${size}, and its budget is ${budget}.`,
+    "Shorten it. Detail belongs in todos and evidence.",
+  )
 
-export const check = Effect.fnUntraced(function* (packet: VisionPacket, more: Partial<PathDelta> & Fields = {}): Effect.fn.Return<void, InvalidInput> {
+export const check = Effect.fnUntraced(function* (
+  packet: VisionPacket,
+  more: Partial<PathDelta> & Fields = {},
+): Effect.fn.Return<void, InvalidInput> {
   const fields: Fields = { ...packet, ...more }
   for (const [name, value = []] of Object.entries(fields)) {
     const [characters = Infinity, most = 1] = budgets[name] ?? []

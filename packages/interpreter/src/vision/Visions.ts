@@ -26,7 +26,11 @@ export interface Standing {
   readonly acceptance_gaps: ReadonlyArray<string>
 }
 
-const step = (agent: Agent, state: Types["state"], input: Types["input"]): Effect.Effect<Machine.Transition<Types>, Refused> =>
+const step = (
+  agent: Agent,
+  state: Types["state"],
+  input: Types["input"],
+): Effect.Effect<Machine.Transition<Types>, Refused> =>
   enforce(machine, state, input, `The vision of ${agent.agent_id}`)
 
 export const standingOf = Effect.fnUntraced(function* (view: View, agentId: string | undefined): Checks<Standing> {
@@ -35,13 +39,18 @@ export const standingOf = Effect.fnUntraced(function* (view: View, agentId: stri
   const { vision } = agent
   const reviewed = yield* review(view, agents, yield* Handoffs.pending(view), agent)
   const { rule, decision, observation } = reviewed.interpretation
-  const { state } = reviewed.state === "drift_detected" ? yield* step(agent, reviewed.state, { _tag: "Accept" }) : reviewed
-  const gaps = [vision?.packet.replan_trigger_summary, vision?.checkpoint === "missing_required" ? "vision_checkpoint_missing" : undefined]
+  const { state } =
+    reviewed.state === "drift_detected" ? yield* step(agent, reviewed.state, { _tag: "Accept" }) : reviewed
+  const gaps = [
+    vision?.packet.replan_trigger_summary,
+    vision?.checkpoint === "missing_required" ? "vision_checkpoint_missing" : undefined,
+  ]
   return {
     agent_id: agent.agent_id,
     state,
     vision: vision ?? null,
-    obligation: decision === "replan" ? { id: obligationId(view, agent, rule), trigger: rule, reason: observation } : null,
+    obligation:
+      decision === "replan" ? { id: obligationId(view, agent, rule), trigger: rule, reason: observation } : null,
     acceptance_gaps: isInForce(vision) ? gaps.filter((gap) => gap !== undefined) : [],
   }
 })
@@ -51,14 +60,21 @@ export const get = (caller: Caller): Request<Standing> =>
     return yield* standingOf(view, caller.agentId)
   })
 
-const keep = Effect.fnUntraced(function* (tx: Transaction, agent: Agent, vision: Vision, kind: string, rule: Citation): Checks<Standing> {
+const keep = Effect.fnUntraced(function* (
+  tx: Transaction,
+  agent: Agent,
+  vision: Vision,
+  kind: string,
+  rule: Citation,
+): Checks<Standing> {
   yield* tx.record({ kind, summary: rule.observation, rule, agents: [{ ...agent, vision }] })
   return yield* standingOf(tx, agent.agent_id)
 })
 
 /** Fields that are left out stay. An empty text clears one. */
 const patched = (packet: VisionPacket = {}, patch: VisionPacket = {}): VisionPacket => {
-  const field = (name: Exclude<keyof VisionPacket, "advancement_policy">) => (patch[name] ?? packet[name])?.trim() || undefined
+  const field = (name: Exclude<keyof VisionPacket, "advancement_policy">) =>
+    (patch[name] ?? packet[name])?.trim() || undefined
   return {
     vision_summary: field("vision_summary"),
     role_scope: field("role_scope"),
@@ -70,14 +86,22 @@ const patched = (packet: VisionPacket = {}, patch: VisionPacket = {}): VisionPac
   }
 }
 
-const isComplete = (packet: VisionPacket): boolean => packet.vision_summary !== undefined && packet.acceptance_summary !== undefined
+const isComplete = (packet: VisionPacket): boolean =>
+  packet.vision_summary !== undefined && packet.acceptance_summary !== undefined
 
-const seed = Effect.fnUntraced(function* (tx: Transaction, agent: Agent, patch: VisionPacket, draft: boolean): Checks<Standing> {
+const seed = Effect.fnUntraced(function* (
+  tx: Transaction,
+  agent: Agent,
+  patch: VisionPacket,
+  draft: boolean,
+): Checks<Standing> {
   const before = agent.vision
   const packet = patched(before?.state === "draft" ? before.packet : {}, patch)
   yield* Budgets.check(packet)
   const seeded = yield* step(agent, before?.state ?? "unset", { _tag: "Seed" })
-  const { state, interpretation } = draft ? seeded : yield* step(agent, seeded.state, { _tag: "Activate", complete: isComplete(packet) })
+  const { state, interpretation } = draft
+    ? seeded
+    : yield* step(agent, seeded.state, { _tag: "Activate", complete: isComplete(packet) })
   return yield* keep(tx, agent, { state, packet, objective: tx.goal.objective }, "vision_set", interpretation)
 })
 
@@ -99,7 +123,8 @@ const subjectOf = (tx: Transaction, agentId: string | undefined) => findAgent(tx
 
 const todoChanges = ["todo_add", "todo_update", "todo_supersede", "todo_reopen", "todo_defer", "todo_unclaim"]
 
-export const isSurface = (outcome: DeliveryOutcome | undefined): boolean => outcome === "surface_only" || outcome === "outcome_gap"
+export const isSurface = (outcome: DeliveryOutcome | undefined): boolean =>
+  outcome === "surface_only" || outcome === "outcome_gap"
 
 /** A checkpoint after progress, or the answer to a required replan. A full patch also starts a vision. */
 export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
@@ -108,7 +133,11 @@ export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
     const { state, obligation } = yield* standingOf(tx, agent.agent_id)
     const { path, deliveryOutcome, noFollowup } = given
     if (given.obligationId !== undefined && given.obligationId !== obligation?.id) {
-      return yield* Check.invalid("unknown_obligation", `${Check.quoted(given.obligationId)} is not the open obligation.`, "Run `loopx vision show` to see it.")
+      return yield* Check.invalid(
+        "unknown_obligation",
+        `${Check.quoted(given.obligationId)} is not the open obligation.`,
+        "Run `loopx vision show` to see it.",
+      )
     }
     const before = agent.vision
     const packet = patched(before?.packet, given.patch)
@@ -116,25 +145,48 @@ export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
     yield* Budgets.check(packet, { ...path, unchanged_reason: reason })
     const changed = JSON.stringify(packet) !== JSON.stringify(patched(before?.packet))
 
-    const streak = deliveryOutcome && !turn && surfaceThreshold(tx.goal) ? { surface_streak: isSurface(deliveryOutcome) ? (tx.goal.surface_streak ?? 0) + 1 : undefined } : {}
+    const streak =
+      deliveryOutcome && !turn && surfaceThreshold(tx.goal)
+        ? { surface_streak: isSurface(deliveryOutcome) ? (tx.goal.surface_streak ?? 0) + 1 : undefined }
+        : {}
     yield* tx.record({
       kind: "refresh_state",
       summary: reason ?? deliveryOutcome ?? (noFollowup ? "Nothing follows." : "State was refreshed."),
       goal: { ...tx.goal, ...streak, no_followup: (noFollowup && tx.count("work") === 0) || tx.goal.no_followup },
       turns: turn && deliveryOutcome ? [{ ...turn, delivery_outcome: deliveryOutcome }] : undefined,
     })
-    if (!isInForce(before)) return yield* changed ? seed(tx, agent, given.patch ?? {}, false) : standingOf(tx, agent.agent_id)
+    if (!isInForce(before))
+      return yield* changed ? seed(tx, agent, given.patch ?? {}, false) : standingOf(tx, agent.agent_id)
 
     if (noFollowup || path?.outcome === "stop") {
       const retired = yield* step(agent, state, { _tag: "Retire" })
-      return yield* keep(tx, agent, { ...before, state: retired.state, path, checkpoint: "retired" }, "vision_retire", retired.interpretation)
+      return yield* keep(
+        tx,
+        agent,
+        { ...before, state: retired.state, path, checkpoint: "retired" },
+        "vision_retire",
+        retired.interpretation,
+      )
     }
     const replanning = state === "replan_required"
     if (!replanning && !changed) {
       const material = deliveryOutcome !== undefined && deliveryOutcome !== "surface_only"
-      const { interpretation: rule } = yield* step(agent, state, { _tag: "Checkpoint", material, hasReason: reason !== undefined })
-      const checkpoint = rule.decision === "unchanged_with_reason" || rule.decision === "missing_required" ? rule.decision : before.checkpoint
-      return yield* keep(tx, agent, { ...before, path: path ?? before.path, checkpoint }, rule.decision === "unchanged_with_reason" ? "vision_checkpoint" : "vision_note", rule)
+      const { interpretation: rule } = yield* step(agent, state, {
+        _tag: "Checkpoint",
+        material,
+        hasReason: reason !== undefined,
+      })
+      const checkpoint =
+        rule.decision === "unchanged_with_reason" || rule.decision === "missing_required"
+          ? rule.decision
+          : before.checkpoint
+      return yield* keep(
+        tx,
+        agent,
+        { ...before, path: path ?? before.path, checkpoint },
+        rule.decision === "unchanged_with_reason" ? "vision_checkpoint" : "vision_note",
+        rule,
+      )
     }
     const wrote = (yield* tx.leases).find((lease) => lease.turn_id === turn?.turn_id)?.writebacks ?? []
     const hasDelta =
@@ -145,7 +197,13 @@ export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
     const drafted = replanning ? (yield* step(agent, state, { _tag: "Draft", hasDelta })).state : state
     const proposed = yield* step(agent, drafted, { _tag: "Patch" })
     const applied = yield* step(agent, proposed.state, { _tag: "Apply", complete: isComplete(packet) })
-    const base = { state: applied.state, packet, objective: tx.goal.objective, path: path ?? before.path, checkpoint: "patched" } as const
+    const base = {
+      state: applied.state,
+      packet,
+      objective: tx.goal.objective,
+      path: path ?? before.path,
+      checkpoint: "patched",
+    } as const
     // A replan starts every trigger's count afresh. A patch in passing does not.
     const vision: Vision = replanning
       ? { ...base, watching: path?.outcome === "wait" || undefined, reviewed_lane: tx.count(`owned/${agent.agent_id}`) }
@@ -155,25 +213,48 @@ export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
   })
 
 /** Starts a vision, or with `draft` only writes one down. To change one that is in force, `refresh` it. */
-export const set = (caller: Caller, options: { readonly agentId?: string | undefined; readonly packet: VisionPacket; readonly draft?: boolean | undefined }): Request<Standing> =>
+export const set = (
+  caller: Caller,
+  options: {
+    readonly agentId?: string | undefined
+    readonly packet: VisionPacket
+    readonly draft?: boolean | undefined
+  },
+): Request<Standing> =>
   transact(caller, function* (tx) {
     return yield* seed(tx, yield* subjectOf(tx, options.agentId), options.packet, options.draft === true)
   })
 
-const move = (kind: string, input: (caller: Caller) => Types["input"]) =>
-  (caller: Caller, options: { readonly agentId?: string | undefined; readonly dream?: string } = {}): Request<Standing> =>
+const move =
+  (kind: string, input: (caller: Caller) => Types["input"]) =>
+  (
+    caller: Caller,
+    options: { readonly agentId?: string | undefined; readonly dream?: string } = {},
+  ): Request<Standing> =>
     transact(caller, function* (tx) {
       const agent = yield* subjectOf(tx, options.agentId)
       const { state, interpretation } = yield* step(agent, agent.vision?.state ?? "unset", input(caller))
-      const dream = state === "active" ? undefined : ((yield* Check.given(options.dream, (text) => Check.text(text, "proposal"))) ?? agent.vision?.dream)
+      const dream =
+        state === "active"
+          ? undefined
+          : ((yield* Check.given(options.dream, (text) => Check.text(text, "proposal"))) ?? agent.vision?.dream)
       yield* Budgets.check({}, { dream })
-      return yield* keep(tx, agent, { packet: {}, objective: tx.goal.objective, ...agent.vision, state, dream }, kind, interpretation)
+      return yield* keep(
+        tx,
+        agent,
+        { packet: {}, objective: tx.goal.objective, ...agent.vision, state, dream },
+        kind,
+        interpretation,
+      )
     })
 
 type Move = (caller: Caller, options?: { readonly agentId?: string | undefined }) => Request<Standing>
 
 /** Proposes a change to the vision. It is advice until the owner adopts it. */
-export const dream: (caller: Caller, options: { readonly agentId?: string | undefined; readonly dream: string }) => Request<Standing> = move("vision_dream", () => ({ _tag: "Dream" }))
+export const dream: (
+  caller: Caller,
+  options: { readonly agentId?: string | undefined; readonly dream: string },
+) => Request<Standing> = move("vision_dream", () => ({ _tag: "Dream" }))
 export const adopt: Move = move("vision_adopt", (caller) => ({ _tag: "Adopt", byOwner: caller.agentId === undefined }))
 export const dismiss: Move = move("vision_dismiss", () => ({ _tag: "Dismiss" }))
 export const supersede: Move = move("vision_supersede", () => ({ _tag: "Supersede" }))

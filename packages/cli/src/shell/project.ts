@@ -1,0 +1,58 @@
+/** What the commands that act on a goal share: their flags, who is asking, and the project's layers. */
+import { type LoopxError, Refused } from "@loopx/core"
+import { type Caller, type Checker, DryRun, Goals, Project, type Store, type Workspace } from "@loopx/interpreter"
+import { Effect } from "effect"
+import { Flag } from "effect/cli"
+import { optional, toggle } from "./command.ts"
+import type { Platform } from "./platform.ts"
+
+export const goalFlag = { goalId: optional(Flag.String("goal-id"), "The goal, if there are several") }
+
+export const callerFlags = {
+  ...goalFlag,
+  agentId: optional(Flag.String("agent-id"), "Act as this agent, not as the owner"),
+}
+
+export const dryRunFlag = { dryRun: toggle("dry-run", "Show the result, and change nothing") }
+
+export const writeFlags = { ...callerFlags, ...dryRunFlag }
+
+export interface Asking {
+  readonly goalId?: string | undefined
+  readonly agentId?: string | undefined
+  readonly dryRun?: boolean | undefined
+}
+
+const variable = (name: string): string | undefined => process.env[name] || undefined
+
+/** Inside a turn the environment says who is asking, and no flag overrides it. */
+export const callerOf = Effect.fnUntraced(function* (given: Asking): Effect.fn.Return<Caller, LoopxError, Store> {
+  const inTurn = variable("LOOPX_AGENT_ID")
+  if (inTurn !== undefined && (given.agentId ?? inTurn) !== inTurn) {
+    return yield* new Refused({
+      code: "agent_mismatch",
+      problem: `This process acts as agent ${inTurn}, so it cannot act as another.`,
+      hint: "Leave out --agent-id.",
+    })
+  }
+  const ownGoal = variable("LOOPX_GOAL_ID")
+  const goalId = yield* Goals.resolve(given.goalId ?? ownGoal)
+  const turnId = (ownGoal ?? goalId) === goalId ? variable("LOOPX_TURN_ID") : undefined
+  return { goalId, agentId: inTurn ?? given.agentId, turnId }
+})
+
+/** Runs `body` with the project's store, as the caller that the flags and the environment name. */
+export const withGoal = <A, R>(
+  given: Asking,
+  body: (caller: Caller) => Effect.Effect<A, LoopxError, R>,
+): Effect.Effect<A, LoopxError, Exclude<R, Store>> =>
+  Effect.flatMap(callerOf(given), body).pipe(
+    Effect.provide(Project.layerStore()),
+    Effect.provideService(DryRun, given.dryRun === true),
+  )
+
+/** As `withGoal`, for a body that also touches files or runs checks. */
+export const withWorkspace = <A>(
+  given: Asking,
+  body: (caller: Caller) => Effect.Effect<A, LoopxError, Store | Workspace | Checker | Platform>,
+): Effect.Effect<A, LoopxError, Platform> => Effect.provide(withGoal(given, body), Project.layerWorkspace())
