@@ -1,0 +1,189 @@
+/**
+ * A workspace of pretend files. The project folder has the goal's branch checked out, so worktrees start from it and
+ * merge into it. Whatever is edited there outside a turn counts as committed by the owner.
+ */
+import { Context, Effect, Layer } from "effect"
+import { Refused } from "@loopx/core"
+import { digest } from "../Digest.ts"
+import { isTest, protects } from "../workspace/Protection.ts"
+import { type Checkout, type Merge, Workspace } from "../workspace/Workspace.ts"
+import * as Trees from "./Trees.ts"
+
+export interface Commit {
+  readonly id: string
+  readonly message: string
+  readonly paths: ReadonlyArray<string>
+}
+
+export interface FilesService {
+  /** `cwd` is the project folder unless it is given. */
+  readonly read: (cwd?: string) => Effect.Effect<Trees.Tree>
+  readonly edit: (edits: Trees.Edits, cwd?: string) => Effect.Effect<void>
+  /** The goal's branch, oldest first. */
+  readonly commits: Effect.Effect<ReadonlyArray<Commit>>
+}
+
+/** A test's own way to the pretend files. */
+export class Files extends Context.Service<Files, FilesService>()("@loopx/interpreter/testing/Files") {}
+
+export interface WorkspaceOptions {
+  /** What the project folder holds at first. */
+  readonly files?: Trees.Tree | undefined
+  /** False for a folder outside git. */
+  readonly git?: boolean | undefined
+}
+
+interface Folder {
+  files: Trees.Tree
+  /** The unfinished edits that the folder holds. */
+  work?: { readonly id: string; readonly patch: Trees.Patch } | undefined
+}
+
+const root = "/project"
+
+const fingerprintOf = (tree: Trees.Tree): string => digest(Trees.between({}, tree))
+
+const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Workspace | Files> => {
+  const project: Folder = { files }
+  const folders = new Map([[root, project]])
+  const aside = new Map<string, Trees.Patch>()
+  const turns = new Map<string, { folder: Folder; start: Trees.Tree; patch?: Trees.Patch; violations?: Trees.Patch }>()
+  const commits = new Map<string, Commit & { readonly patch: Trees.Patch; readonly parent: string }>()
+  const branch: Array<Commit> = []
+
+  const folderAt = (cwd: string): Folder => folders.get(cwd) ?? project
+
+  const takeOut = (folder: Folder): Trees.Patch => {
+    const patch = folder.work?.patch ?? []
+    folder.files = Trees.applied(folder.files, Trees.reversed(patch))
+    folder.work = undefined
+    return patch
+  }
+
+  const commitOf = (id: string, message: string, patch: Trees.Patch, tree: Trees.Tree): Commit => {
+    const commit = { id, message, paths: Trees.pathsOf(patch) }
+    commits.set(id, { ...commit, patch, parent: fingerprintOf(Trees.applied(tree, Trees.reversed(patch))) })
+    return commit
+  }
+
+  const checkoutOf = (cwd: string, mode: Checkout["mode"], folder: Folder): Checkout => ({
+    cwd,
+    mode,
+    start: ({ turnId, work }) =>
+      Effect.sync(() => {
+        if (folder.work?.id !== work) {
+          if (folder.work) aside.set(folder.work.id, takeOut(folder))
+          if (mode === "worktree") folder.files = project.files
+          const earlier = aside.get(work) ?? []
+          aside.delete(work)
+          folder.work = { id: work, patch: Trees.conflicts(folder.files, earlier).length > 0 ? [] : earlier }
+          folder.files = Trees.applied(folder.files, folder.work.patch)
+        }
+        turns.set(turnId, { folder, start: folder.files })
+        return fingerprintOf(folder.files)
+      }),
+    handOver: ({ turnId }) => Effect.sync(() => void turns.set(turnId, { folder, start: folder.files })),
+    finish: ({ turnId, work }, { globs }) =>
+      Effect.sync(() => {
+        const turn = turns.get(turnId) ?? { folder, start: folder.files }
+        if (turn.patch === undefined) {
+          const isProtected = protects(globs)
+          turn.violations = Trees.between(turn.start, folder.files).filter(({ path }) => isProtected(path))
+          folder.files = Trees.applied(folder.files, Trees.reversed(turn.violations))
+          turn.patch = Trees.between(turn.start, folder.files)
+          const original = Trees.applied(turn.start, Trees.reversed(folder.work?.patch ?? []))
+          folder.work = { id: work, patch: Trees.between(original, folder.files) }
+        }
+        const all = folder.work?.patch ?? []
+        return {
+          turn: Trees.sizeOf(turn.patch),
+          work: Trees.sizeOf(all),
+          paths: Trees.pathsOf(all),
+          violations: Trees.pathsOf(turn.violations ?? []),
+          editedTests: Trees.pathsOf(all.filter(({ path, before }) => before !== undefined && isTest(path))),
+          fingerprint: fingerprintOf(folder.files),
+        }
+      }),
+    commit: ({ turnId }, message) =>
+      Effect.sync(() => {
+        const id = digest(turnId, cwd, message)
+        const patch = folder.work?.patch ?? []
+        folder.work = undefined
+        if (commits.has(id)) return id
+        if (patch.length === 0 || mode === "in_place" || mode === "plain") return undefined
+        const commit = commitOf(id, message, patch, folder.files)
+        if (mode === "branch") branch.push(commit)
+        return id
+      }),
+    merge: Effect.fnUntraced(function* (id, check) {
+      const merged: Merge = { result: "merged", commit: id }
+      const commit = commits.get(id)
+      while (commit && !branch.some((landed) => landed.id === id)) {
+        if (folder.work) aside.set(folder.work.id, takeOut(folder))
+        const tip = project.files
+        const paths = Trees.conflicts(tip, commit.patch)
+        folder.files = paths.length > 0 ? tip : Trees.applied(tip, commit.patch)
+        if (paths.length > 0) return { result: "conflict", paths } satisfies Merge
+        if (fingerprintOf(tip) !== commit.parent && !(yield* check)) {
+          folder.files = tip
+          return { result: "check_failed" } satisfies Merge
+        }
+        if (folder !== project && project.files !== tip) continue
+        project.files = folder.files
+        branch.push({ id, message: commit.message, paths: commit.paths })
+      }
+      return merged
+    }),
+    park: (work) =>
+      Effect.sync(() => {
+        const patch = folder.work?.id === work ? takeOut(folder) : (aside.get(work) ?? [])
+        aside.delete(work)
+        return patch.length > 0 ? `refs/loopx/parked/${work}` : undefined
+      }),
+  })
+
+  const workspace = Workspace.of({
+    root,
+    open: ({ goalId, agentId, mode }) =>
+      Effect.sync(() => {
+        if (!git || mode !== "worktree") return checkoutOf(root, git ? mode : "plain", project)
+        const cwd = `${root}/.loopx/worktrees/${goalId}/${agentId}`
+        if (!folders.has(cwd)) folders.set(cwd, { files: project.files })
+        return checkoutOf(cwd, mode, folderAt(cwd))
+      }),
+    resolves: (cwd, reference) =>
+      Effect.sync(() => Object.hasOwn(folderAt(cwd).files, reference) || commits.has(reference)),
+    hasUncommittedChanges: (cwd) => Effect.sync(() => (folderAt(cwd).work?.patch.length ?? 0) > 0),
+    diff: (_, turnId) => Effect.sync(() => Trees.render(turns.get(turnId)?.patch ?? [])),
+    rollback: Effect.fnUntraced(function* (_, { turnId, commit }, { message, dryRun }) {
+      const delivered = commit === undefined ? undefined : commits.get(commit)
+      const folder = delivered ? project : (turns.get(turnId)?.folder ?? project)
+      const undo = Trees.reversed(delivered?.patch ?? turns.get(turnId)?.patch ?? [])
+      const later = Trees.conflicts(folder.files, undo)
+      if (later.length > 0) {
+        return yield* new Refused({
+          code: "later_edits",
+          problem: `These files have changed since ${turnId}: ${later.join(", ")}.`,
+          hint: "Roll back the later turns first.",
+        })
+      }
+      const id = delivered && !dryRun ? digest("rollback", turnId) : undefined
+      if (!dryRun) folder.files = Trees.applied(folder.files, undo)
+      if (id !== undefined) branch.push(commitOf(id, message, undo, folder.files))
+      return { paths: Trees.pathsOf(undo), commit: id }
+    }),
+  })
+
+  return Context.add(Context.make(Workspace, workspace), Files, {
+    read: (cwd = root) => Effect.sync(() => folderAt(cwd).files),
+    edit: (edits, cwd = root) =>
+      Effect.sync(() => {
+        folderAt(cwd).files = Trees.edited(folderAt(cwd).files, edits)
+      }),
+    commits: Effect.sync(() => [...branch]),
+  })
+}
+
+/** Every mode, with pretend commits, merges and conflicts. It runs no set-up command and knows no remote or package script. */
+export const layerWorkspace = (options: WorkspaceOptions = {}): Layer.Layer<Workspace | Files> =>
+  Layer.effectContext(Effect.sync(() => make(options)))
