@@ -1,8 +1,8 @@
-// Compiles the libraries and bundles the CLI. With --cli, only bundles: the bundle is made from sources.
+// Compiles the libraries and bundles the CLI and the pi plugin. With --cli, only bundles: they are made from sources.
 // With --clean, first removes the libraries' output, where the compiler leaves files whose source has gone.
 import { spawnSync } from "node:child_process"
 import { globSync, rmSync, writeFileSync } from "node:fs"
-import { join } from "node:path"
+import { join, resolve } from "node:path"
 import { build, type OutputOptions } from "rolldown"
 import { lazyBuiltins } from "./lazy-builtins.ts"
 import { notices } from "./notices.ts"
@@ -16,7 +16,7 @@ const bundled: Array<string> = []
 /** Bundles an entry with everything that it imports, so that the published CLI has no dependencies. */
 const bundle = async (entry: string, output: OutputOptions): Promise<void> => {
   const result = await build({
-    input: join(cli, entry),
+    input: resolve(cli, entry),
     cwd: root,
     platform: "node",
     resolve: { conditionNames: ["@loopx/source", "node", "import", "default"], mainFields: ["module", "main"] },
@@ -49,4 +49,13 @@ await bundle("src/main.ts", { ...commonJs, dir: dist })
 
 await bundle("src/hook/main.ts", { ...commonJs, dir: join(dist, "hook") })
 
-writeFileSync(join(dist, "THIRD-PARTY-NOTICES.txt"), notices(bundled))
+writeFileSync(join(dist, "THIRD-PARTY-NOTICES.txt"), notices(bundled.splice(0)))
+
+// pi imports an .mjs file as it is, and would compile any other at every start.
+const adapter = join(root, "packages/pi-adapter")
+const plugin = join(adapter, "dist/pi")
+const modules: OutputOptions = { format: "esm", entryFileNames: "[name].mjs", chunkFileNames: "[name]-[hash].mjs" }
+rmSync(plugin, { recursive: true, force: true })
+for (const dir of [plugin, join(dist, "pi")]) await bundle(join(adapter, "src/plugin/guard.ts"), { ...modules, dir })
+await bundle(join(adapter, "src/plugin/loopx.ts"), { ...modules, dir: plugin })
+writeFileSync(join(plugin, "THIRD-PARTY-NOTICES.txt"), notices(bundled))

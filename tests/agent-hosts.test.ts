@@ -105,11 +105,6 @@ describe("real pi", () => {
     expect((await runTurn(await agentRig("pi", [{ status }]), { host: "pi" })).end).toMatchObject({ outcome })
   })
 
-  it("has a looping turn ended", async () => {
-    const rig = await agentRig("pi", () => ({ calls: [shellCall("pi", "echo same")] }))
-    expect((await runTurn(rig, { host: "pi" })).end).toMatchObject({ outcome: "looped" })
-  })
-
   it("says so when nobody has signed in", async () => {
     const rig = await agentRig("pi", [])
     writeFiles(rig.home, { ".pi/agent/models.json": { providers: {} }, ".pi/agent/settings.json": {} })

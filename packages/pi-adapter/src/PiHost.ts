@@ -1,7 +1,9 @@
-/** The `AgentHost` that drives pi in its JSON mode, with a new session for each turn. */
-import { type AgentHost, type EndEvent, type HostEvent, ProcessHost, type UsageEvent } from "@loopx/core"
-import { type Layer, Option, Predicate, Schema } from "effect"
+/** The `AgentHost` that drives pi in its JSON mode, with a new session for each turn and the loop guard inside it. */
+import { type AgentHost, ProcessHost } from "@loopx/core"
+import type { Layer } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
+import { join } from "node:path"
+import { makeReader } from "./piEvents.ts"
 
 export interface Options {
   /** Default: `pi`. */
@@ -14,121 +16,14 @@ export interface Options {
 /** How to get pi. */
 export const install = "npm install -g @earendil-works/pi-coding-agent"
 
-const optionalText = Schema.optional(Schema.String)
-const Usage = Schema.Struct({
-  input: Schema.Finite,
-  output: Schema.Finite,
-  cacheRead: Schema.Finite,
-  cacheWrite: Schema.Finite,
-  cost: Schema.Struct({ total: Schema.Finite }),
-})
-const Blocks = Schema.Array(Schema.Struct({ text: optionalText, thinking: optionalText }))
-
-const { record } = ProcessHost
-
-const decode = Schema.decodeUnknownOption(
-  Schema.Union([
-    record("message_update", { assistantMessageEvent: Schema.Struct({ type: Schema.String, delta: optionalText }) }),
-    record("message_end", {
-      message: Schema.Struct({
-        role: Schema.Literals(["assistant", "toolResult"]),
-        content: Blocks,
-        usage: Schema.optional(Usage),
-        stopReason: optionalText,
-        errorMessage: optionalText,
-      }),
-    }),
-    record("tool_execution_start", {
-      toolCallId: Schema.String,
-      toolName: Schema.String,
-      args: Schema.optional(Schema.Unknown),
-      parentToolCallId: optionalText,
-    }),
-    record("tool_execution_end", {
-      toolCallId: Schema.String,
-      isError: Schema.Boolean,
-      result: Schema.Struct({ content: Schema.optional(Blocks) }),
-    }),
-    record("compaction_end", { result: Schema.Struct({ usage: Schema.optional(Usage) }) }),
-    record("auto_retry_start", { errorMessage: Schema.String }),
-    record("agent_settled", { aborted: Schema.optional(Schema.Boolean) }),
-  ]),
-)
-
-const usageEvents = (usage: typeof Usage.Type | undefined): ReadonlyArray<UsageEvent> => {
-  if (usage === undefined) return []
-  const input_tokens = usage.input + usage.cacheRead + usage.cacheWrite
-  if (input_tokens + usage.output + usage.cost.total === 0) return []
-  return [{ type: "usage", input_tokens, output_tokens: usage.output, cost_usd: usage.cost.total }]
-}
-
-const join = (blocks: typeof Blocks.Type = [], field: "text" | "thinking"): string =>
-  blocks.flatMap((block) => block[field] ?? []).join("\n")
-
-const aborted: EndEvent = { type: "end", outcome: "failed", detail: "One of pi's extensions aborted the run." }
-
-// pi exits 0 after an abort or an API error, so the outcome is read from the last message.
-const outcomeOf = (stopReason: string | undefined, errorMessage = "The model's answer failed."): EndEvent => {
-  if (stopReason === "error") return ProcessHost.modelFailure(errorMessage)
-  return stopReason === "aborted" ? aborted : ProcessHost.completed
-}
-
-const makeReader = (): ProcessHost.Reader => {
-  let batch = 0
-  let latest: EndEvent | undefined
-  let settled: EndEvent | undefined
-  return {
-    end: (code) => (code === 0 || settled?.outcome !== "completed" ? settled : undefined),
-    read: (line): ReadonlyArray<HostEvent> | undefined => {
-      const event = Option.getOrUndefined(decode(line))
-      switch (event?.type) {
-        case undefined:
-          return Predicate.hasProperty(line, "type") ? [] : undefined
-        case "message_update": {
-          const { type, delta = "" } = event.assistantMessageEvent
-          if (type === "text_delta") return [{ type: "delta", channel: "text", text: delta }]
-          return type === "thinking_delta" ? [{ type: "delta", channel: "thinking", text: delta }] : []
-        }
-        case "message_end": {
-          const { role, content, usage, stopReason, errorMessage } = event.message
-          if (role === "toolResult") return usageEvents(usage)
-          batch += 1
-          latest = outcomeOf(stopReason, errorMessage)
-          settled = undefined
-          const [text, thinking] = [join(content, "text"), join(content, "thinking")]
-          // Usage comes first, so that it is counted even when the guard ends the turn on this very message.
-          return [...usageEvents(usage), ...(text || thinking ? [{ type: "text" as const, text, thinking }] : [])]
-        }
-        case "tool_execution_start": {
-          const { toolCallId: id, toolName: tool, args, parentToolCallId: parent } = event
-          return [{ type: "call", id, tool, args, ...(parent === undefined ? { batch } : { parent }) }]
-        }
-        case "tool_execution_end":
-          return [
-            {
-              type: "result",
-              id: event.toolCallId,
-              isError: event.isError,
-              output: join(event.result.content, "text"),
-            },
-          ]
-        case "compaction_end":
-          return [...usageEvents(event.result.usage), { type: "compaction" }]
-        case "auto_retry_start":
-          return [{ type: "log", text: `pi retries after: ${event.errorMessage}` }]
-        case "agent_settled":
-          settled = event.aborted ? aborted : latest
-          return []
-      }
-    },
-  }
-}
+/** The plugin's guard. The build puts it in the `dist/pi` of this package and of the CLI, which bundles this module. */
+const guardExtension = (): string => join(import.meta.dirname, "../dist/pi/guard.mjs")
 
 export const layer = (
   options: Options = {},
 ): Layer.Layer<AgentHost, never, ChildProcessSpawner.ChildProcessSpawner> => {
   const { command = "pi", model, args: more = [] } = options
-  const args = ["--mode", "json", ...(model === undefined ? [] : ["--model", model]), ...more]
+  const args = ["--mode", "json", "--extension", guardExtension(), ...(model === undefined ? [] : ["--model", model]), ...more]
   return ProcessHost.layer({
     name: "pi",
     reportsCost: true,

@@ -27,8 +27,6 @@ const chooseHost = Effect.fnUntraced(function* (options: HostOptions, workspace:
   if (command?.trim() === "") return yield* badUsage("--command is empty.", "Give the command that runs the agent.")
   const { settings, warnings } = readSettings(process.env)
   yield* Effect.forEach(warnings, Output.note)
-  // Claude Code and Codex bring their guard along, as hooks.
-  const guarded = (host: Layer.Layer<AgentHost, never, Platform>) => Layer.provide(guardHostLayer(settings), host)
   switch (options.host ?? (command === undefined ? undefined : "exec")) {
     case undefined:
       return yield* badUsage("No agent is named.", "Add --host pi, --host claude, --host codex, or --command CMD.")
@@ -37,9 +35,10 @@ const chooseHost = Effect.fnUntraced(function* (options: HostOptions, workspace:
       if (model !== undefined || args.length > 0) {
         return yield* badUsage("--host exec takes no --model or --host-arg.", "Write them into --command.")
       }
-      return guarded((yield* Effect.promise(() => import("./ExecHost.ts"))).layer(command, workspace))
+      // The other hosts bring their guard along, as hooks or as an extension.
+      return Layer.provide(guardHostLayer(settings), (yield* Effect.promise(() => import("./ExecHost.ts"))).layer(command, workspace))
     case "pi":
-      return guarded((yield* Effect.promise(() => import("@loopx/pi-adapter"))).PiHost.layer({ command, model, args }))
+      return (yield* Effect.promise(() => import("@loopx/pi-adapter"))).PiHost.layer({ command, model, args })
     case "claude":
       return (yield* Effect.promise(() => import("./ClaudeHost.ts"))).layer({ command, model, args, fullAccess })
     case "codex":
