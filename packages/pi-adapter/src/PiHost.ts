@@ -23,7 +23,14 @@ export const layer = (
   options: Options = {},
 ): Layer.Layer<AgentHost, never, ChildProcessSpawner.ChildProcessSpawner> => {
   const { command = "pi", model, args: more = [] } = options
-  const args = ["--mode", "json", "--extension", guardExtension(), ...(model === undefined ? [] : ["--model", model]), ...more]
+  const args = [
+    "--mode",
+    "json",
+    "--extension",
+    guardExtension(),
+    ...(model === undefined ? [] : ["--model", model]),
+    ...more,
+  ]
   return ProcessHost.layer({
     name: "pi",
     reportsCost: true,

@@ -36,7 +36,10 @@ const chooseHost = Effect.fnUntraced(function* (options: HostOptions, workspace:
         return yield* badUsage("--host exec takes no --model or --host-arg.", "Write them into --command.")
       }
       // The other hosts bring their guard along, as hooks or as an extension.
-      return Layer.provide(guardHostLayer(settings), (yield* Effect.promise(() => import("./ExecHost.ts"))).layer(command, workspace))
+      return Layer.provide(
+        guardHostLayer(settings),
+        (yield* Effect.promise(() => import("./ExecHost.ts"))).layer(command, workspace),
+      )
     case "pi":
       return (yield* Effect.promise(() => import("@loopx/pi-adapter"))).PiHost.layer({ command, model, args })
     case "claude":
