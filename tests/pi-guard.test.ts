@@ -136,6 +136,10 @@ it("lets the model acknowledge a deliberate repeat, and never a failing one", as
   await pi.prompt()
   expect(rig.requests.at(-1)).toContain("Not acknowledged")
   expect([runs(), pi.interventions()]).toEqual([2, ["block", "block", "abort"]])
+
+  play(...[1, 2, 3, 4, 5, 6].map((n) => ({ calls: [{ name: "loop_ack", args: { why: `Reason ${n}` } }] })))
+  await pi.prompt()
+  expect(pi.interventions().slice(3)).toEqual(["block", "abort"])
 })
 
 it("is reset, suspended and resumed by /loopcheck, also in the middle of a run", async () => {

@@ -12,7 +12,7 @@ export const pluginFolder = join(repoRoot, "packages/pi-adapter")
 export const startPi = (rig: AgentRig, { args = ["--extension", pluginFolder], env = {} } = {}) => {
   const child = spawn("pi", ["--mode", "rpc", ...args], { cwd: rig.cwd, env: { ...rig.env, ...env } })
   const closed = once(child, "close")
-  const events: Array<Record<string, any>> = []
+  const events: Array<ReturnType<typeof JSON.parse>> = []
   let stderr = ""
   let count = 0
   child.stderr.on("data", (text) => (stderr += text))

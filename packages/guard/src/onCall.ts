@@ -156,7 +156,8 @@ export const onCall = (draft: Draft, call: Trace.Call, settings: Settings): Inte
   const excluded = settings.excludedTools.includes(tool)
   if (call.parent !== undefined) return excluded ? undefined : onNestedCall(draft, call, call.parent, settings)
 
-  const intent = settings.policy === "progress" ? readIntent(tool, call.args) : null
+  // A new reason does not make a new acknowledgement.
+  const intent = settings.policy === "progress" ? readIntent(tool, tool.endsWith(ackTool) ? {} : call.args) : null
   const identity = intent ?? identify(tool, call.args, Infinity)
   const { sig, tokens, excerpt } = identity
   const seq = ++draft.seq

@@ -5,7 +5,7 @@ import { hashText } from "./facts/hash.ts"
 import type { Intent } from "./facts/intent.ts"
 import { readOutput } from "./facts/output.ts"
 import { consumed, judge, type Judgement, waitShare } from "./facts/progress.ts"
-import { climb, countRepeated, type Finding, type Intervention, quote, reasonPrefix } from "./interventions.ts"
+import { ackTool, climb, countRepeated, type Finding, type Intervention, quote, reasonPrefix } from "./interventions.ts"
 import { nestedCall } from "./machines/scripts.ts"
 import { type Settings, windowSize } from "./settings.ts"
 import { type Draft, type Flight, oldestFailure, send } from "./state.ts"
@@ -129,7 +129,8 @@ export const onResult = (draft: Draft, result: Trace.Result, settings: Settings)
     return undefined
   }
   const { tool, intent, blocked } = flight
-  if (intent !== null) {
+  // The guard's own answer is no news: a refused acknowledgement would otherwise excuse the repeat.
+  if (intent !== null && !tool.endsWith(ackTool)) {
     // Where the guard only watches, a blocked call runs anyway, and its answer may show that the work has moved on.
     const refused = blocked && (result.output.includes(reasonPrefix) || (result.isError && !draft.onlooker))
     return refused ? undefined : weigh(draft, flight, intent, result, settings)

@@ -86,15 +86,14 @@ const extension = (pi: ExtensionAPI): void => {
     return reason === undefined ? undefined : { block: true, reason }
   })
 
-  pi.on("tool_execution_end", ({ toolCallId: id, toolName, isError, result }, ctx) => {
+  pi.on("tool_execution_end", ({ toolCallId: id, isError, result }, ctx) => {
     const invalid = unjudged.get(id)
     unjudged.delete(id)
     if (ctx.signal?.aborted) return
     // It is too late to refuse a call that pi has rejected, so the reason follows as a message.
     const refusal = invalid && watch(invalid, ctx)
     if (refusal !== undefined && !aborting) tell(refusal, true)
-    // The guard's own answer is no news: a refused acknowledgement would otherwise excuse the repeat.
-    const output = toolName === ackTool && !isError ? "" : textOf(Reflect.get(Object(result), "content"), "text")
+    const output = textOf(Reflect.get(Object(result), "content"), "text")
     watch({ type: "result", id, isError, output, at: Date.now() }, ctx)
   })
 
