@@ -67,7 +67,8 @@ export const convert = Effect.fnUntraced(function* (
   const action_kind = yield* take("action_kind", Check.name)
   const stated = yield* take("task_class", fromSchema(TaskClass))
   const watches = watchingKinds.includes(action_kind ?? "")
-  const task_class = stated ?? (item.role === "user" ? "user_gate" : watches ? "continuous_monitor" : "advancement_task")
+  const task_class =
+    stated ?? (item.role === "user" ? "user_gate" : watches ? "continuous_monitor" : "advancement_task")
   const isGate = task_class === "user_gate"
   const ticked = item.box === "x" ? "done" : item.box === "-" ? "deferred" : "open"
   const written = (yield* take("status", statuses)) ?? ticked
@@ -98,7 +99,8 @@ export const convert = Effect.fnUntraced(function* (
       watch_only: yield* take("watch_only", yes),
       max_no_change_before_replan: (yield* take("max_no_change_before_replan", Spelling.count)) || undefined,
       last_checked_at: yield* take("last_checked_at", moment),
-      result_hash: yield* take("result_hash", words),
+      // loopx makes its own hashes, so its first poll only sets the baseline.
+      last_result: yield* take("result_hash", words),
       consecutive_no_change: yield* take("consecutive_no_change", Spelling.count),
     }
   }

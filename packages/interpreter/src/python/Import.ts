@@ -66,7 +66,8 @@ const startGoal = Effect.fnUntraced(function* (
     else notes.push({ subject: "settings", reason: `${result.failure.problem} Set it with \`loopx configure-goal\`.` })
   }
   const idle = [entry.status, state.frontMatter.get("status")].find((status) => status && !/^active/i.test(status))
-  if (idle) notes.push({ subject: "status", reason: `It was ${Check.quoted(idle)}, so it is paused until \`loopx resume\`.` })
+  if (idle)
+    notes.push({ subject: "status", reason: `It was ${Check.quoted(idle)}, so it is paused until \`loopx resume\`.` })
   yield* tx.record({ kind: imported, summary: goal.objective, goal: { ...goal, paused: idle ? true : undefined } })
 
   notes.push(...settingsLeftOut(entry))
@@ -83,7 +84,9 @@ const registerAgents = Effect.fnUntraced(function* (
   notes: Array<Note>,
 ): Steps<number> {
   const known = (yield* tx.agents).map((agent) => agent.agent_id)
-  const named = todos.flatMap((todo) => (isFinished(todo) ? [] : [todo.claimed_by ?? [], todo.blocks_agent ?? []].flat()))
+  const named = todos.flatMap((todo) =>
+    isFinished(todo) ? [] : [todo.claimed_by ?? [], todo.blocks_agent ?? []].flat(),
+  )
   const ids: Array<string> = []
   for (const id of new Set([...(entry.coordination?.registered_agents ?? []), ...named])) {
     const result = yield* Effect.result(Check.agentId(id))
@@ -108,7 +111,11 @@ const importGoal = Effect.fnUntraced(function* (
   const runs = yield* Runs.bringIn(tx, source.runs, notes)
   yield* Runs.bringInVisions(tx, source.runs, notes)
   if (tx.goal.planned_by === undefined && todos.some((todo) => todo.task_class === "advancement_task" || todo.monitor))
-    yield* tx.record({ kind: "goal_update", summary: "The list was imported.", goal: { ...tx.goal, planned_by: "owner" } })
+    yield* tx.record({
+      kind: "goal_update",
+      summary: "The list was imported.",
+      goal: { ...tx.goal, planned_by: "owner" },
+    })
   if (tx.recorded.length > 0) yield* reconcile(tx)
   const commands = todos.flatMap((todo) => (isFinished(todo) ? [] : (todo.validation_command ?? [])))
   const added = { agents, todos: todos.length, ...runs }

@@ -97,7 +97,11 @@ const link = Effect.fnUntraced(function* (
   }
   if (todo.resume_when === undefined || isFinished(todo)) return linked
   const status = todo.status === "blocked" ? "blocked" : "deferred"
-  const condition = yield* resolve(tx, todo.resume_when.replace(/^(monitor_changed:[^@]*)@.*/, "$1"), todo.todo_id).pipe(
+  const condition = yield* resolve(
+    tx,
+    todo.resume_when.replace(/^(monitor_changed:[^@]*)@.*/, "$1"),
+    todo.todo_id,
+  ).pipe(
     Effect.catchTag("InvalidInput", ({ problem }) => {
       note(`Left out resume_when, so it waits until you reopen it. ${problem}`)
       return Effect.succeed({ resume_when: undefined })
@@ -135,7 +139,12 @@ export const bringIn = Effect.fnUntraced(function* (
     const { todo_id, grade, claimed_by: agent_id } = fields
     const evidence = summary ? evidenceOf(tx, { kind: "bundle", summary, todo_id, agent_id, grade }) : undefined
     const todo: Todo = { ...fields, position: ++position, evidence_id: evidence?.evidence_id }
-    yield* tx.record({ kind: imported, summary: Text.oneLine(todo.text), todos: [todo], evidence: evidence && [evidence] })
+    yield* tx.record({
+      kind: imported,
+      summary: Text.oneLine(todo.text),
+      todos: [todo],
+      evidence: evidence && [evidence],
+    })
     added.push(todo)
   }
   for (const todo of added) {

@@ -19,7 +19,12 @@ const recordsOf = (tx: Transaction, run: Run | undefined): Query<Records | undef
 
 const asEvidence = Effect.fnUntraced(function* (tx: Transaction, run: Run, summary: string): Steps<Records> {
   const todo = run.todo_id ? yield* tx.todo(run.todo_id) : undefined
-  const evidence = evidenceOf(tx, { kind: "bundle", summary, todo_id: todo?.todo_id, agent_id: run.agent_id ?? undefined })
+  const evidence = evidenceOf(tx, {
+    kind: "bundle",
+    summary,
+    todo_id: todo?.todo_id,
+    agent_id: run.agent_id ?? undefined,
+  })
   return { evidence: [{ ...evidence, recorded_at: timeOf(run) }] }
 })
 
@@ -52,7 +57,10 @@ export const bringIn = Effect.fnUntraced(function* (
     if (spend) voided.add(spend)
     if (yield* recordsOf(tx, run)) continue
 
-    const summary = Text.oneLine(quota?.reason_summary ?? [run.classification, run.delivery_outcome ?? []].flat().join(": "), 500)
+    const summary = Text.oneLine(
+      quota?.reason_summary ?? [run.classification, run.delivery_outcome ?? []].flat().join(": "),
+      500,
+    )
     const entry = { number: tx.count("ledger") + 1, at: timeOf(run), agent_id: run.agent_id ?? undefined }
     if (quota === undefined) {
       yield* tx.record({ kind: "run_import", summary, subject, ...(yield* asEvidence(tx, run, summary)) })
@@ -63,7 +71,9 @@ export const bringIn = Effect.fnUntraced(function* (
         continue
       }
       const { evidence_id, at: voids_at } = spent
-      const ledger = [{ ...entry, slots: 0 - Math.min(quota.slots, spent.slots), evidence_id, voids_at, reason: summary }]
+      const ledger = [
+        { ...entry, slots: 0 - Math.min(quota.slots, spent.slots), evidence_id, voids_at, reason: summary },
+      ]
       yield* tx.record({ kind: "quota_void", summary, subject, ledger })
     } else {
       const { evidence } = yield* asEvidence(tx, run, summary)
@@ -83,10 +93,12 @@ export const bringInVisions = Effect.fnUntraced(function* (
   notes: Array<Note>,
 ): Steps<void> {
   for (const agent of yield* tx.agents) {
-    const patches = runs.flatMap((run) => (run.agent_id === agent.agent_id && run.agent_vision?.vision_patch) || [])
+    const patches = runs
+      .filter((run) => run.agent_id === agent.agent_id)
+      .flatMap((run) => run.agent_vision?.vision_patch ?? [])
     if (agent.vision || patches.length === 0) continue
     const subject = `vision of ${agent.agent_id}`
-    const fields = patches.flatMap((patch) => Object.entries(patch).filter(([, value]) => value))
+    const fields = patches.flatMap((patch) => Object.entries(patch ?? {}).filter(([, value]) => value))
     const packet = Schema.decodeUnknownOption(VisionPacket)(Object.fromEntries(fields))
     if (Option.isNone(packet) || !(yield* Effect.isSuccess(Budgets.check(packet.value)))) {
       notes.push({ subject, reason: "Its fields are not those of a vision, or are too long." })
