@@ -22,8 +22,16 @@ export interface Entry {
 
 export const registry: ReadonlyArray<Entry> = [
   // Start and run
+  { section: "start", name: "connect", load: () => import("./connect.ts") },
 
   // Plan and decide
+  { section: "work", name: "todo", load: () => import("./todo.ts") },
+  { section: "work", name: "gate", load: () => import("./gate.ts") },
+  { section: "work", name: "quota", load: () => import("./quota.ts") },
+  { section: "work", name: "configure-goal", load: () => import("./configureGoal.ts") },
+  { section: "work", name: "register-agent", load: () => import("./registerAgent.ts") },
+  { section: "work", name: "pause", load: () => import("./pause.ts") },
+  { section: "work", name: "resume", load: () => import("./resume.ts") },
 
   // See what happened
   { section: "observe", name: "machines", load: () => import("./machines.ts") },

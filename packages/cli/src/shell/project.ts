@@ -6,11 +6,13 @@ import { Flag } from "effect/cli"
 import { optional, toggle } from "./command.ts"
 import type { Platform } from "./platform.ts"
 
-export const goalFlag = { goalId: optional(Flag.String("goal-id"), "The goal, if there are several") }
+export const goalFlag = {
+  goalId: optional(Flag.withMetavar(Flag.String("goal-id"), "ID"), "The goal, if there are several"),
+}
 
 export const callerFlags = {
   ...goalFlag,
-  agentId: optional(Flag.String("agent-id"), "Act as this agent, not as the owner"),
+  agentId: optional(Flag.withMetavar(Flag.String("agent-id"), "ID"), "Act as this agent, not as the owner"),
 }
 
 export const dryRunFlag = { dryRun: toggle("dry-run", "Show the result, and change nothing") }
@@ -24,6 +26,16 @@ export interface Asking {
 }
 
 const variable = (name: string): string | undefined => process.env[name] || undefined
+
+/** Who is asking, for a request that concerns no goal yet. */
+export const identity = (given: Asking): Omit<Caller, "goalId"> => ({
+  agentId: variable("LOOPX_AGENT_ID") ?? given.agentId,
+  turnId: variable("LOOPX_TURN_ID"),
+})
+
+/** The todo of the turn that this process is in, unless the request is about another goal. */
+export const turnTodoId = ({ goalId }: Asking): string | undefined =>
+  goalId === undefined || goalId === variable("LOOPX_GOAL_ID") ? variable("LOOPX_TODO_ID") : undefined
 
 /** Inside a turn the environment says who is asking, and no flag overrides it. */
 export const callerOf = Effect.fnUntraced(function* (given: Asking): Effect.fn.Return<Caller, LoopxError, Store> {

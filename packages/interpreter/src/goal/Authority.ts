@@ -70,7 +70,7 @@ export const ownTurn = Effect.fnUntraced(function* (view: View, caller: Caller, 
   })
 })
 
-export const requireOwner = (caller: Caller, action: string): Effect.Effect<void, Refused> =>
+export const requireOwner = (caller: Omit<Caller, "goalId">, action: string): Effect.Effect<void, Refused> =>
   caller.agentId === undefined && caller.turnId === undefined
     ? Effect.void
     : new Refused({

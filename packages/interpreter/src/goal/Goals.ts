@@ -54,8 +54,10 @@ export interface Connected {
 
 /** Starts a goal with the agent `main`. Connecting the same objective again keeps the goal and all of its work. */
 export const connect = Effect.fnUntraced(function* (
-  options: Settings.Settings & { readonly objective: string; readonly goalId?: string | undefined },
+  options: Settings.Settings &
+    Omit<Caller, "goalId"> & { readonly objective: string; readonly goalId?: string | undefined },
 ): Effect.fn.Return<Connected, LoopxError, Store> {
+  yield* requireOwner(options, "connect a goal")
   const store = yield* Store
   const objective = yield* Check.text(options.objective, "objective")
   const goals = yield* store.goals

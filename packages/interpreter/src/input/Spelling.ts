@@ -215,6 +215,9 @@ export const splitPriority = (text: string): { readonly priority: Priority | und
   return { priority: readPriority(tag?.[2]?.toLowerCase() ?? ""), text: text.slice(tag?.[0].length ?? 0) }
 }
 
+/** A number from zero up, from 0.5, 0,5 or 1,000. */
+export const number: Reader<number> = reader("number", "24 or 0.5", decimal)
+
 /** US dollars, from 25, $25.50, 25,50 USD or $1,000. */
 export const money: Reader<number> = reader("amount", "25, $2.50 or 1,000 USD", (text) => {
   if (/[€£¥₹]|eur|gbp|jpy|cny/.test(text)) return new Problem("Give the amount in US dollars.")

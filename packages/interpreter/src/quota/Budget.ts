@@ -22,7 +22,7 @@ export interface Budget {
   readonly max_time_ms: number | null
 }
 
-const allowedSlots = ({ allowed_slots, window_hours, slot_minutes, compute }: Limits): number =>
+export const allowedSlots = ({ allowed_slots, window_hours, slot_minutes, compute }: Limits): number =>
   allowed_slots ?? Math.round(((window_hours * 60) / slot_minutes) * compute)
 
 /** `freesAt` is when the oldest entry leaves the window. A lapsed lease's usage counts, and its slot does not. */

@@ -17,7 +17,7 @@ import { type Ask, decide } from "./Decision.ts"
 import { type State, machine } from "./QuotaMachine.ts"
 import { type Verdict, verdictOf } from "./Verdict.ts"
 
-export type { Budget } from "./Budget.ts"
+export { allowedSlots, type Budget } from "./Budget.ts"
 export type { Verdict } from "./Verdict.ts"
 
 export interface Question extends Ask {

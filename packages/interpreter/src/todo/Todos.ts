@@ -17,6 +17,7 @@ import { type State, permit, stateOf } from "./Standing.ts"
 import { machine } from "./TodoMachine.ts"
 
 export { complete, type Completion } from "./Completion.ts"
+export { aside, dossier, type Dossier } from "./Dossier.ts"
 export type { Details } from "./Drafts.ts"
 export { importPlan, type Imported } from "./Import.ts"
 export { archive, block, claim, defer, promote, reopen, supersede, unclaim } from "./Lifecycle.ts"

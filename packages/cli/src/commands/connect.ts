@@ -1,0 +1,52 @@
+import { DryRun, Goals, Project } from "@loopx/interpreter"
+import { Effect } from "effect"
+import { describeSettings, settingFlags, settingsOf } from "../control/settings.ts"
+import { lines } from "../control/words.ts"
+import { flagOrWord, required, textFlag } from "../shell/flags.ts"
+import { callerFlags, dryRunFlag, identity } from "../shell/project.ts"
+import { write } from "../shell/write.ts"
+
+export default write("connect", {
+  description:
+    "Start a goal in this project. Connecting the same objective again keeps its work and applies the settings.",
+  alias: "bootstrap",
+  examples: [
+    'loopx connect --objective "Ship CSV export" --validation-command "npm test"',
+    'loopx connect "Port to Python 3" --acceptance-command pytest --protect "tests/**" --max-cost-usd 10',
+  ],
+  flags: {
+    objective: flagOrWord("objective", "TEXT", "What the goal is to achieve"),
+    settings: settingFlags,
+    goalId: textFlag("goal-id", "ID", "Its name (default: the objective's first words)"),
+    agentId: callerFlags.agentId,
+    ...dryRunFlag,
+  },
+  run: (input) =>
+    Effect.gen(function* () {
+      const objective = yield* required(input.objective, 'Say what the goal is: loopx connect "Ship CSV export"')
+      const options = { ...(yield* settingsOf(input.settings)), objective, goalId: input.goalId }
+      const connect = (dryRun: boolean) =>
+        Effect.gen(function* () {
+          const { goal, created } = yield* Goals.connect({ ...options, ...identity(input) })
+          const others = (yield* Goals.list).filter((other) => other.goal_id !== goal.goal_id && !other.closed_at)
+          return { ...goal, created, other_goals: others.map((other) => other.goal_id) }
+        }).pipe(Effect.provide(Project.layerStore({ create: true })), Effect.provideService(DryRun, dryRun))
+      // A rehearsal comes first, so that a refusal leaves no state folder behind.
+      if (!input.dryRun && !(yield* Project.locate()).exists) yield* connect(true)
+      return yield* connect(input.dryRun)
+    }),
+  text: (goal) => {
+    const named = goal.other_goals.length > 0 ? ` --goal-id ${goal.goal_id}` : ""
+    return lines(
+      goal.created
+        ? `Connected goal ${goal.goal_id}.`
+        : `Goal ${goal.goal_id} was connected already. Its work is kept.`,
+      describeSettings(goal),
+      goal.validation_command === undefined &&
+        `\nWithout a check, "done" is only the agent's word. Add one: loopx configure-goal${named} --validation-command CMD`,
+      "\nNext:",
+      `  loopx todo import PLAN.md${named}  # or \`todo add TEXT\`; with no todos, the agent plans first`,
+      `  loopx run --host pi${named}        # or claude, codex, exec`,
+    )
+  },
+})

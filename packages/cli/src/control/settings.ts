@@ -1,0 +1,110 @@
+/** A goal's settings, as flags and as text. */
+import { InvalidInput, Text } from "@loopx/core"
+import { type Goal, type Goals, Quota, Spelling } from "@loopx/interpreter"
+import { Effect } from "effect"
+import { type Command, Flag } from "effect/cli"
+import { optional } from "../shell/command.ts"
+import { listFlag, spelledFlag, textFlag } from "../shell/flags.ts"
+import { dollars, fields, grouped } from "./words.ts"
+
+const { count, duration, formatDuration, money, number } = Spelling
+
+export const settingFlags = {
+  plain: {
+    validationCommand: textFlag("validation-command", "CMD", "The check that every todo has to leave passing"),
+    acceptanceCommand: textFlag("acceptance-command", "CMD", "The check that closes the goal when nothing is left"),
+    protect: listFlag("protect", "GLOB", "Paths that no turn may change"),
+    setupCommand: textFlag("setup-command", "CMD", "Prepares an agent's worktree, such as npm ci"),
+    remote: textFlag("remote", "NAME", "The git remote through which several machines share the work"),
+    reviewPaths: listFlag("review-path", "GLOB", "Paths whose changes from a worktree wait for review"),
+    allowAgentCommands: optional(
+      Flag.Boolean("allow-agent-commands"),
+      "Run commands that agents write without asking; --no-allow-agent-commands takes it back",
+    ),
+    capabilities: listFlag("capability", "NAME", "A capability that the goal's agents have"),
+    outcomeMarkers: listFlag("outcome-marker", "GLOB", "Paths that count as real progress"),
+    mustAdvance: textFlag("must-advance", "TEXT", "What a turn has to advance after too many that did not"),
+  },
+  bridges: listFlag("bridge", "NAME=CMD", "A capability that an agent may set up, and the command that proves it"),
+  spelled: {
+    maxCostUsd: spelledFlag("max-cost-usd", "USD", money, "Money per window (default 25)"),
+    maxTokens: spelledFlag("max-tokens", "N", count, "Tokens per window (default 50M)"),
+    maxTimeMs: spelledFlag("max-time", "DURATION", duration, "Agent time per window (default: no cap)"),
+    allowedSlots: spelledFlag("allowed-slots", "N", count, "Validated turns per window (default 1440)"),
+    windowHours: spelledFlag("quota-window-hours", "HOURS", number, "The rolling window (default 24)"),
+    compute: spelledFlag("quota-compute", "SHARE", number, "The share of the window's slots, 0 to 1 (default 1)"),
+    slotMinutes: spelledFlag("quota-slot-minutes", "MINUTES", number, "Minutes of the window per slot (default 1)"),
+    turnTimeoutMs: spelledFlag("turn-timeout", "DURATION", duration, "The longest turn (default 30m)"),
+    checkTimeoutMs: spelledFlag("check-timeout", "DURATION", duration, "The longest check (default 15m)"),
+    reviewFiles: spelledFlag("review-files", "N", count, "A change to more files waits for review (default 20)"),
+    reviewLines: spelledFlag("review-lines", "N", count, "A change to more lines waits for review (default 800)"),
+    surfaceStreakThreshold: spelledFlag(
+      "surface-streak-threshold",
+      "N",
+      count,
+      "Turns in a row without real progress before the goal waits; 0 clears it",
+    ),
+  },
+}
+
+const bridgeOf = (text: string): Effect.Effect<readonly [string, string], InvalidInput> => {
+  const at = text.indexOf("=")
+  return at > 0
+    ? Effect.succeed([text.slice(0, at), text.slice(at + 1)])
+    : new InvalidInput({
+        code: "invalid_bridge",
+        problem: `--bridge: "${Text.oneLine(text, 60)}" is not NAME=CMD.`,
+        hint: 'Write it like --bridge "docker=docker info".',
+      })
+}
+
+export const settingsOf = Effect.fnUntraced(function* ({
+  plain,
+  bridges,
+  spelled,
+}: Command.Command.Config.Infer<typeof settingFlags>): Effect.fn.Return<Goals.Settings, InvalidInput> {
+  return {
+    ...plain,
+    ...(yield* Effect.all(spelled)),
+    bridges: bridges && Object.fromEntries(yield* Effect.forEach(bridges, bridgeOf)),
+  }
+})
+
+export const describeSettings = (goal: Goal, agentIds: ReadonlyArray<string> = []): string | undefined => {
+  const { limits } = goal
+  const caps = [
+    dollars(limits.max_cost_usd),
+    `${grouped(limits.max_tokens)} tokens`,
+    `${grouped(Quota.allowedSlots(limits))} slots`,
+    ...(limits.max_time_ms === undefined ? [] : [`${formatDuration(limits.max_time_ms)} of agent time`]),
+  ]
+  const reviews = agentIds.length > 1 || goal.review_paths !== undefined
+  return fields([
+    ["Objective", goal.objective],
+    ["Check", goal.validation_command ?? "none"],
+    ["Acceptance", goal.acceptance_command],
+    ["Protected", goal.protect?.join(", ")],
+    ["Budget", `${caps.join(", ")} in any ${limits.window_hours} hours`],
+    ["Compute", limits.compute !== 1 && String(limits.compute)],
+    [
+      "Time limits",
+      `${formatDuration(limits.turn_timeout_ms)} a turn, ${formatDuration(limits.check_timeout_ms)} a check`,
+    ],
+    ["Agents", agentIds.join(", ")],
+    ["Agents' commands", goal.allow_agent_commands && "run without asking"],
+    ["Set-up", goal.setup_command],
+    ["Remote", goal.remote && Text.redact(goal.remote)],
+    ["Review", reviews && `above ${limits.review_files} files or ${limits.review_lines} lines`],
+    ["Review paths", goal.review_paths?.join(", ")],
+    ["Capabilities", goal.capabilities?.join(", ")],
+    ["Denied", goal.denied_capabilities?.join(", ")],
+    ["Bridges", Object.entries(goal.bridges ?? {}).map(([name, command]) => `${name}=${command}`)],
+    ["Outcome markers", goal.outcome_markers?.join(", ")],
+    ["Surface streak", goal.surface_streak_threshold?.toString()],
+    ["Must advance", goal.must_advance],
+    [
+      "Decisions",
+      goal.standing_decisions?.map(({ scope, approved }) => `${scope} ${approved ? "approved" : "rejected"}`),
+    ],
+  ])
+}

@@ -1,0 +1,50 @@
+/** Everything on record about one todo, and what a list of todos leaves out. */
+import { Effect, Struct } from "effect"
+import { questionsIn } from "../gate/Gates.ts"
+import { type Request, inspect } from "../goal/Authority.ts"
+import * as Handoffs from "../handoff/Handoffs.ts"
+import type { Event } from "../records/Event.ts"
+import type { Evidence } from "../records/Evidence.ts"
+import { type Todo, isFinished, isHandoff } from "../records/Todo.ts"
+import type { Turn } from "../records/Turn.ts"
+import { Store } from "../store/Store.ts"
+import type { Caller } from "../store/Transaction.ts"
+import * as Leases from "../turn/Leases.ts"
+import { find } from "./Changes.ts"
+import { stateOf } from "./Standing.ts"
+import type { Listed } from "./Todos.ts"
+
+/** Its evidence, turns and history hold the latest hundred each, newest first. */
+export type Dossier = Listed & {
+  /** The undecided gates that hold it. */
+  readonly gates: ReadonlyArray<Todo>
+  readonly evidence: ReadonlyArray<Evidence>
+  readonly turns: ReadonlyArray<Turn>
+  readonly history: ReadonlyArray<Omit<Event, "records">>
+}
+
+export const dossier = (caller: Caller, id: string): Request<Dossier> =>
+  inspect(caller, function* (view) {
+    const todo = yield* find(view, id)
+    const todoId = todo.todo_id
+    const questions = isFinished(todo) || todo.task_class === "user_gate" ? [] : yield* questionsIn(view)
+    return {
+      ...todo,
+      state: stateOf(view, todo, (yield* Leases.survey(view)).live),
+      handoff_state: isHandoff(todo) ? (yield* Handoffs.project(todo)).state : undefined,
+      gates: questions
+        .filter(({ gate, holds }) => gate.global_gate || holds.some((held) => held.todo_id === todoId))
+        .map(({ gate }) => gate),
+      evidence: yield* view.evidence({ todoId }),
+      turns: yield* view.turns({ todoId }),
+      history: (yield* view.history(todoId)).map((event) => Struct.omit(event, ["records"])),
+    }
+  })
+
+/** How many suggestions and undecided gates there are beside the list of work. */
+export const aside = (caller: Caller): Request<{ readonly suggested: number; readonly open_gates: number }> =>
+  Store.use((store) =>
+    store.read(caller.goalId, (view) =>
+      Effect.succeed({ suggested: view.count("suggested"), open_gates: view.count("gate") }),
+    ),
+  )
