@@ -1,8 +1,10 @@
 // Services. Each function takes the caller first, and needs the `Store`.
+export * as Explain from "./explain/Explain.ts"
 export * as Facts from "./evidence/Facts.ts"
 export * as Gates from "./gate/Gates.ts"
 export * as Goals from "./goal/Goals.ts"
 export * as Monitors from "./monitor/Monitors.ts"
+export * as Onboarding from "./onboarding/Onboarding.ts"
 export * as Projections from "./projection/Projections.ts"
 export * as Python from "./python/Python.ts"
 export * as Quota from "./quota/Quota.ts"
@@ -21,6 +23,7 @@ export { DeliveryOutcome, Ending, Outcome, Turn } from "./records/Turn.ts"
 
 // Ports and their layers.
 export * as Project from "./project/Project.ts"
+export * as Registry from "./onboarding/Registry.ts"
 export * as Sqlite from "./store/Sqlite.ts"
 export { DryRun, Store } from "./store/Store.ts"
 export type { Caller } from "./store/Transaction.ts"

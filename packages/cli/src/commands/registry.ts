@@ -34,6 +34,9 @@ export const registry: ReadonlyArray<Entry> = [
   { section: "work", name: "resume", load: () => import("./resume.ts") },
 
   // See what happened
+  { section: "observe", name: "status", load: () => import("./status.ts") },
+  { section: "observe", name: "explain", load: () => import("./explain.ts") },
+  { section: "observe", name: "report", load: () => import("./report.ts") },
   { section: "observe", name: "machines", load: () => import("./machines.ts") },
 
   // Guard against loops

@@ -4,7 +4,7 @@ import { Machine } from "@loopx/core"
 import { Advice, advise, illegal } from "../Rules.ts"
 
 export const Facts = Schema.Struct({
-  /** How what a sink holds stands to the journal. `diverged`: the journal no longer has the event that it last saw. */
+  /** How what a sink holds stands to the journal. `diverged`: it was edited, or has seen another history. */
   copy: Schema.Literals(["current", "behind", "missing", "diverged"]),
   /** What is wrong with the state itself. No rebuild mends it. */
   flaw: Schema.Literals(["none", "unscoped_gate", "unasked", "stale_route"]),
@@ -60,7 +60,7 @@ export const machine = Machine.make({
     ),
     rule(
       "diverged",
-      gap((f) => f.copy === "diverged", "rebuild", "The sink shows a history that the store does not have."),
+      gap((f) => f.copy === "diverged", "rebuild", "The sink holds something that the store does not."),
     ),
     rule(
       "behind",

@@ -3,15 +3,15 @@ import { Effect, Option, Schema } from "effect"
 import type { LoopxError } from "@loopx/core"
 import { digest } from "../Digest.ts"
 import { consult, enforce } from "../Rules.ts"
-import { type Request, amend, inspect } from "../goal/Authority.ts"
+import { amend, inspect } from "../goal/Authority.ts"
 import type { Event } from "../records/Event.ts"
 import type { Steps } from "../store/Rows.ts"
-import { Store } from "../store/Store.ts"
+import { DryRun, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import { find } from "../todo/Changes.ts"
 import { Freshness, check, freshnessOf } from "./Freshness.ts"
-import { type Facts, machine } from "./ProjectionMachine.ts"
+import { type Facts, type Types, machine } from "./ProjectionMachine.ts"
 
 export interface Update {
   readonly goal_id: string
@@ -28,6 +28,8 @@ export interface Sink<E = never, R = never> {
   readonly name: string
   /** The cursor moves only after this succeeds, so an update can come twice and is never skipped. */
   readonly write: (update: Update) => Effect.Effect<void, E, R>
+  /** Asked when the cursor is current. False means that somebody changed or removed the copy, which is then rebuilt. */
+  readonly intact?: Effect.Effect<boolean, E, R> | undefined
 }
 
 export const SinkState = Schema.Struct({
@@ -62,40 +64,50 @@ const positionOf = Effect.fnUntraced(function* (
   return { copy: saved.seq < view.seq ? "behind" : "current", cursor: saved.seq }
 })
 
-/** Whether a sink is up to date. It changes nothing. */
-export const freshness = (caller: Caller, sink: string): Request<SinkState> =>
-  inspect(caller, function* (view) {
-    const { copy, cursor } = yield* positionOf(view, sink)
-    return { ...freshnessOf(yield* check({ copy, flaw: "none" })), sink, cursor, seq: view.seq }
+const survey = Effect.fnUntraced(function* <E, R>(
+  goalId: string,
+  { name, intact = Effect.succeed(true) }: Pick<Sink<E, R>, "name" | "intact">,
+  from?: Types["state"],
+): Effect.fn.Return<{ readonly state: SinkState; readonly rebuild: boolean }, E | LoopxError, R | Store> {
+  const { copy, cursor, seq } = yield* inspect({ goalId }, function* (view) {
+    return { ...(yield* positionOf(view, name)), seq: view.seq }
   })
+  const altered = copy === "current" && !(yield* intact)
+  const checked = yield* check({ copy: altered ? "diverged" : copy, flaw: "none" }, from)
+  const state = { ...freshnessOf(checked), sink: name, cursor, seq }
+  return { state, rebuild: checked.interpretation.decision === "rebuild" }
+})
+
+/** Whether a sink is up to date. It changes nothing. */
+export const freshness = <E = never, R = never>(
+  caller: Caller,
+  sink: string | Sink<E, R>,
+): Effect.Effect<SinkState, E | LoopxError, R | Store> =>
+  Effect.map(survey<E, R>(caller.goalId, typeof sink === "string" ? { name: sink } : sink), ({ state }) => state)
 
 /** Writes to a sink until it has every event that the goal had when this began. */
 export const sync = Effect.fnUntraced(function* <E, R>(
   { goalId }: Caller,
   sink: Sink<E, R>,
 ): Effect.fn.Return<SinkState, E | LoopxError, R | Store> {
-  let from: Parameters<typeof check>[1] = "source"
-  let target: number | undefined
-  for (;;) {
-    const { state, seq, work } = yield* inspect({ goalId }, function* (view) {
-      const { copy, cursor } = yield* positionOf(view, sink.name)
-      const checked = yield* check({ copy, flaw: "none" }, from)
-      const state = { ...freshnessOf(checked), sink: sink.name, cursor, seq: view.seq }
-      const rebuild = checked.interpretation.decision === "rebuild"
-      if (checked.state === "view" || (!rebuild && (cursor ?? 0) >= (target ?? Infinity)))
-        return { state, seq: view.seq }
-      const events = rebuild ? [] : yield* view.events({ after: cursor ?? 0, limit: eventsPerUpdate })
-      const next = yield* cursorAt(view, events.at(-1)?.seq ?? view.seq)
-      return { state, seq: view.seq, work: { next, update: { goal_id: goalId, seq: next.seq, rebuild, events } } }
+  let { state, rebuild } = yield* survey(goalId, sink)
+  const target = state.seq
+  while (rebuild || (state.state === "gap" && (state.cursor ?? 0) < target)) {
+    const repair = yield* consult(machine, state.state, { _tag: "Repair" })
+    const after = rebuild ? undefined : (state.cursor ?? 0)
+    const { events, next } = yield* inspect({ goalId }, function* (view) {
+      const events = after === undefined ? [] : yield* view.events({ after, limit: eventsPerUpdate })
+      return { events, next: yield* cursorAt(view, events.at(-1)?.seq ?? view.seq) }
     })
-    if (work === undefined) return state
-    target ??= seq
-    from = (yield* consult(machine, state.state, { _tag: "Repair" })).state
-    yield* sink.write(work.update)
+    yield* sink.write({ goal_id: goalId, seq: next.seq, rebuild, events })
     yield* amend({ goalId }, function* (tx) {
-      yield* tx.putMark(markOf(sink.name), JSON.stringify(work.next))
+      yield* tx.putMark(markOf(sink.name), JSON.stringify(next))
     })
+    // In a dry run the cursor never moves.
+    if (yield* DryRun) break
+    ;({ state, rebuild } = yield* survey<never, never>(goalId, { name: sink.name }, repair.state))
   }
+  return state
 })
 
 /** Keeps a sink up to date until it is interrupted or the sink fails. */

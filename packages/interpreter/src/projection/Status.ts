@@ -4,6 +4,7 @@ import { type LoopxError, Text } from "@loopx/core"
 import * as Remedy from "../explain/Remedy.ts"
 import * as Holds from "../gate/Holds.ts"
 import { type Request, inspect } from "../goal/Authority.ts"
+import { progressOf, reasonOf } from "../onboarding/Progress.ts"
 import * as Budget from "../quota/Budget.ts"
 import { type Decision, decide } from "../quota/Decision.ts"
 import { Grade, Instant, Usage } from "../records/Fields.ts"
@@ -23,8 +24,8 @@ const maybe = Schema.NullOr(string)
 const brief = { todo_id: string, text: string }
 
 export const Need = Schema.Struct({
-  /** `decision`: the goal waits for the owner, and no todo stands for that. */
-  kind: Schema.Literals(["question", "reminder", "decision"]),
+  /** `decision`: the goal waits for the owner, and no todo stands for that. `setup`: onboarding needs repair. */
+  kind: Schema.Literals(["question", "reminder", "decision", "setup"]),
   todo_id: maybe,
   text: string,
   command: maybe,
@@ -214,6 +215,7 @@ export const statusIn = Effect.fnUntraced(function* (
 
   const questions = (decisions[0]?.scene.gates ?? []).filter((gate) => Holds.isAsking(view, gate))
   const reminders = yield* view.lane("reminder", { limit })
+  const onboarding = yield* progressOf(view)
   const stuck = agents.find(({ rule }) => ownersMove.has(rule))
   const need = (kind: Need["kind"], todo: Todo, command: string): Need => ({
     kind,
@@ -225,6 +227,9 @@ export const statusIn = Effect.fnUntraced(function* (
     ...questions.slice(0, limit).map((gate) => need("question", gate, Remedy.approve(spell, gate))),
     ...(stuck && questions.length === 0
       ? [{ kind: "decision", todo_id: null, text: stuck.reason, command: stuck.next_command } as const]
+      : []),
+    ...(onboarding.state === "repair_needed" || onboarding.state === "global_sync_pending"
+      ? [{ kind: "setup", todo_id: null, text: reasonOf(onboarding), command: spell("sync-global") } as const]
       : []),
     ...reminders.map((todo) => need("reminder", todo, spell("todo", "complete", "--todo-id", todo.todo_id))),
   ]
@@ -247,7 +252,7 @@ export const statusIn = Effect.fnUntraced(function* (
   }
   return {
     goal_id: goal.goal_id,
-    objective: Text.oneLine(goal.objective, 400),
+    objective: goal.objective,
     phase: Phase.literals.find((phase) => applies[phase]) ?? "waiting",
     seq: view.seq,
     at: view.at,
