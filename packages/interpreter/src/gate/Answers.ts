@@ -108,6 +108,9 @@ const answerFor = Effect.fnUntraced(function* (
         ? undefined
         : {
             text: instead,
+            task_class: "advancement_task" as const,
+            monitor: undefined,
+            proposed_command: undefined,
             required_decision_scopes: undefined,
             required_capabilities: undefined,
             validation_command: undefined,

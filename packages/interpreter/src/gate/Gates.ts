@@ -3,9 +3,10 @@ import { Effect } from "effect"
 import { Text } from "@loopx/core"
 import { enforce } from "../Rules.ts"
 import { type Request, inspect, transact } from "../goal/Authority.ts"
+import { isFor } from "../handoff/Handoffs.ts"
 import * as Check from "../input/Check.ts"
 import type { Citation } from "../records/Fields.ts"
-import { type Todo, isFinished } from "../records/Todo.ts"
+import { type Todo, isFinished, isReminder } from "../records/Todo.ts"
 import { Link } from "../store/Index.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
@@ -15,7 +16,7 @@ import { resolve } from "../todo/Condition.ts"
 import { type Details, fieldsOf } from "../todo/Drafts.ts"
 import * as Answers from "./Answers.ts"
 import { type Types, machine } from "./GateMachine.ts"
-import { isAsking } from "./Holds.ts"
+import { isAsking, sceneOf, weigh } from "./Holds.ts"
 import { ask } from "./Questions.ts"
 import * as Scope from "./Scope.ts"
 
@@ -129,11 +130,28 @@ export const reject = (
   options: { readonly answer?: string | undefined; readonly instead?: string | undefined } = {},
 ): Request<Decided> => decide(caller, todoId, false, options)
 
+/** A gate cannot wait for work that it holds itself. */
+const refuseDeadlock = Effect.fnUntraced(function* (tx: Transaction, gate: Todo, condition: string): Checks<void> {
+  const awaitedId = /^(?:todo_done|monitor_changed):(.+)$/.exec(condition)?.[1]
+  const awaited = awaitedId === undefined ? undefined : yield* tx.todo(awaitedId)
+  if (!awaited || isFinished(awaited) || isReminder(awaited) || awaited.task_class === "user_gate") return
+  const scene = yield* sceneOf(tx, "")
+  for (const { agent_id } of scene.agents.filter((agent) => isFor(awaited, agent.agent_id))) {
+    if ((yield* weigh({ ...scene, agentId: agent_id }, gate, awaited)).interpretation.decision === "allow") return
+  }
+  return yield* Check.invalid(
+    "dependency_cycle",
+    `${gate.todo_id} cannot wait for ${awaited.todo_id}, because it holds that todo.`,
+    "Defer it until a time, or narrow the gate with `loopx todo update`.",
+  )
+})
+
 /** The gate keeps holding its work, and asks again when the condition is met. */
 export const defer = (caller: Caller, todoId: string, resumeWhen: string): Request<Decided> =>
   transact(caller, function* (tx) {
     const { gate, rule } = yield* permit(tx, todoId, { _tag: "Defer", byOwner: caller.agentId === undefined })
     const condition = yield* resolve(tx, resumeWhen, gate.unblocks_todo_id ?? gate.todo_id)
+    yield* refuseDeadlock(tx, gate, condition.resume_when ?? "")
     const deferred = yield* save(
       tx,
       { ...gate, ...condition, status: "deferred" },

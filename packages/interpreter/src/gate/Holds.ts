@@ -39,6 +39,13 @@ export const sceneOf = Effect.fnUntraced(function* (
   }
 })
 
+/** loopx polls a monitor on its own account, so it makes no difference which agent asks. */
+export const pollingOf = (scene: Scene, monitor: Todo): Scene => ({
+  ...scene,
+  agentId: monitor.claimed_by ?? "",
+  capabilities: capabilitiesOf(scene.view),
+})
+
 export type Hold = { readonly rule: Citation; readonly hint?: string | undefined } & (
   | { readonly kind: "gate" | "handoff"; readonly by: Todo }
   /** `scope` and `capability` lack a question. `denied` has had its answer. */
@@ -77,6 +84,14 @@ export const wholeGates = Effect.fnUntraced(function* (
     if (rule.decision !== "allow") found.push({ gate, unscoped: rule.decision === "repair", rule })
   }
   return found
+})
+
+/** The rule under which an edit closes a gap in a gate's scope, if it does. */
+export const mend = Effect.fnUntraced(function* (view: View, before: Todo, after: Todo): Steps<Citation | undefined> {
+  const scene = yield* sceneOf(view, "")
+  const { state } = yield* weigh(scene, before)
+  if (state !== "repair" || (yield* weigh(scene, after)).state === "repair") return undefined
+  return (yield* consult(machine, state, { _tag: "Mend" })).interpretation
 })
 
 const standingOn = ({ view, agentId }: Scene, need: string): "none" | "approved" | "rejected" => {

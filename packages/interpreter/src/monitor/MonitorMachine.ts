@@ -32,6 +32,8 @@ export const machine = Machine.make({
       watchOnly: yes,
       /** Todos resume on this monitor, and it names no todo of its own to open. */
       awaited: yes,
+      /** The todo for its last change is still waiting for a turn. */
+      followUpPending: yes,
     },
   }),
   decision: Schema.Literals([
@@ -42,6 +44,7 @@ export const machine = Machine.make({
     "note",
     "resume",
     "follow_up",
+    "update",
     "expire",
     "refuse",
   ]),
@@ -102,6 +105,14 @@ export const machine = Machine.make({
       to: "changed",
       decision: "note",
       because: "The result changed, and the monitor only watches.",
+    }),
+    rule("change-joins-todo", {
+      from: watching,
+      on: "Poll",
+      when: ({ input }) => input.followUpPending,
+      to: "changed",
+      decision: "update",
+      because: "The result changed again before its todo was taken up, so that todo gets the new result.",
     }),
     rule("change-opens-todo", {
       from: watching,

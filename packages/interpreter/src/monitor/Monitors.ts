@@ -4,7 +4,8 @@ import { type LoopxError, Refused, Text } from "@loopx/core"
 import { digest } from "../Digest.ts"
 import { consult, enforce } from "../Rules.ts"
 import { evidenceOf } from "../evidence/Chain.ts"
-import { holdOn, sceneOf } from "../gate/Holds.ts"
+import { holdOn, pollingOf, sceneOf } from "../gate/Holds.ts"
+import * as Questions from "../gate/Questions.ts"
 import { type Request, amend, findAgent, inspect, transact } from "../goal/Authority.ts"
 import * as Check from "../input/Check.ts"
 import { iso } from "../records/Fields.ts"
@@ -16,6 +17,7 @@ import type { View } from "../store/View.ts"
 import { find, finish, fresh, meet, save } from "../todo/Changes.ts"
 import { isWork, resumeAll, resumed } from "../todo/Resumption.ts"
 import { type Details, create, deferral, enlist, fieldsOf } from "../todo/Drafts.ts"
+import * as Leases from "../turn/Leases.ts"
 import { isInForce } from "../vision/Review.ts"
 import { thresholds } from "../vision/VisionMachine.ts"
 import { Checker } from "../workspace/Checker.ts"
@@ -109,6 +111,20 @@ const flagStale = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Ste
     yield* tx.record({ kind: "monitor_stale", summary: "It keeps showing no change.", subject: todo.todo_id, agents })
 })
 
+const clearStale = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Steps<void> {
+  const agents = (yield* tx.agents).flatMap(({ vision, ...agent }) =>
+    vision?.stale_monitor === todo.todo_id ? [{ ...agent, vision: { ...vision, stale_monitor: undefined } }] : [],
+  )
+  if (agents.length > 0)
+    yield* tx.record({ kind: "vision_note", summary: "The monitor shows change again.", subject: todo.todo_id, agents })
+})
+
+const pendingFollowUp = Effect.fnUntraced(function* (view: View, monitor: Monitor): Steps<Todo | undefined> {
+  const todo = monitor.follow_up_todo_id === undefined ? undefined : yield* view.todo(monitor.follow_up_todo_id)
+  if (!todo || isFinished(todo) || todo.review) return undefined
+  return (yield* Leases.survey(view)).live.some((lease) => lease.todo_id === todo.todo_id) ? undefined : todo
+})
+
 /** `hash` is left out when there is no result to compare. */
 const recordPoll = Effect.fnUntraced(function* (
   tx: Transaction,
@@ -121,6 +137,7 @@ const recordPoll = Effect.fnUntraced(function* (
   const { monitor } = todo
   const condition = `monitor_changed:${todo.todo_id}`
   const waiters = yield* tx.linked(condition)
+  const pending = yield* pendingFollowUp(tx, monitor)
   const { state, interpretation: rule } = yield* enforce(
     machine,
     isFinished(todo) ? "expired" : "due",
@@ -137,11 +154,22 @@ const recordPoll = Effect.fnUntraced(function* (
       declaredMaterial,
       watchOnly: monitor.watch_only === true,
       awaited: waiters.length > 0 && monitor.on_change === undefined,
+      followUpPending: pending !== undefined,
     },
     todo.todo_id,
   )
   const changed = state === "changed"
-  const unchanged = changed ? 0 : (monitor.consecutive_no_change ?? 0) + 1
+  const followUp =
+    rule.decision === "follow_up"
+      ? fresh(tx, {
+          text: monitor.on_change ?? `Act on the change in: ${Text.oneLine(todo.text, 200)}`,
+          priority: todo.priority,
+          claimed_by: todo.claimed_by,
+          created_by: todo.created_by,
+        })
+      : undefined
+  const unchanged =
+    changed || (hash !== undefined && monitor.result_hash === undefined) ? 0 : (monitor.consecutive_no_change ?? 0) + 1
   const polled: Monitor = {
     ...monitor,
     next_due_at: iso(tx.now + monitor.cadence_ms),
@@ -150,6 +178,7 @@ const recordPoll = Effect.fnUntraced(function* (
     last_result: Text.tail(result, 1000),
     consecutive_no_change: unchanged,
     generation: (monitor.generation ?? 0) + Number(changed),
+    follow_up_todo_id: followUp?.todo_id ?? monitor.follow_up_todo_id,
   }
   const evidence = changed
     ? [evidenceOf(tx, { kind: "bundle", summary: polled.last_result || rule.observation, todo_id: todo.todo_id })]
@@ -159,17 +188,11 @@ const recordPoll = Effect.fnUntraced(function* (
     { ...todo, monitor: polled, attempts: undefined },
     { kind: changed ? "monitor_changed" : "monitor_poll", summary: rule.observation, rule, evidence },
   )
-  if (changed) yield* meet(tx, condition)
-  if (rule.decision === "follow_up") {
-    const text = monitor.on_change ?? `Act on the change in: ${Text.oneLine(todo.text, 200)}`
-    const context = `The monitor showed:\n${monitor.last_result ?? "nothing yet"}\n\nIt now shows:\n${polled.last_result}`
-    yield* enlist(
-      tx,
-      fresh(tx, { text, context, priority: todo.priority, claimed_by: todo.claimed_by, created_by: todo.created_by }),
-      "todo_add",
-      rule,
-    )
-  }
+  if (changed) yield* Effect.andThen(meet(tx, condition), clearStale(tx, todo))
+  const context = `The monitor showed:\n${monitor.last_result ?? "nothing yet"}\n\nIt now shows:\n${polled.last_result}`
+  if (followUp) yield* enlist(tx, { ...followUp, context }, "todo_add", rule)
+  if (pending && rule.decision === "update")
+    yield* save(tx, { ...pending, context }, { kind: "todo_update", summary: rule.observation, rule })
   if (!monitor.watch_only && unchanged === (monitor.max_no_change_before_replan ?? thresholds.unchangedPolls))
     yield* flagStale(tx, todo)
   return { todo: saved, changed, summary: rule.observation }
@@ -209,14 +232,18 @@ const takeDue = Effect.fnUntraced(function* (tx: Transaction, todoId: string | u
     ? [{ todo: named, rule: forced.interpretation }]
     : yield* Ticks.due(tx)) {
     if (rule.decision === "expire" && !isFinished(todo)) {
+      const waiters = yield* tx.linked(`monitor_changed:${todo.todo_id}`)
       yield* finish(
         tx,
         { ...todo, status: "done", completed_at: tx.at, reason: rule.observation },
         { kind: "monitor_expired", summary: rule.observation, rule },
       )
+      for (const { todo_id } of waiters) {
+        const waiter = yield* find(tx, todo_id)
+        if (waiter.status === "blocked") yield* Questions.aboutBlocker(tx, waiter)
+      }
     }
-    if (rule.decision !== "due" || !todo.monitor || (yield* holdOn({ ...scene, agentId: todo.claimed_by ?? "" }, todo)))
-      continue
+    if (rule.decision !== "due" || !todo.monitor || (yield* holdOn(pollingOf(scene, todo), todo))) continue
     taken.push(todo)
   }
   return taken

@@ -1,12 +1,13 @@
 /** The best work that one agent could take now, found at the heads of a few lanes. */
 import { Effect } from "effect"
-import { type Hold, type Scene, holdOn } from "../gate/Holds.ts"
+import { type Hold, type Scene, holdOn, pollingOf } from "../gate/Holds.ts"
 import * as Handoffs from "../handoff/Handoffs.ts"
 import * as Ticks from "../monitor/Ticks.ts"
 import type { Todo } from "../records/Todo.ts"
 import type { Lease } from "../records/Turn.ts"
 import { Link, rankOf } from "../store/Index.ts"
 import type { Steps } from "../store/Rows.ts"
+import { isMet } from "../todo/Condition.ts"
 import { isWork, resumed as resumedTodos } from "../todo/Resumption.ts"
 import type { Facts } from "./QuotaMachine.ts"
 
@@ -35,15 +36,16 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
   const { view, agentId } = scene
   const held: Array<Frontier["held"][number]> = []
 
-  const isUnheld = Effect.fnUntraced(function* (todo: Todo) {
-    const hold = yield* holdOn(scene, todo)
+  const isUnheld = Effect.fnUntraced(function* (todo: Todo, within = scene) {
+    const hold = yield* holdOn(within, todo)
     // Holds that loopx can act on are all kept, so that no number of gated todos hides one.
     if (hold && (held.length < mostHeld || "need" in hold)) held.push({ todo, hold })
     return hold === undefined
   })
   const firstFree = Effect.fnUntraced(function* (todos: ReadonlyArray<Todo>) {
     for (const todo of todos) {
-      if (live.some((lease) => lease.todo_id === todo.todo_id) || !Handoffs.isFor(todo, agentId)) continue
+      if (live.some((lease) => lease.todo_id === todo.todo_id)) continue
+      if ((yield* Handoffs.guard(Handoffs.isFor(todo, agentId), true)).state !== "agent_delivery") continue
       if (yield* isUnheld(todo)) return todo
     }
     return undefined
@@ -61,10 +63,12 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
   const monitors = yield* Ticks.due(view)
   const polls: Array<Ticks.Due> = []
   for (const due of monitors) {
-    if (due.rule.decision === "expire" || (due.rule.decision === "due" && (yield* isUnheld(due.todo)))) polls.push(due)
+    const { todo, rule } = due
+    if (rule.decision === "expire" || (rule.decision === "due" && (yield* isUnheld(todo, pollingOf(scene, todo)))))
+      polls.push(due)
   }
   const deferred = yield* resumedTodos(view, scene.capabilities)
-  const resumable = deferred.filter((todo) => !isWork(todo))
+  const resumable = deferred.filter((todo) => !isWork(todo) && isMet(view, todo))
   const found = (work: Facts["work"], todo?: Todo, peers: Facts["peers"] = "none"): Frontier => ({
     work,
     todo,
@@ -77,7 +81,7 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
   const { red_check } = view.goal
   if (red_check) {
     const repair = red_check.repair_todo_id === undefined ? undefined : yield* view.todo(red_check.repair_todo_id)
-    const free = yield* firstFree(repair?.status === "open" ? [repair] : [])
+    const free = yield* firstFree(repair && (repair.status === "open" || isMet(view, repair)) ? [repair] : [])
     return free ? found("check_repair", free) : found("none")
   }
 

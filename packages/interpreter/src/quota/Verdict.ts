@@ -57,11 +57,7 @@ const awaiting: Partial<Record<Action, Awaiting>> = {
 }
 
 /** Actions that wait for the owner even when no gate is open. */
-const needOwner: ReadonlySet<Action> = new Set([
-  "operator_gate_notify",
-  "todo_decision_scope_projection_repair",
-  "health_repair_wait",
-])
+const needOwner: ReadonlySet<Action> = new Set(["operator_gate_notify", "todo_decision_scope_projection_repair"])
 
 const briefOf = (todo: Todo | undefined): Brief | null =>
   todo ? { todo_id: todo.todo_id, text: Text.oneLine(todo.text, 80) } : null

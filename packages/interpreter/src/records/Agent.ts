@@ -51,7 +51,7 @@ export const Vision = Schema.Struct({
   checkpoint: Schema.optional(
     Schema.Literals(["patched", "unchanged_with_reason", "retired", "missing_required", "not_required"]),
   ),
-  /** The last replan chose to wait on monitors, so an empty frontier is no drift. */
+  /** The last replan chose to wait, for monitors or for the owner, so an empty frontier is no drift. */
   watching: flag,
   /** A monitor has shown no change for too long. */
   stale_monitor: text,

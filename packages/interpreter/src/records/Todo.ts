@@ -35,6 +35,8 @@ export const Monitor = Schema.Struct({
   consecutive_no_change: count,
   /** Material changes so far. */
   generation: count,
+  /** The todo that its latest change opened. */
+  follow_up_todo_id: text,
 })
 export type Monitor = typeof Monitor.Type
 
@@ -118,6 +120,9 @@ export const Todo = Schema.Struct({
 export type Todo = typeof Todo.Type
 
 export const isFinished = (todo: Todo): boolean => todo.status === "done" || todo.status === "superseded"
+
+/** Something for the owner to do, which no agent runs. */
+export const isReminder = (todo: Todo): boolean => todo.task_class === "user_action" || todo.task_class === "blocker"
 
 /** Work that another agent waits for. */
 export const isHandoff = (todo: Todo): boolean =>

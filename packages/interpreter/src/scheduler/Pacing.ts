@@ -4,7 +4,7 @@ import { Interpreter } from "@loopx/core"
 import { digest } from "../Digest.ts"
 import type { SchedulerAck } from "../records/Agent.ts"
 import { type Citation, iso } from "../records/Fields.ts"
-import { Action, type Awaiting, cadences, machine } from "./SchedulerMachine.ts"
+import { Action, type Awaiting, cadences, machine, unchangedLimit } from "./SchedulerMachine.ts"
 
 export interface Hint {
   readonly action: Action
@@ -51,9 +51,11 @@ export const pace = Effect.fnUntraced(function* (
   const minutesAt = (index: number): number | undefined => minutes[Math.min(index, minutes.length - 1)]
   const reset_token = digest(action, minutes, situation.identity)
 
-  let paced = yield* Interpreter.interpret(machine, chosen, {
+  const tokenChanged = ack?.reset_token !== reset_token
+  const foundAtFinalCheck = tokenChanged && mustAttempt && memory.unchanged === unchangedLimit
+  let paced = yield* Interpreter.interpret(machine, foundAtFinalCheck ? { state: "final_check", memory } : chosen, {
     _tag: "Pace",
-    tokenChanged: ack?.reset_token !== reset_token,
+    tokenChanged,
     elapsed: ack !== undefined && now - Date.parse(ack.updated_at) >= (minutesAt(memory.index) ?? Infinity) * 60_000,
   })
   paced = yield* Interpreter.interpret(machine, paced, { _tag: "Limit" })

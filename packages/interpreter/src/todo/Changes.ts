@@ -88,10 +88,18 @@ export const reopened = (todo: Todo): Todo => ({
 /** A todo that takes over from another, with everything that the other was held to. */
 export const heirOf = (tx: Transaction, todo: Todo, fields: Partial<Todo> & Pick<Todo, "text">): Todo =>
   fresh(tx, {
+    task_class: todo.task_class,
+    monitor: todo.monitor,
+    ...(todo.status === "deferred" && {
+      status: todo.status,
+      resume_when: todo.resume_when,
+      resume_ready_at: todo.resume_ready_at,
+    }),
     priority: todo.priority,
     context: todo.context,
     created_by: todo.created_by,
     validation_command: todo.validation_command,
+    proposed_command: todo.proposed_command,
     required_decision_scopes: todo.required_decision_scopes,
     required_capabilities: todo.required_capabilities,
     provides_capability: todo.provides_capability,
@@ -105,6 +113,32 @@ export const heirOf = (tx: Transaction, todo: Todo, fields: Partial<Todo> & Pick
     ...fields,
   })
 
+/** The unfinished todos that a handoff lets run. */
+const successorsOf = Effect.fnUntraced(function* (tx: Transaction, handoff: Todo): Steps<ReadonlyArray<string>> {
+  const named = handoff.unblocks_todo_id === undefined ? undefined : yield* tx.todo(handoff.unblocks_todo_id)
+  const dependents = yield* tx.linked(Link.dependsOn(handoff.todo_id))
+  const deferred = yield* tx.linked(`todo_done:${handoff.todo_id}`)
+  const all = [...(named ? [named] : []), ...dependents, ...deferred]
+  return unfinishedOf(all.filter((todo) => todo.task_class !== "user_gate")) ?? []
+})
+
+/** A monitor that has ended can no longer change, so nothing may be left waiting for that. */
+const releaseWaiters = Effect.fnUntraced(function* (tx: Transaction, monitor: Todo): Steps<void> {
+  const condition = `monitor_changed:${monitor.todo_id}`
+  const heir = monitor.superseded_by === undefined ? undefined : yield* tx.todo(monitor.superseded_by)
+  const reason = `The monitor that it waited for, ${monitor.todo_id}, ended without a change.`
+  for (const todo of yield* tx.linked(condition)) {
+    if (heir?.monitor) {
+      const resume_when = `monitor_changed:${heir.todo_id}`
+      yield* save(tx, { ...todo, resume_when }, { kind: "todo_update", summary: `Until ${resume_when}` })
+    } else if (todo.task_class === "user_gate") {
+      yield* save(tx, reopened(todo), { kind: "todo_reopen", summary: reason })
+    } else {
+      yield* save(tx, { ...reopened(todo), status: "blocked", reason }, { kind: "todo_block", summary: reason })
+    }
+  }
+})
+
 /** Records a todo as done or superseded, and lets go of everything that waited for it. */
 export const finish = Effect.fnUntraced(function* (
   tx: Transaction,
@@ -112,8 +146,7 @@ export const finish = Effect.fnUntraced(function* (
   entry: Omit<Entry, "todos">,
 ): Steps<Todo> {
   const { todo_id: id, superseded_by: heir } = todo
-  const waiting = isHandoff(todo) && todo.unblocks_todo_id ? yield* tx.todo(todo.unblocks_todo_id) : undefined
-  const successors = union(todo.successor_todo_ids, waiting && !isFinished(waiting) ? [waiting.todo_id] : [])
+  const successors = union(todo.successor_todo_ids, isHandoff(todo) ? yield* successorsOf(tx, todo) : [])
   const finished = yield* save(tx, { ...todo, successor_todo_ids: successors }, entry)
 
   // A dependent takes over what this todo was still waiting for, so that dropping an item keeps a plan's order.
@@ -127,6 +160,7 @@ export const finish = Effect.fnUntraced(function* (
     yield* save(tx, changed, { kind: "todo_update", summary: `No longer waits for ${id}.` })
   }
   yield* meet(tx, `todo_done:${id}`)
+  if (todo.monitor) yield* releaseWaiters(tx, finished)
 
   for (const gate of heir ? yield* openGates(tx) : []) {
     if (gate.unblocks_todo_id !== id || gate.topic !== undefined) continue

@@ -105,7 +105,8 @@ export const enlist = Effect.fnUntraced(function* (
   kind: string,
   rule?: Citation,
 ): Steps<Todo> {
-  const isWork = todo.status !== "suggested" && (todo.task_class === "advancement_task" || todo.monitor !== undefined)
+  const keepsOpen = todo.monitor ? !todo.monitor.watch_only : todo.task_class === "advancement_task"
+  const isWork = todo.status !== "suggested" && keepsOpen
   const author = tx.caller.agentId === undefined ? "owner" : "agent"
   const goal = isWork && tx.goal.planned_by === undefined ? ({ ...tx.goal, planned_by: author } as const) : undefined
   const saved = yield* save(tx, todo, { kind, summary: Text.oneLine(todo.text), goal, rule })

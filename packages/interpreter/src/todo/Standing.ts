@@ -2,7 +2,8 @@
 import { Effect } from "effect"
 import type { Machine } from "@loopx/core"
 import { enforce } from "../Rules.ts"
-import type { Todo } from "../records/Todo.ts"
+import { isFor } from "../handoff/Handoffs.ts"
+import { type Todo, isReminder } from "../records/Todo.ts"
 import type { Lease } from "../records/Turn.ts"
 import type { Checks } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
@@ -12,7 +13,7 @@ import { isMet } from "./Condition.ts"
 import { type Types, machine } from "./TodoMachine.ts"
 
 export type State = Types["state"]
-export type Actor = "owner" | "agent" | "peer"
+export type Actor = "owner" | "agent" | "peer" | "bystander"
 
 export const stateOf = (view: View, todo: Todo, live: ReadonlyArray<Lease>): State => {
   if (todo.archived) return "archived"
@@ -30,8 +31,11 @@ export const stateOf = (view: View, todo: Todo, live: ReadonlyArray<Lease>): Sta
   }
 }
 
-export const actorOf = (agentId: string | undefined, todo: Todo): Actor =>
-  agentId === undefined ? "owner" : (todo.claimed_by ?? agentId) === agentId ? "agent" : "peer"
+export const actorOf = (agentId: string | undefined, todo: Todo): Actor => {
+  if (agentId === undefined) return "owner"
+  if ((todo.claimed_by ?? agentId) !== agentId) return "peer"
+  return isReminder(todo) || !isFor(todo, agentId) ? "bystander" : "agent"
+}
 
 /** Puts a caller's request to the table, and gives the rule that allowed it. */
 export const permit = Effect.fnUntraced(function* (

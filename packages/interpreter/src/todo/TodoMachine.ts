@@ -5,8 +5,11 @@ import { Advice, advise, askOwner, illegal, yes } from "../Rules.ts"
 
 export const maxAttempts = 3
 
-/** `agent` holds the todo, or nobody does. `peer` is an agent that another's claim or turn keeps out. */
-const by = Schema.Literals(["owner", "agent", "peer"])
+/**
+ * `agent` holds the todo, or nobody does. `peer` is an agent that another's claim or turn keeps out. `bystander` is one
+ * that may not do the work: it is excluded, or waits for it, or the todo is the owner's own to do.
+ */
+const by = Schema.Literals(["owner", "agent", "peer", "bystander"])
 
 const pending = ["open", "claimed", "running"] as const
 const parked = ["blocked", "deferred", "resume_ready", "successor_replan"] as const
@@ -59,6 +62,13 @@ export const machine = Machine.make({
       because: "Another agent has it.",
       next: advise("Pick another todo, or have the owner reassign this one with `loopx todo claim --claimed-by`."),
     }),
+    rule("not-for-this-agent", {
+      on: "Complete",
+      when: ({ input }) => input.by === "bystander",
+      decision: "refuse",
+      because: "It is for somebody else to do.",
+      next: advise("Leave it to them. `loopx quota should-run` says what this agent can do."),
+    }),
     rule("owner-only", {
       on: ["Promote", "Edit", "Reopen", "Defer", "Supersede"],
       when: ({ state, input }) =>
@@ -67,10 +77,12 @@ export const machine = Machine.make({
           ? input.touchesAuthority
           : input._tag === "Promote" ||
             state === "blocked" ||
+            (input._tag !== "Supersede" && state === "deferred") ||
             (input._tag === "Reopen" && (state === "superseded" || state === "archived")) ||
             (input._tag === "Supersede" && input.writtenByOwner && !input.replaced)),
       decision: "refuse",
-      because: "Only the owner may promote a suggestion, change what a todo requires, lift a block or drop their todo.",
+      because:
+        "Only the owner may promote a suggestion, change what a todo requires, end a block or a wait, or drop their todo.",
       next: askOwner,
     }),
     rule("promote", { from: "suggested", on: "Promote", to: "open", decision: "open", because: "It joins the list." }),

@@ -1,6 +1,7 @@
 /** Adding, reading and editing todos. Their moves from state to state are in `Lifecycle` and `Completion`. */
 import { Effect } from "effect"
 import { consult } from "../Rules.ts"
+import { mend } from "../gate/Holds.ts"
 import { type Request, findAgent, inspect, transact } from "../goal/Authority.ts"
 import * as Handoffs from "../handoff/Handoffs.ts"
 import * as Check from "../input/Check.ts"
@@ -95,11 +96,13 @@ export const update = (caller: Caller, todoId: string, details: Details): Reques
       by,
       touchesAuthority: changed.some((name) => !allowed.has(name)),
     }))
-    return yield* save(
-      tx,
-      { ...todo, ...fields },
-      { kind: "todo_update", summary: `Changed: ${changed.join(", ")}.`, rule },
-    )
+    const updated = { ...todo, ...fields }
+    const mended = todo.task_class === "user_gate" ? yield* mend(tx, todo, updated) : undefined
+    return yield* save(tx, updated, {
+      kind: "todo_update",
+      summary: `Changed: ${changed.join(", ")}.`,
+      rule: mended ?? rule,
+    })
   })
 
 /** A todo with what is derived about it. */

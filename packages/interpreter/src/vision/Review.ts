@@ -17,8 +17,8 @@ const frontierOf = ({ goal, count }: View): ReviewFacts["frontier"] => {
   if (count("work") > 0) return "work"
   if (goal.planned_by === undefined && !goal.no_followup) return "unplanned"
   // A question keeps a goal from closing, but does not open a closed one again.
-  if (count("gate") > 0 && goal.closed_at === undefined) return "work"
-  return count("monitoring") > 0 ? "watched" : "empty"
+  const asking = count("gate") > 0 && goal.closed_at === undefined
+  return asking || count("monitoring") > 0 ? "watched" : "empty"
 }
 
 /** For one agent, or for the goal as a whole when `agent` is left out. */

@@ -8,7 +8,7 @@ export const thresholds = { laneWork: 15, laneTodos: 20, stalled: 2, chained: 5,
 export const inForce = ["active", "dream_proposal"] as const
 
 const Review = Schema.Struct({
-  /** `empty`: no unfinished work and no open question. `watched`: the same, but monitors keep the goal open. */
+  /** `empty`: no unfinished work. `watched`: the same, but monitors or questions keep the goal open. */
   frontier: Schema.Literals(["unplanned", "work", "watched", "empty"]),
   acceptance: Schema.Literals(["none", "pending", "passed", "failed"]),
   /** The owner wrote the list, or an agent has said that nothing follows it. */
@@ -183,7 +183,7 @@ export const machine = Machine.make({
       on: "Review",
       when: ({ input }) => input.frontier === "watched",
       decision: "watch",
-      because: "Only monitors are left.",
+      because: "Only monitors or questions are left.",
     }),
     rule("on-course", { on: "Review", decision: "continue", because: "Nothing calls for a replan." }),
 

@@ -132,7 +132,8 @@ export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
     const agent = yield* subjectOf(tx, given.agentId)
     const { state, obligation } = yield* standingOf(tx, agent.agent_id)
     const { path, deliveryOutcome, noFollowup } = given
-    if (given.obligationId !== undefined && given.obligationId !== obligation?.id) {
+    // A planning turn's own changes to the todos may have cleared its obligation already.
+    if (given.obligationId !== undefined && ![obligation?.id, turn?.obligation_id].includes(given.obligationId)) {
       return yield* Check.invalid(
         "unknown_obligation",
         `${Check.quoted(given.obligationId)} is not the open obligation.`,
@@ -144,6 +145,10 @@ export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
     const reason = yield* Check.optional(given.unchangedReason, "reason")
     yield* Budgets.check(packet, { ...path, unchanged_reason: reason })
     const changed = JSON.stringify(packet) !== JSON.stringify(patched(before?.packet))
+
+    // The goal's own triggers, such as a missing plan, clear only when their cause is gone.
+    if (obligation && given.obligationId === obligation.id && state !== "replan_required")
+      yield* step(agent, "replan_required", { _tag: "Draft", hasDelta: changed || noFollowup === true })
 
     const streak =
       deliveryOutcome && !turn && surfaceThreshold(tx.goal)
@@ -206,7 +211,11 @@ export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
     } as const
     // A replan starts every trigger's count afresh. A patch in passing does not.
     const vision: Vision = replanning
-      ? { ...base, watching: path?.outcome === "wait" || undefined, reviewed_lane: tx.count(`owned/${agent.agent_id}`) }
+      ? {
+          ...base,
+          watching: path?.outcome === "wait" || path?.outcome === "ask_human" || undefined,
+          reviewed_lane: tx.count(`owned/${agent.agent_id}`),
+        }
       : { ...before, ...base, dream: undefined }
     const replans = replanning ? (agent.replans ?? 0) + 1 : agent.replans
     return yield* keep(tx, { ...agent, replans }, vision, "vision_checkpoint", applied.interpretation)
