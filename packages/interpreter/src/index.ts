@@ -30,5 +30,6 @@ export type { Caller } from "./store/Transaction.ts"
 export { Checker, CheckResult } from "./workspace/Checker.ts"
 export { Workspace } from "./workspace/Workspace.ts"
 
+export * as AgentTools from "./tools/AgentTools.ts"
 export * as Machines from "./Machines.ts"
 export * as Spelling from "./input/Spelling.ts"

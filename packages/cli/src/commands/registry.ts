@@ -46,6 +46,7 @@ export const registry: ReadonlyArray<Entry> = [
   { section: "guard", name: "hook", load: () => import("./hook.ts") },
 
   // Connect other tools
+  { section: "integrate", name: "mcp", load: () => import("./mcp.ts") },
 
   // Maintain
   { section: "maintain", name: "release", load: () => import("./release.ts") },
