@@ -1,10 +1,14 @@
-import { DryRun, Goals, Project } from "@loopx/interpreter"
+import { DryRun, Goals, Onboarding, Project } from "@loopx/interpreter"
 import { Effect } from "effect"
+import { Flag } from "effect/cli"
 import { describeSettings, settingFlags, settingsOf } from "../control/settings.ts"
 import { lines } from "../control/words.ts"
+import { anyOnPath } from "../heartbeat/schedulers.ts"
+import { optional, toggle } from "../shell/command.ts"
 import { flagOrWord, required, textFlag } from "../shell/flags.ts"
 import { callerFlags, dryRunFlag, identity } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
+import { registryLayer } from "../views/everywhere.ts"
 
 export default write("connect", {
   description:
@@ -18,6 +22,11 @@ export default write("connect", {
     objective: flagOrWord("objective", "TEXT", "What the goal is to achieve"),
     settings: settingFlags,
     goalId: textFlag("goal-id", "ID", "Its name (default: the objective's first words)"),
+    heartbeat: optional(
+      Flag.Literals("heartbeat", ["ask", "yes", "no"]),
+      "Whether `loopx heartbeat install` may go ahead without --yes (default: ask)",
+    ),
+    noGlobalSync: toggle("no-global-sync", "Keep the goal out of your global registry"),
     agentId: callerFlags.agentId,
     ...dryRunFlag,
   },
@@ -29,8 +38,18 @@ export default write("connect", {
         Effect.gen(function* () {
           const { goal, created } = yield* Goals.connect({ ...options, ...identity(input) })
           const others = (yield* Goals.list).filter((other) => other.goal_id !== goal.goal_id && !other.closed_at)
-          return { ...goal, created, other_goals: others.map((other) => other.goal_id) }
-        }).pipe(Effect.provide(Project.layerStore({ create: true })), Effect.provideService(DryRun, dryRun))
+          const connected = { ...goal, created, other_goals: others.map((other) => other.goal_id) }
+          if (dryRun) return { ...connected, onboarding: null }
+          const caller = { goalId: goal.goal_id }
+          const { root } = yield* Project.locate()
+          if (input.noGlobalSync) yield* Onboarding.leaveGlobal(caller, root)
+          else if (created) yield* Onboarding.syncGlobal(caller, root)
+          const preferences = { consent: input.heartbeat, schedulable: anyOnPath() }
+          return { ...connected, onboarding: yield* Onboarding.prefer(caller, preferences) }
+        }).pipe(
+          Effect.provide([Project.layerStore({ create: true }), registryLayer()]),
+          Effect.provideService(DryRun, dryRun),
+        )
       // A rehearsal comes first, so that a refusal leaves no state folder behind.
       if (!input.dryRun && !(yield* Project.locate()).exists) yield* connect(true)
       return yield* connect(input.dryRun)
@@ -44,6 +63,8 @@ export default write("connect", {
       describeSettings(goal),
       goal.validation_command === undefined &&
         `\nWithout a check, "done" is only the agent's word. Add one: loopx configure-goal${named} --validation-command CMD`,
+      goal.onboarding?.state === "repair_needed" &&
+        `\n${goal.onboarding.reason} To try again: ${goal.onboarding.next_command}`,
       "\nNext:",
       `  loopx todo import PLAN.md${named}  # or \`todo add TEXT\`; with no todos, the agent plans first`,
       `  loopx run --host pi${named}        # or claude, codex, exec`,

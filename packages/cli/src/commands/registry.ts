@@ -23,6 +23,7 @@ export interface Entry {
 export const registry: ReadonlyArray<Entry> = [
   // Start and run
   { section: "start", name: "connect", load: () => import("./connect.ts") },
+  { section: "start", name: "heartbeat", load: () => import("./heartbeat.ts") },
 
   // Plan and decide
   { section: "work", name: "todo", load: () => import("./todo.ts") },
@@ -49,5 +50,7 @@ export const registry: ReadonlyArray<Entry> = [
   { section: "integrate", name: "mcp", load: () => import("./mcp.ts") },
 
   // Maintain
+  { section: "maintain", name: "sync-global", load: () => import("./syncGlobal.ts") },
+  { section: "maintain", name: "read-only-map", load: () => import("./readOnlyMap.ts") },
   { section: "maintain", name: "release", load: () => import("./release.ts") },
 ]

@@ -39,7 +39,7 @@ export const needLines = (needs: Goal["needs_you"]): ReadonlyArray<string> =>
   })
 
 export const progress = ({ counts }: Pick<Goal, "counts">): string =>
-  `${counts.done} of ${counts.done + counts.open} done`
+  counts.done + counts.open === 0 ? "no todos" : `${counts.done} of ${counts.done + counts.open} done`
 
 const heldLine = ({ todo_id, text, kind, reason, until }: Goal["held"][number], at: string): string => {
   const left = until === null ? undefined : Date.parse(until) - Date.parse(at)
@@ -53,7 +53,9 @@ const verdictLines = ({ agents, needs_you, phase }: Goal): ReadonlyArray<string>
   const open = agents.filter(
     ({ rule, next_command }) => rule !== "busy" && (next_command === null || !said.has(next_command)),
   )
-  const alike = Map.groupBy(open, ({ reason }) => reason)
+  const alike = Map.groupBy(open, ({ reason, todo_id, should_run }) =>
+    should_run && todo_id ? `${todo_id} can run now.` : reason,
+  )
   return [...alike].slice(0, 3).flatMap(([reason, [first, ...others]]) => {
     const who =
       agents.length > others.length + 1 ? `${[first, ...others].map((each) => each?.agent_id).join(", ")}: ` : ""

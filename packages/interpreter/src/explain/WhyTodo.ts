@@ -1,6 +1,7 @@
 /** Why a todo stands where it does. */
 import { Effect } from "effect"
 import { Text } from "@loopx/core"
+import { questionsIn } from "../gate/Gates.ts"
 import * as Holds from "../gate/Holds.ts"
 import * as Handoffs from "../handoff/Handoffs.ts"
 import { tick } from "../monitor/Ticks.ts"
@@ -43,7 +44,8 @@ const obstacleOf = Effect.fnUntraced(function* (spell: Remedy.Spell, decision: D
   if (isFinished(todo)) return { facts: [], command: null }
   if (todo.status === "suggested") return { facts: [], command: spell("todo", "promote", "--todo-id", id) }
   if (todo.task_class === "user_gate") {
-    const target = todo.unblocks_todo_id === undefined ? undefined : yield* view.todo(todo.unblocks_todo_id)
+    const [held] = (yield* questionsIn(view)).find(({ gate }) => gate.todo_id === id)?.holds ?? []
+    const target = held && (yield* view.todo(held.todo_id))
     const { interpretation: rule } = yield* Holds.weigh(scene, todo, target)
     const holds = target ? named(target) : (todo.decision_scope ?? todo.blocks_agent ?? "the whole goal")
     return {
