@@ -8,7 +8,9 @@ export * as Onboarding from "./onboarding/Onboarding.ts"
 export * as Projections from "./projection/Projections.ts"
 export * as Python from "./python/Python.ts"
 export * as Quota from "./quota/Quota.ts"
+export * as Runner from "./run/Runner.ts"
 export * as Todos from "./todo/Todos.ts"
+export * as Turns from "./turn/Turns.ts"
 export * as Visions from "./vision/Visions.ts"
 
 // Records, as they are stored and printed.

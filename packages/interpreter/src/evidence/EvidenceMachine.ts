@@ -54,6 +54,8 @@ export const machine = Machine.make({
     },
     /** For a turn that plans or observes. `result` is what it wrote back. */
     JudgeErrand: { ending: Ending, gated: yes, result: Schema.Literals(["none", "unchanged", "material"]) },
+    /** For a turn that lands a change which the owner has reviewed. */
+    JudgeMerge: { ending: Ending, withdrawn: yes },
     Record: {},
     Anchor: {},
     Compensate: { byOwner: yes },
@@ -84,7 +86,7 @@ export const machine = Machine.make({
     }),
     rule("no-attempt", {
       from: "bundle",
-      on: ["Judge", "JudgeErrand"],
+      on: ["Judge", "JudgeErrand", "JudgeMerge"],
       when: ({ input }) => input.ending in notAnAttempt,
       decision: "released",
       because: "The turn ended for a reason that was not the agent's doing.",
@@ -92,10 +94,17 @@ export const machine = Machine.make({
     }),
     rule("withdrawn", {
       from: "bundle",
-      on: "Judge",
+      on: ["Judge", "JudgeMerge"],
       when: ({ input }) => input.withdrawn,
       decision: "released",
       because: "The todo was closed or put off during the turn.",
+    }),
+    rule("reviewed", {
+      from: "bundle",
+      on: "JudgeMerge",
+      to: "validated_snapshot",
+      decision: "accepted",
+      because: "The change was validated in an earlier turn, and the owner has approved it.",
     }),
     rule("blocker-reported", {
       from: "bundle",

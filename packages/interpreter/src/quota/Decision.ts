@@ -43,6 +43,7 @@ export interface Decision {
   readonly frontier: Frontier.Frontier
   readonly scene: Holds.Scene
   readonly live: ReadonlyArray<Lease>
+  readonly lapsed: ReadonlyArray<Lease>
 }
 
 export const surfaceThreshold = (goal: Goal): number | undefined =>
@@ -134,6 +135,6 @@ export const decide = Effect.fnUntraced(function* (
     freesAt,
     frontier,
     scene,
-    live,
+    ...leases,
   }
 })

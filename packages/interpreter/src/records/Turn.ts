@@ -58,6 +58,10 @@ export const Turn = Schema.Struct({
   agent_id: Schema.String,
   kind: TurnKind,
   todo_id: text,
+  /** What it is about, in one line. */
+  title: text,
+  /** The key under which its edits are kept. Attempts that build on each other share it. */
+  work: text,
   /** The quota's effective action. */
   action: Schema.String,
   obligation_id: text,
@@ -80,6 +84,8 @@ export const Turn = Schema.Struct({
   ending: Schema.optional(Ending),
   settled_at: Schema.optional(Instant),
   summary: text,
+  /** The end of what the agent said and printed. */
+  output: text,
   grade: Schema.optional(Grade),
   /** `no_writeback`, `edited_tests`, `protected_paths` or `repeated_failure`. */
   flags: list,

@@ -37,3 +37,7 @@ export const survey = Effect.fnUntraced(function* (
   const live = all.filter(({ expires_at, holder }) => expires_at > view.at && (!holder || mayBeAlive(holder)))
   return { live, lapsed: all.filter((lease) => !live.includes(lease)) }
 })
+
+/** How long a lease outlives its last renewal. */
+export const leaseMs = 60_000
+export const renewalMs = 10_000

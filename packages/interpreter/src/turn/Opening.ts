@@ -1,0 +1,108 @@
+/** The transaction that begins a turn: it decides, takes the lease and so reserves a slot. */
+import { Effect } from "effect"
+import { Text } from "@loopx/core"
+import { consult } from "../Rules.ts"
+import { weigh } from "../gate/Holds.ts"
+import { type Ask, type Decision, decide } from "../quota/Decision.ts"
+import { type Citation, cite, iso, noUsage, numbered } from "../records/Fields.ts"
+import { type Todo, workOf } from "../records/Todo.ts"
+import type { Holder, Turn } from "../records/Turn.ts"
+import type { Checks, Steps } from "../store/Rows.ts"
+import type { Transaction } from "../store/Transaction.ts"
+import { resume } from "../todo/Resumption.ts"
+import { machine as todoMachine } from "../todo/TodoMachine.ts"
+import type { Place } from "../workspace/Workspace.ts"
+import * as Leases from "./Leases.ts"
+import { type Briefing, briefingOf } from "./Prompt.ts"
+import { abandon } from "./Settlement.ts"
+import { tidy } from "./Upkeep.ts"
+
+/** Settles the turns whose process died, mends what it can, and decides. */
+export const decideAfresh = Effect.fnUntraced(function* (tx: Transaction, ask: Ask): Checks<Decision> {
+  let decision = yield* decide(tx, tx.caller.agentId, ask)
+  for (const lease of decision.lapsed) yield* abandon(tx, lease)
+  if (decision.lapsed.length > 0) decision = yield* decide(tx, tx.caller.agentId, ask)
+  while (yield* tidy(tx, decision)) decision = yield* decide(tx, tx.caller.agentId, ask)
+  return decision
+})
+
+export interface Terms {
+  readonly mode: Place["mode"]
+  readonly workspace: string | undefined
+  readonly host: string | undefined
+  /** The process that will renew the lease. Without one, the lease lasts as long as a turn may. */
+  readonly holder: Holder | undefined
+}
+
+export interface Opened extends Briefing {
+  readonly turn: Turn
+}
+
+/** A turn beside an open gate keeps the proof that the gate does not hold it. */
+const independenceOf = ({ action, questions, scene, todo }: Decision): Effect.Effect<ReadonlyArray<Citation>> =>
+  Effect.forEach(action === "scoped_user_gate_fallback" ? questions.slice(0, 5) : [], (gate) =>
+    Effect.map(weigh(scene, gate, todo), ({ interpretation: rule }) => ({
+      ...cite(rule),
+      observation: `${gate.todo_id}: ${rule.observation}`,
+    })),
+  )
+
+/** A claim that an earlier attempt took is still the turns' to give back. */
+const takesClaim = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Steps<boolean> {
+  if (todo.claimed_by === undefined) return true
+  const [last] = todo.attempts ? yield* tx.turns({ todoId: todo.todo_id, limit: 1 }) : []
+  return last?.took_claim === true && last.started_at === todo.claimed_at
+})
+
+export const open = Effect.fnUntraced(function* (tx: Transaction, decision: Decision, terms: Terms): Steps<Opened> {
+  const { agent_id } = decision.agent
+  const chosen = decision.todo?.status === "deferred" ? yield* resume(tx, decision.todo) : decision.todo
+  const took_claim = (chosen && (yield* takesClaim(tx, chosen))) || undefined
+  const todo = chosen && took_claim ? { ...chosen, claimed_by: agent_id, claimed_at: tx.at, updated_at: tx.at } : chosen
+  const started = todo && (yield* consult(todoMachine, "claimed", { _tag: "Start" }))
+  const number = tx.count("turns") + 1
+  const turn_id = numbered("turn", number)
+  const rule = decision.transition.interpretation
+  const turn: Turn = {
+    turn_id,
+    number,
+    agent_id,
+    kind: todo === undefined ? "plan" : todo.monitor ? "observe" : todo.review ? "merge" : "deliver",
+    todo_id: todo?.todo_id,
+    title: Text.oneLine(todo?.text ?? `Plan. ${decision.obligation?.rule.observation}`),
+    work: todo && !todo.monitor ? workOf(todo) : `${turn_id}-${tx.now.toString(36)}`,
+    action: decision.action,
+    obligation_id: decision.obligation?.id,
+    host: terms.host,
+    mode: terms.mode,
+    started_at: tx.at,
+    took_claim,
+    rules: [
+      ...decision.grounds,
+      ...(yield* independenceOf(decision)),
+      cite(rule),
+      ...(started ? [cite(started.interpretation)] : []),
+    ],
+  }
+  const briefing = yield* briefingOf(tx, decision, todo)
+  yield* tx.record({
+    kind: "turn_begin",
+    summary: `${turn_id}: ${turn.title}`,
+    subject: turn.todo_id ?? turn_id,
+    rule,
+    turns: [turn],
+    todos: todo && took_claim ? [todo] : undefined,
+  })
+  const { turn_timeout_ms, check_timeout_ms } = tx.goal.limits
+  yield* tx.putLease({
+    turn_id,
+    agent_id,
+    kind: turn.kind,
+    todo_id: turn.todo_id,
+    expires_at: iso(tx.now + Leases.leaseMs + (terms.holder ? 0 : turn_timeout_ms + check_timeout_ms)),
+    holder: terms.holder,
+    workspace: terms.workspace,
+    usage: noUsage,
+  })
+  return { ...briefing, turn }
+})

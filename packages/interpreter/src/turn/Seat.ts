@@ -1,0 +1,170 @@
+/** One agent's place at a goal, from one turn to the next: it gets to the next turn, or to the reason why there is none. */
+import { Cause, Effect, Exit, Option } from "effect"
+import type { LoopxError } from "@loopx/core"
+import { type Request, amend } from "../goal/Authority.ts"
+import * as Goals from "../goal/Goals.ts"
+import * as Monitors from "../monitor/Monitors.ts"
+import { type Verdict, verdictOf } from "../quota/Verdict.ts"
+import type { SchedulerAck } from "../records/Agent.ts"
+import type { Holder, Turn } from "../records/Turn.ts"
+import { ackOf } from "../scheduler/Pacing.ts"
+import type { Store } from "../store/Store.ts"
+import type { Caller } from "../store/Transaction.ts"
+import type { CheckResult, Checker } from "../workspace/Checker.ts"
+import type { Place, Workspace } from "../workspace/Workspace.ts"
+import { conclude, giveUp, record } from "./Conclusion.ts"
+import * as Desk from "./Desk.ts"
+import type { Report } from "./Judgement.ts"
+import { type Opened, decideAfresh, open } from "./Opening.ts"
+import { holding } from "./Renewal.ts"
+
+export interface Options {
+  /** False works in place, with no branch and no commits. */
+  readonly commit?: boolean | undefined
+  /** Capabilities that the agent has, beside the goal's. */
+  readonly capabilities?: ReadonlyArray<string> | undefined
+  /** The name of the agent's program, for the log. */
+  readonly host?: string | undefined
+}
+
+export interface Seat {
+  readonly caller: Caller
+  readonly options: Options
+  readonly holder: Holder | undefined
+  /** Opened only once it is needed, since opening can switch the branch. */
+  desk: Desk.Desk | undefined
+  ack: SchedulerAck | undefined
+  /** The owner may have repaired a red check since the last process looked. */
+  rechecked: boolean
+}
+
+export const make = ({ goalId, agentId }: Caller, options: Options, holder: Holder | undefined): Seat => ({
+  caller: { goalId, agentId },
+  options,
+  holder,
+  desk: undefined,
+  ack: undefined,
+  rechecked: false,
+})
+
+export interface Taken {
+  readonly verdict: Verdict
+  readonly opened: Opened
+  readonly desk: Desk.Desk
+  readonly caller: Caller
+}
+
+export interface Idle {
+  readonly verdict: Verdict
+  readonly opened?: undefined
+  /** The last event that the verdict knows of. */
+  readonly seq: number
+  /** How long it holds if nobody writes. */
+  readonly waitMs: number
+}
+
+export type Chore =
+  | { readonly type: "polled"; readonly poll: Monitors.Poll }
+  | { readonly type: "accepted"; readonly check: CheckResult }
+
+type Needs = Store | Workspace | Checker
+
+const isAt = (desk: Desk.Desk | undefined, place: Place): desk is Desk.Desk =>
+  JSON.stringify(desk?.place) === JSON.stringify(place)
+
+/** One transaction. It begins the turn, or says what has to be done first. */
+const attempt = (
+  seat: Seat,
+  choresDoneAt: number | undefined,
+): Request<Taken | (Idle & { place: Place; first: "desk" | "poll" | "accept" | "recheck" | undefined })> =>
+  amend(seat.caller, function* (tx) {
+    const { desk, options, holder } = seat
+    const decision = yield* decideAfresh(tx, { capabilities: options.capabilities, workspace: desk?.shared })
+    const { verdict } = yield* verdictOf(decision, seat.ack)
+    const { agent, action, facts, frontier, scene } = decision
+    const place = Desk.placeOf(tx.goal, agent.agent_id, Desk.modeFor(tx.goal, scene.agents.length, options.commit))
+    const chore =
+      choresDoneAt === tx.seq || facts.paused || facts.closed
+        ? undefined
+        : frontier.polls.length > 0
+          ? "poll"
+          : action === "acceptance_check"
+            ? "accept"
+            : action === "health_repair_wait" && !seat.rechecked
+              ? "recheck"
+              : undefined
+    if (decision.shouldRun && chore === undefined && isAt(desk, place)) {
+      const opened = yield* open(tx, decision, { mode: place.mode, workspace: desk.shared, host: options.host, holder })
+      return { verdict, opened, desk, caller: { ...seat.caller, agentId: agent.agent_id, turnId: opened.turn.turn_id } }
+    }
+    const { interval_minutes, wake_at } = verdict.scheduler_hint
+    const waitMs = Math.min(
+      (interval_minutes ?? Infinity) * 60_000,
+      wake_at === null ? Infinity : Date.parse(wake_at) - tx.now,
+    )
+    seat.ack = ackOf(verdict.scheduler_hint, seat.ack, tx.at)
+    return { verdict, seq: tx.seq, waitMs, place, first: chore ?? (decision.shouldRun ? "desk" : undefined) }
+  })
+
+export const next = Effect.fnUntraced(function* (
+  seat: Seat,
+  onChore: (chore: Chore) => Effect.Effect<void>,
+): Effect.fn.Return<Taken | Idle, LoopxError, Needs> {
+  let choresDoneAt: number | undefined
+  while (true) {
+    const step = yield* Effect.withSpan(attempt(seat, choresDoneAt), "loopx.decision", {
+      attributes: { "loopx.goal_id": seat.caller.goalId },
+    })
+    if (step.opened !== undefined || step.first === undefined) {
+      // A check that passed just now says nothing after a wait.
+      if (step.opened === undefined && seat.desk) seat.desk.green = undefined
+      seat.rechecked = true
+      return step
+    }
+    if (step.first !== "desk") choresDoneAt = step.seq
+    if (step.first === "poll") {
+      for (const poll of yield* Monitors.poll(seat.caller)) yield* onChore({ type: "polled", poll })
+      continue
+    }
+    const desk = (seat.desk = isAt(seat.desk, step.place) ? seat.desk : yield* Desk.open(step.place))
+    if (step.first === "recheck") {
+      seat.rechecked = true
+      yield* Goals.recheck(seat.caller, yield* Desk.cleared(desk))
+    }
+    const check = step.first === "accept" ? yield* Goals.accept(seat.caller, yield* Desk.cleared(desk)) : undefined
+    if (check) yield* onChore({ type: "accepted", check })
+  }
+})
+
+/** Readies the files for the agent. A turn that needs no agent is settled here, and given back. */
+export const ready = Effect.fnUntraced(function* ({
+  caller,
+  desk,
+  opened,
+}: Taken): Effect.fn.Return<Turn | undefined, LoopxError, Needs> {
+  const { turn_id, kind } = opened.turn
+  if (kind === "merge") return yield* conclude(caller, desk, turn_id, {})
+  const findings = yield* holding(caller, turn_id, Desk.prepare(caller, desk, opened))
+  return findings && (yield* record(caller, turn_id, findings))
+})
+
+/** If `work` fails or is interrupted, its turn is settled as no attempt, with what `soFar` knows of it. */
+export const seeThrough = <A, R>(
+  { caller, desk, opened }: Taken,
+  work: Effect.Effect<A, LoopxError, R>,
+  soFar: () => Report,
+  onSettled: (turn: Turn) => Effect.Effect<void> = () => Effect.void,
+): Effect.Effect<A, LoopxError, R | Needs> =>
+  Effect.onExit(work, (exit) => {
+    if (Exit.isSuccess(exit)) return Effect.void
+    const detail = Option.getOrUndefined(Cause.findErrorOption(exit.cause))?.problem
+    // If this fails too, the lease runs out and the next beginning settles the turn.
+    return Effect.ignore(Effect.flatMap(giveUp(caller, desk, opened.turn.turn_id, { ...soFar(), detail }), onSettled))
+  })
+
+export const environmentOf = ({ goalId }: Caller, turn: Turn): Record<string, string> => ({
+  LOOPX_GOAL_ID: goalId,
+  LOOPX_AGENT_ID: turn.agent_id,
+  LOOPX_TODO_ID: turn.todo_id ?? "",
+  LOOPX_TURN_ID: turn.turn_id,
+})

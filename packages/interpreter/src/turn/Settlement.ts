@@ -1,0 +1,182 @@
+/** The transaction that ends a turn: evidence, the todo's change, the spend and the usage, all or nothing. */
+import { Effect } from "effect"
+import { Text } from "@loopx/core"
+import { consult } from "../Rules.ts"
+import { evidenceOf } from "../evidence/Chain.ts"
+import * as Validation from "../evidence/Validation.ts"
+import { machine as gateMachine } from "../gate/GateMachine.ts"
+import * as Questions from "../gate/Questions.ts"
+import { findTurn } from "../goal/Authority.ts"
+import * as Budget from "../quota/Budget.ts"
+import { machine as quotaMachine } from "../quota/QuotaMachine.ts"
+import { type Usage, cite, present } from "../records/Fields.ts"
+import type { Lease, Outcome, Turn } from "../records/Turn.ts"
+import type { Checks, Steps } from "../store/Rows.ts"
+import type { Transaction } from "../store/Transaction.ts"
+import * as Consequences from "./Consequences.ts"
+import { type Findings, type Judgement, type Landing, type Report, blocks, judge } from "./Judgement.ts"
+import * as Leases from "./Leases.ts"
+
+/** Totals only rise, so a report that comes twice or late counts once. */
+export const usageSoFar = (tx: Transaction, turn: Turn, { usage }: Lease, told: Report["usage"] = {}): Usage => ({
+  input_tokens: Math.max(usage.input_tokens, told.input_tokens ?? 0),
+  output_tokens: Math.max(usage.output_tokens, told.output_tokens ?? 0),
+  cost_usd: Math.max(usage.cost_usd, told.cost_usd ?? 0),
+  time_ms: Math.max(usage.time_ms, tx.now - Date.parse(turn.started_at)),
+})
+
+const landings: Readonly<Record<Landing["result"], Outcome>> = {
+  kept: "delivered",
+  merged: "delivered",
+  review: "in_review",
+  conflict: "conflict",
+  check_failed: "conflict",
+}
+
+const outcomeOf = (turn: Turn, judgement: Judgement, { ending, landing }: Findings): Outcome => {
+  if (ending === "abandoned") return "abandoned"
+  if (blocks(judgement)) return "blocked"
+  const { decision } = judgement.rule
+  if (decision === "failed" || decision === "asked" || decision === "unchanged" || decision === "released")
+    return decision
+  if (turn.kind === "plan") return "planned"
+  if (turn.kind === "observe") return "observed"
+  // Without a landing, what held the work was lifted after its files had been dealt with.
+  return landing ? landings[landing.result] : "released"
+}
+
+const summaryOf = (outcome: Outcome, { summary }: Judgement, { landing }: Findings): string => {
+  if (outcome === "in_review" && landing?.result === "review") return `${summary} ${landing.rule.observation}`
+  if (outcome !== "conflict") return summary
+  return landing?.result === "conflict"
+    ? `The change conflicts with the goal's branch in ${landing.paths.slice(0, 10).join(", ")}.`
+    : "The checks fail once the change is merged with the goal's branch."
+}
+
+const flagsOf = (turn: Turn, { failure }: Judgement, { changes }: Findings): ReadonlyArray<string> | undefined => {
+  const flags = {
+    no_writeback:
+      turn.ending === "completed" &&
+      turn.writebacks === undefined &&
+      (turn.outcome === "failed" || turn.outcome === "blocked"),
+    edited_tests: turn.edited_tests !== undefined,
+    protected_paths: (changes?.violations.length ?? 0) > 0,
+    repeated_failure: failure?.repeated === true,
+  }
+  return present(Object.entries(flags).flatMap(([name, raised]) => (raised ? [name] : [])))
+}
+
+const noteCap = Effect.fnUntraced(function* (tx: Transaction): Steps<void> {
+  const { budget } = yield* Budget.measure(tx, yield* Leases.survey(tx))
+  const cap = Budget.exhausted({ ...budget, reserved_slots: 0 })
+  if (cap !== "none")
+    yield* tx.record({ kind: "cap_reached", summary: `The cap on ${cap} is reached, with work left.` })
+})
+
+const validatedOutcomes: ReadonlyArray<Outcome> = ["delivered", "in_review", "planned", "observed"]
+const stoppedOutcomes: ReadonlyArray<Outcome> = ["failed", "blocked", "conflict"]
+
+export const settle = Effect.fnUntraced(function* (
+  tx: Transaction,
+  live: Turn,
+  lease: Lease,
+  findings: Findings,
+): Checks<Turn> {
+  const { ending = "completed", changes, landing } = findings
+  const results = findings.mergedResults ?? findings.results ?? {}
+  const { turn_id, agent_id, todo_id } = live
+  yield* tx.dropLease(turn_id)
+  const judgement = yield* judge(tx, live, lease.writebacks ?? [], findings)
+  const outcome = outcomeOf(live, judgement, findings)
+  const summary = summaryOf(outcome, judgement, findings)
+  const stands = validatedOutcomes.includes(outcome)
+  // A merge lands work that was validated, and paid for, in an earlier turn.
+  const validated = stands && live.kind !== "merge"
+  const grade = stands ? (Validation.gradeOf(judgement.rule.decision) ?? judgement.todo?.review?.grade) : undefined
+  const check = Validation.failureOf(results) ?? Validation.listOf(results)[0]
+  const evidence =
+    validated || stoppedOutcomes.includes(outcome)
+      ? evidenceOf(tx, {
+          kind: validated ? "validated_snapshot" : "blocker",
+          summary,
+          todo_id,
+          turn_id,
+          agent_id,
+          refs: present(live.claim?.evidence),
+          grade,
+          check,
+        })
+      : undefined
+  const spend = yield* consult(quotaMachine, "eligible", {
+    _tag: "Spend",
+    validated,
+    alreadySpent: false,
+    reserved: true,
+    slotsLeft: true,
+  })
+  const spent = spend.interpretation.decision === "spend"
+  const fallback =
+    stands && live.action === "scoped_user_gate_fallback"
+      ? yield* consult(gateMachine, "fallback", { _tag: "Write" })
+      : undefined
+  const rules = [
+    judgement.rule,
+    judgement.failure?.rule,
+    landing?.result === "review" ? landing.rule : undefined,
+    fallback?.interpretation,
+    spend.interpretation,
+  ]
+  // Nobody knows for how long a dead process went on after its last renewal.
+  const usage = ending === "abandoned" ? lease.usage : usageSoFar(tx, live, lease, findings.usage)
+  const unflagged: Turn = {
+    ...live,
+    rules: [...live.rules, ...rules.filter((rule) => rule !== undefined).map(cite)],
+    writebacks: lease.writebacks,
+    delivery_outcome: grade && Consequences.deliveryOutcomeOf(tx.goal, live, findings),
+    outcome,
+    ending,
+    settled_at: tx.at,
+    summary,
+    output: findings.output,
+    grade,
+    usage,
+    spent,
+    checks: present(Validation.listOf(results)),
+    diff: changes && (grade ? changes.work : changes.turn),
+    edited_tests: present(changes?.editedTests.slice(0, 50)),
+    commit: landing && ("commit" in landing ? landing.commit : findings.commit),
+    interventions: present(findings.interventions),
+    evidence_id: evidence?.evidence_id,
+  }
+  const turn = { ...unflagged, flags: flagsOf(unflagged, judgement, findings) }
+  yield* tx.record({
+    kind: "turn_settle",
+    summary: `${turn_id} ${outcome.replace("_", " ")}: ${Text.oneLine(summary, 300)}`,
+    subject: todo_id ?? turn_id,
+    rule: judgement.rule,
+    goal: Consequences.forGoal(tx.goal, turn),
+    turns: [turn],
+    evidence: evidence && [evidence],
+    ledger: [
+      Budget.entryOf(tx, {
+        agent_id,
+        turn_id,
+        slots: Number(spent),
+        evidence_id: spent ? turn.evidence_id : undefined,
+        usage,
+        validated,
+      }),
+    ],
+  })
+  yield* Consequences.forTodo(tx, turn, judgement, findings)
+  yield* Consequences.forAgent(tx, turn, judgement.todo)
+  if (ending === "check_red" && results.goal && results.goal.command === tx.goal.validation_command)
+    yield* Questions.reportRedCheck(tx, results.goal)
+  if (tx.count("work") > 0) yield* noteCap(tx)
+  return turn
+})
+
+/** Settles a turn whose lease has lapsed. From then on, whatever its process still writes is refused. */
+export const abandon = Effect.fnUntraced(function* (tx: Transaction, lease: Lease): Checks<Turn> {
+  return yield* settle(tx, yield* findTurn(tx, lease.turn_id), lease, { ending: "abandoned" })
+})

@@ -1,0 +1,134 @@
+/** Turns for a harness that drives its own agent: `begin`, let the agent work, `settle`. `Runner` does all three. */
+import { Effect } from "effect"
+import { type LoopxError, Refused } from "@loopx/core"
+import { type Request, findTurn, inspect, ownTurn, turnIsOver } from "../goal/Authority.ts"
+import * as Check from "../input/Check.ts"
+import type { Verdict } from "../quota/Verdict.ts"
+import type { Turn } from "../records/Turn.ts"
+import type { Store } from "../store/Store.ts"
+import type { Caller } from "../store/Transaction.ts"
+import { find } from "../todo/Changes.ts"
+import type { Checker } from "../workspace/Checker.ts"
+import { Workspace } from "../workspace/Workspace.ts"
+import { conclude } from "./Conclusion.ts"
+import * as Desk from "./Desk.ts"
+import type { Report } from "./Judgement.ts"
+import { Presence } from "./Leases.ts"
+import { promptOf } from "./Prompt.ts"
+import * as Renewal from "./Renewal.ts"
+import * as Seat from "./Seat.ts"
+
+export type { Report } from "./Judgement.ts"
+export type { Renewed } from "./Renewal.ts"
+
+export interface BeginOptions extends Seat.Options {
+  /**
+   * This process stays to `renew` the lease at least every half minute, and to settle the turn. If it dies, the todo is
+   * free at once. Otherwise the lease lasts for the goal's turn and check time-outs.
+   */
+  readonly attended?: boolean | undefined
+}
+
+export type Begun = { readonly verdict: Verdict } & (
+  | { readonly turn: null }
+  | {
+      readonly turn: Turn
+      readonly prompt: string
+      /** Where the agent works. */
+      readonly cwd: string
+      /** For the agent's environment, so that `loopx` knows whose turn it is. */
+      readonly env: Readonly<Record<string, string>>
+    }
+)
+
+type Work<A> = Effect.fn.Return<A, LoopxError, Store | Workspace | Checker>
+
+/** Does what needs no agent, such as polls, merges and the acceptance check, and then begins a turn if one is called for. */
+export const begin = Effect.fnUntraced(function* (asking: Caller, options: BeginOptions = {}): Work<Begun> {
+  const seat = Seat.make(asking, options, options.attended ? (yield* Presence).self : undefined)
+  while (true) {
+    const step = yield* Seat.next(seat, () => Effect.void)
+    if (step.opened === undefined) return { verdict: step.verdict, turn: null }
+    const { desk, opened, caller, verdict } = step
+    if (yield* Seat.seeThrough(step, Seat.ready(step), () => ({}))) continue
+    return {
+      verdict,
+      turn: opened.turn,
+      prompt: promptOf(opened),
+      cwd: desk.checkout.cwd,
+      env: Seat.environmentOf(caller, opened.turn),
+    }
+  }
+})
+
+const checkUsage = (usage: Report["usage"] = {}): Request<unknown> =>
+  Effect.forEach(Object.entries(usage), ([name, amount]) => Check.between(amount ?? 0, name, 0, 1e12))
+
+/** Extends a live turn's lease. `usage` is the whole turn's so far. */
+export const renew = (caller: Caller, turnId: string, usage?: Report["usage"]): Request<Renewal.Renewed> =>
+  Effect.andThen(checkUsage(usage), Renewal.renew(caller, turnId, usage))
+
+const loopxOwnEndings: ReadonlyArray<string> = ["abandoned", "check_red", "already_green"]
+
+/** Validates the turn and settles it. Settling it again changes nothing, and gives the same turn. */
+export const settle = Effect.fnUntraced(function* (asking: Caller, turnId: string, report: Report = {}): Work<Turn> {
+  yield* checkUsage(report.usage)
+  if (loopxOwnEndings.includes(report.ending ?? "")) {
+    return yield* Check.invalid(
+      "invalid_ending",
+      `Only loopx ends a turn as ${report.ending}.`,
+      "Use `interrupted` for a turn that was no attempt.",
+    )
+  }
+  const read = inspect(asking, function* (view) {
+    const turn = yield* ownTurn(view, asking, turnId)
+    if (turn.outcome === "abandoned") return yield* turnIsOver(turn)
+    return {
+      goal: view.goal,
+      turn,
+      holder: (yield* view.leases).find((lease) => lease.turn_id === turn.turn_id)?.holder,
+    }
+  })
+  const { goal, turn, holder } = yield* read
+  if (turn.outcome) return turn
+  const { self, mayBeAlive } = yield* Presence
+  if (holder && (holder.pid !== self.pid || holder.machine !== self.machine) && mayBeAlive(holder)) {
+    return yield* new Refused({
+      code: "turn_is_attended",
+      problem: `${turn.turn_id} is run by process ${holder.pid}, which settles it.`,
+      hint: "An agent reports with `loopx todo complete` and then stops.",
+    })
+  }
+  const desk = yield* Desk.open(Desk.placeOf(goal, turn.agent_id, turn.mode ?? "in_place"), true)
+  const caller = { goalId: goal.goal_id, agentId: turn.agent_id, turnId: turn.turn_id }
+  // Of two that settle at once, the slower gets the result of the faster.
+  return yield* Effect.catch(conclude(caller, desk, turn.turn_id, report), (error) =>
+    Effect.flatMap(read, (now) => (now.turn.outcome ? Effect.succeed(now.turn) : Effect.fail(error))),
+  )
+}, Effect.withSpan("loopx.settle"))
+
+export interface Filter {
+  readonly todoId?: string | undefined
+  /** Default 100. */
+  readonly limit?: number | undefined
+  /** Only turns with a lower number, for paging. */
+  readonly before?: number | undefined
+}
+
+/** Newest first. */
+export const list = (caller: Caller, filter: Filter = {}): Request<ReadonlyArray<Turn>> =>
+  inspect(caller, function* (view) {
+    const todo = yield* Check.given(filter.todoId, (id) => find(view, id))
+    return yield* view.turns({ ...filter, todoId: todo?.todo_id })
+  })
+
+export const get = (caller: Caller, turnId: string): Request<Turn> =>
+  inspect(caller, function* (view) {
+    return yield* findTurn(view, turnId)
+  })
+
+/** What a turn changed, as a patch. It is empty on another machine than the turn's. */
+export const diff = (caller: Caller, turnId: string): Request<string, Workspace> =>
+  Effect.flatMap(get(caller, turnId), (turn) =>
+    Workspace.use((workspace) => workspace.diff(caller.goalId, turn.turn_id)),
+  )
