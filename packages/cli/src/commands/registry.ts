@@ -27,17 +27,24 @@ export const registry: ReadonlyArray<Entry> = [
 
   // Plan and decide
   { section: "work", name: "todo", load: () => import("./todo.ts") },
+  { section: "work", name: "inbox", load: () => import("./inbox.ts") },
   { section: "work", name: "gate", load: () => import("./gate.ts") },
+  { section: "work", name: "monitor", load: () => import("./monitor.ts") },
+  { section: "work", name: "vision", load: () => import("./vision.ts") },
+  { section: "work", name: "refresh-state", load: () => import("./refreshState.ts") },
   { section: "work", name: "quota", load: () => import("./quota.ts") },
   { section: "work", name: "configure-goal", load: () => import("./configureGoal.ts") },
   { section: "work", name: "register-agent", load: () => import("./registerAgent.ts") },
   { section: "work", name: "pause", load: () => import("./pause.ts") },
   { section: "work", name: "resume", load: () => import("./resume.ts") },
+  { section: "work", name: "close", load: () => import("./close.ts") },
+  { section: "work", name: "rollback", load: () => import("./rollback.ts") },
 
   // See what happened
   { section: "observe", name: "status", load: () => import("./status.ts") },
   { section: "observe", name: "explain", load: () => import("./explain.ts") },
   { section: "observe", name: "report", load: () => import("./report.ts") },
+  { section: "observe", name: "evidence", load: () => import("./evidence.ts") },
   { section: "observe", name: "machines", load: () => import("./machines.ts") },
 
   // Guard against loops

@@ -1,7 +1,6 @@
-/** Starting a goal, its settings and agents, pausing it, and its acceptance. */
+/** Starting a goal, its settings and agents, and pausing it. */
 import { Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
-import { evidenceOf } from "../evidence/Chain.ts"
 import * as Validation from "../evidence/Validation.ts"
 import * as Questions from "../gate/Questions.ts"
 import * as Check from "../input/Check.ts"
@@ -13,10 +12,11 @@ import { Store } from "../store/Store.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
 import { withdraw } from "../todo/Changes.ts"
 import { reconcile } from "../vision/Review.ts"
-import { type CheckResult, type Checker, passed } from "../workspace/Checker.ts"
+import { type Checker, passed } from "../workspace/Checker.ts"
 import { type Request, amend, inspect, requireOwner, transact } from "./Authority.ts"
 import * as Settings from "./Settings.ts"
 
+export { accept, close } from "./Closing.ts"
 export type { Settings } from "./Settings.ts"
 
 /** A goal's id from the first words of its objective. */
@@ -151,42 +151,6 @@ export const resume = (caller: Caller): Request<Goal> =>
       yield* tx.record({ kind: "goal_resume", summary: "Resumed.", goal })
     return tx.goal
   })
-
-const replansBeforeAsking = 3
-
-/** Runs the acceptance command in `cwd`, if nothing is left to do. A pass closes the goal, and a failure calls for a replan. */
-export const accept = Effect.fnUntraced(function* (
-  caller: Caller,
-  cwd: string,
-): Effect.fn.Return<CheckResult | undefined, LoopxError, Store | Checker> {
-  const { goal, work, done } = yield* inspect(caller, function* (view) {
-    return { goal: view.goal, work: view.count("work"), done: view.count("done") }
-  })
-  if (goal.acceptance_command === undefined || goal.closed_at !== undefined || work > 0) return undefined
-  const check = yield* Validation.run(goal, goal.acceptance_command, cwd)
-  yield* amend(caller, function* (tx) {
-    // The result speaks for the list and the command that it ran against, and another runner may have recorded its own.
-    const outdated = tx.count("work") > 0 || tx.count("done") !== done || tx.goal.acceptance_command !== check.command
-    if (outdated || tx.goal.acceptance?.passed === passed(check)) return
-    const failures = passed(check) ? undefined : (tx.goal.acceptance_failures ?? 0) + 1
-    const summary = `The acceptance command ${passed(check) ? "passes" : "fails"}.`
-    yield* tx.record({
-      kind: "acceptance_checked",
-      summary,
-      goal: { ...tx.goal, acceptance: { passed: passed(check), output: check.output }, acceptance_failures: failures },
-      evidence: [evidenceOf(tx, { kind: passed(check) ? "bundle" : "blocker", summary, check })],
-    })
-    if (failures !== undefined && failures % (replansBeforeAsking + 1) === 0) {
-      yield* Questions.aboutPlan(
-        tx,
-        `The acceptance command still fails after ${failures - 1} replans.`,
-        undefined,
-        check.output,
-      )
-    }
-  })
-  return check
-})
 
 /** Runs the goal's check again while the owner is being asked about it, and withdraws the question if it passes now. */
 export const recheck = Effect.fnUntraced(function* (
