@@ -31,13 +31,16 @@ const mainCheckoutOf = (gitFile: string): string | undefined => {
   return basename(common) === ".git" ? dirname(common) : undefined
 }
 
-/** The nearest project at or above a folder. The search ends at the top of the repository that holds the folder. */
-export const find = (start: string): Location | undefined => {
+/**
+ * The nearest project at or above a folder. The search ends at the top of the repository that holds the folder.
+ * With `orTop`, that top counts as a project, as it does in a fresh clone whose goals are in a shared database.
+ */
+export const find = (start: string, orTop = false): Location | undefined => {
   for (let folder = start; ; folder = dirname(folder)) {
-    if (exists(at(folder))) return at(folder)
     const git = statSync(join(folder, ".git"), { throwIfNoEntry: false })
+    if (exists(at(folder)) || (orTop && git?.isDirectory())) return at(folder)
     const main = git?.isFile() ? mainCheckoutOf(join(folder, ".git")) : undefined
-    const twin = main === undefined || main === folder ? undefined : find(join(main, relative(folder, start)))
+    const twin = main === undefined || main === folder ? undefined : find(join(main, relative(folder, start)), orTop)
     if (twin || git?.isDirectory() || dirname(folder) === folder) return twin
   }
 }

@@ -1,10 +1,11 @@
 /** A project on disk, as layers: its store, and the workspace and shell in which its turns run. */
+import { existsSync } from "node:fs"
 import { dirname, resolve } from "node:path"
-import { Config, Effect, type FileSystem, Layer, Option } from "effect"
+import { Config, Effect, type FileSystem, Layer, Option, Redacted } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 import { Fault, InvalidInput } from "@loopx/core"
 import * as Sqlite from "../store/Sqlite.ts"
-import { DryRun, type Store } from "../store/Store.ts"
+import { type Database, DryRun, type Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"
 import type { Workspace } from "../workspace/Workspace.ts"
 import * as Location from "./Location.ts"
@@ -36,49 +37,77 @@ const onDisk = <A>(folder: string, work: () => A): Effect.Effect<A, Fault> =>
       }),
   })
 
-/** `LOOPX_STATE_DIR` if it is set, else the nearest `.loopx`, else where one would be made. It creates nothing. */
+/** The URL of the shared database, if one is chosen. */
+export const databaseUrl: Effect.Effect<Redacted.Redacted | undefined> = Effect.map(
+  variable("LOOPX_DATABASE_URL"),
+  (url) => (url?.trim() ? Redacted.make(url.trim()) : undefined),
+)
+
+/**
+ * `LOOPX_STATE_DIR` if it is set, else the nearest `.loopx`, else where one would be made. It creates nothing.
+ * With a shared database there is always a project: failing a `.loopx`, it is the repository that holds `cwd`.
+ */
 export const locate = Effect.fnUntraced(function* (
   cwd = ".",
+  { create }: Pick<Options, "create"> = {},
 ): Effect.fn.Return<Location.Location & { readonly exists: boolean }, Fault> {
   const named = yield* variable("LOOPX_STATE_DIR")
+  const shared = (yield* databaseUrl) !== undefined
   return yield* onDisk(cwd, () => {
     const location = named
       ? { root: dirname(resolve(named)), stateDir: resolve(named) }
-      : (Location.find(resolve(cwd)) ?? Location.at(resolve(cwd)))
-    return { ...location, exists: Location.exists(location) }
+      : (Location.find(resolve(cwd), shared && !create) ?? Location.at(resolve(cwd)))
+    return { ...location, exists: shared || Location.exists(location) }
   })
 })
 
-/** The project's store. */
-export const layerStore = ({ cwd, create }: Options = {}): Layer.Layer<Store, InvalidInput | Fault> =>
+const noStore = (location: Location.Location): InvalidInput =>
+  Location.exists(location)
+    ? new InvalidInput({
+        code: "database_url_needed",
+        problem: `The project in ${location.root} keeps its goals in PostgreSQL.`,
+        hint: "Set LOOPX_DATABASE_URL.",
+      })
+    : new InvalidInput({
+        code: "no_goal",
+        problem: `There is no loopx project in ${location.root} or above it.`,
+        hint: "Start one with `loopx connect --objective TEXT`.",
+      })
+
+/** The project's store, with what backups and health checks need besides. */
+export const layerDatabase = ({ cwd, create }: Options = {}): Layer.Layer<Database, InvalidInput | Fault> =>
   Layer.unwrap(
     Effect.gen(function* () {
-      const location = yield* locate(cwd)
-      if (!location.exists) {
-        if (!create) {
-          return yield* new InvalidInput({
-            code: "no_goal",
-            problem: `There is no loopx project in ${location.root} or above it.`,
-            hint: "Start one with `loopx connect --objective TEXT`.",
-          })
-        }
-        if (yield* DryRun) return Sqlite.layerMemory
-        yield* onDisk(location.stateDir, () => Location.create(location, true))
+      const location = yield* locate(cwd, { create })
+      const url = yield* databaseUrl
+      const dryRun = yield* DryRun
+      const make = onDisk(location.stateDir, () => Location.create(location, url === undefined))
+      if (url !== undefined) {
+        const Postgres = yield* Effect.promise(() => import("../store/Postgres.ts"))
+        return Layer.tap(Postgres.layer(url), () => (create && !dryRun ? make : Effect.void))
+      }
+      if (!existsSync(Location.databaseFile(location))) {
+        if (!create) return yield* noStore(location)
+        if (dryRun) return Sqlite.layerMemory
+        yield* make
       }
       return Sqlite.layer(Location.databaseFile(location))
     }),
   )
 
+/** The project's store: the database that `LOOPX_DATABASE_URL` names, else the file in `.loopx`. */
+export const layerStore: (options?: Options) => Layer.Layer<Store, InvalidInput | Fault> = layerDatabase
+
 type Platform = FileSystem.FileSystem | ChildProcessSpawner.ChildProcessSpawner
 
 /** The project's files under git, and its checks in the shell. */
-export const layerWorkspace = ({ cwd }: Options = {}): Layer.Layer<Workspace | Checker, Fault, Platform> =>
+export const layerWorkspace = ({ cwd, create }: Options = {}): Layer.Layer<Workspace | Checker, Fault, Platform> =>
   Layer.unwrap(
     Effect.gen(function* () {
       // Most commands only read the store, and should not pay for loading these.
       const git = yield* Effect.promise(() => import("../workspace/GitWorkspace.ts"))
       const shell = yield* Effect.promise(() => import("../workspace/ShellChecker.ts"))
-      return Layer.provideMerge(git.layer(yield* locate(cwd)), shell.layer)
+      return Layer.provideMerge(git.layer(yield* locate(cwd, { create })), shell.layer)
     }),
   )
 

@@ -1,6 +1,7 @@
 /** The stored format, in SQL that SQLite and PostgreSQL both take. A released migration never changes. */
 import { Effect } from "effect"
-import { Migrator, SqlClient, type SqlError } from "effect/sql"
+import { Migrator, SqlClient, SqlError } from "effect/sql"
+import { type Query, storeFault } from "./Rows.ts"
 
 const initial = [
   `CREATE TABLE loopx_events (goal_id TEXT NOT NULL, seq INTEGER NOT NULL, subject TEXT, body TEXT NOT NULL,
@@ -35,8 +36,23 @@ const initial = [
     PRIMARY KEY (goal_id, name))`,
 ]
 
-const statements = (all: ReadonlyArray<string>): Effect.Effect<void, SqlError.SqlError, SqlClient.SqlClient> =>
-  SqlClient.SqlClient.use((sql) => Effect.forEach(all, (statement) => sql.unsafe(statement), { discard: true }))
+const initialOnPostgres = [
+  // Text sorts by its bytes, as in SQLite, whatever the database's locale.
+  ...initial.map((statement) => statement.replaceAll(" TEXT", ' TEXT COLLATE "C"')),
+  `CREATE TABLE loopx_receipts (receipt UUID PRIMARY KEY, at TIMESTAMPTZ NOT NULL)`,
+  `CREATE INDEX loopx_receipts_at ON loopx_receipts (at)`,
+]
 
-export const migrate: Effect.Effect<unknown, Migrator.MigrationError | SqlError.SqlError, SqlClient.SqlClient> =
-  Migrator.make({})({ table: "loopx_migrations", loader: Migrator.fromRecord({ "1_initial": statements(initial) }) })
+/** Any number of processes may do this at once. */
+export const migrate = (sql: SqlClient.SqlClient, location: string): Query<unknown> => {
+  const run = (statements: ReadonlyArray<string>) => Effect.forEach(statements, (statement) => sql.unsafe(statement))
+  const loader = Migrator.fromRecord({
+    "1_initial": run(sql.onDialectOrElse({ pg: () => initialOnPostgres, orElse: () => initial })),
+  })
+  return Migrator.make({})({ table: "loopx_migrations", loader }).pipe(
+    Effect.provideService(SqlClient.SqlClient, sql),
+    Effect.catchTag("MigrationError", (error) =>
+      Effect.fail(SqlError.isSqlError(error.cause) ? error.cause : storeFault(location, error)),
+    ),
+  )
+}

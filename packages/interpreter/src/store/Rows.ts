@@ -1,6 +1,6 @@
 /** Rows into records, and the database's failures into ours. */
 import { Effect, Schema } from "effect"
-import type { SqlError } from "effect/sql"
+import { SqlError } from "effect/sql"
 import { Fault, type LoopxError, Text } from "@loopx/core"
 
 export type Query<A> = Effect.Effect<A, SqlError.SqlError | Fault>
@@ -34,15 +34,38 @@ export const bodies = <A>(schema: Schema.Decoder<A>): ((rows: Query<ReadonlyArra
 export const first = <A>(query: Query<ReadonlyArray<A>>): Query<A | undefined> => Effect.map(query, (all) => all[0])
 
 const deepestMessage = (error: unknown): string =>
-  error instanceof Error ? (error.cause === undefined ? error.message : deepestMessage(error.cause)) : String(error)
+{
+  if (!(error instanceof Error)) return String(error)
+  // A host with several addresses fails once for each, and the error around those has no message.
+  const inner: unknown = error instanceof AggregateError ? error.errors[0] : error.cause
+  return inner === undefined ? error.message : deepestMessage(inner)
+}
 
-export const storeFault = (location: string, error: unknown): Fault =>
-  new Fault({
+const hintFor = (message: string): string =>
+  /malformed|not a database/.test(message)
+    ? "The file is damaged. Try `loopx export FILE`, then move it away and import that file or a backup."
+    : "Check that it is reachable and writable and has free space, then try again."
+
+export const storeFault = (location: string, error: unknown, hint?: string): Fault => {
+  const message = Text.redact(deepestMessage(error)).replace(/\.$/, "")
+  return new Fault({
     code: "store_unavailable",
-    problem: `The store at ${location} failed: ${Text.redact(deepestMessage(error))}.`,
-    hint: "Check that it is reachable and writable and has free space, then try again.",
+    problem: `The store at ${location} failed: ${message}.`,
+    hint: hint ?? hintFor(message),
     cause: error,
   })
+}
+
+/** An operation on the store at `location`, with the database's failures as ours. */
+export const guardedAt =
+  (location: string) =>
+  <A, E, R>(
+    operation: Effect.Effect<A, E | SqlError.SqlError, R>,
+  ): Effect.Effect<A, Exclude<E, SqlError.SqlError> | Fault, R> =>
+    operation.pipe(
+      Effect.catchIf(SqlError.isSqlError, (error) => Effect.fail(storeFault(location, error))),
+      Effect.withTracerEnabled(false),
+    )
 
 /** The body of a function that only reads or writes the store. */
 export type Steps<A, E = never> = Effect.fn.Return<A, E | Fault | SqlError.SqlError>

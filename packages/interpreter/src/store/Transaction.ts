@@ -39,6 +39,10 @@ export interface Transaction extends View.View {
 
 const json = JSON.stringify
 
+export const append = (sql: SqlClient.SqlClient, event: Event): Query<unknown> =>
+  sql`INSERT INTO loopx_events (goal_id, seq, subject, body)
+    VALUES (${event.goal_id}, ${event.seq}, ${event.subject ?? null}, ${json(event)})`
+
 export const make = (sql: SqlClient.SqlClient, head: View.Head, now: number, caller: Caller): Transaction => {
   const id = head.goal.goal_id
   const { counts } = head
@@ -127,8 +131,7 @@ export const make = (sql: SqlClient.SqlClient, head: View.Head, now: number, cal
       rule: rule && cite(rule),
       records,
     }
-    yield* sql`INSERT INTO loopx_events (goal_id, seq, subject, body)
-      VALUES (${id}, ${event.seq}, ${event.subject ?? null}, ${json(event)})`
+    yield* append(sql, event)
   })
 
   const read = view.todo

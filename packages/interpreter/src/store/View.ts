@@ -134,7 +134,8 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
       count(linkTally(link)) === 0
         ? none
         : todos(sql`SELECT body FROM loopx_links AS l CROSS JOIN loopx_todos AS t WHERE l.goal_id = ${id}
-        AND link = ${link} AND t.goal_id = l.goal_id AND t.todo_id = l.todo_id LIMIT ${Math.min(limit, last)}`),
+        AND link = ${link} AND t.goal_id = l.goal_id AND t.todo_id = l.todo_id ORDER BY l.todo_id
+        LIMIT ${Math.min(limit, last)}`),
     turn: (turnId) => first(turnRows(sql`SELECT body FROM loopx_turns WHERE goal_id = ${id} AND turn_id = ${turnId}`)),
     turns: ({ limit = 100, todoId, before = last } = {}) =>
       turnRows(sql`SELECT body FROM loopx_turns WHERE goal_id = ${id} ${ofTodo(todoId)} AND number < ${before}
@@ -148,7 +149,7 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
     anchors: (prefix) =>
       Effect.map(
         sql<{ anchor: string }>`SELECT anchor FROM loopx_evidence WHERE goal_id = ${id} AND anchor IS NOT NULL
-          AND substr(anchor, 1, ${prefix.length}) = ${prefix}`,
+          AND substr(anchor, 1, length(${prefix})) = ${prefix} ORDER BY anchor`,
         (rows) => rows.map((row) => row.anchor),
       ),
     spentSince,
@@ -156,7 +157,8 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
       ledgerRows(sql`SELECT body FROM loopx_ledger WHERE goal_id = ${id} AND at_ms > ${since}
         ORDER BY at_ms, number LIMIT ${Math.min(limit, last)}`),
     ledgerOf: (evidenceId) =>
-      ledgerRows(sql`SELECT body FROM loopx_ledger WHERE goal_id = ${id} AND evidence_id = ${evidenceId}`),
+      ledgerRows(sql`SELECT body FROM loopx_ledger WHERE goal_id = ${id} AND evidence_id = ${evidenceId}
+        ORDER BY number`),
     events: ({ after, limit = 100 }) =>
       eventRows(sql`SELECT body FROM loopx_events WHERE goal_id = ${id} AND seq > ${after}
         ORDER BY seq LIMIT ${Math.min(limit, last)}`),

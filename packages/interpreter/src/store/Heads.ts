@@ -1,0 +1,31 @@
+/** A goal's own row: its settings, the number of its last event, and its counts. */
+import { Effect } from "effect"
+import type { SqlClient } from "effect/sql"
+import { Goal } from "../records/Goal.ts"
+import * as Format from "./Format.ts"
+import { type Query, type Row, type Steps, decoder } from "./Rows.ts"
+import { type Head, decodeCounts } from "./View.ts"
+
+const decodeGoal = decoder(Goal)
+
+/** It checks the format each time, because a newer release may migrate the store under a process that runs for days. */
+export const load = Effect.fnUntraced(function* (
+  sql: SqlClient.SqlClient,
+  location: string,
+  goalId: string,
+): Steps<Head | undefined> {
+  const [row] = yield* sql<Row & { seq: number | null; counts: string; format: number }>`SELECT seq, counts, body, format
+    FROM (${sql.literal(Format.query)}) AS stored LEFT JOIN loopx_goals ON goal_id = ${goalId}`
+  yield* Format.admit(location, row?.format ?? 0)
+  if (row === undefined || row.seq === null) return undefined
+  return { goal: yield* decodeGoal(row.body), seq: row.seq, counts: { ...(yield* decodeCounts(row.counts)) } }
+})
+
+export const save = (sql: SqlClient.SqlClient, { goal, seq, counts }: Head): Query<unknown> =>
+  sql`INSERT INTO loopx_goals (goal_id, seq, counts, body)
+    VALUES (${goal.goal_id}, ${seq}, ${JSON.stringify(counts)}, ${JSON.stringify(goal)})
+    ON CONFLICT (goal_id) DO UPDATE SET seq = excluded.seq, counts = excluded.counts, body = excluded.body`
+
+/** Zero for a goal that does not exist. */
+export const seqOf = (sql: SqlClient.SqlClient, goalId: string): Query<number> =>
+  Effect.map(sql<{ seq: number }>`SELECT seq FROM loopx_goals WHERE goal_id = ${goalId}`, ([row]) => row?.seq ?? 0)
