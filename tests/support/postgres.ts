@@ -13,7 +13,9 @@ const serverUser = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undef
 
 const systemPrograms = () => {
   const folder = spawnSync("pg_config", ["--bindir"], { encoding: "utf8" }).stdout?.trim()
-  return folder && ["postgres", "initdb", "psql"].every((name) => fs.existsSync(join(folder, name))) ? folder : undefined
+  return folder && ["postgres", "initdb", "psql"].every((name) => fs.existsSync(join(folder, name)))
+    ? folder
+    : undefined
 }
 
 const condaPrograms = async () => {

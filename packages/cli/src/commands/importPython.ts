@@ -1,9 +1,8 @@
-import { Refused } from "@loopx/core"
 import { DryRun, Project, Python } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { command, optional } from "../shell/command.ts"
-import { dryRunFlag } from "../shell/project.ts"
+import { dryRunFlag, ownerOnly } from "../shell/project.ts"
 
 const counted = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`
 
@@ -30,13 +29,7 @@ export default command("loopx-python", {
   },
   run: ({ project = ".", runtimeRoot, dryRun }) =>
     Effect.gen(function* () {
-      if (process.env.LOOPX_AGENT_ID) {
-        return yield* new Refused({
-          code: "owner_only",
-          problem: "Only the owner may import goals.",
-          hint: "Ask the owner with `loopx gate open --text QUESTION`.",
-        })
-      }
+      yield* ownerOnly("import goals")
       const store = yield* Python.prepare({ project, runtimeRoot })
       return yield* store.pipe(
         Effect.provide(Project.layerStore({ create: true })),

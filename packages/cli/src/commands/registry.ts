@@ -59,5 +59,8 @@ export const registry: ReadonlyArray<Entry> = [
   // Maintain
   { section: "maintain", name: "sync-global", load: () => import("./syncGlobal.ts") },
   { section: "maintain", name: "read-only-map", load: () => import("./readOnlyMap.ts") },
+  { section: "maintain", name: "doctor", load: () => import("./doctor.ts") },
+  { section: "maintain", name: "export", load: () => import("./export.ts") },
+  { section: "maintain", name: "import", load: () => import("./import.ts") },
   { section: "maintain", name: "release", load: () => import("./release.ts") },
 ]

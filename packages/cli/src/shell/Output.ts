@@ -56,13 +56,14 @@ export const raw = (line: string): Effect.Effect<void> =>
 /** JSON leaves these controls as they are, and a terminal would obey them. */
 const unescapedControls = /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g
 
-const toJson = (value: unknown): string =>
-  JSON.stringify(value).replace(unescapedControls, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)
+/** The same JSON, safe to show in a terminal. */
+export const escapeControls = (json: string): string =>
+  json.replace(unescapedControls, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)
 
 /** One result on standard output: a line of JSON, or its text. Empty text prints nothing. */
 export const print = <A>(result: A, text: (result: A) => string): Effect.Effect<void> =>
   Format.use((format) => {
-    if (format === "json") return raw(toJson(result))
+    if (format === "json") return raw(escapeControls(JSON.stringify(result)))
     const lines = Text.printable(text(result)).trimEnd()
     return lines === "" ? Effect.void : raw(lines)
   })

@@ -33,6 +33,18 @@ export const identity = (given: Asking): Omit<Caller, "goalId"> => ({
   turnId: variable("LOOPX_TURN_ID"),
 })
 
+/** Refuses an agent, for a request that concerns the whole store. */
+export const ownerOnly = (action: string): Effect.Effect<void, Refused> =>
+  Effect.suspend(() =>
+    variable("LOOPX_AGENT_ID") === undefined
+      ? Effect.void
+      : new Refused({
+          code: "owner_only",
+          problem: `Only the owner may ${action}.`,
+          hint: "Ask the owner with `loopx gate open --text QUESTION`.",
+        }),
+  )
+
 /** The todo of the turn that this process is in, unless the request is about another goal. */
 export const turnTodoId = ({ goalId }: Asking): string | undefined =>
   goalId === undefined || goalId === variable("LOOPX_GOAL_ID") ? variable("LOOPX_TODO_ID") : undefined

@@ -22,10 +22,7 @@ export const admit = (location: string, format: number): Effect.Effect<void, Fau
 const formatOf = (sql: SqlClient.SqlClient): Query<number> =>
   sql.unsafe<{ format: number | null }>(query).pipe(Effect.map(([row]) => row?.format ?? 0))
 
-export const ensure = Effect.fnUntraced(function* (
-  sql: SqlClient.SqlClient,
-  engine: EngineService,
-): Steps<void> {
+export const ensure = Effect.fnUntraced(function* (sql: SqlClient.SqlClient, engine: EngineService): Steps<void> {
   // A new store has no such table. Any other failure comes back when migrating.
   const found = yield* Effect.orElseSucceed(engine.persist(formatOf(sql)), () => 0)
   if (found >= version) return yield* admit(engine.location, found)

@@ -14,7 +14,9 @@ export const load = Effect.fnUntraced(function* (
   location: string,
   goalId: string,
 ): Steps<Head | undefined> {
-  const [row] = yield* sql<Row & { seq: number | null; counts: string; format: number }>`SELECT seq, counts, body, format
+  const [row] = yield* sql<
+    Row & { seq: number | null; counts: string; format: number }
+  >`SELECT seq, counts, body, format
     FROM (${sql.literal(Format.query)}) AS stored LEFT JOIN loopx_goals ON goal_id = ${goalId}`
   yield* Format.admit(location, row?.format ?? 0)
   if (row === undefined || row.seq === null) return undefined

@@ -106,7 +106,9 @@ const makeEngine = Effect.fnUntraced(function* (location: string, { patience }: 
     persist,
     commit: commitOnce(sql, persist, location),
     lock: (goalId) =>
-      Effect.asVoid(sql`SELECT 1 FROM pg_advisory_xact_lock(hashtextextended(${goalId}, 'loopx_goals'::regclass::int8))`),
+      Effect.asVoid(
+        sql`SELECT 1 FROM pg_advisory_xact_lock(hashtextextended(${goalId}, 'loopx_goals'::regclass::int8))`,
+      ),
     now: Effect.map(
       sql<{ now: number }>`SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::float8 AS now`,
       ([row]) => Number(row?.now),

@@ -33,8 +33,7 @@ export const bodies = <A>(schema: Schema.Decoder<A>): ((rows: Query<ReadonlyArra
 
 export const first = <A>(query: Query<ReadonlyArray<A>>): Query<A | undefined> => Effect.map(query, (all) => all[0])
 
-const deepestMessage = (error: unknown): string =>
-{
+const deepestMessage = (error: unknown): string => {
   if (!(error instanceof Error)) return String(error)
   // A host with several addresses fails once for each, and the error around those has no message.
   const inner: unknown = error instanceof AggregateError ? error.errors[0] : error.cause
