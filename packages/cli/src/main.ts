@@ -2,6 +2,7 @@
 import { Effect, Exit, Layer, Logger } from "effect"
 import { runCommandLine } from "./shell/app.ts"
 import { platform } from "./shell/platform.ts"
+import { telemetrySettings } from "./telemetry/settings.ts"
 
 const statusAfter = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 }
 /** A terminal and a wrapper such as npm both pass on one Ctrl-C, so only a later signal means "stop now". */
@@ -22,7 +23,17 @@ for (const [signal, status] of Object.entries(statusAfter)) process.on(signal, (
 const keepAlive = setInterval(() => {}, 2 ** 30)
 const services = Layer.merge(platform, Layer.succeed(Logger.LogToStderr, true))
 
-Effect.runFork(Effect.provide(runCommandLine(process.argv.slice(2)), services), { signal: abort.signal }).addObserver(
+const command = runCommandLine(process.argv.slice(2))
+const telemetry = telemetrySettings(process.env)
+const program =
+  telemetry === undefined
+    ? command
+    : Effect.flatMap(
+        Effect.promise(() => import("./telemetry/Export.ts")),
+        ({ exported }) => exported(command, telemetry),
+      )
+
+Effect.runFork(Effect.provide(program, services), { signal: abort.signal }).addObserver(
   (exit) => {
     if (stopping !== undefined) process.exit(stopping.status)
     clearInterval(keepAlive)

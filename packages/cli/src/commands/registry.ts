@@ -55,6 +55,8 @@ export const registry: ReadonlyArray<Entry> = [
 
   // Connect other tools
   { section: "integrate", name: "mcp", load: () => import("./mcp.ts") },
+  { section: "integrate", name: "notify", load: () => import("./notify.ts") },
+  { section: "integrate", name: "sync", load: () => import("./sync.ts") },
 
   // Maintain
   { section: "maintain", name: "sync-global", load: () => import("./syncGlobal.ts") },

@@ -1,0 +1,208 @@
+import { randomUUID } from "node:crypto"
+import { text as readAll } from "node:stream/consumers"
+import { InvalidInput, Text } from "@loopx/core"
+import { type Caller, Notifications, Spelling } from "@loopx/interpreter"
+import { DateTime, Effect, Option } from "effect"
+import { Argument, Flag } from "effect/cli"
+import * as Delivery from "../notify/Delivery.ts"
+import * as Webhooks from "../notify/Webhooks.ts"
+import { command, group, optional, repeated } from "../shell/command.ts"
+import * as Output from "../shell/Output.ts"
+import { callerFlags, withGoal, writeFlags } from "../shell/project.ts"
+
+const noChannels = "No notifications are set up. Add one with `loopx notify set --webhook URL` or `--command CMD`."
+
+/** A webhook shows only its host. */
+const destinationOf = (target: Notifications.Target): string =>
+  target.type === "command"
+    ? Text.redact(target.command)
+    : Option.match(Webhooks.addressOf(target.secret), { onNone: () => "elsewhere", onSome: (url) => url.host })
+
+const forget = (channel: Notifications.Channel | undefined): Effect.Effect<void> =>
+  channel?.target.type === "webhook" ? Webhooks.forget(channel.target.secret) : Effect.void
+
+const backlogOf = (caller: Caller, channel: Notifications.Channel) =>
+  Effect.map(Notifications.undelivered(caller, channel), (undelivered) => ({
+    name: channel.name,
+    failures: channel.failures,
+    last_error:
+      channel.target.type === "webhook" && !Webhooks.isHere(channel.target.secret)
+        ? Webhooks.elsewhere
+        : (channel.last_error ?? null),
+    retry_at: channel.retry_at ?? null,
+    undelivered,
+  }))
+
+const set = command("set", {
+  description:
+    "Send notices to a Slack-compatible webhook or to a command. A new channel starts from now. Setting a channel " +
+    "again changes where it sends, and keeps what it has not delivered.",
+  examples: [
+    "loopx notify set --webhook - < webhook-url.txt",
+    `loopx notify set --command 'notify-send -- "$LOOPX_NOTICE_TITLE" "$LOOPX_NOTICE_TEXT"' --on gate_open`,
+  ],
+  flags: {
+    webhook: optional(Flag.String("webhook"), "The webhook's address, or - to read it from standard input"),
+    command: optional(Flag.String("command"), "A shell command. It gets each notice as JSON on standard input"),
+    name: optional(Flag.String("name"), "Tells several channels apart. Default: webhook or command"),
+    on: repeated(Flag.Literals("on", Notifications.Kind.literals), "Only events of this kind. May be repeated"),
+    ...writeFlags,
+  },
+  run: (input) =>
+    withGoal(
+      input,
+      Effect.fnUntraced(function* (caller) {
+        if ((input.webhook === undefined) === (input.command === undefined)) {
+          return yield* new InvalidInput({
+            code: "bad_usage",
+            problem: "A channel is either a webhook or a command.",
+            hint: "Give one of --webhook URL and --command CMD.",
+          })
+        }
+        const address = input.webhook === "-" ? yield* Effect.promise(() => readAll(process.stdin)) : input.webhook
+        const url = address === undefined ? undefined : yield* Webhooks.parse(address)
+        const secret = Webhooks.newSecret()
+        const target: Notifications.Target =
+          input.command === undefined ? { type: "webhook", secret } : { type: "command", command: input.command }
+        if (url && !input.dryRun) yield* Webhooks.keep(secret, url)
+        const { channel, replaced } = yield* Effect.onError(
+          Notifications.set(caller, { name: input.name ?? target.type, target, on: input.on }),
+          () => Webhooks.forget(secret),
+        )
+        if (!input.dryRun) yield* forget(replaced)
+        const { name, on } = channel
+        return { name, type: target.type, to: url?.host ?? destinationOf(target), on, replaced: replaced !== undefined }
+      }),
+    ),
+  text: ({ name, to, on, replaced }, { dryRun }) =>
+    `${dryRun ? (replaced ? "Would change" : "Would add") : replaced ? "Changed" : "Added"} channel ${name}: ` +
+    `${on.join(", ")} to ${to}${dryRun ? "" : "\nTry it with `loopx notify test`."}`,
+})
+
+const remove = command("remove", {
+  description: "Remove a channel, with whatever it has not delivered.",
+  examples: ["loopx notify remove webhook"],
+  flags: { name: Argument.String("name").pipe(Argument.withDescription("The channel")), ...writeFlags },
+  run: (input) =>
+    withGoal(input, (caller) => Notifications.remove(caller, input.name)).pipe(
+      Effect.flatMap(([channel]) => (input.dryRun ? Effect.void : forget(channel))),
+      Effect.as({ removed: input.name }),
+    ),
+  text: ({ removed }, { dryRun }) => `${dryRun ? "Would remove" : "Removed"} channel ${removed}.`,
+})
+
+const status = command("status", {
+  description: "Show the channels, what each has not delivered, and why.",
+  examples: ["loopx notify status"],
+  alias: "list",
+  flags: callerFlags,
+  run: (input) =>
+    withGoal(input, (caller) =>
+      Effect.flatMap(
+        Notifications.get(caller),
+        Effect.forEach((channel) =>
+          Effect.map(backlogOf(caller, channel), (backlog) => ({
+            ...backlog,
+            type: channel.target.type,
+            to: destinationOf(channel.target),
+            on: channel.on,
+          })),
+        ),
+      ),
+    ).pipe(Effect.map((channels) => ({ channels }))),
+  text: ({ channels }) =>
+    channels
+      .map(({ name, to, on, undelivered, last_error, failures, retry_at }) =>
+        [
+          `${name}: ${on.join(", ")} to ${Text.oneLine(to)}`,
+          ...(last_error ? [last_error] : []),
+          ...(retry_at ? [`Failed tries: ${failures}. The next is due at ${retry_at}.`] : []),
+          undelivered.length === 0
+            ? "Nothing is waiting."
+            : `${undelivered.length} undelivered. \`loopx notify deliver\` tries now.`,
+          ...undelivered.slice(0, 10).map(({ at, title, text }) => `  ${at}  ${Text.oneLine(`${title}. ${text}`, 90)}`),
+        ].join("\n  "),
+      )
+      .join("\n\n") || noChannels,
+})
+
+const test = command("test", {
+  description: "Send a test notice to every channel, or to one. It exits with 1 if one does not arrive.",
+  examples: ["loopx notify test", "loopx notify test --name webhook"],
+  flags: { name: optional(Flag.String("name"), "Only this channel"), ...callerFlags },
+  run: (input) =>
+    withGoal(
+      input,
+      Effect.fnUntraced(function* (caller) {
+        const channels = yield* Notifications.get(caller, input.name)
+        if (channels.length === 0) {
+          const hint = "Add one with `loopx notify set --webhook URL` or `--command CMD`."
+          return yield* new InvalidInput({ code: "no_channel", problem: "No notifications are set up.", hint })
+        }
+        const sender = yield* Delivery.sender
+        const notice: Notifications.Notice = {
+          id: `${caller.goalId}/test-${randomUUID()}`,
+          kind: "test",
+          goal_id: caller.goalId,
+          todo_id: null,
+          at: DateTime.formatIso(yield* DateTime.now),
+          title: `${caller.goalId}: a test from loopx`,
+          text: "Notices about this goal will arrive here.",
+          next: `loopx notify status --goal-id ${caller.goalId}`,
+        }
+        const results = yield* Effect.forEach(
+          channels,
+          ({ name, target }) =>
+            Effect.match(Notifications.attempt(sender, target, notice), {
+              onSuccess: () => ({ name, ok: true, error: null }),
+              onFailure: ({ reason }) => ({ name, ok: false, error: reason }),
+            }),
+          { concurrency: "unbounded" },
+        )
+        if (results.some(({ ok }) => !ok)) yield* Output.exitWith(1)
+        return { channels: results }
+      }),
+    ),
+  text: ({ channels }) => Output.table(channels.map(({ name, error }) => [name, error ?? "Delivered."])),
+})
+
+const deliver = command("deliver", {
+  description:
+    "Deliver what is waiting. `run` and `dashboard` do this by themselves; any other harness calls it after each " +
+    "turn, as the owner or as an agent. It exits with 1 if something is still undelivered.",
+  examples: ["loopx notify deliver", "loopx notify deliver --timeout 10s"],
+  flags: { timeout: optional(Flag.String("timeout"), "Give up after this long. Default: 1m"), ...callerFlags },
+  run: (input) =>
+    withGoal(
+      input,
+      Effect.fnUntraced(function* (caller) {
+        const flushMs = yield* Spelling.duration(input.timeout ?? "1m", "--timeout")
+        const sender = yield* Delivery.sender
+        let delivered = 0
+        const onDelivered = (): void => void delivered++
+        yield* Effect.scoped(Notifications.serve({ sender, goalId: caller.goalId, flushMs, onDelivered }))
+        const channels = yield* Effect.forEach(yield* Notifications.list(caller), (channel) => backlogOf(caller, channel))
+        const undelivered = channels.reduce((sum, channel) => sum + channel.undelivered.length, 0)
+        if (undelivered > 0) yield* Output.exitWith(1)
+        return { delivered, undelivered, channels }
+      }),
+    ),
+  text: ({ delivered, channels }) =>
+    channels.length === 0
+      ? noChannels
+      : [
+          `Delivered ${delivered}.`,
+          ...channels
+            .filter(({ undelivered }) => undelivered.length > 0)
+            .map(({ name, undelivered, last_error }) =>
+              `${name}: ${undelivered.length} undelivered. ${last_error ?? "The time ran out."}`),
+        ].join("\n"),
+})
+
+export default group("notify", "Be told when a gate opens, a todo is blocked, a cap is reached or a goal closes.", [
+  set,
+  test,
+  status,
+  deliver,
+  remove,
+])

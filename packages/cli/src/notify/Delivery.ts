@@ -1,0 +1,45 @@
+/** How this machine sends notices: a request for a webhook, the shell for a command. */
+import { type Fault, Subprocess, Text } from "@loopx/core"
+import { Notifications, Project, type Store } from "@loopx/interpreter"
+import { Effect, type Scope, Stream } from "effect"
+import type { ChildProcessSpawner } from "effect/process"
+import * as Webhooks from "./Webhooks.ts"
+
+type Spawner = ChildProcessSpawner.ChildProcessSpawner
+
+/** The notice reaches the command as data only: on standard input and in variables. */
+const runHook = Effect.fnUntraced(function* (command: string, cwd: string, notice: Notifications.Notice) {
+  const env = {
+    LOOPX_GOAL_ID: notice.goal_id,
+    LOOPX_NOTICE_ID: notice.id,
+    LOOPX_NOTICE_KIND: notice.kind,
+    LOOPX_NOTICE_TODO_ID: notice.todo_id ?? "",
+    LOOPX_NOTICE_TITLE: notice.title,
+    LOOPX_NOTICE_TEXT: notice.text,
+    LOOPX_NOTICE_NEXT: notice.next,
+  }
+  const stdin = `${JSON.stringify(notice)}\n`
+  const { code, complaint } = yield* Subprocess.lines({ ...Subprocess.shell(command), cwd, env, stdin }).pipe(
+    Stream.runFold(
+      () => ({ code: 0, complaint: "" }),
+      (sofar, event) => {
+        if (event.type === "exit") return { ...sofar, code: event.code }
+        return event.source === "stderr" && event.text.trim() !== "" ? { ...sofar, complaint: event.text } : sofar
+      },
+    ),
+    Effect.mapError(({ problem }) => new Notifications.Undelivered({ reason: problem })),
+  )
+  if (code === 0) return
+  const detail = complaint === "" ? "." : `: ${Text.oneLine(Text.redact(complaint.slice(0, 4000)), 200)}`
+  return yield* new Notifications.Undelivered({ reason: `The command exited with ${code}${detail}` })
+})
+
+export const sender: Effect.Effect<Notifications.Sender<Spawner>, Fault> = Effect.map(Project.locate(), ({ root }) => ({
+  reaches: (target) => target.type === "command" || Webhooks.isHere(target.secret),
+  send: (target, notice) =>
+    target.type === "command" ? runHook(target.command, root, notice) : Webhooks.post(target.secret, notice),
+}))
+
+/** Delivers while a long command runs, for one goal or for all, and for five seconds more at most. */
+export const inBackground = (goalId?: string): Effect.Effect<void, Fault, Store | Spawner | Scope.Scope> =>
+  Effect.flatMap(sender, (sender) => Notifications.serve({ sender, goalId, flushMs: 5000 }))

@@ -1,0 +1,96 @@
+/** Slack-compatible webhooks. An address is a secret, so it is kept in the user's own folder and never in a project. */
+import { randomUUID } from "node:crypto"
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { basename, join } from "node:path"
+import { Fault, InvalidInput } from "@loopx/core"
+import { Notifications } from "@loopx/interpreter"
+import { Effect, Option, Stream } from "effect"
+import { HttpClient, HttpClientRequest } from "effect/http"
+import { loopxHome } from "../home.ts"
+import { layerClient, networkCause, secondsIn } from "../shell/http.ts"
+
+const folder = (): string => join(loopxHome(), "webhooks")
+const fileOf = (secret: string): string => join(folder(), basename(secret))
+
+export const parse = (text: string): Effect.Effect<URL, InvalidInput> => {
+  const url = /^https?:\/\/\S+$/i.test(text.trim()) ? URL.parse(text.trim()) : null
+  if (url) return Effect.succeed(url)
+  return new InvalidInput({
+    code: "invalid_webhook",
+    problem: "The webhook is not an http or https address.",
+    hint: "Copy the whole address, as in https://hooks.slack.com/services/….",
+  })
+}
+
+export const newSecret = (): string => randomUUID()
+
+export const keep = (secret: string, url: URL): Effect.Effect<void, Fault> =>
+  Effect.try({
+    try: () => {
+      mkdirSync(folder(), { recursive: true, mode: 0o700 })
+      writeFileSync(fileOf(secret), url.href, { mode: 0o600, flush: true })
+    },
+    catch: (cause) =>
+      new Fault({
+        code: "webhook_not_saved",
+        problem: `Could not save the webhook's address in ${folder()}: ${networkCause(cause)}.`,
+        hint: "Make that folder writable, or set LOOPX_HOME to another.",
+      }),
+  })
+
+export const forget = (secret: string): Effect.Effect<void> =>
+  Effect.ignore(Effect.try(() => rmSync(fileOf(secret), { force: true })))
+
+export const isHere = (secret: string): boolean => existsSync(fileOf(secret))
+
+export const addressOf = Option.liftThrowable((secret: string) => new URL(readFileSync(fileOf(secret), "utf8")))
+
+export const elsewhere = "Its address is not in this LOOPX_HOME. Deliver from where it was set, or set it again."
+
+/** The three characters with which Slack's links and mentions are written. */
+const escaped = (text: string): string => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;")
+
+/** Slack shows the blocks, whose plain text it never interprets. Other chats show `text`, and may read `@all` in it. */
+const messageOf = (notice: Notifications.Notice): unknown => {
+  const plain = (text: string) => ({ type: "plain_text", text: escaped(text), emoji: false })
+  return {
+    text: escaped([notice.title, notice.text, notice.next].join("\n")).replaceAll("@", "@\u200b"),
+    mrkdwn: false,
+    unfurl_links: false,
+    unfurl_media: false,
+    blocks: [
+      { type: "header", text: plain(notice.title) },
+      { type: "section", text: plain(notice.text || notice.title) },
+      { type: "context", elements: [plain(notice.next)] },
+    ],
+    loopx: notice,
+  }
+}
+
+export const post = Effect.fnUntraced(
+  function* (secret: string, notice: Notifications.Notice) {
+    const url = Option.getOrUndefined(addressOf(secret))
+    if (url === undefined) return yield* new Notifications.Undelivered({ reason: elsewhere })
+    const response = yield* HttpClient.execute(
+      HttpClientRequest.bodyJsonUnsafe(HttpClientRequest.post(url), messageOf(notice)),
+    ).pipe(
+      Effect.mapError(
+        (error) => new Notifications.Undelivered({ reason: `Could not reach ${url.host}: ${networkCause(error)}.` }),
+      ),
+    )
+    const start = yield* Stream.runHead(Stream.decodeText(response.stream)).pipe(
+      Effect.timeout("1 second"),
+      Effect.orElseSucceed(Option.none<string>),
+    )
+    if (response.status >= 200 && response.status < 300) return
+    // Slack names the fault in one word, such as `channel_is_archived`. A longer body may quote the address.
+    const word = Option.filter(start, (text) => /^[a-z]+(?:_[a-z]+){1,6}$/.test(text) && !url.href.includes(text))
+    return yield* new Notifications.Undelivered({
+      reason: `${url.host} answered ${[response.status, ...Option.toArray(word)].join(" ")}.`,
+      retryAfterMs: secondsIn(response.headers["retry-after"]),
+    })
+  },
+  Effect.provide(layerClient),
+  // A request's span holds its address.
+  Effect.withTracerEnabled(false),
+)
