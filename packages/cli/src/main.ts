@@ -33,11 +33,9 @@ const program =
         ({ exported }) => exported(command, telemetry),
       )
 
-Effect.runFork(Effect.provide(program, services), { signal: abort.signal }).addObserver(
-  (exit) => {
-    if (stopping !== undefined) process.exit(stopping.status)
-    clearInterval(keepAlive)
-    for (const signal of Object.keys(statusAfter)) process.removeAllListeners(signal)
-    process.exitCode = Exit.isSuccess(exit) ? exit.value : 1
-  },
-)
+Effect.runFork(Effect.provide(program, services), { signal: abort.signal }).addObserver((exit) => {
+  if (stopping !== undefined) process.exit(stopping.status)
+  clearInterval(keepAlive)
+  for (const signal of Object.keys(statusAfter)) process.removeAllListeners(signal)
+  process.exitCode = Exit.isSuccess(exit) ? exit.value : 1
+})

@@ -181,7 +181,9 @@ const deliver = command("deliver", {
         let delivered = 0
         const onDelivered = (): void => void delivered++
         yield* Effect.scoped(Notifications.serve({ sender, goalId: caller.goalId, flushMs, onDelivered }))
-        const channels = yield* Effect.forEach(yield* Notifications.list(caller), (channel) => backlogOf(caller, channel))
+        const channels = yield* Effect.forEach(yield* Notifications.list(caller), (channel) =>
+          backlogOf(caller, channel),
+        )
         const undelivered = channels.reduce((sum, channel) => sum + channel.undelivered.length, 0)
         if (undelivered > 0) yield* Output.exitWith(1)
         return { delivered, undelivered, channels }
@@ -194,8 +196,10 @@ const deliver = command("deliver", {
           `Delivered ${delivered}.`,
           ...channels
             .filter(({ undelivered }) => undelivered.length > 0)
-            .map(({ name, undelivered, last_error }) =>
-              `${name}: ${undelivered.length} undelivered. ${last_error ?? "The time ran out."}`),
+            .map(
+              ({ name, undelivered, last_error }) =>
+                `${name}: ${undelivered.length} undelivered. ${last_error ?? "The time ran out."}`,
+            ),
         ].join("\n"),
 })
 

@@ -109,7 +109,9 @@ export const changesFor = (
       ),
   }))
   return {
-    create: cards.flatMap(({ todo_id, rows, cellsUnlike }) => (rows.length > 0 ? [] : [{ todo_id, fields: cellsUnlike({}) }])),
+    create: cards.flatMap(({ todo_id, rows, cellsUnlike }) =>
+      rows.length > 0 ? [] : [{ todo_id, fields: cellsUnlike({}) }],
+    ),
     update: cards
       .flatMap(({ todo_id, rows, cellsUnlike }) =>
         rows.map(({ record_id, fields }) => ({ todo_id, record_id, fields: cellsUnlike(fields) })),

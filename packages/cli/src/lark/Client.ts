@@ -59,8 +59,13 @@ class Failure extends Data.TaggedError("Failure")<{
   readonly hint?: string
 }> {}
 
-const decodeEnvelope = Schema.decodeUnknownOption(Schema.Struct({ code: Schema.Int, msg: Schema.optional(Schema.String) }))
-const Token = Schema.Struct({ tenant_access_token: Schema.String.check(Schema.isPattern(/^\S+$/)), expire: Schema.Finite })
+const decodeEnvelope = Schema.decodeUnknownOption(
+  Schema.Struct({ code: Schema.Int, msg: Schema.optional(Schema.String) }),
+)
+const Token = Schema.Struct({
+  tenant_access_token: Schema.String.check(Schema.isPattern(/^\S+$/)),
+  expire: Schema.Finite,
+})
 
 const pageOf = <A>(item: Schema.Decoder<A>) =>
   Schema.Struct({
@@ -113,7 +118,12 @@ export const open = Effect.fnUntraced(function* (
     if (code !== 0) {
       const detail = `${Text.oneLine(withoutSecrets(msg), 200)} (code ${code})`
       const retry = status === 429 || transient.includes(code) || staleToken.includes(code)
-      return yield* new Failure({ detail, code, retry, waitMs: status === 429 || code === 99991400 ? waitMs : undefined })
+      return yield* new Failure({
+        detail,
+        code,
+        retry,
+        waitMs: status === 429 || code === 99991400 ? waitMs : undefined,
+      })
     }
     return yield* Effect.mapError(
       Schema.decodeUnknownEffect(answer)(body),
@@ -140,7 +150,10 @@ export const open = Effect.fnUntraced(function* (
     return token.value
   })
 
-  const call = <A>(request: HttpClientRequest.HttpClientRequest, answer: Schema.Decoder<A>): Effect.Effect<A, Failure> =>
+  const call = <A>(
+    request: HttpClientRequest.HttpClientRequest,
+    answer: Schema.Decoder<A>,
+  ): Effect.Effect<A, Failure> =>
     currentToken.pipe(
       Effect.flatMap((bearer) => exchange(HttpClientRequest.bearerToken(request, bearer), answer)),
       Effect.tapError(({ code = 0 }) =>
@@ -157,7 +170,10 @@ export const open = Effect.fnUntraced(function* (
         new Fault({
           code: "lark_failed",
           problem: `Could not ${action} at ${new URL(settings.baseUrl).host}: ${detail}.`,
-          hint: hint ?? hints.find(([codes]) => codes.includes(code))?.[1] ?? "Run it again: it writes only what is still missing.",
+          hint:
+            hint ??
+            hints.find(([codes]) => codes.includes(code))?.[1] ??
+            "Run it again: it writes only what is still missing.",
         }),
     )
 

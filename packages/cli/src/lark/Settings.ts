@@ -34,9 +34,12 @@ export const read = Effect.fnUntraced(function* (
       "Give APP_TOKEN/TABLE_ID. Lark's wiki API gives the app token as the page's obj_token.",
     )
   }
-  const ids = address ? `${/^\/base\/(\w+)/.exec(address.pathname)?.[1] ?? ""}/${address.searchParams.get("table")}` : table
+  const ids = address
+    ? `${/^\/base\/(\w+)/.exec(address.pathname)?.[1] ?? ""}/${address.searchParams.get("table")}`
+    : table
   const [, appToken, tableId] = /^(\w{1,100})\/(tbl\w{1,47})$/.exec(ids) ?? []
-  if (appToken === undefined || tableId === undefined) return yield* invalid("That is not a Lark Base table.", tableHint)
+  if (appToken === undefined || tableId === undefined)
+    return yield* invalid("That is not a Lark Base table.", tableHint)
 
   const [appId, appSecret] = [env.LARK_APP_ID?.trim(), env.LARK_APP_SECRET?.trim()]
   if (!appId || !appSecret) {

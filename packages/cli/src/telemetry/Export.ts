@@ -80,14 +80,20 @@ const start = Effect.fnUntraced(function* (settings: Variables): Effect.fn.Retur
     const protocol = settings[`OTEL_EXPORTER_OTLP_${signal}_PROTOCOL`] ?? settings.OTEL_EXPORTER_OTLP_PROTOCOL ?? ""
     const encoding = encodingOf(protocol)
     if (encoding) layers.push(Layer.provide(exporter({ resource }), encoding))
-    else yield* Output.note(`loopx: no ${signal.toLowerCase()} are sent: the OTLP protocol has to be http/protobuf or http/json.`)
+    else
+      yield* Output.note(
+        `loopx: no ${signal.toLowerCase()} are sent: the OTLP protocol has to be http/protobuf or http/json.`,
+      )
   }
   // Effect's exporters take the time-out for the wait at the end alone.
   const env = {
     ...settings,
     OTEL_EXPORTER_OTLP_TIMEOUT: settings.OTEL_EXPORTER_OTLP_TIMEOUT ?? String(lastExportMs),
   }
-  const client = Layer.effect(HttpClient.HttpClient, HttpClient.HttpClient.useSync((inner) => sparing(inner, () => hasEnded)))
+  const client = Layer.effect(
+    HttpClient.HttpClient,
+    HttpClient.HttpClient.useSync((inner) => sparing(inner, () => hasEnded)),
+  )
   const services = yield* Layer.mergeAll(Layer.empty, ...layers).pipe(
     Layer.provide([
       Layer.provide(client, layerClient),
@@ -106,7 +112,10 @@ export const exported = <A, E, R>(command: Effect.Effect<A, E, R>, settings: Var
     start(settings).pipe(
       Effect.provideService(Scope.Scope, scope),
       Effect.catchDefect(() =>
-        Effect.andThen(Output.note("loopx: telemetry is off, because an OTEL_ variable has an invalid value."), Effect.tracer),
+        Effect.andThen(
+          Output.note("loopx: telemetry is off, because an OTEL_ variable has an invalid value."),
+          Effect.tracer,
+        ),
       ),
       Effect.flatMap((tracer) => Effect.withTracer(command, tracer)),
     ),

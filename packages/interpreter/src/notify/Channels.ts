@@ -64,10 +64,12 @@ export const set = Effect.fnUntraced(function* (caller: Caller, { name, target, 
   yield* requireOwner(caller, "set up notifications")
   yield* Check.name(name)
   if (target.type === "command") yield* Check.text(target.command, "command")
-  const isNew = (yield* inspect(caller, function* (view) {
-    return yield* named(view, name)
-  })) === undefined
-  const start = isNew && !(yield* DryRun) ? yield* Sinks.sync(caller, { name: sinkOf(name), write: () => Effect.void }) : undefined
+  const isNew =
+    (yield* inspect(caller, function* (view) {
+      return yield* named(view, name)
+    })) === undefined
+  const start =
+    isNew && !(yield* DryRun) ? yield* Sinks.sync(caller, { name: sinkOf(name), write: () => Effect.void }) : undefined
   return yield* amend(caller, function* (tx) {
     const replaced = yield* named(tx, name)
     const channel: Channel = {
@@ -111,7 +113,7 @@ export const remove = (caller: Caller, name: string): Request<ReadonlyArray<Chan
 export const undelivered = Effect.fnUntraced(function* (caller: Caller, channel: Channel) {
   const { cursor } = yield* Sinks.freshness(caller, sinkOf(channel.name))
   const notices: Array<Notice> = []
-  for (let after = Math.max(cursor ?? 0, channel.sent); ; ) {
+  for (let after = Math.max(cursor ?? 0, channel.sent); ;) {
     const events = yield* inspect(caller, function* (view) {
       return yield* view.events({ after })
     })

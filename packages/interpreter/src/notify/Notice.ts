@@ -21,7 +21,10 @@ export const Notice = Schema.Struct({
 })
 export type Notice = typeof Notice.Type
 
-const wordingOf = (kind: Kind, { goal_id, subject, summary, records }: Event): Pick<Notice, "title" | "text" | "next"> => {
+const wordingOf = (
+  kind: Kind,
+  { goal_id, subject, summary, records }: Event,
+): Pick<Notice, "title" | "text" | "next"> => {
   const todo = records.todos?.find(({ todo_id }) => todo_id === subject)
   const status = `loopx status --goal-id ${goal_id}`
   switch (kind) {

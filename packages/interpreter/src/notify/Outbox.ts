@@ -150,7 +150,10 @@ const follow = Effect.fnUntraced(function* <R>(
     if (channel === undefined || !sender.reaches(channel.target)) return
     const waitMs = waitFor(channel, yield* Clock.currentTimeMillis, early)
     const sink = { name: Channels.sinkOf(name), write: (update: Sinks.Update) => write(channel, early, update) }
-    const result = waitMs > 0 ? new Wait({ ms: waitMs }) : yield* Effect.catchTag(Sinks.sync({ goalId }, sink), "Wait", Effect.succeed)
+    const result =
+      waitMs > 0
+        ? new Wait({ ms: waitMs })
+        : yield* Effect.catchTag(Sinks.sync({ goalId }, sink), "Wait", Effect.succeed)
     if (isLast && !(result instanceof Wait && result.ms <= shortPauseMs)) return
     const pause =
       result instanceof Wait
@@ -184,7 +187,8 @@ export const serve = Effect.fnUntraced(function* <R>(
     Deferred.succeed(ending, undefined).pipe(
       Effect.andThen(startFollowers),
       Effect.andThen(FiberMap.awaitEmpty(followers)),
-      Effect.timeoutOption(options.flushMs),
+      Effect.timeout(options.flushMs),
+      Effect.ignore,
     ),
   )
   yield* Effect.forkScoped(Effect.forever(Effect.andThen(startFollowers, Effect.sleep(lookAgainMs))))
