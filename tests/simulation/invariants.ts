@@ -1,4 +1,5 @@
 /** The promises, checked from the journal and the tables alone, with none of the product's own arithmetic. */
+import { isDeepStrictEqual } from "node:util"
 import { Effect } from "effect"
 import { SqlClient } from "effect/sql"
 import type { World } from "./world.ts"
@@ -15,7 +16,9 @@ const everything = `SELECT 'events' AS kind, seq AS id, body FROM loopx_events W
   UNION ALL SELECT 'goal', 0, body FROM loopx_goals
   UNION ALL SELECT 'leases', 0, group_concat(turn_id, char(10) ORDER BY turn_id) FROM loopx_leases
   ${Object.entries(keys)
-    .map(([kind, key]) => `UNION ALL SELECT '${kind}', 0, group_concat(body, char(10) ORDER BY ${key}) FROM loopx_${kind}`)
+    .map(
+      ([kind, key]) => `UNION ALL SELECT '${kind}', 0, group_concat(body, char(10) ORDER BY ${key}) FROM loopx_${kind}`,
+    )
     .join("\n")}`
 
 export const makeAuditor = Effect.fnUntraced(function* (world: World) {
@@ -61,7 +64,8 @@ export const makeAuditor = Effect.fnUntraced(function* (world: World) {
     const turn = replayed.turns.get(entry.turn_id)
     const hasOwnCheck = replayed.todos.get(turn?.todo_id)?.validation_command !== undefined
     const checked = !hasOwnCheck || (turn.checks?.length > 0 && turn.checks.every((check) => check.exit_code === 0))
-    if (evidence?.kind !== "validated_snapshot" || !checked) yield `spend: entry ${entry.number} has no validated writeback`
+    if (evidence?.kind !== "validated_snapshot" || !checked)
+      yield `spend: entry ${entry.number} has no validated writeback`
     // A clock that goes back brings old spends into the window again, which no turn could have foreseen.
     if (!world.clockWentBack && sum(inWindow(entry.at).map(({ slots }) => slots)) > state.goal.limits.allowed_slots)
       yield `budget: entry ${entry.number} overspends the window`
@@ -92,8 +96,14 @@ export const makeAuditor = Effect.fnUntraced(function* (world: World) {
         .join("\n")
       if (texts[table] !== stored[table]) yield `replay: the stored ${table} are not those of the journal`
     }
-    if (JSON.stringify(state.goal) !== stored.goal) yield "replay: the stored goal is not that of the journal"
-    if (live().map((turn) => turn.turn_id).toSorted().join("\n") !== stored.leases)
+    if (!isDeepStrictEqual(state.goal, JSON.parse(stored.goal)))
+      yield "replay: the stored goal is not that of the journal"
+    if (
+      live()
+        .map((turn) => turn.turn_id)
+        .toSorted()
+        .join("\n") !== stored.leases
+    )
       yield "replay: the leases are not those of the live turns"
   }
 

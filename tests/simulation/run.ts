@@ -3,7 +3,11 @@ import { parseArgs } from "node:util"
 import { explain, simulate } from "./simulate.ts"
 
 const { values } = parseArgs({
-  options: { seed: { type: "string" }, seeds: { type: "string", default: "10000" }, from: { type: "string", default: "1" } },
+  options: {
+    seed: { type: "string" },
+    seeds: { type: "string", default: "10000" },
+    from: { type: "string", default: "1" },
+  },
 })
 const [from, seeds] = values.seed ? [Number(values.seed), 1] : [Number(values.from), Number(values.seeds)]
 if (!Number.isInteger(from) || !(seeds >= 1)) throw new Error("--seed, --seeds and --from take whole numbers.")

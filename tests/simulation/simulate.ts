@@ -61,7 +61,10 @@ const layers = Testing.layerChecker().pipe(
 
 export const simulate = (seed: number) =>
   Effect.runPromise(
-    Effect.andThen(TestClock.setTime(Date.UTC(2030, 0, 1)), play(seed)).pipe(Random.withSeed(seed), Effect.provide(layers)),
+    Effect.andThen(TestClock.setTime(Date.UTC(2030, 0, 1)), play(seed)).pipe(
+      Random.withSeed(seed),
+      Effect.provide(layers),
+    ),
   )
 
 export const explain = ({ seed, violation }: { seed: number; violation: string | undefined }) =>

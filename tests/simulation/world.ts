@@ -82,7 +82,9 @@ export const makeWorld = Effect.fnUntraced(function* (seed: number) {
         // A dead process does nothing more. Not even its finalizers reach a port.
         const alive = Effect.suspend(() => {
           if (over || world.violation) return hang
-          return stalledUntil > world.elapsed() ? Effect.andThen(Effect.sleep(stalledUntil - world.elapsed()), alive) : Effect.void
+          return stalledUntil > world.elapsed()
+            ? Effect.andThen(Effect.sleep(stalledUntil - world.elapsed()), alive)
+            : Effect.void
         })
         const step = (port: string) =>
           Effect.suspend(() => {

@@ -1,23 +1,23 @@
 import { DryRun, Project, Python } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
-import { command, optional } from "../shell/command.ts"
+import { plural } from "../control/words.ts"
+import { optional } from "../shell/command.ts"
 import { dryRunFlag, ownerOnly } from "../shell/project.ts"
+import { write } from "../shell/write.ts"
 
-const counted = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`
-
-const describeGoal = ({ goal_id, added, commands }: Python.Report["goals"][number], dryRun: boolean): Array<string> => {
+const describeGoal = ({ goal_id, added, commands }: Python.Report["goals"][number]): Array<string> => {
   const { agents, todos, runs, spends } = added
   if (agents + todos + runs === 0) return [`Goal ${goal_id} has nothing new.`]
-  const parts = [counted(todos, "todo"), counted(agents, "agent"), counted(runs, "run"), counted(spends, "spend")]
+  const parts = [plural(todos, "todo"), plural(agents, "agent"), plural(runs, "run"), plural(spends, "spend")]
   return [
-    `${dryRun ? "Would import" : "Imported"} goal ${goal_id}: ${parts.join(", ")}.`,
+    `Imported goal ${goal_id}: ${parts.join(", ")}.`,
     ...(commands.length > 0 ? ["`loopx run` will execute its validation commands:"] : []),
     ...commands.map((line) => `  ${line}`),
   ]
 }
 
-export default command("loopx-python", {
+export default write("loopx-python", {
   description:
     "Bring in the goals of the Python LoopX, with their agents, todos, gates, monitors, runs and spends. " +
     "It changes none of their files, and a second import adds only what is new.",
@@ -36,9 +36,9 @@ export default command("loopx-python", {
         Effect.provideService(DryRun, dryRun),
       )
     }),
-  text: ({ goals, not_carried_over }, { dryRun }) =>
+  text: ({ goals, not_carried_over }) =>
     [
-      ...goals.flatMap((goal) => describeGoal(goal, dryRun)),
+      ...goals.flatMap((goal) => describeGoal(goal)),
       ...(not_carried_over.length > 0 ? ["", "Not carried over as it was:"] : []),
       ...not_carried_over.map(
         ({ goal_id, subject, reason }) => `- ${goal_id && goals.length > 1 ? `${goal_id}, ` : ""}${subject}: ${reason}`,
