@@ -23,6 +23,9 @@ export interface Entry {
 export const registry: ReadonlyArray<Entry> = [
   // Start and run
   { section: "start", name: "connect", load: () => import("./connect.ts") },
+  { section: "start", name: "run", load: () => import("./run.ts") },
+  { section: "start", name: "demo", load: () => import("./demo.ts") },
+  { section: "start", name: "turn", load: () => import("./turn.ts") },
   { section: "start", name: "heartbeat", load: () => import("./heartbeat.ts") },
 
   // Plan and decide
@@ -42,6 +45,7 @@ export const registry: ReadonlyArray<Entry> = [
 
   // See what happened
   { section: "observe", name: "status", load: () => import("./status.ts") },
+  { section: "observe", name: "log", load: () => import("./log.ts") },
   { section: "observe", name: "explain", load: () => import("./explain.ts") },
   { section: "observe", name: "report", load: () => import("./report.ts") },
   { section: "observe", name: "evidence", load: () => import("./evidence.ts") },

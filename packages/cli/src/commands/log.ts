@@ -1,0 +1,75 @@
+import { Text } from "@loopx/core"
+import { Spelling, type Turn, Turns } from "@loopx/interpreter"
+import { Effect } from "effect"
+import { dollars, fields, grouped, indent, lines, moment } from "../control/words.ts"
+import { diffOf, outcomeOf, seconds, settledLines, warningsOf } from "../run/lines.ts"
+import { command, toggle } from "../shell/command.ts"
+import { flagOrWord, given, spelledFlag, textFlag } from "../shell/flags.ts"
+import { goalFlag, withWorkspace } from "../shell/project.ts"
+
+type Logged = Turn & { readonly patch?: string }
+
+const heading = (turn: Turn): string =>
+  `${turn.turn_id}  ${moment(turn.started_at)}  ${turn.agent_id}  ${[turn.todo_id, turn.title].filter(Boolean).join("  ")}${turn.rolled_back ? "  (rolled back)" : ""}`
+
+const inBrief = (turn: Logged): string => {
+  const { claim, evidence_id } = turn
+  const evidence = evidence_id && [evidence_id, ...(claim?.evidence ?? [])].join(", ")
+  const body = turn.outcome ? lines(settledLines(turn), evidence && `evidence: ${Text.oneLine(evidence)}`) : "running"
+  return lines(heading(turn), indent(body), turn.patch && indent(turn.patch, 4))
+}
+
+const inFull = (turn: Logged): string => {
+  const { usage, claim } = turn
+  return lines(
+    heading(turn),
+    fields([
+      ["Outcome", `${outcomeOf(turn)}. ${turn.summary ?? ""}`],
+      ["Warnings", warningsOf(turn)],
+      ["Claim", claim && (claim.note ?? "Done.")],
+      ["Evidence", [turn.evidence_id, ...(claim?.evidence ?? [])].filter(Boolean).join(", ")],
+      ["Change", [diffOf(turn), turn.commit && `commit ${turn.commit.slice(0, 12)}`].filter(Boolean).join(", ")],
+      [
+        "Used",
+        usage &&
+          `${dollars(usage.cost_usd)}, ${grouped(usage.input_tokens)} tokens in, ${grouped(usage.output_tokens)} out, ${seconds(usage.time_ms)}, ${turn.spent ? "one" : "no"} slot`,
+      ],
+      ["Guard", turn.interventions?.map(({ kind, reason }) => `${kind}: ${reason}`)],
+    ]),
+    ...(turn.checks ?? []).map(({ command, exit_code, output }) =>
+      `\n$ ${Text.oneLine(command)}  (${exit_code === null ? "timed out" : `exit ${exit_code}`})\n${indent(output)}`.trimEnd(),
+    ),
+    turn.output && `\nThe agent's last words\n${indent(turn.output)}`,
+    turn.patch && `\nDiff\n${indent(turn.patch)}`,
+  )
+}
+
+export default command("log", {
+  description: "Show turns, newest first, with their evidence, diff size and cost. Name one to see all of it.",
+  examples: ["loopx log", "loopx log turn_004 --patch", "loopx log --todo-id todo_002"],
+  flags: {
+    turnId: flagOrWord("turn-id", "ID", "One turn, in full"),
+    todoId: textFlag("todo-id", "ID", "Only the turns at this todo"),
+    limit: spelledFlag("limit", "N", Spelling.count, "The most turns to show (default: 20)"),
+    patch: toggle("patch", "Show each turn's diff"),
+    ...goalFlag,
+  },
+  run: (input) =>
+    Effect.gen(function* () {
+      const [turnId, limit = 20] = [yield* given(input.turnId), yield* input.limit]
+      return yield* withWorkspace(input, (caller) =>
+        Effect.gen(function* () {
+          const found =
+            turnId === undefined
+              ? yield* Turns.list(caller, { todoId: input.todoId, limit })
+              : [yield* Turns.get(caller, turnId)]
+          const withPatch = (turn: Turn) =>
+            Effect.map(Turns.diff(caller, turn.turn_id), (patch): Logged => ({ ...turn, patch }))
+          return { goal_id: caller.goalId, turns: input.patch ? yield* Effect.forEach(found, withPatch) : found }
+        }),
+      )
+    }),
+  text: ({ turns }, { turnId }) =>
+    turns.map((turnId.word ?? turnId.flag.value) === undefined ? inBrief : inFull).join("\n\n") ||
+    "No turn has run yet. Start with `loopx run --host pi`.",
+})
