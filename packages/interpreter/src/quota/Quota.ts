@@ -1,6 +1,7 @@
 /** Asking whether to run, and the slots of a harness that drives itself without turns. */
 import { Effect } from "effect"
 import { type LoopxError, Refused } from "@loopx/core"
+import * as Telemetry from "../Telemetry.ts"
 import { enforce } from "../Rules.ts"
 import { type Request, findTurn, inspect, transact } from "../goal/Authority.ts"
 import * as Check from "../input/Check.ts"
@@ -33,7 +34,7 @@ export const shouldRun = (caller: Caller, question: Question = {}): Request<Verd
   inspect(caller, function* (view) {
     const decision = yield* decide(view, caller.agentId, question)
     return (yield* verdictOf(decision, ackFor(decision.agent, question))).verdict
-  }).pipe(Effect.withSpan("loopx.decision", { attributes: { "loopx.goal_id": caller.goalId } }))
+  }).pipe((self) => Telemetry.decision(caller.goalId, self, (verdict) => verdict))
 
 /** Says that a scheduler follows the hint with this token, so that later hints can widen. */
 export const acknowledge = (caller: Caller, resetToken: string, question: Question = {}): Request<SchedulerAck> =>

@@ -1,6 +1,7 @@
 /** From the end of the agent's part to the settled turn: look at the files, run the checks, keep or park the edits. */
 import { Effect } from "effect"
 import { type LoopxError, Text } from "@loopx/core"
+import * as Telemetry from "../Telemetry.ts"
 import * as Validation from "../evidence/Validation.ts"
 import { type Request, amend, inspect } from "../goal/Authority.ts"
 import * as Handoffs from "../handoff/Handoffs.ts"
@@ -125,7 +126,10 @@ export const record = (caller: Caller, turnId: string, findings: Findings): Requ
   amend(caller, function* (tx) {
     const { turn, lease } = yield* liveTurn(tx, caller, turnId)
     return yield* settle(tx, turn, lease, findings)
-  })
+  }).pipe(
+    Effect.tap((turn) => Telemetry.describeTurn(caller.goalId, turn)),
+    Effect.tap((turn) => Telemetry.countTurn(caller.goalId, turn)),
+  )
 
 export const conclude = (
   caller: Caller,

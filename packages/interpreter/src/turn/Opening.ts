@@ -18,12 +18,15 @@ import { abandon } from "./Settlement.ts"
 import { tidy } from "./Upkeep.ts"
 
 /** Settles the turns whose process died, mends what it can, and decides. */
-export const decideAfresh = Effect.fnUntraced(function* (tx: Transaction, ask: Ask): Checks<Decision> {
+export const decideAfresh = Effect.fnUntraced(function* (
+  tx: Transaction,
+  ask: Ask,
+): Checks<Decision & { readonly abandoned: ReadonlyArray<Turn> }> {
   let decision = yield* decide(tx, tx.caller.agentId, ask)
-  for (const lease of decision.lapsed) yield* abandon(tx, lease)
+  const abandoned = yield* Effect.forEach(decision.lapsed, (lease) => abandon(tx, lease))
   if (decision.lapsed.length > 0) decision = yield* decide(tx, tx.caller.agentId, ask)
   while (yield* tidy(tx, decision)) decision = yield* decide(tx, tx.caller.agentId, ask)
-  return decision
+  return { ...decision, abandoned }
 })
 
 export interface Terms {

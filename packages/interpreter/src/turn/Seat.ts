@@ -1,6 +1,7 @@
 /** One agent's place at a goal, from one turn to the next: it gets to the next turn, or to the reason why there is none. */
 import { Cause, Effect, Exit, Option } from "effect"
 import type { LoopxError } from "@loopx/core"
+import * as Telemetry from "../Telemetry.ts"
 import { type Request, amend } from "../goal/Authority.ts"
 import * as Goals from "../goal/Goals.ts"
 import * as Monitors from "../monitor/Monitors.ts"
@@ -76,12 +77,16 @@ const isAt = (desk: Desk.Desk | undefined, place: Place): desk is Desk.Desk =>
 const attempt = (
   seat: Seat,
   choresDoneAt: number | undefined,
-): Request<Taken | (Idle & { place: Place; first: "desk" | "poll" | "accept" | "recheck" | undefined })> =>
+): Request<
+  (Taken | (Idle & { place: Place; first: "desk" | "poll" | "accept" | "recheck" | undefined })) & {
+    abandoned: ReadonlyArray<Turn>
+  }
+> =>
   amend(seat.caller, function* (tx) {
     const { desk, options, holder } = seat
     const decision = yield* decideAfresh(tx, { capabilities: options.capabilities, workspace: desk?.shared })
     const { verdict } = yield* verdictOf(decision, seat.ack)
-    const { agent, action, facts, frontier, scene } = decision
+    const { agent, action, facts, frontier, scene, abandoned } = decision
     const place = Desk.placeOf(tx.goal, agent.agent_id, Desk.modeFor(tx.goal, scene.agents.length, options.commit))
     const chore =
       choresDoneAt === tx.seq || facts.paused || facts.closed
@@ -95,7 +100,13 @@ const attempt = (
               : undefined
     if (decision.shouldRun && chore === undefined && isAt(desk, place)) {
       const opened = yield* open(tx, decision, { mode: place.mode, workspace: desk.shared, host: options.host, holder })
-      return { verdict, opened, desk, caller: { ...seat.caller, agentId: agent.agent_id, turnId: opened.turn.turn_id } }
+      return {
+        verdict,
+        abandoned,
+        opened,
+        desk,
+        caller: { ...seat.caller, agentId: agent.agent_id, turnId: opened.turn.turn_id },
+      }
     }
     const { interval_minutes, wake_at } = verdict.scheduler_hint
     const waitMs = Math.min(
@@ -103,7 +114,7 @@ const attempt = (
       wake_at === null ? Infinity : Date.parse(wake_at) - tx.now,
     )
     seat.ack = ackOf(verdict.scheduler_hint, seat.ack, tx.at)
-    return { verdict, seq: tx.seq, waitMs, place, first: chore ?? (decision.shouldRun ? "desk" : undefined) }
+    return { verdict, abandoned, seq: tx.seq, waitMs, place, first: chore ?? (decision.shouldRun ? "desk" : undefined) }
   })
 
 export const next = Effect.fnUntraced(function* (
@@ -112,9 +123,8 @@ export const next = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Taken | Idle, LoopxError, Needs> {
   let choresDoneAt: number | undefined
   while (true) {
-    const step = yield* Effect.withSpan(attempt(seat, choresDoneAt), "loopx.decision", {
-      attributes: { "loopx.goal_id": seat.caller.goalId },
-    })
+    const step = yield* Telemetry.decision(seat.caller.goalId, attempt(seat, choresDoneAt), ({ verdict }) => verdict)
+    for (const turn of step.abandoned) yield* Telemetry.countTurn(seat.caller.goalId, turn)
     if (step.opened !== undefined || step.first === undefined) {
       // A check that passed just now says nothing after a wait.
       if (step.opened === undefined && seat.desk) seat.desk.green = undefined
