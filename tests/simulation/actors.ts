@@ -1,7 +1,7 @@
 /** The people and programs of a simulation: an owner, agents of doubtful quality, runners, and a harness. */
-import { Gates, Goals, Quota, Runner, Todos, Turns } from "@loopx/interpreter"
+import { Gates, Goals, Monitors, Quota, Runner, Todos, Turns } from "@loopx/interpreter"
 import * as Testing from "@loopx/interpreter/testing"
-import { Effect } from "effect"
+import { Clock, Effect } from "effect"
 import type { World } from "./world.ts"
 
 export const goalId = "sim"
@@ -43,6 +43,16 @@ export const setUp = Effect.fnUntraced(function* (world: World) {
   yield* Goals.registerAgents(owner, agents)
   const todos: Array<string> = []
   for (let number = between(3, 5); number > 0; number--) todos.push((yield* addWork(world, number, todos)).todo_id)
+  if (chance(0.2)) {
+    const expiresAt = (yield* Clock.currentTimeMillis) + 150_000
+    yield* Monitors.add(owner, {
+      text: "Watch",
+      command: "cat file1",
+      cadenceMs: 30_000,
+      expiresAt,
+      onChange: "Write file9",
+    })
+  }
   return agents
 })
 

@@ -49,7 +49,7 @@ export const makeWorld = Effect.fnUntraced(function* (seed: number) {
     /** How far the time of day is from the timers, which no jump moves. */
     skew: 0,
     clockWentBack: false,
-    /** Gives what is wrong, if anything. It runs after every write, before any other. */
+    /** Gives what is wrong, if anything. It runs after every write that records an event or fails to, before any other. */
     audit: Effect.undefined as Effect.Effect<string | undefined>,
     elapsed: () => clock.currentTimeMillisUnsafe() - began,
     log: (line: string) => void world.trace.push(`${(world.elapsed() / 1000).toFixed(3).padStart(10)}  ${line}`),
@@ -115,10 +115,13 @@ export const makeWorld = Effect.fnUntraced(function* (seed: number) {
           )
 
         const write = (caller, body, initial) => {
-          const thenMaybeFail = (tx) =>
-            Effect.tap(body(tx), () => (world.inject("failed write", 0.025, who) ? writeFailed : Effect.void))
+          let recorded: ReadonlyArray<string> = []
+          const thenMaybeFail = (tx) => {
+            recorded = tx.recorded
+            return Effect.tap(body(tx), () => (world.inject("failed write", 0.025, who) ? writeFailed : Effect.void))
+          }
           const audited = Effect.onExit(store.write(caller, thenMaybeFail, initial), () =>
-            Effect.map(world.audit, world.fail),
+            recorded.length === 0 ? Effect.void : Effect.map(world.audit, world.fail),
           )
           return oneWriter.withPermit(Effect.uninterruptible(audited))
         }

@@ -1,4 +1,5 @@
 /** Whether the state is what a replay of the journal gives, and making it so. */
+import { isDeepStrictEqual } from "node:util"
 import { Effect, Option, Schema } from "effect"
 import { SqlClient } from "effect/sql"
 import type { Fault } from "@loopx/core"
@@ -27,9 +28,15 @@ type Columns = Readonly<Record<string, unknown>>
 const isLease = (json: unknown): boolean =>
   Option.isSome(Schema.decodeUnknownOption(Schema.fromJsonString(Lease))(json))
 
-/** A lease changes without an event, so all that replay knows is that there has to be one. */
-const comparable = (table: string, row: Columns | undefined): string | undefined =>
-  JSON.stringify(row && table === "leases" ? { ...row, body: isLease(row.body) } : row)
+const parsed = (json: unknown): unknown =>
+  Option.getOrElse(Schema.decodeUnknownOption(Schema.fromJsonString(Schema.Unknown))(json), () => json)
+
+const comparable = (table: string, row: Columns | undefined): Columns => {
+  // A lease changes without an event, so all that replay knows is that there has to be one.
+  if (table === "leases") return { ...row, body: isLease(row?.body) }
+  // A goal's row is read and written again by every write, which can reorder its fields.
+  return table === "goals" ? { ...row, body: parsed(row?.body), counts: parsed(row?.counts) } : { ...row }
+}
 
 const agree = Effect.fnUntraced(function* (
   stores: ReadonlyArray<SqlClient.SqlClient>,
@@ -45,7 +52,7 @@ const agree = Effect.fnUntraced(function* (
   for (let after: Columns | undefined; ;) {
     const [ours = [], theirs = []] = yield* Effect.forEach(stores, (sql) => page(sql, after))
     if (ours.length !== theirs.length) return false
-    if (ours.some((row, at) => comparable(table, row) !== comparable(table, theirs[at]))) return false
+    if (ours.some((row, at) => !isDeepStrictEqual(comparable(table, row), comparable(table, theirs[at])))) return false
     after = ours.at(-1)
     if (after === undefined) return true
   }
