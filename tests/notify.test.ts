@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync } from "node:fs"
 import { join } from "node:path"
-import { expect, it } from "vitest"
+import { expect, it, vi } from "vitest"
 import { sandbox } from "./support/cli.ts"
 import { type Answer, ask, receiver } from "./support/receiver.ts"
 
@@ -99,4 +99,33 @@ it("lets only the owner set it up, and changes nothing on bad input or a preview
   expect(box.json([...hook, "--dry-run"]).to).toBe("chat.invalid")
   expect(box.json(["notify", "status"]).channels).toEqual([])
   expect(box.exec("grep", ["-r", "chat.invalid", box.root]).status).toBe(1)
+})
+
+it("tells of a block, its question and a cap while a run waits", async () => {
+  const { box } = project()
+  const chat = await receiver()
+  box.json(["todo", "add", "--text", "Fix login", "--validation-command", "false"])
+  box.json(["todo", "add", "--text", "Next"])
+  box.json(["configure-goal", "--max-cost-usd", "1"])
+  box.json(["notify", "set", "--webhook", chat.url])
+  const agent = `echo '{"type":"usage","cost_usd":1}'; loopx todo block "$LOOPX_TODO_ID" --reason "No access"`
+  const run = box.spawn(["run", "--host", "exec", "--command", agent])
+  await vi.waitFor(() => expect(chat.requests).toHaveLength(3), { timeout: 90_000 })
+  expect(chat.requests.map(({ json }) => json.loopx.kind)).toEqual(["todo_block", "gate_open", "cap_reached"])
+  run.child.kill("SIGINT")
+  expect((await run.exited).status).toBe(130)
+  expect(chat.requests).toHaveLength(3)
+})
+
+it("finishes a run past a webhook that hangs, and tells the other channel that the goal closed", async () => {
+  const { box, question } = project()
+  const hung = await receiver(() => "hang")
+  box.json(["todo", "add", "--text", "Make it", "--validation-command", "test -e made"])
+  box.json(["notify", "set", "--webhook", hung.url])
+  box.json(["notify", "set", "--command", "echo $LOOPX_NOTICE_KIND >> ../told"])
+  box.json(["gate", "approve", "--todo-id", question("Start?")])
+  const run = await ask(box, ["run", "--host", "exec", "--command", "touch made"])
+  expect(run).toMatchObject({ status: 0, body: { stopped: "goal_closed" } })
+  expect(run.stderr).toContain("Channel webhook has 2 undelivered")
+  expect(box.read("../told")).toBe("gate_open\ngoal_closed\n")
 })

@@ -12,7 +12,8 @@ const project = () => {
 }
 
 type Attributes = Array<{ key: string; value: object }>
-const flat = (attributes: Attributes) => Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]))
+const flat = (attributes: Attributes) =>
+  Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]))
 
 const spansIn = (requests: Array<Received>) =>
   requests
@@ -82,7 +83,9 @@ it("speaks protobuf by default, keeps an error's message to itself, and is silen
   expect(requests).toEqual([])
   const failed = await ask(box, ["quota", "should-run", "--agent-id", "stranger"], { env })
   expect(failed.body.error.message).toContain("stranger")
-  expect(requests).toMatchObject([{ url: { pathname: "/v1/traces" }, headers: { "content-type": "application/x-protobuf" } }])
+  expect(requests).toMatchObject([
+    { url: { pathname: "/v1/traces" }, headers: { "content-type": "application/x-protobuf" } },
+  ])
   expect(requests[0].bytes.toString()).toContain("loopx.decision")
   expect(requests[0].bytes.toString()).not.toContain("stranger")
 })
@@ -107,7 +110,10 @@ it("loads the exporter only when the variables ask for it", async () => {
   })
   const loadsExporter = async (env: object) => {
     await ask(box, ["quota", "should-run"], { env: { NODE_OPTIONS: "--require ./loaded.cjs", ...env } })
-    return box.read("loaded").split("\n").some((file) => readFileSync(file, "utf8").includes("OTLP-Exporter"))
+    return box
+      .read("loaded")
+      .split("\n")
+      .some((file) => readFileSync(file, "utf8").includes("OTLP-Exporter"))
   }
   expect(await loadsExporter({})).toBe(false)
   expect(await loadsExporter({ OTEL_EXPORTER_OTLP_ENDPOINT: (await receiver()).url })).toBe(true)

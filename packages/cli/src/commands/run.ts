@@ -3,6 +3,7 @@ import { Project, Runner, Spelling } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { lines } from "../control/words.ts"
 import { hostFlags, hostLayer } from "../hosts/index.ts"
+import * as Delivery from "../notify/Delivery.ts"
 import { closingOf, limitsOf, totalsOf } from "../run/lines.ts"
 import { progress } from "../run/progress.ts"
 import { command, toggle } from "../shell/command.ts"
@@ -63,6 +64,7 @@ export default command("run", {
           }
           const agentIds = agentId === undefined ? input.agentIds : [agentId]
           const env = { LOOPX_STATE_DIR: stateDir }
+          yield* Delivery.inBackground(goalId)
           return yield* Runner.run({
             ...seatOf(input),
             goalId,
@@ -74,6 +76,7 @@ export default command("run", {
             onEvent,
           })
         }).pipe(
+          Effect.scoped,
           Effect.provide(hostLayer(input, root)),
           Effect.onInterrupt(() => say("\nInterrupted. Nothing is lost: run again to carry on.")),
         ),

@@ -3,6 +3,7 @@ import { type Fault, Subprocess, Text } from "@loopx/core"
 import { Notifications, Project, type Store } from "@loopx/interpreter"
 import { Effect, type Scope, Stream } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
+import * as Output from "../shell/Output.ts"
 import * as Webhooks from "./Webhooks.ts"
 
 type Spawner = ChildProcessSpawner.ChildProcessSpawner
@@ -40,6 +41,18 @@ export const sender: Effect.Effect<Notifications.Sender<Spawner>, Fault> = Effec
     target.type === "command" ? runHook(target.command, root, notice) : Webhooks.post(target.secret, notice),
 }))
 
+const warnOfBacklog = Effect.fnUntraced(function* (goalId: string) {
+  for (const channel of yield* Notifications.list({ goalId })) {
+    const { length } = yield* Notifications.undelivered({ goalId }, channel)
+    if (length > 0)
+      yield* Output.note(`Channel ${channel.name} has ${length} undelivered. \`loopx notify status\` says why.`)
+  }
+})
+
 /** Delivers while a long command runs, for one goal or for all, and for five seconds more at most. */
-export const inBackground = (goalId?: string): Effect.Effect<void, Fault, Store | Spawner | Scope.Scope> =>
-  Effect.flatMap(sender, (sender) => Notifications.serve({ sender, goalId, flushMs: 5000 }))
+export const inBackground = Effect.fnUntraced(function* (
+  goalId?: string,
+): Effect.fn.Return<void, Fault, Store | Spawner | Scope.Scope> {
+  if (goalId !== undefined) yield* Effect.addFinalizer(() => Effect.ignore(warnOfBacklog(goalId)))
+  yield* Notifications.serve({ sender: yield* sender, goalId, flushMs: 5000 })
+})

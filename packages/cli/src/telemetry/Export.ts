@@ -97,7 +97,7 @@ const start = Effect.fnUntraced(function* (settings: Variables): Effect.fn.Retur
   const services = yield* Layer.mergeAll(Layer.empty, ...layers).pipe(
     Layer.provide([
       Layer.provide(client, layerClient),
-      ConfigProvider.layer(ConfigProvider.fromEnv({ env })),
+      ConfigProvider.layer(ConfigProvider.fromEnvRecord(env)),
       // The exporters' warnings quote the request, with its headers.
       Logger.layer([]),
     ]),
