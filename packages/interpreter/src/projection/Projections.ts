@@ -6,3 +6,6 @@ export { GoalStatus, Status, type StatusOptions, goalStatus, status } from "./St
 export { markdown, markdownSink } from "./Markdown.ts"
 export { Frontstage, ManagerSummary, ReviewPacket, frontstage, managerSummary, reviewPacket } from "./Reports.ts"
 export * as Words from "./Words.ts"
+export { Board, type BoardOptions, Card, Lane, board } from "./Board.ts"
+export { Spend, spend } from "./Spend.ts"
+export { Journal, Timeline, type TimelineOptions, journal, timeline } from "./Timeline.ts"

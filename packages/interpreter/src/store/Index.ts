@@ -1,4 +1,5 @@
 /** What the store indexes and counts about a record. Each is a pure function of the record, so replay gives the same. */
+import { noUsage } from "../records/Fields.ts"
 import type { LedgerEntry } from "../records/LedgerEntry.ts"
 import { type Todo, isFinished, isHandoff } from "../records/Todo.ts"
 
@@ -85,14 +86,21 @@ export const talliesOf = (todo: Todo): ReadonlyArray<string> => {
 }
 
 /** The ledger's running totals. Money is in billionths of a dollar, so that they add up exactly. */
-export const totals = ["slots", "input_tokens", "output_tokens", "nano_usd", "time_ms"] as const
+export const totals = ["slots", "input_tokens", "output_tokens", "nano_usd", "time_ms", "validated_tokens", "validated_nano_usd", "validated_time_ms"] as const
 export type Totals = Readonly<Record<(typeof totals)[number], number>>
 
 /** Voids are left out: they count only while the spend that they take back is in the window. */
-export const amountsOf = ({ slots, usage }: LedgerEntry): Totals => ({
-  slots: Math.max(0, slots),
-  input_tokens: usage?.input_tokens ?? 0,
-  output_tokens: usage?.output_tokens ?? 0,
-  nano_usd: Math.round((usage?.cost_usd ?? 0) * 1e9),
-  time_ms: usage?.time_ms ?? 0,
-})
+export const amountsOf = ({ slots, usage = noUsage, validated }: Pick<LedgerEntry, "slots" | "usage" | "validated">): Totals => {
+  const { input_tokens, output_tokens, time_ms } = usage
+  const nano_usd = Math.round(usage.cost_usd * 1e9)
+  return {
+    slots: Math.max(0, slots),
+    input_tokens,
+    output_tokens,
+    nano_usd,
+    time_ms,
+    validated_tokens: validated ? input_tokens + output_tokens : 0,
+    validated_nano_usd: validated ? nano_usd : 0,
+    validated_time_ms: validated ? time_ms : 0,
+  }
+}

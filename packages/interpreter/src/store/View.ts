@@ -9,7 +9,7 @@ import type { Goal } from "../records/Goal.ts"
 import { LedgerEntry } from "../records/LedgerEntry.ts"
 import { Todo } from "../records/Todo.ts"
 import { Lease, Turn } from "../records/Turn.ts"
-import { type Counts, type Lane, type Totals, linkTally, rankOf, totals } from "./Index.ts"
+import { type Counts, type Lane, type Totals, amountsOf, linkTally, rankOf, totals } from "./Index.ts"
 import { type Query, type Row, bodies, decoder, first } from "./Rows.ts"
 
 /** The row that a goal's writers lock. A transaction keeps it current. */
@@ -98,7 +98,7 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
     const voids = yield* count("voids") === 0
       ? none
       : ledgerRows(sql`SELECT body FROM loopx_ledger WHERE goal_id = ${id} AND voids_at > ${iso(epochMs)}`)
-    const spent = { slots: 0, input_tokens: 0, output_tokens: 0, nano_usd: 0, time_ms: 0, oldest: start?.at_ms }
+    const spent = { ...amountsOf({ slots: 0 }), oldest: start?.at_ms }
     if (before) for (const name of totals) spent[name] = count(`total/${name}`) - (before[name] ?? 0)
     for (const { slots } of voids) spent.slots = Math.max(0, spent.slots + slots)
     return spent

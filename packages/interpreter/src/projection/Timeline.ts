@@ -1,0 +1,52 @@
+/** A goal's turns and its journal, a page at a time. */
+import { Effect, Schema } from "effect"
+import { Text } from "@loopx/core"
+import { type Request, inspect } from "../goal/Authority.ts"
+import * as Check from "../input/Check.ts"
+import { Event } from "../records/Event.ts"
+import { text } from "../records/Fields.ts"
+import { Turn } from "../records/Turn.ts"
+import type { Caller } from "../store/Transaction.ts"
+import { find } from "../todo/Changes.ts"
+
+export const Timeline = Schema.Struct({
+  seq: Schema.Int,
+  /** Newest first. `text` is the start of the todo's. */
+  turns: Schema.Array(Schema.Struct({ ...Turn.fields, text })),
+  /** The `before` that gives the next page. */
+  next: Schema.NullOr(Schema.Int),
+})
+export type Timeline = typeof Timeline.Type
+
+export interface TimelineOptions {
+  readonly todoId?: string | undefined
+  /** Only turns with a lower number. */
+  readonly before?: number | undefined
+  /** Default 20. */
+  readonly limit?: number | undefined
+}
+
+export const timeline = (caller: Caller, { todoId, before, limit = 20 }: TimelineOptions = {}): Request<Timeline> =>
+  inspect(caller, function* (view) {
+    const only = yield* Check.given(todoId, (id) => find(view, id))
+    const found = yield* view.turns({ todoId: only?.todo_id, before, limit: limit + 1 })
+    const turns = yield* Effect.forEach(found.slice(0, limit), (turn) =>
+      Effect.map(Check.given(turn.todo_id, view.todo), (todo) => ({
+        ...turn,
+        text: todo && Text.oneLine(todo.text, 200),
+      })),
+    )
+    return { seq: view.seq, turns, next: (found.length > limit && turns.at(-1)?.number) || null }
+  })
+
+export const Journal = Schema.Struct({ seq: Schema.Int, events: Schema.Array(Event) })
+export type Journal = typeof Journal.Type
+
+/** The events after one, oldest first. */
+export const journal = (
+  caller: Caller,
+  { after = 0, limit = 100 }: { readonly after?: number | undefined; readonly limit?: number | undefined } = {},
+): Request<Journal> =>
+  inspect(caller, function* (view) {
+    return { seq: view.seq, events: yield* view.events({ after, limit }) }
+  })
