@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process"
 import { globSync, rmSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { build, type OutputOptions } from "rolldown"
+import { buildPage } from "./build-page.ts"
 import { lazyBuiltins } from "./lazy-builtins.ts"
 import { notices } from "./notices.ts"
 
@@ -48,6 +49,8 @@ const commonJs: OutputOptions = {
 await bundle("src/main.ts", { ...commonJs, dir: dist })
 
 await bundle("src/hook/main.ts", { ...commonJs, dir: join(dist, "hook") })
+
+bundled.push(...(await buildPage(join(cli, "web"), join(dist, "web"))))
 
 writeFileSync(join(dist, "THIRD-PARTY-NOTICES.txt"), notices(bundled.splice(0)))
 

@@ -4,9 +4,11 @@ import { ConfigProvider, Effect, Layer } from "effect"
 import { lines } from "../control/words.ts"
 import { layerAgent } from "../demo/agent.ts"
 import { connect, makeRepository, question } from "../demo/project.ts"
+import { dashboardFlags } from "../http/flags.ts"
 import { closingOf } from "../run/lines.ts"
 import { progress } from "../run/progress.ts"
-import { command } from "../shell/command.ts"
+import * as Output from "../shell/Output.ts"
+import { command, toggle } from "../shell/command.ts"
 
 const introduction = (
   folder: string,
@@ -17,9 +19,12 @@ One todo waits for the owner: "${question}"`
 export default command("demo", {
   description:
     "Watch loopx take a scripted agent through a small plan. It needs no key, and works in a temporary folder.",
-  examples: ["loopx demo"],
-  flags: {},
-  run: () =>
+  examples: ["loopx demo", "loopx demo --dashboard"],
+  flags: {
+    dashboard: toggle("dashboard", "Open the dashboard, and answer the demo's question there"),
+    ...dashboardFlags,
+  },
+  run: ({ dashboard, port, noOpen }) =>
     Effect.gen(function* () {
       const folder = yield* makeRepository
       const { say, show } = yield* progress(true)
@@ -29,6 +34,17 @@ export default command("demo", {
         const work = Runner.run({ ...owner, untilIdle: true, onEvent: show })
         yield* say(introduction(folder))
         yield* say(`\n${closingOf(yield* work)}`)
+        if (dashboard) {
+          const { serve } = yield* Effect.promise(() => import("../http/server.ts"))
+          const serving = yield* serve({ cwd: folder, port, open: !noOpen })
+          yield* Output.print(
+            { folder, scripted: true, goal_id: owner.goalId, ...serving },
+            ({ url }) =>
+              `\nAnswer the question in the dashboard, and the run wakes up. Ctrl-C ends the demo.\n${url}\n`,
+          )
+          yield* say(closingOf(yield* Runner.run({ ...owner, onEvent: show })))
+          return yield* Effect.never
+        }
         yield* say(`\nThe demo now answers as the owner would: loopx gate approve ${gateId}`)
         yield* Gates.approve(owner, gateId)
         const last = yield* work

@@ -49,6 +49,7 @@ export const registry: ReadonlyArray<Entry> = [
   { section: "observe", name: "explain", load: () => import("./explain.ts") },
   { section: "observe", name: "report", load: () => import("./report.ts") },
   { section: "observe", name: "evidence", load: () => import("./evidence.ts") },
+  { section: "observe", name: "dashboard", load: () => import("./dashboard.ts") },
   { section: "observe", name: "machines", load: () => import("./machines.ts") },
 
   // Guard against loops
@@ -61,6 +62,7 @@ export const registry: ReadonlyArray<Entry> = [
   { section: "integrate", name: "mcp", load: () => import("./mcp.ts") },
   { section: "integrate", name: "notify", load: () => import("./notify.ts") },
   { section: "integrate", name: "sync", load: () => import("./sync.ts") },
+  { section: "integrate", name: "token", load: () => import("./token.ts") },
 
   // Maintain
   { section: "maintain", name: "sync-global", load: () => import("./syncGlobal.ts") },

@@ -86,11 +86,24 @@ export const talliesOf = (todo: Todo): ReadonlyArray<string> => {
 }
 
 /** The ledger's running totals. Money is in billionths of a dollar, so that they add up exactly. */
-export const totals = ["slots", "input_tokens", "output_tokens", "nano_usd", "time_ms", "validated_tokens", "validated_nano_usd", "validated_time_ms"] as const
+export const totals = [
+  "slots",
+  "input_tokens",
+  "output_tokens",
+  "nano_usd",
+  "time_ms",
+  "validated_tokens",
+  "validated_nano_usd",
+  "validated_time_ms",
+] as const
 export type Totals = Readonly<Record<(typeof totals)[number], number>>
 
 /** Voids are left out: they count only while the spend that they take back is in the window. */
-export const amountsOf = ({ slots, usage = noUsage, validated }: Pick<LedgerEntry, "slots" | "usage" | "validated">): Totals => {
+export const amountsOf = ({
+  slots,
+  usage = noUsage,
+  validated,
+}: Pick<LedgerEntry, "slots" | "usage" | "validated">): Totals => {
   const { input_tokens, output_tokens, time_ms } = usage
   const nano_usd = Math.round(usage.cost_usd * 1e9)
   return {

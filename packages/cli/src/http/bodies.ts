@@ -1,0 +1,109 @@
+/** The JSON of requests, and of the results that no service has a Schema for. Fields are named as in the records. */
+import { Agent, Ending, Goal, Priority, Todo, Turn } from "@loopx/interpreter"
+import { Schema } from "effect"
+
+const { String: string, Finite: number, Boolean: boolean } = Schema
+export const text = Schema.optionalKey(string)
+const list = Schema.optionalKey(Schema.Array(string))
+const amount = Schema.optionalKey(number)
+const flag = Schema.optionalKey(boolean)
+
+export const whole = (minimum: number, maximum = 2 ** 31 - 1): Schema.optionalKey<Schema.Int> =>
+  Schema.optionalKey(Schema.Int.check(Schema.isBetween({ minimum, maximum })))
+
+export const Viewer = Schema.Struct({ agent_id: Schema.NullOr(string), goal_id: Schema.NullOr(string) })
+
+export const GoalWithAgents = Schema.Struct({ goal: Goal, agents: Schema.Array(Agent) })
+
+export const Settings = Schema.Struct({
+  objective: text,
+  validation_command: text,
+  acceptance_command: text,
+  protect: list,
+  window_hours: amount,
+  allowed_slots: amount,
+  max_cost_usd: amount,
+  max_tokens: amount,
+  max_time_ms: amount,
+  turn_timeout_ms: amount,
+})
+
+export const TodoEdit = Schema.Struct({
+  text,
+  priority: Schema.optionalKey(Priority),
+  context: text,
+  validation_command: text,
+  depends_on: list,
+  required_decision_scopes: list,
+})
+
+export const NewTodo = Schema.Struct({ ...TodoEdit.fields, text: string, claimed_by: text, resume_when: text })
+
+export const Claim = Schema.Struct({ evidence: list, note: text, no_followup: flag })
+export const Completion = Schema.Struct({ todo: Todo, pending: boolean })
+
+export const NewGate = Schema.Struct({
+  text: string,
+  context: text,
+  decision_scope: text,
+  unblocks_todo_id: text,
+  global_gate: flag,
+})
+
+export const Question = Schema.Struct({
+  gate: Todo,
+  asking: boolean,
+  holds: Schema.Array(Schema.Struct({ todo_id: string, text: string })),
+})
+export type Question = typeof Question.Type
+
+export const Decided = Schema.Struct({ gate: Todo, changed: Schema.Array(Todo) })
+
+export const RolledBack = Schema.Struct({
+  turn_id: string,
+  paths: Schema.Array(string),
+  commit: Schema.NullOr(string),
+  successor: Schema.NullOr(Todo),
+  evidence_id: string,
+})
+
+/** The fields that a client needs. The others are those of `loopx quota should-run`. */
+export const Verdict = Schema.StructWithRest(
+  Schema.Struct({
+    should_run: boolean,
+    state: string,
+    effective_action: string,
+    reason: string,
+    selected_todo: Schema.NullOr(Schema.Struct({ todo_id: string, text: string })),
+  }),
+  [Schema.Record(string, Schema.Unknown)],
+)
+
+export const Seat = Schema.Struct({ agent_id: text, host: text, capabilities: list })
+
+/** Without a turn, the verdict says why there is none. */
+export const Begun = Schema.Struct({ verdict: Verdict, turn: Schema.NullOr(Turn), prompt: text, cwd: text })
+
+export const Progress = Schema.Struct({
+  usage: Schema.optionalKey(Schema.Struct({ input_tokens: amount, output_tokens: amount, cost_usd: amount })),
+})
+export const Renewed = Schema.Struct({
+  cap_reached: Schema.NullOr(Schema.Literals(["money", "tokens", "time"])),
+  expires_at: string,
+})
+
+export const Report = Schema.Struct({
+  ...Progress.fields,
+  ending: Schema.optionalKey(Ending),
+  detail: text,
+  output: text,
+})
+
+export const Diagram = Schema.Struct({
+  name: string,
+  summary: string,
+  initial: string,
+  states: Schema.Array(Schema.Struct({ name: string, meaning: string })),
+  edges: Schema.Array(Schema.Struct({ from: string, to: string, rules: Schema.Array(string) })),
+})
+export type Diagram = typeof Diagram.Type

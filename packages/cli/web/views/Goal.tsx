@@ -1,0 +1,49 @@
+/** One goal: its heading, its tabs and the view that is chosen. */
+import type { VNode } from "preact"
+import { Badge } from "../parts/basics.tsx"
+import { type Route, type Tab, isTab, link, tabs } from "../route.ts"
+import { phases, plural } from "../words.ts"
+import { Board } from "./Board.tsx"
+import { Controls, Gap, type OfGoal } from "./Controls.tsx"
+import { Overview } from "./Overview.tsx"
+import { Spend } from "./Spend.tsx"
+import { Turns } from "./Turns.tsx"
+import { Why } from "./Why.tsx"
+
+const views: Record<Tab, (props: OfGoal & Pick<Route, "query">) => VNode> = {
+  overview: Overview,
+  board: Board,
+  turns: Turns,
+  spend: Spend,
+  why: Why,
+}
+
+export const Goal = ({ goal, route }: OfGoal & { readonly route: Route }): VNode => {
+  const View = views[route.tab]
+  return (
+    <>
+      <div class="goal-head">
+        <div class="grow">
+          <h1 title={goal.objective}>{goal.objective}</h1>
+          <p class="meta">
+            <Badge {...phases[goal.phase]} />
+            <span>{goal.goal_id}</span>
+            <span>{plural(goal.agents.length, "agent")}</span>
+          </p>
+        </div>
+        <Controls goal={goal} />
+        <nav class="tabs" aria-label="Views">
+          {Object.keys(tabs)
+            .filter(isTab)
+            .map((tab) => (
+              <a key={tab} href={link(goal.goal_id, tab)} aria-current={tab === route.tab ? "page" : undefined}>
+                {tabs[tab]}
+              </a>
+            ))}
+        </nav>
+      </div>
+      <Gap goal={goal} />
+      <View goal={goal} query={route.query} />
+    </>
+  )
+}

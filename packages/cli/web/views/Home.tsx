@@ -1,0 +1,65 @@
+/** Every goal at a glance, under whatever needs the owner. */
+import type { Projections } from "@loopx/interpreter"
+import type { VNode } from "preact"
+import { Badge, Command, Empty, Meter, Prose, Section } from "../parts/basics.tsx"
+import { link } from "../route.ts"
+import { count, money, phases } from "../words.ts"
+import { Controls, Gap, type OfGoal } from "./Controls.tsx"
+import { NeedsYou } from "./NeedsYou.tsx"
+import { Progress } from "./Overview.tsx"
+
+const Row = ({ goal }: OfGoal): VNode => {
+  const { counts, quota, running, agents } = goal
+  return (
+    <li class="goal-row">
+      <div class="goal-name">
+        <a href={link(goal.goal_id)} class="clip">
+          {goal.objective}
+        </a>
+        <p class="line">
+          <Badge {...phases[goal.phase]} />
+          <span class="muted clip">
+            <Prose text={running[0]?.text ?? agents[0]?.reason ?? ""} />
+          </span>
+        </p>
+      </div>
+      <div class="figure">
+        <span>
+          {count(counts.done)} <span class="muted">of {count(counts.done + counts.open)} done</span>
+        </span>
+        <Progress goal={goal} />
+      </div>
+      <div class="figure">
+        <span>
+          {money(quota.cost_usd)} <span class="muted">of {money(quota.max_cost_usd)}</span>
+        </span>
+        <Meter used={quota.cost_usd} cap={quota.max_cost_usd} />
+      </div>
+      <Controls goal={goal} />
+      <Gap goal={goal} />
+    </li>
+  )
+}
+
+export const Home = ({ goals }: Projections.Status): VNode => (
+  <>
+    <h1>All goals</h1>
+    {goals.length === 0 ? (
+      <Empty icon="grid" title="There is no goal yet">
+        <p>Say what you want done, and it appears here.</p>
+        <Command line='loopx connect --objective "Make the tests pass"' />
+      </Empty>
+    ) : (
+      <>
+        <NeedsYou goals={goals} named={true} />
+        <Section title="Goals">
+          <ul class="card rows">
+            {goals.map((goal) => (
+              <Row key={goal.goal_id} goal={goal} />
+            ))}
+          </ul>
+        </Section>
+      </>
+    )}
+  </>
+)
