@@ -52,6 +52,7 @@ it("gives a command the notice as data, for the kinds that it asked for", () => 
   box.json(["todo", "block", "todo_001", "--reason", "No access"])
   box.json(["gate", "approve", "--todo-id", question("Not asked for")])
   box.json(["todo", "complete", "todo_001"])
+  box.json(["connect", "--objective", "Stay open", "--goal-id", "other"])
   box.write({ "sub/file": "" })
   expect(box.json(["notify", "deliver"], { cwd: "sub" }).delivered).toBe(2)
   const notices = box.read("notices.jsonl").trim().split("\n")

@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto"
 import { text as readAll } from "node:stream/consumers"
 import { InvalidInput, Text } from "@loopx/core"
-import { type Caller, Notifications, Spelling } from "@loopx/interpreter"
+import { type Caller, Goals, Notifications, Project, Spelling } from "@loopx/interpreter"
 import { DateTime, Effect, Option } from "effect"
 import { Argument, Flag } from "effect/cli"
 import * as Delivery from "../notify/Delivery.ts"
 import * as Webhooks from "../notify/Webhooks.ts"
-import { command, group, optional, repeated } from "../shell/command.ts"
+import { command, group, repeated } from "../shell/command.ts"
+import { spelledFlag, textFlag } from "../shell/flags.ts"
 import * as Output from "../shell/Output.ts"
 import { callerFlags, withGoal, writeFlags } from "../shell/project.ts"
 
@@ -23,6 +24,7 @@ const forget = (channel: Notifications.Channel | undefined): Effect.Effect<void>
 
 const backlogOf = (caller: Caller, channel: Notifications.Channel) =>
   Effect.map(Notifications.undelivered(caller, channel), (undelivered) => ({
+    goal_id: caller.goalId,
     name: channel.name,
     failures: channel.failures,
     last_error:
@@ -42,10 +44,13 @@ const set = command("set", {
     `loopx notify set --command 'notify-send -- "$LOOPX_NOTICE_TITLE" "$LOOPX_NOTICE_TEXT"' --on gate_open`,
   ],
   flags: {
-    webhook: optional(Flag.String("webhook"), "The webhook's address, or - to read it from standard input"),
-    command: optional(Flag.String("command"), "A shell command. It gets each notice as JSON on standard input"),
-    name: optional(Flag.String("name"), "Tells several channels apart. Default: webhook or command"),
-    on: repeated(Flag.Literals("on", Notifications.Kind.literals), "Only events of this kind. May be repeated"),
+    webhook: textFlag("webhook", "URL", "The webhook's address, or - to read it from standard input"),
+    command: textFlag("command", "CMD", "A shell command. It gets each notice as JSON on standard input"),
+    name: textFlag("name", "NAME", "Tells several channels apart. Default: webhook or command"),
+    on: repeated(
+      Flag.withMetavar(Flag.Literals("on", Notifications.Kind.literals), "KIND"),
+      "Only events of this kind. May be repeated",
+    ),
     ...writeFlags,
   },
   run: (input) =>
@@ -129,7 +134,7 @@ const status = command("status", {
 const test = command("test", {
   description: "Send a test notice to every channel, or to one. It exits with 1 if one does not arrive.",
   examples: ["loopx notify test", "loopx notify test --name webhook"],
-  flags: { name: optional(Flag.String("name"), "Only this channel"), ...callerFlags },
+  flags: { name: textFlag("name", "NAME", "Only this channel"), ...callerFlags },
   run: (input) =>
     withGoal(
       input,
@@ -168,27 +173,33 @@ const test = command("test", {
 
 const deliver = command("deliver", {
   description:
-    "Deliver what is waiting. `run` and `dashboard` do this by themselves; any other harness calls it after each " +
-    "turn, as the owner or as an agent. It exits with 1 if something is still undelivered.",
+    "Deliver what is waiting, for every goal or for one. `run` and `dashboard` do this by themselves; any other " +
+    "harness calls it after each turn, as the owner or as an agent. It exits with 1 if something is still undelivered.",
   examples: ["loopx notify deliver", "loopx notify deliver --timeout 10s"],
-  flags: { timeout: optional(Flag.String("timeout"), "Give up after this long. Default: 1m"), ...callerFlags },
-  run: (input) =>
-    withGoal(
-      input,
-      Effect.fnUntraced(function* (caller) {
-        const flushMs = yield* Spelling.duration(input.timeout ?? "1m", "--timeout")
-        const sender = yield* Delivery.sender
-        let delivered = 0
-        const onDelivered = (): void => void delivered++
-        yield* Effect.scoped(Notifications.serve({ sender, goalId: caller.goalId, flushMs, onDelivered }))
-        const channels = yield* Effect.forEach(yield* Notifications.list(caller), (channel) =>
-          backlogOf(caller, channel),
-        )
-        const undelivered = channels.reduce((sum, channel) => sum + channel.undelivered.length, 0)
-        if (undelivered > 0) yield* Output.exitWith(1)
-        return { delivered, undelivered, channels }
-      }),
-    ),
+  flags: {
+    timeout: spelledFlag("timeout", "DURATION", Spelling.duration, "Give up after this long (default: 1m)"),
+    ...callerFlags,
+  },
+  // The usual default, the only open goal, would pass over the one that has just closed.
+  run: ({ timeout, goalId }) =>
+    Effect.gen(function* () {
+      const flushMs = (yield* timeout) ?? 60_000
+      const goalIds = goalId === undefined ? (yield* Goals.list).map((goal) => goal.goal_id) : [goalId]
+      const sender = yield* Delivery.sender
+      let delivered = 0
+      const onDelivered = (): void => void delivered++
+      yield* Effect.scoped(Notifications.serve({ sender, goalId, flushMs, onDelivered }))
+      const backlogs = yield* Effect.forEach(goalIds, (goalId) =>
+        Effect.flatMap(
+          Notifications.list({ goalId }),
+          Effect.forEach((channel) => backlogOf({ goalId }, channel)),
+        ),
+      )
+      const channels = backlogs.flat()
+      const undelivered = channels.reduce((sum, channel) => sum + channel.undelivered.length, 0)
+      if (undelivered > 0) yield* Output.exitWith(1)
+      return { delivered, undelivered, channels }
+    }).pipe(Effect.provide(Project.layerStore())),
   text: ({ delivered, channels }) =>
     channels.length === 0
       ? noChannels
@@ -197,8 +208,8 @@ const deliver = command("deliver", {
           ...channels
             .filter(({ undelivered }) => undelivered.length > 0)
             .map(
-              ({ name, undelivered, last_error }) =>
-                `${name}: ${undelivered.length} undelivered. ${last_error ?? "The time ran out."}`,
+              ({ goal_id, name, undelivered, last_error }) =>
+                `${goal_id}, channel ${name}: ${undelivered.length} undelivered. ${last_error ?? "The time ran out."}`,
             ),
         ].join("\n"),
 })

@@ -1,8 +1,8 @@
 import { Effect } from "effect"
-import { Flag } from "effect/cli"
 import * as Settings from "../lark/Settings.ts"
 import * as Sync from "../lark/Sync.ts"
-import { command, group, optional } from "../shell/command.ts"
+import { command, group } from "../shell/command.ts"
+import { textFlag } from "../shell/flags.ts"
 import { layerClient } from "../shell/http.ts"
 import { dryRunFlag, goalFlag, withGoal } from "../shell/project.ts"
 
@@ -32,7 +32,7 @@ const lark = command("lark", {
     "loopx sync lark --dry-run",
   ],
   flags: {
-    table: optional(Flag.String("table"), "The table's address, or APP_TOKEN/TABLE_ID. Default: LARK_TABLE"),
+    table: textFlag("table", "URL", "The table's address, or APP_TOKEN/TABLE_ID. Default: LARK_TABLE"),
     ...goalFlag,
     ...dryRunFlag,
   },
