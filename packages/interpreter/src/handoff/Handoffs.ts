@@ -43,6 +43,12 @@ export const pending = (view: View): Query<ReadonlyArray<Handoff>> =>
 export const concerns = ({ todo }: Handoff, agentId: string): boolean =>
   todo.blocks_agent === undefined ? todo.excluded_agents?.includes(agentId) === true : todo.blocks_agent === agentId
 
+/** The finished handoffs for which the agent has to say what comes next. */
+export const lackingSuccessor = (view: View, agentId: string): Query<ReadonlyArray<Todo>> =>
+  Effect.map(pending(view), (all) =>
+    all.filter((each) => each.outcome.decision === "replan" && concerns(each, agentId)).map(({ todo }) => todo),
+  )
+
 export const isFor = (todo: Todo, agentId: string): boolean =>
   (todo.claimed_by ?? agentId) === agentId && todo.blocks_agent !== agentId && !todo.excluded_agents?.includes(agentId)
 

@@ -172,6 +172,11 @@ export const finish = Effect.fnUntraced(function* (
     const goal = { ...tx.goal, capabilities: union(tx.goal.capabilities, [todo.provides_capability]) }
     yield* tx.record({ kind: "capability_granted", summary: `${todo.provides_capability} is set up.`, goal })
   }
+  // Otherwise the todo that needs the capability would open the same bridge again.
+  if (todo.provides_capability && todo.status === "superseded" && heir === undefined) {
+    const goal = { ...tx.goal, denied_capabilities: union(tx.goal.denied_capabilities, [todo.provides_capability]) }
+    yield* tx.record({ kind: "goal_update", summary: `${todo.provides_capability} is not to be set up.`, goal })
+  }
   const { red_check } = tx.goal
   if (red_check?.repair_todo_id === id) {
     const goal = { ...tx.goal, red_check: heir ? { ...red_check, repair_todo_id: heir } : undefined }

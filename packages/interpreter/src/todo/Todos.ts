@@ -34,8 +34,10 @@ export interface NewTodo extends Omit<Details, "decisionScope" | "globalGate"> {
 }
 
 const draft = (caller: Caller, todo: NewTodo, suggested: boolean): Request<Todo> =>
-  transact(caller, function* (tx) {
-    const predecessor = yield* Check.given(todo.successorOf, (id) => find(tx, id))
+  transact(caller, function* (tx, turn) {
+    // A turn that was called to find a handoff's successor need not name the handoff.
+    const [owed] = turn?.kind === "plan" && !suggested ? yield* Handoffs.lackingSuccessor(tx, turn.agent_id) : []
+    const predecessor = (yield* Check.given(todo.successorOf, (id) => find(tx, id))) ?? owed
     const claimant = yield* Check.given(todo.claimedBy, (id) => findAgent(tx, id))
     const added = yield* create(
       tx,

@@ -12,6 +12,7 @@ import type { DeliveryOutcome } from "../records/Turn.ts"
 import type { Checks } from "../store/Rows.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
+import { save } from "../todo/Changes.ts"
 import * as Budgets from "./Budgets.ts"
 import { isInForce, obligationId, review } from "./Review.ts"
 import { type Types, machine } from "./VisionMachine.ts"
@@ -149,6 +150,13 @@ export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
     // The goal's own triggers, such as a missing plan, clear only when their cause is gone.
     if (obligation && given.obligationId === obligation.id && state !== "replan_required")
       yield* step(agent, "replan_required", { _tag: "Draft", hasDelta: changed || noFollowup === true })
+
+    // Said of a handoff, "nothing follows" closes that handoff, and neither the vision nor the goal.
+    if (noFollowup && obligation?.trigger === "successor-missing") {
+      for (const todo of yield* Handoffs.lackingSuccessor(tx, agent.agent_id))
+        yield* save(tx, { ...todo, no_followup: true }, { kind: "todo_update", summary: "Nothing follows it." })
+      return yield* standingOf(tx, agent.agent_id)
+    }
 
     const streak =
       deliveryOutcome && !turn && surfaceThreshold(tx.goal)
