@@ -2,6 +2,7 @@
 import { Effect, Layer } from "effect"
 import { TestClock } from "effect/testing"
 import type { AgentHost, Fault } from "@loopx/core"
+import * as Registry from "../onboarding/Registry.ts"
 import * as Sqlite from "../store/Sqlite.ts"
 import type { Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"
@@ -24,17 +25,20 @@ export const layerClock: Layer.Layer<TestClock.TestClock> = Layer.provideMerge(
 /** The real store, on a SQLite database in memory. */
 export const layerStore: Layer.Layer<Store, Fault> = Sqlite.layerMemory
 
+/** The global registry, for this layer alone. */
+export const layerRegistry: Layer.Layer<Registry.Registry> = Registry.layerMemory
+
 export interface Options extends WorkspaceOptions {
   readonly agent?: AgentScript | undefined
   readonly checks?: CheckScript | undefined
 }
 
-export type Services = Store | Workspace | Checker | AgentHost | Files | HostCalls | TestClock.TestClock
+export type Services = Store | Registry.Registry | Workspace | Checker | AgentHost | Files | HostCalls | TestClock.TestClock
 
 /** All of the layers in this module. */
 export const layer = (options: Options = {}): Layer.Layer<Services, Fault> =>
   layerHost(options.agent).pipe(
     Layer.provideMerge(layerChecker(options.checks)),
-    Layer.provideMerge([layerWorkspace(options), layerStore]),
+    Layer.provideMerge([layerWorkspace(options), layerStore, layerRegistry]),
     Layer.provideMerge(layerClock),
   )
