@@ -1,6 +1,6 @@
 import { NodeServices } from "@effect/platform-node"
 import { describe, expect, it } from "@effect/vitest"
-import { Explorer, Machine } from "@loopx/core"
+import { Machine } from "@loopx/core"
 import { Effect, Fiber, FileSystem, Layer, Queue } from "effect"
 import { TestClock } from "effect/testing"
 import { check, type Listing, machine, Sources, verify } from "../src/release/index.ts"
@@ -33,23 +33,6 @@ describe("the outcome table", () => {
     const after = Machine.step(machine, machine.initial, { ...base, ...facts })
     expect([after.state, after.interpretation.rule]).toEqual([state, rule])
   })
-})
-
-it("keeps its invariants, reaches every state and fires every rule", () => {
-  const listing = [listed(), listed("1.1.0"), listed("1.2.0"), listed("1.2.0", "2.0.0"), down]
-  const alphabet = [
-    ...Explorer.combinations(base, {
-      version: ["1.2.0", "next"],
-      expected: ["", "1.2.0", "1.3.0"],
-      requireTag: [false, true],
-      tag: ["head", "elsewhere", "missing"],
-      listing,
-    }),
-    ...listing.map((answer) => ({ _tag: "Verify", version: "1.2.0", listing: answer })),
-  ]
-  const report = Explorer.explore(machine, { alphabet })
-  expect(Explorer.findings(report)).toEqual([])
-  expect(report.exhaustive).toBe(true)
 })
 
 const packageWith = Effect.fnUntraced(function* (manifest: string) {

@@ -1,22 +1,18 @@
+/** What the explorer tries on the machines whose inputs are too rich to take from their schemas. */
 import { Explorer, type Machine } from "@loopx/core"
-import { Schema } from "effect"
-import { expect, it } from "vitest"
-import { M1, M2, M3, M4, M5, M6, M7, machines } from "../../src/machines/index.ts"
+import { M1, M2, M3, M4, M5, M6, M7 } from "../../src/machines/index.ts"
+import { machine as release } from "../../src/release/index.ts"
 import { times } from "./agent.ts"
 
 const { combinations } = Explorer
 const reset = { _tag: "Reset" } as const
 
-const sound = <T extends Machine.Types>(machine: Machine.Machine<T>, options: NoInfer<Explorer.Options<T>>) =>
-  it(`${machine.name} reaches every state, fires every rule and keeps its invariants`, () => {
-    expect(options.alphabet.filter((input) => !Schema.is(machine.input)(input))).toEqual([])
-    expect(Explorer.findings(Explorer.explore(machine, { maxSnapshots: 1500, ...options }))).toEqual([])
-  })
-
-it("lists the seven machines", () => expect(new Set(machines.map(({ name }) => name)).size).toBe(7))
+const over = <T extends Machine.Types>(machine: Machine.Machine<T>, options: NoInfer<Explorer.Options<T>>) => ({
+  [machine.name]: { maxSnapshots: 1500, ...options },
+})
 
 const entry = { seq: 1, at: 5, tool: "a", sig: 1, tokens: [], excerpt: "", digest: 1 }
-sound(M1, {
+const m1 = over(M1, {
   alphabet: [
     { _tag: "Call", entry, size: 2 },
     { _tag: "Call", entry: { ...entry, tool: "b", at: 9 }, size: 2 },
@@ -29,7 +25,7 @@ sound(M1, {
   ],
 })
 
-sound(M2, {
+const m2 = over(M2, {
   alphabet: [
     ...combinations(
       { _tag: "Call" as const, sig: 1, tool: "a", evidence: [1], threshold: 3, round: 1 },
@@ -41,7 +37,7 @@ sound(M2, {
   ],
 })
 
-sound(M3, {
+const m3 = over(M3, {
   alphabet: [
     ...combinations(
       { _tag: "Block" as const, tool: "a", failing: false },
@@ -53,7 +49,7 @@ sound(M3, {
   ],
 })
 
-sound(M4, {
+const m4 = over(M4, {
   alphabet: [
     ...combinations(
       { _tag: "Failed" as const, keys: [1], tool: "a", seq: 1, round: 1, oldest: 0, warnAt: 2 },
@@ -67,7 +63,7 @@ sound(M4, {
   ],
 })
 
-sound(M5, {
+const m5 = over(M5, {
   alphabet: [
     ...combinations({ _tag: "Signal" as const, round: 1, grace: 3 }, { round: [1, 5] }),
     ...combinations({ _tag: "Batch" as const, copies: 2, threshold: 3 }, { copies: [2, 3, 4] }),
@@ -81,7 +77,7 @@ sound(M5, {
 const nested = { _tag: "Call" as const, parent: "p", id: "1", sig: 1, tokens: [], at: 0, byResult: false, excerpt: "" }
 const waiting = { kind: "no", sleepMs: 0 } as const
 const crowd = times(8, (index) => ({ parent: `other${index}`, calls: [], failed: [], epoch: 0, waited: 0 }))
-sound(M6, {
+const m6 = over(M6, {
   from: [M6.initial, { state: "LIVE", memory: { live: crowd, blocked: [], owed: null } }],
   alphabet: [
     ...combinations({ ...nested, waiting }, { parent: ["p", "q"], byResult: [true, false] }),
@@ -93,7 +89,7 @@ sound(M6, {
 })
 
 const either = [true, false]
-sound(M7, {
+const m7 = over(M7, {
   alphabet: [
     ...combinations(
       { _tag: "Event" as const, offByEnv: false, offBySettings: false, fresh: false },
@@ -103,3 +99,30 @@ sound(M7, {
     { _tag: "Resume" },
   ],
 })
+
+const listed = (...versions: Array<string>) => ({ _tag: "Listed" as const, latest: versions.at(-1) ?? null, versions })
+const listing = [
+  listed(),
+  listed("1.1.0"),
+  listed("1.2.0"),
+  listed("1.2.0", "2.0.0"),
+  { _tag: "Unreachable" as const, reason: "ECONNREFUSED" },
+]
+const m8 = over(release, {
+  alphabet: [
+    ...combinations<Extract<Machine.TypesOf<typeof release>["input"], { _tag: "Check" }>>(
+      { _tag: "Check", version: "", expected: "", requireTag: false, tag: "head", listing: listed() },
+      {
+        version: ["1.2.0", "next"],
+        expected: ["", "1.2.0", "1.3.0"],
+        requireTag: either,
+        tag: ["head", "elsewhere", "missing"],
+        listing,
+      },
+    ),
+    ...listing.map((answer) => ({ _tag: "Verify" as const, version: "1.2.0", listing: answer })),
+  ],
+})
+
+/** By the machine's name. */
+export const written = { ...m1, ...m2, ...m3, ...m4, ...m5, ...m6, ...m7, ...m8 }
