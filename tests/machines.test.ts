@@ -57,15 +57,18 @@ const alphabetOf = (machine: Any): ReadonlyArray<Machine.Tagged> => {
 it("lists the seventeen machines and the monitor, under names of their own", () =>
   expect(new Set(machines.map(({ name }) => name)).size).toBe(18))
 
-it.each(machines as ReadonlyArray<Any>)("$name keeps its invariants, reaches every state and fires every rule", (machine) => {
-  const byHand = written[machine.name] as Explorer.Options<Machine.Types> | undefined
-  const options = byHand ?? { alphabet: alphabetOf(machine), maxDepth: 30 }
-  const isInput = Schema.is(machine.input)
-  expect(byHand?.alphabet.filter((input) => !isInput(input)) ?? []).toEqual([])
-  const report = Explorer.explore(machine, options)
-  expect(Explorer.findings(report)).toEqual([])
-  if (!byHand) expect(report.exhaustive).toBe(true)
-})
+it.each(machines as ReadonlyArray<Any>)(
+  "$name keeps its invariants, reaches every state and fires every rule",
+  (machine) => {
+    const byHand = written[machine.name] as Explorer.Options<Machine.Types> | undefined
+    const options = byHand ?? { alphabet: alphabetOf(machine), maxDepth: 30 }
+    const isInput = Schema.is(machine.input)
+    expect(byHand?.alphabet.filter((input) => !isInput(input)) ?? []).toEqual([])
+    const report = Explorer.explore(machine, options)
+    expect(Explorer.findings(report)).toEqual([])
+    if (!byHand) expect(report.exhaustive).toBe(true)
+  },
+)
 
 const findingsWith = (sound: Machine.Description, rules: (rules: Any["rules"]) => Any["rules"]) => {
   const machine = sound as Any

@@ -33,7 +33,15 @@ export interface Options extends WorkspaceOptions {
   readonly checks?: CheckScript | undefined
 }
 
-export type Services = Store | Registry.Registry | Workspace | Checker | AgentHost | Files | HostCalls | TestClock.TestClock
+export type Services =
+  | Store
+  | Registry.Registry
+  | Workspace
+  | Checker
+  | AgentHost
+  | Files
+  | HostCalls
+  | TestClock.TestClock
 
 /** All of the layers in this module. */
 export const layer = (options: Options = {}): Layer.Layer<Services, Fault> =>

@@ -1,0 +1,208 @@
+import { expect } from "@effect/vitest"
+import { Effect } from "effect"
+import { TestClock } from "effect/testing"
+import { Facts, Gates, Machines, Monitors, Todos, Turns } from "../../src/index.ts"
+import { type AgentScript, Files } from "../../src/testing/index.ts"
+import { delivers, idles, once, run } from "./agents.ts"
+import {
+  add,
+  ask,
+  goal,
+  main,
+  minutes,
+  owner,
+  questions,
+  refused,
+  scenario,
+  spentSlots,
+  table,
+  todoIs,
+  withPeer,
+} from "./table.ts"
+
+const turnOf = (agent: AgentScript) => Effect.map(once(agent), ({ turns }) => turns[0]!)
+const chain = Effect.map(Facts.list(owner), (all) => all.map(({ kind }) => kind).toReversed())
+const files = Files.use((pretend) => pretend.read())
+const checked = { validationCommand: "test -f out.csv" }
+const exports = delivers({ "out.csv": "a,b" })
+const failed = { outcome: "failed", spent: false }
+const watchInbox = Monitors.add(owner, { text: "The vendor's reply", cadenceMs: minutes(60) })
+
+table(Machines.evidence, (row) => {
+  row(
+    "red to green is proven, and leaves a snapshot and an anchor",
+    "hypothesis > collect > bundle, bundle > red-to-green > validated_snapshot, validated_snapshot > roll-out > rollout_event, rollout_event > anchor > mutation_anchor",
+    function* () {
+      yield* add(checked)
+      expect(yield* turnOf(({ edit }) => edit({ "out.csv": "a,b" }))).toMatchObject({ grade: "proven", spent: true })
+      expect(yield* chain).toEqual(["validated_snapshot", "mutation_anchor"])
+    },
+  )
+  row(
+    "green before and after is no regression",
+    "bundle > still-green > validated_snapshot",
+    function* () {
+      yield* add()
+      expect(yield* turnOf(delivers())).toMatchObject({ grade: "no_regression" })
+    },
+    { goal: { validationCommand: "npm test" } },
+  )
+  row(
+    "without a check, evidence that resolves makes a claim",
+    "bundle > unchecked > validated_snapshot",
+    function* () {
+      yield* add()
+      expect(
+        yield* turnOf(({ caller, todoId }) => Todos.complete(caller, todoId, { evidence: ["notes.md"] })),
+      ).toMatchObject({ grade: "claimed" })
+    },
+    { files: { "notes.md": "" } },
+  )
+  row("a bare claim is nothing", "bundle > claim-without-substance > blocker", function* () {
+    yield* add()
+    expect(
+      yield* turnOf(({ caller, todoId }) => Todos.complete(caller, todoId, { evidence: ["notes.md"] })),
+    ).toMatchObject(failed)
+  })
+  row("a change without a claim is flagged", "bundle > not-claimed > blocker", function* () {
+    yield* add()
+    expect(yield* turnOf(({ edit }) => edit({ a: "1" }))).toMatchObject({ ...failed, flags: ["no_writeback"] })
+  })
+  row(
+    "the goal's check has to stay green",
+    "bundle > check-failed > blocker",
+    function* () {
+      yield* add(checked)
+      expect(yield* turnOf(delivers({ "out.csv": "a,b", lib: null }))).toMatchObject(failed)
+      expect(yield* chain).toEqual(["blocker"])
+    },
+    { files: { lib: "" }, goal: { validationCommand: "test -f lib" } },
+  )
+  row(
+    "a protected path fails the turn, and is restored",
+    "bundle > protected-path-changed > blocker",
+    function* () {
+      yield* add(checked)
+      expect(yield* turnOf(delivers({ "out.csv": "a,b", "tests/a": "" }))).toMatchObject(failed)
+      expect(yield* files).toEqual({ "out.csv": "a,b", "tests/a": "strict" })
+    },
+    { files: { "tests/a": "strict" }, goal: { protect: ["tests"] } },
+  )
+  row("a loop never completes, whatever the check says", "bundle > agent-stopped > blocker", function* () {
+    yield* add(checked)
+    expect(
+      yield* turnOf((turn) => Effect.andThen(exports(turn), turn.emit({ type: "end", outcome: "looped", detail: "" }))),
+    ).toMatchObject(failed)
+  })
+  row("an outage is no attempt", "bundle > no-attempt > bundle", function* () {
+    const id = yield* add()
+    expect(yield* turnOf(({ emit }) => emit({ type: "end", outcome: "unavailable", detail: "429" }))).toMatchObject({
+      outcome: "released",
+    })
+    yield* todoIs(id, { attempts: undefined })
+  })
+  row(
+    "a blocker leads to a question, and its answer to a new try",
+    "bundle > blocker-reported > blocker",
+    function* () {
+      yield* add(checked)
+      expect(yield* turnOf(({ caller, todoId }) => Todos.block(caller, todoId, "No schema."))).toMatchObject({
+        outcome: "blocked",
+        spent: false,
+      })
+      yield* Gates.approve(owner, (yield* questions)[0]!.todo_id, { answer: "It is in db/." })
+      expect(yield* run(exports)).toMatchObject({
+        outcomes: "delivered",
+        prompts: [expect.stringContaining("It is in db/.")],
+      })
+    },
+  )
+  row("a question is no failure", "bundle > question-open > bundle", function* () {
+    const id = yield* add()
+    expect(yield* run(({ caller }) => ask({}, caller))).toMatchObject({
+      outcomes: "asked",
+      stopped: "operator_gate_notify",
+    })
+    yield* todoIs(id, { attempts: undefined })
+  })
+  row("a todo that was dropped meanwhile stays dropped", "bundle > withdrawn > bundle", function* () {
+    const id = yield* add(checked)
+    expect(yield* turnOf((turn) => Effect.andThen(exports(turn), Todos.supersede(owner, id)))).toMatchObject({
+      outcome: "released",
+      spent: false,
+    })
+    yield* todoIs(id, { status: "superseded" })
+  })
+  row(
+    "a repair that is no longer needed calls no agent",
+    "bundle > already-green > bundle",
+    function* () {
+      yield* add()
+      yield* run(idles)
+      yield* Gates.approve(owner, (yield* questions)[0]!.todo_id)
+      yield* (yield* Files).edit({ "out.csv": "" })
+      expect(yield* run(delivers())).toMatchObject({ outcomes: "unchanged delivered", prompts: [expect.any(String)] })
+      expect((yield* goal).red_check).toBeUndefined()
+    },
+    { goal: checked },
+  )
+  row(
+    "an observation spends only when it finds a change",
+    "bundle > errand-unchanged > bundle, bundle > errand-delivered > validated_snapshot, bundle > errand-noop > blocker",
+    function* () {
+      yield* watchInbox
+      const sees = (result: string) => turnOf(({ caller, todoId }) => Monitors.report(caller, todoId, { result }))
+      expect(yield* turnOf(idles)).toMatchObject({ kind: "observe", ...failed })
+      expect(yield* sees("Nothing")).toMatchObject({ outcome: "unchanged", spent: false })
+      expect((yield* run(idles)).outcomes).toBe("")
+      yield* TestClock.adjust("1 hour")
+      expect(yield* sees("They agree")).toMatchObject({ outcome: "observed", spent: true })
+      expect((yield* run(delivers())).prompts).toEqual([expect.stringContaining("They agree")])
+    },
+  )
+  row(
+    "a reviewed change needs no second judgement",
+    "bundle > reviewed > validated_snapshot",
+    function* () {
+      yield* add(checked)
+      yield* run(exports)
+      yield* Gates.approve(owner, (yield* questions)[0]!.todo_id)
+      expect((yield* run(idles)).turns).toMatchObject([{ kind: "merge", grade: "proven", spent: false }])
+    },
+    { ...withPeer, goal: { reviewFiles: 0 } },
+  )
+  row(
+    "a rollback adds to the chain, and opens a successor",
+    "mutation_anchor > owner-only > mutation_anchor, mutation_anchor > compensate > rollback, rollback > carry-on > successor, rollback > already-rolled-back > rollback",
+    function* () {
+      yield* add(checked)
+      const { turn_id } = yield* turnOf(exports)
+      yield* refused("owner_only", Facts.rollback(main, turn_id))
+      expect((yield* Facts.rollback(owner, turn_id)).successor).toMatchObject({
+        status: "open",
+        validation_command: checked.validationCommand,
+      })
+      yield* refused("already_rolled_back", Facts.rollback(owner, turn_id))
+      expect([yield* files, yield* spentSlots]).toEqual([{}, 1])
+      expect(yield* chain).toEqual(["validated_snapshot", "mutation_anchor", "rollback"])
+    },
+  )
+})
+
+scenario("a hypothesis or a bundle changes no state", function* () {
+  const todoId = yield* add()
+  yield* Facts.add(main, { kind: "hypothesis", summary: "It is the encoding", todoId })
+  yield* Facts.add(main, { refs: ["out.csv"], todoId })
+  yield* todoIs(todoId, { state: "open" })
+  expect(yield* chain).toEqual(["hypothesis", "bundle"])
+})
+
+scenario("a rollback is refused for a live turn, and over later edits", function* () {
+  yield* add(checked)
+  const { turn } = yield* Turns.begin(main)
+  yield* refused("illegal_transition", Facts.rollback(owner, turn!.turn_id))
+  yield* (yield* Files).edit({ "out.csv": "a,b" })
+  yield* Turns.settle(main, turn!.turn_id)
+  yield* (yield* Files).edit({ "out.csv": "a,b,c" })
+  yield* refused("later_edits", Facts.rollback(owner, turn!.turn_id))
+})
