@@ -24,7 +24,7 @@ const describeVerdict = (verdict: Quota.Verdict): string => {
   return lines(
     `${verdict.should_run ? "Run" : "Do not run"}. ${verdict.reason}`,
     fields([
-      ["State", `${verdict.state}, ${verdict.effective_action}`],
+      ["State", [...new Set([verdict.state, verdict.effective_action])].join(", ")],
       ["Todo", todo && `${todo.todo_id}  ${todo.text}`],
       ["Question", question && `${question.todo_id}  ${question.text}${more}`],
       ["Spent", `${slots(quota)} slots, ${money(quota)}`],

@@ -61,7 +61,7 @@ export const complete = write("complete", {
   text: (todo) =>
     todo.pending
       ? `Noted that ${todo.todo_id} is claimed as done. End your turn: loopx then validates it.`
-      : todoLine(todo),
+      : lines(todoLine(todo), todo.grade === "owner" && "No check was run. With --agent-id, loopx validates first."),
 })
 
 export const block = write("block", {

@@ -20,6 +20,12 @@ const usageError = ({ commandPath, errors }: CliError.ShowHelp): InvalidInput =>
     }
     case "UnrecognizedOption":
       return invalid("unknown_flag", `\`${path}\` has no flag ${error.option}.`, error.suggestions)
+    case "UnexpectedArgument":
+      return new InvalidInput({
+        code: "bad_usage",
+        problem: error.message.replace(/\.?$/, "."),
+        hint: `Put quotes around text that has spaces. ${help}`,
+      })
     default:
       return invalid("bad_usage", error.message.replace(/\.?$/, "."))
   }

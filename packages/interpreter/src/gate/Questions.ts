@@ -19,7 +19,7 @@ const titled = (todo: Todo): string => `"${Text.oneLine(todo.text, 100)}"`
 
 export const aboutBlocker = (tx: Transaction, todo: Todo): Query<Todo> =>
   ask(tx, {
-    text: `${titled(todo)} is blocked. ${todo.reason ?? ""} Approve to try again, with advice if you have any. Reject to drop it.`,
+    text: `${titled(todo)} is blocked. ${todo.reason?.replace(/(?<=[\p{L}\p{N}`)])$/u, ".") ?? ""} Approve to try again, with advice if you have any. Reject to drop it.`,
     context:
       [todo.last_failure?.output, todo.parked_ref && `Its edits are kept under ${todo.parked_ref}.`]
         .filter(Boolean)

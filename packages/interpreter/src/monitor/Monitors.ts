@@ -256,6 +256,7 @@ export const poll = Effect.fnUntraced(function* (
 ): Effect.fn.Return<ReadonlyArray<Poll>, LoopxError, Store | Checker | Workspace> {
   const [checker, { root }] = [yield* Checker, yield* Workspace]
   const { due, timeoutMs } = yield* amend(caller, function* (tx) {
+    if (caller.agentId !== undefined) yield* findAgent(tx, caller.agentId)
     return { due: yield* takeDue(tx, todoId), timeoutMs: tx.goal.limits.check_timeout_ms }
   })
   const polls: Array<Poll> = []
