@@ -33,14 +33,16 @@ describe("help", () => {
     }
   })
 
-it("offers --dry-run on the control plane's writes", () => {
-  const names = /^(connect|configure-goal|register-agent|pause|resume|close|rollback|refresh-state)$/
-  const groups = /^(todo|gate|quota|monitor|vision|evidence)$/
-  const without = specs
-    .filter(({ path }) => (path.length === 2 ? names : groups).test(path[1]))
-    .filter(({ flags }) => !flags.some(({ name }) => name === "dry-run"))
-  expect(new Set(without.map(({ path }) => path.at(-1)))).toEqual(new Set(["list", "show", "should-run", "status", "plan"]))
-})
+  it("offers --dry-run on the control plane's writes", () => {
+    const names = /^(connect|configure-goal|register-agent|pause|resume|close|rollback|refresh-state)$/
+    const groups = /^(todo|gate|quota|monitor|vision|evidence)$/
+    const without = specs
+      .filter(({ path }) => (path.length === 2 ? names : groups).test(path[1]))
+      .filter(({ flags }) => !flags.some(({ name }) => name === "dry-run"))
+    expect(new Set(without.map(({ path }) => path.at(-1)))).toEqual(
+      new Set(["list", "show", "should-run", "status", "plan"]),
+    )
+  })
 
   it("groups the commands, and is what a bare loopx prints", () => {
     const { status, stdout } = box.run([])

@@ -47,7 +47,12 @@ describe("with a goal", () => {
     ["quota spend-slot --todo-id 2", 3, "no_validated_writeback", "validated"],
     ["gate approve 4 --agent-id main", 3, "owner_only", "owner"],
   ])("refuses %s", (line, status, code, cause) => {
-    expect(error(line)).toEqual({ status, code, message: expect.stringContaining(cause), hint: expect.stringMatching(/\w/) })
+    expect(error(line)).toEqual({
+      status,
+      code,
+      message: expect.stringContaining(cause),
+      hint: expect.stringMatching(/\w/),
+    })
     expect(stored()).toBe(before)
   })
 
@@ -74,18 +79,26 @@ it("makes no state folder unless a goal is connected", () => {
   const box = sandbox()
   expect(box.error(words("todo add X"))).toMatchObject({ status: 2, code: "no_goal" })
   expect(box.error(words("connect X --goal-id ../up"))).toMatchObject({ status: 2, code: "invalid_goal_id" })
-  expect(box.error(words("connect X"), { env: { LOOPX_AGENT_ID: "main" } })).toMatchObject({ status: 3, code: "owner_only" })
+  expect(box.error(words("connect X"), { env: { LOOPX_AGENT_ID: "main" } })).toMatchObject({
+    status: 3,
+    code: "owner_only",
+  })
   expect(box.json(words("connect X --dry-run")).goal_id).toBe("x")
   expect(readdirSync(box.dir)).toEqual([])
 })
 
 it("keeps hostile text as text", () => {
   const { box, json, text } = goal()
-  const hostile = "--help '); DROP TABLE loopx_todos; -- $(touch ran) `touch ran` \u001b[2J\u001b]0;title\u0007\u009b\u202e\ntodo_777  done"
+  const hostile =
+    "--help '); DROP TABLE loopx_todos; -- $(touch ran) `touch ran` \u001b[2J\u001b]0;title\u0007\u009b\u202e\ntodo_777  done"
   box.json(["todo", "add", "--text", hostile, "--context", hostile])
   box.json(["gate", "open", "--text", hostile, "--context", hostile, "--unblocks-todo-id", "1"])
   box.json(["evidence", "add", "--summary", hostile, "--todo-id", "1"])
-  expect(json("todo show 1")).toMatchObject({ text: hostile, gates: [{ text: hostile }], evidence: [{ summary: hostile }] })
+  expect(json("todo show 1")).toMatchObject({
+    text: hostile,
+    gates: [{ text: hostile }],
+    evidence: [{ summary: hostile }],
+  })
   for (const line of ["todo list --all", "todo show 1", "inbox", "quota should-run", "todo list --format json"]) {
     const shown = text(line)
     expect(shown).toContain("DROP TABLE")

@@ -142,11 +142,17 @@ describe("gates", () => {
     const other = { env: { LOOPX_GOAL_ID: "other" } }
     json("gate open 'Which database?' --global-gate", other)
     expect(json("quota plan").verdicts).toMatchObject([{ state: "operator_gate" }, { state: "eligible" }])
-    expect(text("inbox")).toMatch(/Which database\?\n +Holds +the whole goal[^]*May I deploy\?\n +Holds +todo_001 +Deploy/)
+    expect(text("inbox")).toMatch(
+      /Which database\?\n +Holds +the whole goal[^]*May I deploy\?\n +Holds +todo_001 +Deploy/,
+    )
 
-    expect(json("gate reject --todo-id 1 --instead 'Use SQLite'", other).changed).toMatchObject([{ text: "Use SQLite" }])
+    expect(json("gate reject --todo-id 1 --instead 'Use SQLite'", other).changed).toMatchObject([
+      { text: "Use SQLite" },
+    ])
     const approved = json("gate approve --todo-id todo_003 --answer 'Staging only' --goal-id ship-csv-export")
-    expect(approved.changed).toMatchObject([{ todo_id: "todo_001", answers: [expect.stringContaining("Staging only")] }])
+    expect(approved.changed).toMatchObject([
+      { todo_id: "todo_001", answers: [expect.stringContaining("Staging only")] },
+    ])
     expect(json("inbox").questions).toEqual([])
   })
 
@@ -208,7 +214,9 @@ describe("the verdict", () => {
 
   it("stays under 2 KB with the longest names, wide characters and many todos and questions", () => {
     const agent = "a".repeat(80)
-    const { box, json } = goal(`--goal-id ${"g".repeat(80)} --max-tokens 1e15 --max-time 3000d --max-cost-usd 999999.99`)
+    const { box, json } = goal(
+      `--goal-id ${"g".repeat(80)} --max-tokens 1e15 --max-time 3000d --max-cost-usd 999999.99`,
+    )
     json(`register-agent ${agent}`)
     box.write({ "PLAN.md": Array.from({ length: 200 }, (_, n) => `- [ ] ${"漢".repeat(200)} ${n}\n`).join("") })
     json("todo import PLAN.md --independent")

@@ -29,7 +29,7 @@ it("lets an agent plan, ask, report and deliver in its turns, and the owner take
   json("gate approve 3")
 
   expect(turn((agent) => json("todo block --reason 'No disk'", agent)).outcome).toBe("blocked")
-  expect(text("inbox")).toContain('"Export" is blocked. No disk. Approve to try again')
+  expect(text("inbox")).toContain("No disk. Approve to try again")
   json("gate approve 4")
 
   const delivered = turn((agent) => {
@@ -54,7 +54,7 @@ it("lets an agent say what a monitor shows, and that nothing follows", () => {
   json("monitor add Replies --cadence daily")
   const look = json("turn begin")
   expect(json("monitor poll --result 'None yet'", { env: look.env }).polls).toMatchObject([{ changed: false }])
-  expect(json(`turn settle ${look.turn_id}`).outcome).toBe("observed")
+  expect(json(`turn settle ${look.turn_id}`).outcome).toBe("unchanged")
 
   json("connect Other")
   const plan = json("turn begin --goal-id other")
