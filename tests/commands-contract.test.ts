@@ -44,6 +44,7 @@ describe("goals", () => {
     const again = json("bootstrap 'Ship CSV export'")
     expect(again).toMatchObject({ created: false, allow_agent_commands: true, limits: changed.limits })
     expect(text("configure-goal")).toContain("$2.50, 1,500,000 tokens, 7 slots, 3h of agent time in any 12 hours")
+    expect(text("configure-goal --max-time '' --allowed-slots ''")).toContain("tokens, 180 slots in any 12 hours")
   })
 
   it("closes only with nothing left and a passing acceptance command, and records a failure", () => {

@@ -95,7 +95,7 @@ const show = command("show", {
 
 const update = write("update", {
   description:
-    'Change a todo or a gate. What is left out stays, "" clears a field, and a list replaces the one before.',
+    'Change a todo or a gate. What is left out stays, "" clears a text or a list, and a list replaces the one before.',
   examples: ['loopx todo update todo_003 --priority P0 --validation-command "npm test -- csv"'],
   flags: {
     ...todoFlag,

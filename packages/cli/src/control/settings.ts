@@ -9,6 +9,12 @@ import { dollars, fields, grouped } from "./words.ts"
 
 const { count, duration, formatDuration, money, number } = Spelling
 
+/** "" takes the limit away. */
+const orNone =
+  (read: typeof count) =>
+  (text: string, name: string): Effect.Effect<number | null, InvalidInput> =>
+    text === "" ? Effect.succeed(null) : read(text, name)
+
 export const settingFlags = {
   plain: {
     validationCommand: textFlag("validation-command", "CMD", "The check that every todo has to leave passing"),
@@ -29,8 +35,13 @@ export const settingFlags = {
   spelled: {
     maxCostUsd: spelledFlag("max-cost-usd", "USD", money, "Money per window (default 25)"),
     maxTokens: spelledFlag("max-tokens", "N", count, "Tokens per window (default 50M)"),
-    maxTimeMs: spelledFlag("max-time", "DURATION", duration, "Agent time per window (default: no cap)"),
-    allowedSlots: spelledFlag("allowed-slots", "N", count, "Validated turns per window (default 1440)"),
+    maxTimeMs: spelledFlag("max-time", "DURATION", orNone(duration), 'Agent time per window (default, or "": no cap)'),
+    allowedSlots: spelledFlag(
+      "allowed-slots",
+      "N",
+      orNone(count),
+      'Validated turns per window (default, or "": from the --quota flags, 1440)',
+    ),
     windowHours: spelledFlag("quota-window-hours", "HOURS", number, "The rolling window (default 24)"),
     compute: spelledFlag("quota-compute", "SHARE", number, "The share of the window's slots, 0 to 1 (default 1)"),
     slotMinutes: spelledFlag("quota-slot-minutes", "MINUTES", number, "Minutes of the window per slot (default 1)"),

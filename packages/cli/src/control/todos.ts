@@ -26,7 +26,8 @@ const outcomes = { approve: "approved", reject: "rejected", withdrawn: "withdraw
 /** Where a todo stands. "Done" never appears without its grade. */
 export const standing = (todo: Shown): string => {
   if (todo.decision_outcome) return outcomes[todo.decision_outcome]
-  if (todo.status === "done") return todo.grade ? `done (${grades[todo.grade]})` : "ended"
+  if (todo.status === "done")
+    return todo.grade ? `done (${grades[todo.grade]})` : todo.monitor ? "ended" : "done (no grade)"
   if (todo.state === "running" || todo.state === "resume_ready") return spaced(todo.state)
   return todo.status === "open" && todo.review ? "in review" : todo.status
 }
@@ -41,9 +42,10 @@ const remarks = (todo: Shown): string => {
     todo.archived && "archived",
     todo.superseded_by && `by ${todo.superseded_by}`,
     ...(finished
-      ? []
+      ? [todo.successor_todo_ids && `followed by ${todo.successor_todo_ids.join(", ")}`]
       : [
           todo.claimed_by && `@${todo.claimed_by}`,
+          todo.blocks_agent && `holds ${todo.blocks_agent}`,
           todo.waits_for && `after ${todo.waits_for.join(", ")}`,
           todo.status === "deferred" && todo.resume_when && `until ${condition(todo.resume_when)}`,
           todo.required_decision_scopes && `needs ${todo.required_decision_scopes.join(", ")}`,
@@ -109,7 +111,8 @@ export const describeTodo = (todo: Todos.Dossier): string => {
       ["Resumes", todo.resume_when && condition(todo.resume_when)],
       ["Waits for", todo.waits_for?.join(", ")],
       ["Needs", [...(todo.required_decision_scopes ?? []), ...(todo.required_capabilities ?? [])]],
-      ["Scope", todo.global_gate ? "the whole goal" : todo.decision_scope],
+      ["Scope", todo.decision_scope],
+      ["Holds", todo.global_gate && "the whole goal"],
       ["Unblocks", [todo.unblocks_todo_id, todo.blocks_agent].filter(Boolean).join(", ")],
       ["Handoff", todo.handoff_state && spaced(todo.handoff_state)],
       ["Claimed by", todo.claimed_by],

@@ -23,10 +23,12 @@ export interface Settings {
   readonly compute?: number | undefined
   readonly windowHours?: number | undefined
   readonly slotMinutes?: number | undefined
-  readonly allowedSlots?: number | undefined
+  /** Null goes back to the number that the three above give. */
+  readonly allowedSlots?: number | null | undefined
   readonly maxCostUsd?: number | undefined
   readonly maxTokens?: number | undefined
-  readonly maxTimeMs?: number | undefined
+  /** Null takes the cap away. */
+  readonly maxTimeMs?: number | null | undefined
   readonly turnTimeoutMs?: number | undefined
   readonly checkTimeoutMs?: number | undefined
   readonly reviewFiles?: number | undefined
@@ -83,8 +85,10 @@ export const apply = Effect.fnUntraced(function* (
   }
   for (const [setting, field, least, most] of ranges) {
     const value = settings[setting]
-    if (value !== undefined) limits[field] = yield* Check.between(value, field, least, most)
+    if (typeof value === "number") limits[field] = yield* Check.between(value, field, least, most)
   }
+  if (settings.allowedSlots === null) limits.allowed_slots = undefined
+  if (settings.maxTimeMs === null) limits.max_time_ms = undefined
   if (settings.surfaceStreakThreshold !== undefined) {
     goal.surface_streak_threshold =
       (yield* Check.between(settings.surfaceStreakThreshold, "surface_streak_threshold", 0, 1000)) || undefined
