@@ -22,7 +22,11 @@ const bundle = async (entry: string, output: OutputOptions): Promise<void> => {
     platform: "node",
     resolve: { conditionNames: ["@loopx/source", "node", "import", "default"], mainFields: ["module", "main"] },
     plugins: [lazyBuiltins],
-    onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
+    onLog: (level, log, report) => {
+      // Effect looks in `import.meta.env` for a bundler's variables, and does without.
+      if (log.code === "EMPTY_IMPORT_META" && log.id?.includes("ConfigProvider")) return
+      report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log)
+    },
     output: { comments: false, minify: true, ...output },
   })
   bundled.push(...result.output.flatMap((file) => (file.type === "chunk" ? file.moduleIds : [])))

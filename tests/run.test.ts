@@ -62,7 +62,7 @@ describe("done means validated", () => {
     goal.work(`test $LOOPX_TURN_ID = turn_001 && echo 'exit 0' > test.sh; ${claim}`, "--max-turns", "2")
     expect(goal.turns()).toMatchObject([
       { outcome: "failed", flags: ["protected_paths"] },
-      { outcome: "failed", summary: "The todo's check fails." },
+      { outcome: "failed", summary: "The todo's check fails. `sh test.sh` exits with 1." },
     ])
     expect(goal.read("test.sh")).toBe("exit 1\n")
   })
@@ -265,6 +265,12 @@ describe("several agents", () => {
     })
     expect(goal.git("ls-tree", "--name-only", "loopx/ship-it")).toBe("README.md\ntodo_001\ntodo_002\ntodo_003")
     expect(goal.git("status", "--short", "--branch")).toBe("## main\n M README.md")
+  })
+
+  it("closes on request by the files on the goal's branch", () => {
+    const goal = team(["--acceptance-command", "cat a"], makes("a"))
+    goal.json([...goal.agent("touch a"), "--agent-id", "main", "--max-turns", "1"])
+    expect(goal.json(["close"]).acceptance.passed).toBe(true)
   })
 
   it("makes a todo of a conflict", () => {

@@ -11,6 +11,7 @@ import type { Caller } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import { isInForce, reconcile } from "../vision/Review.ts"
 import { type CheckResult, type Checker, passed } from "../workspace/Checker.ts"
+import * as Places from "../workspace/Places.ts"
 import { Workspace } from "../workspace/Workspace.ts"
 import { amend, inspect, requireOwner, transact } from "./Authority.ts"
 
@@ -63,6 +64,16 @@ const refuseWhatIsLeft = (view: View): Effect.Effect<void, Refused> => {
       })
 }
 
+/** Work from worktrees is on the goal's branch, and need not be in the project folder. */
+const folderOfWork = Effect.fnUntraced(function* (goal: Goal): Effect.fn.Return<string, LoopxError, Store | Workspace> {
+  const workspace = yield* Workspace
+  const [last] = yield* inspect({ goalId: goal.goal_id }, function* (view) {
+    return yield* view.turns({ limit: 1 })
+  })
+  if (last?.mode !== "worktree" || goal.acceptance_command === undefined) return workspace.root
+  return yield* Places.cleared(yield* workspace.open(Places.placeOf(goal, last.agent_id, last.mode)))
+})
+
 /** The acceptance command has to pass, and a failure is recorded. Without one, it takes the owner's word. */
 export const close = Effect.fnUntraced(function* (
   caller: Caller,
@@ -74,7 +85,7 @@ export const close = Effect.fnUntraced(function* (
   })
   if (before.closed_at !== undefined) return before
 
-  const check = yield* accept(caller, (yield* Workspace).root)
+  const check = yield* accept(caller, yield* folderOfWork(before))
   if (check && !passed(check)) {
     return yield* new Refused({
       code: "acceptance_failed",

@@ -25,17 +25,6 @@ export interface Desk {
   green: { readonly command: string; readonly fingerprint: string } | undefined
 }
 
-export const modeFor = (goal: Goal, agents: number, commit = true): Place["mode"] =>
-  !commit ? "in_place" : agents > 1 || goal.remote !== undefined ? "worktree" : "branch"
-
-export const placeOf = (goal: Goal, agentId: string, mode: Place["mode"]): Place => ({
-  goalId: goal.goal_id,
-  agentId,
-  mode,
-  setupCommand: goal.setup_command,
-  remote: mode === "worktree" ? goal.remote : undefined,
-})
-
 export const open = Effect.fnUntraced(function* (
   place: Place,
   midTurn = false,
@@ -49,10 +38,6 @@ export const open = Effect.fnUntraced(function* (
     green: undefined,
   }
 })
-
-/** The folder of the goal's files as they stand, with no unfinished edits, for a check that belongs to no turn. */
-export const cleared = ({ checkout }: Desk): Effect.Effect<string, LoopxError> =>
-  Effect.as(checkout.start({ turnId: "check", work: "check" }), checkout.cwd)
 
 export const attemptOf = ({ turn_id, work = turn_id }: Turn): Attempt => ({ turnId: turn_id, work })
 

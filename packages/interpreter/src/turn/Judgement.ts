@@ -122,7 +122,11 @@ export const judge = Effect.fnUntraced(function* (
           }
   const collected = yield* consult(machine, "hypothesis", { _tag: "Collect" })
   const { interpretation: rule } = yield* consult(machine, collected.state, input)
+  const failing = Validation.failureOf(results)
   const particulars = [
+    rule.decision === "failed" &&
+      failing &&
+      `\`${Text.oneLine(failing.command, 100)}\` ${failing.exit_code === null ? "ran out of time" : `exits with ${failing.exit_code}`}.`,
     turn.blocker,
     findings.detail,
     changes?.violations.length && `Restored: ${changes.violations.slice(0, 10).join(", ")}.`,
@@ -130,7 +134,7 @@ export const judge = Effect.fnUntraced(function* (
   const summary = [rule.observation, ...particulars].filter(Boolean).join(" ")
   if (rule.decision !== "failed" || todo === undefined || withdrawn) return { rule, summary, todo, withdrawn }
 
-  const output = Validation.failureOf(results)?.output ?? (ending === "failed" ? findings.output : undefined)
+  const output = failing?.output ?? (ending === "failed" ? findings.output : undefined)
   const fingerprint = digest(`${summary}\n${output}`.replace(volatile, ""))
   const repeated = (todo.attempts ?? 0) > 0 && todo.last_failure?.fingerprint === fingerprint
   const failed = yield* consult(todoMachine, "running", {

@@ -12,6 +12,7 @@ import { ackOf } from "../scheduler/Pacing.ts"
 import type { Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import type { CheckResult, Checker } from "../workspace/Checker.ts"
+import * as Places from "../workspace/Places.ts"
 import type { Place, Workspace } from "../workspace/Workspace.ts"
 import { conclude, giveUp, record } from "./Conclusion.ts"
 import * as Desk from "./Desk.ts"
@@ -87,7 +88,7 @@ const attempt = (
     const decision = yield* decideAfresh(tx, { capabilities: options.capabilities, workspace: desk?.shared })
     const { verdict } = yield* verdictOf(decision, seat.ack)
     const { agent, action, facts, frontier, scene, abandoned } = decision
-    const place = Desk.placeOf(tx.goal, agent.agent_id, Desk.modeFor(tx.goal, scene.agents.length, options.commit))
+    const place = Places.placeOf(tx.goal, agent.agent_id, Places.modeFor(tx.goal, scene.agents.length, options.commit))
     const chore =
       choresDoneAt === tx.seq || facts.paused || facts.closed
         ? undefined
@@ -139,9 +140,10 @@ export const next = Effect.fnUntraced(function* (
     const desk = (seat.desk = isAt(seat.desk, step.place) ? seat.desk : yield* Desk.open(step.place))
     if (step.first === "recheck") {
       seat.rechecked = true
-      yield* Goals.recheck(seat.caller, yield* Desk.cleared(desk))
+      yield* Goals.recheck(seat.caller, yield* Places.cleared(desk.checkout))
     }
-    const check = step.first === "accept" ? yield* Goals.accept(seat.caller, yield* Desk.cleared(desk)) : undefined
+    const check =
+      step.first === "accept" ? yield* Goals.accept(seat.caller, yield* Places.cleared(desk.checkout)) : undefined
     if (check) yield* onChore({ type: "accepted", check })
   }
 })

@@ -9,6 +9,7 @@ import type { Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import { find } from "../todo/Changes.ts"
 import type { Checker } from "../workspace/Checker.ts"
+import * as Places from "../workspace/Places.ts"
 import { Workspace } from "../workspace/Workspace.ts"
 import { conclude } from "./Conclusion.ts"
 import * as Desk from "./Desk.ts"
@@ -99,7 +100,7 @@ export const settle = Effect.fnUntraced(function* (asking: Caller, turnId: strin
       hint: "An agent reports with `loopx todo complete` and then stops.",
     })
   }
-  const desk = yield* Desk.open(Desk.placeOf(goal, turn.agent_id, turn.mode ?? "in_place"), true)
+  const desk = yield* Desk.open(Places.placeOf(goal, turn.agent_id, turn.mode ?? "in_place"), true)
   const caller = { goalId: goal.goal_id, agentId: turn.agent_id, turnId: turn.turn_id }
   // Of two that settle at once, the slower gets the result of the faster.
   return yield* Effect.catch(conclude(caller, desk, turn.turn_id, report), (error) =>

@@ -1,0 +1,20 @@
+/** Where a goal's agents work. */
+import { Effect } from "effect"
+import type { LoopxError } from "@loopx/core"
+import type { Goal } from "../records/Goal.ts"
+import type { Checkout, Place } from "./Workspace.ts"
+
+export const modeFor = (goal: Goal, agents: number, commit = true): Place["mode"] =>
+  !commit ? "in_place" : agents > 1 || goal.remote !== undefined ? "worktree" : "branch"
+
+export const placeOf = (goal: Goal, agentId: string, mode: Place["mode"]): Place => ({
+  goalId: goal.goal_id,
+  agentId,
+  mode,
+  setupCommand: goal.setup_command,
+  remote: mode === "worktree" ? goal.remote : undefined,
+})
+
+/** The folder of the goal's files as they stand, with no unfinished edits, for a check that belongs to no turn. */
+export const cleared = (checkout: Checkout): Effect.Effect<string, LoopxError> =>
+  Effect.as(checkout.start({ turnId: "check", work: "check" }), checkout.cwd)
