@@ -3,6 +3,7 @@ import { Effect } from "effect"
 import { Refused, Text } from "@loopx/core"
 import { consult } from "../Rules.ts"
 import { evidenceOf } from "../evidence/Chain.ts"
+import { machine as evidenceMachine } from "../evidence/EvidenceMachine.ts"
 import * as Questions from "../gate/Questions.ts"
 import { type Request, findAgent, transact } from "../goal/Authority.ts"
 import * as Check from "../input/Check.ts"
@@ -177,7 +178,11 @@ export const supersedeIn = Effect.fnUntraced(function* (
     replaced: heir !== undefined,
     writtenByOwner,
   }))
-  const followed = heir && (yield* consult(machine, "superseded", { _tag: "Follow" }))
+  const followed =
+    heir &&
+    (todo.status === "blocked"
+      ? yield* consult(evidenceMachine, "blocker", { _tag: "Succeed" })
+      : yield* consult(machine, "superseded", { _tag: "Follow" }))
   const replacement = heir && (yield* enlist(tx, heirOf(tx, todo, heir), "todo_add", followed?.interpretation))
   const dropped: Todo = {
     ...(yield* unblocked(tx, todo)),

@@ -117,6 +117,12 @@ table(Machines.evidence, (row) => {
       })
     },
   )
+  row("a blocker may lead to a successor", "blocker > carry-on > successor", function* () {
+    const id = yield* add()
+    yield* Todos.block(main, id, "No schema.")
+    const { changed } = yield* Gates.reject(owner, (yield* questions)[0]!.todo_id, { instead: "Write the schema" })
+    expect(changed).toMatchObject([{ status: "superseded" }, { status: "open", predecessor_todo_id: id }])
+  })
   row("a question is no failure", "bundle > question-open > bundle", function* () {
     const id = yield* add()
     expect(yield* run(({ caller }) => ask({}, caller))).toMatchObject({
