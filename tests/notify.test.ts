@@ -130,3 +130,14 @@ it("finishes a run past a webhook that hangs, and tells the other channel that t
   expect(run.stderr).toContain("Channel webhook has 2 undelivered")
   expect(box.read("../told")).toBe("gate_open\ngoal_closed\n")
 })
+
+it("delivers while only the dashboard runs", async () => {
+  const { box, question } = project()
+  const chat = await receiver()
+  box.json(["notify", "set", "--webhook", chat.url])
+  await box.spawn(["dashboard", "--port", "0", "--no-open"]).waitFor(/Dashboard: /)
+  question("Deploy?")
+  await vi.waitFor(() => expect(chat.requests).toMatchObject([{ json: { loopx: { text: "Deploy?" } } }]), {
+    timeout: 90_000,
+  })
+})

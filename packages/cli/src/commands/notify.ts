@@ -144,7 +144,7 @@ const test = command("test", {
           const hint = "Add one with `loopx notify set --webhook URL` or `--command CMD`."
           return yield* new InvalidInput({ code: "no_channel", problem: "No notifications are set up.", hint })
         }
-        const sender = yield* Delivery.sender
+        const sender = yield* Delivery.sender()
         const notice: Notifications.Notice = {
           id: `${caller.goalId}/test-${randomUUID()}`,
           kind: "test",
@@ -185,7 +185,7 @@ const deliver = command("deliver", {
     Effect.gen(function* () {
       const flushMs = (yield* timeout) ?? 60_000
       const goalIds = goalId === undefined ? (yield* Goals.list).map((goal) => goal.goal_id) : [goalId]
-      const sender = yield* Delivery.sender
+      const sender = yield* Delivery.sender()
       let delivered = 0
       const onDelivered = (): void => void delivered++
       yield* Effect.scoped(Notifications.serve({ sender, goalId, flushMs, onDelivered }))

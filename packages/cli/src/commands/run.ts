@@ -64,7 +64,7 @@ export default command("run", {
           }
           const agentIds = agentId === undefined ? input.agentIds : [agentId]
           const env = { LOOPX_STATE_DIR: stateDir }
-          yield* Delivery.inBackground(goalId)
+          yield* Delivery.inBackground({ goalId })
           return yield* Runner.run({
             ...seatOf(input),
             goalId,

@@ -6,6 +6,7 @@ import { Fault, InvalidInput, type LoopxError } from "@loopx/core"
 import { Project } from "@loopx/interpreter"
 import { Effect, Layer, Predicate, type Scope } from "effect"
 import { HttpRouter, type HttpServerError } from "effect/http"
+import * as Delivery from "../notify/Delivery.ts"
 import * as Output from "../shell/Output.ts"
 import type { Platform } from "../shell/platform.ts"
 import * as Access from "./Access.ts"
@@ -81,6 +82,7 @@ export const serve = Effect.fnUntraced(function* (
     Effect.flatMap((router) => server.serve(perimeter({ address, allowedHosts }, router))),
     Effect.provide(services),
   )
+  yield* Effect.provide(Delivery.inBackground({ cwd }), services)
   const name = address === "0.0.0.0" || address === "::" ? "localhost" : isIPv6(address) ? `[${address}]` : address
   const origin = `http://${name}:${port}`
   if (!isLoopback(address)) {

@@ -35,11 +35,13 @@ const runHook = Effect.fnUntraced(function* (command: string, cwd: string, notic
   return yield* new Notifications.Undelivered({ reason: `The command exited with ${code}${detail}` })
 })
 
-export const sender: Effect.Effect<Notifications.Sender<Spawner>, Fault> = Effect.map(Project.locate(), ({ root }) => ({
-  reaches: (target) => target.type === "command" || Webhooks.isHere(target.secret),
-  send: (target, notice) =>
-    target.type === "command" ? runHook(target.command, root, notice) : Webhooks.post(target.secret, notice),
-}))
+/** For the project at or above `cwd`. */
+export const sender = (cwd?: string): Effect.Effect<Notifications.Sender<Spawner>, Fault> =>
+  Effect.map(Project.locate(cwd), ({ root }) => ({
+    reaches: (target) => target.type === "command" || Webhooks.isHere(target.secret),
+    send: (target, notice) =>
+      target.type === "command" ? runHook(target.command, root, notice) : Webhooks.post(target.secret, notice),
+  }))
 
 const warnOfBacklog = Effect.fnUntraced(function* (goalId: string) {
   for (const channel of yield* Notifications.list({ goalId })) {
@@ -50,9 +52,13 @@ const warnOfBacklog = Effect.fnUntraced(function* (goalId: string) {
 })
 
 /** Delivers while a long command runs, for one goal or for all, and for five seconds more at most. */
-export const inBackground = Effect.fnUntraced(function* (
-  goalId?: string,
-): Effect.fn.Return<void, Fault, Store | Spawner | Scope.Scope> {
+export const inBackground = Effect.fnUntraced(function* ({
+  goalId,
+  cwd,
+}: {
+  readonly goalId?: string
+  readonly cwd?: string | undefined
+}): Effect.fn.Return<void, Fault, Store | Spawner | Scope.Scope> {
   if (goalId !== undefined) yield* Effect.addFinalizer(() => Effect.ignore(warnOfBacklog(goalId)))
-  yield* Notifications.serve({ sender: yield* sender, goalId, flushMs: 5000 })
+  yield* Notifications.serve({ sender: yield* sender(cwd), goalId, flushMs: 5000 })
 })
