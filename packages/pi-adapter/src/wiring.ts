@@ -12,3 +12,14 @@ export interface GuardReport {
   /** The run is aborted, and then started once more. */
   readonly resumes: boolean
 }
+
+/** What may follow `/loopx`. */
+export const subcommands = {
+  status: "Show the goal",
+  start: "Work through the goal in this conversation",
+  stop: "Stop working, and keep the edits so far",
+  answer: "Go through the open questions",
+  approve: "[ID] [WORDS]: say yes to a question",
+  reject: "[ID] [WORDS]: say no to a question",
+  use: "GOAL [AGENT]: choose among several goals or agents",
+}

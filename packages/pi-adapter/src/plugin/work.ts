@@ -1,0 +1,91 @@
+/** Works through a goal in the conversation, with the run loop that `loopx run` uses. */
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
+import { AgentHost, InvalidInput, Text } from "@loopx/core"
+import { type AgentTools, Goals, Projections, Runner, Store, Workspace } from "@loopx/interpreter"
+import { Clock, Deferred, Effect } from "effect"
+import { resolve } from "node:path"
+import { conversationHost, untilAtRest } from "./conversation.ts"
+
+export interface Shift {
+  readonly pi: ExtensionAPI
+  readonly ctx: ExtensionContext
+  readonly agent: AgentTools.AgentCaller
+  readonly commit: boolean
+  readonly say: (text: string, level?: "info" | "warning") => void
+}
+
+const { spending } = Projections.Words
+
+/** pi cannot change its folder, so the turns have to take place where it is. */
+const refuseAnotherFolder = Effect.fnUntraced(function* ({ ctx, agent, commit }: Shift) {
+  const { root } = yield* Workspace
+  if (resolve(root) !== resolve(ctx.cwd)) {
+    const problem = `The goal's turns take place in ${root}, and pi runs in ${ctx.cwd}.`
+    return yield* new InvalidInput({ code: "wrong_folder", problem, hint: "Start pi in the project's folder." })
+  }
+  if (commit && (yield* Goals.get(agent)).agents.length > 1) {
+    return yield* new InvalidInput({
+      code: "wrong_folder",
+      problem: "This goal has several agents, which work in worktrees of their own, and pi cannot move to one.",
+      hint: "Use `loopx run --host pi`, or work in place with /loopx start --no-commit.",
+    })
+  }
+})
+
+const narrate = ({ say }: Shift, event: Runner.Event): void => {
+  if (event.type === "backing_off") say(`The model is unavailable. Trying again in ${event.millis / 1000} s.`, "warning")
+  if (event.type !== "turn_settled") return
+  const { turn_id, todo_id, outcome, grade, summary = "" } = event.turn
+  const line = `${todo_id ?? turn_id} ${outcome}${grade ? ` (${grade})` : ""}. ${Text.oneLine(summary, 300)}`
+  say(line, outcome === "failed" ? "warning" : "info")
+}
+
+/** Ends when there may be something to do again: at a change to the goal, or when its verdict runs out. */
+const nextChance = Effect.fnUntraced(function* ({ agent }: Shift, { verdict }: Runner.Summary) {
+  const { seq, agents } = yield* Projections.goalStatus(agent)
+  const action = agents.find(({ agent_id }) => agent_id === agent.agentId)?.effective_action
+  if (action !== verdict.effective_action) return yield* Effect.sleep("1 second")
+  const { interval_minutes, wake_at } = verdict.scheduler_hint
+  const untilWake = wake_at === null ? Infinity : Date.parse(wake_at) - (yield* Clock.currentTimeMillis)
+  yield* Effect.raceFirst(
+    Store.use((store) => store.changed(agent.goalId, seq)),
+    Effect.sleep(Math.min((interval_minutes ?? Infinity) * 60_000, untilWake)),
+  )
+})
+
+/** The waiting is done here and not in the runner, so that no turn begins while the user is talking to pi. */
+export const work = Effect.fnUntraced(function* (shift: Shift) {
+  const { pi, ctx, agent, commit, say } = shift
+  yield* refuseAnotherFolder(shift)
+  const escaped = yield* Deferred.make<void>()
+  const host = conversationHost(pi, ctx, () => Deferred.doneUnsafe(escaped, Effect.void))
+  const { quota } = yield* Projections.goalStatus(agent)
+  say(`Working on ${agent.goalId}. Spent so far: ${spending(quota)}. Escape or /loopx stop ends it.`)
+
+  const turns = Effect.gen(function* () {
+    let told = ""
+    while (true) {
+      yield* untilAtRest(ctx)
+      const summary = yield* Runner.run({
+        goalId: agent.goalId,
+        agentIds: [agent.agentId],
+        commit,
+        untilIdle: true,
+        onEvent: (event) => Effect.sync(() => narrate(shift, event)),
+      })
+      const { reason, interaction_contract } = summary.verdict
+      const { question } = interaction_contract.user_channel
+      const news = question ? `${question.todo_id} asks: ${question.text} (/loopx answer)` : reason
+      // Without a user, nobody would answer or stop it.
+      if (summary.stopped === "goal_closed" || !ctx.hasUI) return say(news)
+      if (summary.turns > 0 || news !== told) say(`Waiting. ${news}`)
+      told = news
+      yield* nextChance(shift, summary)
+    }
+  })
+  const stopped = yield* Effect.raceFirst(
+    Effect.as(Effect.provideService(turns, AgentHost, host), false),
+    Effect.as(Deferred.await(escaped), true),
+  )
+  if (stopped) say("Stopped. /loopx start carries on.")
+})

@@ -1,0 +1,26 @@
+// A goal in an agent's rig, set up with the CLI as its owner would.
+import { expect } from "vitest"
+import { type AgentRig, writeFiles } from "./agents.ts"
+import { loopxBin } from "./cli.ts"
+
+/** Makes the rig's project a git repository with the goal `greet`, whose todos are the plan's. */
+export const goalIn = async (rig: AgentRig, plan: string) => {
+  const succeed = async (command: string, args: Array<string>) => {
+    const { code, stdout, stderr } = await rig.exec(command, args)
+    expect(code, stdout + stderr).toBe(0)
+    return stdout.trim()
+  }
+  const git = (...args: Array<string>) => succeed("git", args)
+  /** Gives the last line of its JSON. */
+  const loopx = async (...args: Array<string>) =>
+    JSON.parse((await succeed(process.execPath, [loopxBin, ...args, "--format", "json"])).split("\n").at(-1)!)
+
+  writeFiles(rig.home, { ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n" })
+  writeFiles(rig.cwd, { "PLAN.md": plan })
+  await succeed("sh", ["-c", "git init --quiet && git add --all && git commit --quiet --message Start"])
+  await loopx("connect", "--objective", "Greet", "--goal-id", "greet")
+  await loopx("todo", "import", "PLAN.md")
+  /** Oldest first. */
+  const turns = async () => (await loopx("log")).turns.toSorted((a, b) => a.number - b.number)
+  return { git, loopx, turns }
+}
