@@ -102,8 +102,8 @@ it("settles the turn as no attempt at /loopx stop, at Escape and when pi quits, 
   await loopx("configure-goal", "--turn-timeout", "1s")
   const again = startPi(rig)
   await again.command("/loopx start")
-  await notice(again, /^Waiting/)
-  expect((await turns()).slice(3).map(({ ending }) => ending)).toEqual(["timed_out", "timed_out", "timed_out"])
+  await again.until(() => again.notices().filter((text) => text.startsWith("todo_001 failed")).length >= 2)
+  expect((await turns()).slice(3, 5).map(({ ending }) => ending)).toEqual(["timed_out", "timed_out"])
 })
 
 it("runs a goal to its end in print mode", async () => {

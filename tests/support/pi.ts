@@ -34,7 +34,7 @@ export const startPi = (rig: AgentRig, { args = ["--extension", pluginFolder], e
         if (!found) throw new Error(`pi never got there: ${find}\n${notices().join("\n")}\n${stderr}`)
         return found
       },
-      { timeout: 90_000, interval: 20 },
+      { timeout: 20_000, interval: 20 },
     )
   const ask = async (command: object) => {
     const id = `request-${++count}`

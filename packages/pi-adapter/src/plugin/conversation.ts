@@ -1,6 +1,6 @@
 /** The `AgentHost` whose agent is the conversation that the plugin lives in. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
-import { type AgentHostService, type HostEvent, InvalidInput, type TurnRequest } from "@loopx/core"
+import { type AgentHostService, type Fault, type HostEvent, InvalidInput, type TurnRequest } from "@loopx/core"
 import { type Cause, Effect, Queue, type Scope, Stream } from "effect"
 import { makeReader } from "../piEvents.ts"
 import { guardType, turnType } from "../wiring.ts"
@@ -36,9 +36,10 @@ export const untilAtRest = Effect.fnUntraced(function* (ctx: ExtensionContext, m
 
 /** `onEscape` hears when the user aborts a turn's run. The turn then waits to be interrupted. */
 export const conversationHost = (pi: ExtensionAPI, ctx: ExtensionContext, onEscape: () => void): AgentHostService => {
-  const turn = Effect.fnUntraced(function* (queue: Queue.Queue<HostEvent, Cause.Done>, { prompt, env }: TurnRequest) {
+  const turn = Effect.fnUntraced(function* (queue: Queue.Queue<HostEvent, Fault | Cause.Done>, { prompt, env }: TurnRequest) {
     const reader = makeReader()
     let guardAborted = false
+    let ended = false
     const hear = (event: unknown): void => {
       const events = reader.read(event) ?? []
       guardAborted ||= events.some((found) => found.type === "intervention" && found.kind === "abort")
@@ -62,16 +63,13 @@ export const conversationHost = (pi: ExtensionAPI, ctx: ExtensionContext, onEsca
       }),
     ]
 
-    let ended = false
     yield* untilAtRest(ctx)
     yield* lendEnvironment(env)
-    yield* Effect.acquireRelease(Effect.sync(listen), (listeners) =>
+    yield* Effect.acquireRelease(Effect.sync(listen), (listeners) => {
+      for (const stopListening of listeners) stopListening()
       // A turn that is cut off may be in the middle of an abort that the guard resumes, so one abort is not enough.
-      Effect.andThen(
-        ended ? Effect.void : untilAtRest(ctx, () => ctx.abort()),
-        Effect.sync(() => listeners.forEach((stop) => stop())),
-      ),
-    )
+      return ended ? Effect.void : untilAtRest(ctx, () => ctx.abort())
+    })
     pi.sendMessage({ customType: turnType, content: `${prompt}\n\n${useTools}`, display: true }, { triggerTurn: true })
   })
 
