@@ -7,7 +7,8 @@ import { loopxBin, repoRoot } from "../support/cli.ts"
 
 const headless = {
   claude: ["--allowedTools", "Bash,mcp__loopx", "--print", "Go."],
-  codex: ["exec", "--skip-git-repo-check", "--sandbox", "workspace-write", "Go."],
+  // Codex waits only for a server that is required, and a scripted model is quicker than any.
+  codex: ["exec", "--config=mcp_servers.loopx.required=true", "--skip-git-repo-check", "--sandbox", "workspace-write", "Go."],
 }
 
 it.each(["claude", "codex"] as const)("%s completes a todo with the tools", async (host) => {

@@ -64,7 +64,8 @@ describe.each(["claude", "codex"] as const)("%s", (host) => {
     expect((await turns()).map(({ ending, outcome }) => `${ending} ${outcome}`)).toEqual([
       "failed failed",
       "failed failed",
-      "timed_out failed",
+      // The third failed attempt blocks the todo.
+      "timed_out blocked",
     ])
   })
 })

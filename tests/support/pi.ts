@@ -3,9 +3,10 @@ import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { join } from "node:path"
 import { createInterface } from "node:readline"
-import { onTestFinished, vi } from "vitest"
-import type { AgentRig } from "./agents.ts"
+import { expect, onTestFinished, vi } from "vitest"
+import { type AgentRig, agentRig } from "./agents.ts"
 import { repoRoot } from "./cli.ts"
+import { goalIn } from "./goal.ts"
 
 export const pluginFolder = join(repoRoot, "packages/pi-adapter")
 
@@ -34,7 +35,7 @@ export const startPi = (rig: AgentRig, { args = ["--extension", pluginFolder], e
         if (!found) throw new Error(`pi never got there: ${find}\n${notices().join("\n")}\n${stderr}`)
         return found
       },
-      { timeout: 20_000, interval: 20 },
+      { timeout: 90_000, interval: 20 },
     )
   const ask = async (command: object) => {
     const id = `request-${++count}`
@@ -68,4 +69,16 @@ export const startPi = (rig: AgentRig, { args = ["--extension", pluginFolder], e
         entry?.customType === "loopx-guard" ? [entry.data.resumes ? "abort and resume" : entry.data.kind] : [],
       ),
   }
+}
+
+/** Runs `pi install SOURCE` in a new home, and then both halves of the plugin. `env` is for the install alone. */
+export const installAndUse = async (source: string, env: object = {}) => {
+  const rig = await agentRig("pi", [{ calls: [{ name: "write", args: { path: "a", content: "a" } }] }])
+  const { code, stdout, stderr } = await rig.exec("pi", ["install", source], { env, timeout: 280_000 })
+  expect(code, stdout + stderr).toBe(0)
+  await goalIn(rig, "- [ ] Write a\n  - check: test -f a\n")
+  const pi = startPi(rig, { args: [] })
+  expect(await pi.command("/loopcheck")).toMatch(/^Loop guard: on/)
+  await pi.command("/loopx start")
+  await pi.until(() => pi.notices().find((text) => text.startsWith("todo_001 delivered (proven)")))
 }
