@@ -4,7 +4,7 @@ import { join } from "node:path"
 import { expect, it } from "vitest"
 import { agentRig, piCostPerReply, shellCall, writeFiles } from "./support/agents.ts"
 import { loopxBin } from "./support/cli.ts"
-import { goalIn } from "./support/goal.ts"
+import { goalIn } from "./support/rigGoal.ts"
 import { pluginFolder, startPi } from "./support/pi.ts"
 
 const tool = (name: string, args = {}) => ({ calls: [{ name, args }] })

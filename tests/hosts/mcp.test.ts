@@ -8,7 +8,14 @@ import { loopxBin, repoRoot } from "../support/cli.ts"
 const headless = {
   claude: ["--allowedTools", "Bash,mcp__loopx", "--print", "Go."],
   // Codex waits only for a server that is required, and a scripted model is quicker than any.
-  codex: ["exec", "--config=mcp_servers.loopx.required=true", "--skip-git-repo-check", "--sandbox", "workspace-write", "Go."],
+  codex: [
+    "exec",
+    "--config=mcp_servers.loopx.required=true",
+    "--skip-git-repo-check",
+    "--sandbox",
+    "workspace-write",
+    "Go.",
+  ],
 }
 
 it.each(["claude", "codex"] as const)("%s completes a todo with the tools", async (host) => {
@@ -24,13 +31,19 @@ it.each(["claude", "codex"] as const)("%s completes a todo with the tools", asyn
   ])
   const loopx = async (...args: Array<string>) => (await rig.exec(process.execPath, [loopxBin, ...args])).stdout
   writeFileSync(join(rig.cwd, "probe"), "#!/bin/sh\nprintf x >> runs; echo nothing yet\n", { mode: 0o755 })
-  cpSync(join(repoRoot, "packages/cli/skills"), join(rig.cwd, host === "claude" ? ".claude/skills" : ".agents/skills"), {
-    recursive: true,
-  })
+  cpSync(
+    join(repoRoot, "packages/cli/skills"),
+    join(rig.cwd, host === "claude" ? ".claude/skills" : ".agents/skills"),
+    {
+      recursive: true,
+    },
+  )
   await loopx("connect", "--objective", "Greet")
   await loopx("todo", "add", "Write hello", "--validation-command", "test -f hello")
   if (host === "claude") await loopx("install", host)
-  expect(await rig.exec(host, ["mcp", "add", "loopx", "--", process.execPath, loopxBin, "mcp"])).toMatchObject({ code: 0 })
+  expect(await rig.exec(host, ["mcp", "add", "loopx", "--", process.execPath, loopxBin, "mcp"])).toMatchObject({
+    code: 0,
+  })
 
   expect(await rig.exec(host, headless[host])).toMatchObject({ code: 0 })
   expect(rig.requests[0]).toMatch(/- loopx: (?:Work through|\(file)/)

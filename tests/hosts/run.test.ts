@@ -3,7 +3,7 @@ import { chmodSync, existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { agentRig, shellCall, writeFiles } from "../support/agents.ts"
-import { goalIn } from "../support/goal.ts"
+import { goalIn } from "../support/rigGoal.ts"
 
 const twoTodos = "- [ ] Write a\n  - check: test -f a\n- [ ] Write b\n"
 const done = { text: "Done." }
@@ -48,7 +48,9 @@ describe.each(["claude", "codex"] as const)("%s", (host) => {
     const pid = () => Number(readFileSync(pidFile, "utf8"))
     /** One turn of the host, behind a wrapper that runs `script` in its place. */
     const turn = (script: string, ...flags: Array<string>) => {
-      writeFiles(rig.dir, { host: `#!/bin/sh\ncase $1 in exec | --permission-mode) ${script};; esac\nexec ${host} "$@"\n` })
+      writeFiles(rig.dir, {
+        host: `#!/bin/sh\ncase $1 in exec | --permission-mode) ${script};; esac\nexec ${host} "$@"\n`,
+      })
       chmodSync(wrapper, 0o755)
       return loopx(...run, "--max-turns", "1", "--command", wrapper, ...flags)
     }

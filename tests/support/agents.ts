@@ -119,7 +119,11 @@ export const agentRig = async (agent: Agent, script: Script) => {
   const env: Record<string, string> = { PATH, HOME: home, TMPDIR: tmp, LOOPX_HOME: join(dir, "state"), ...own }
 
   /** Runs a program in the project to its end. */
-  const exec = async (command: string, args: Array<string>, options: { stdin?: string; env?: object; timeout?: number } = {}) => {
+  const exec = async (
+    command: string,
+    args: Array<string>,
+    options: { stdin?: string; env?: object; timeout?: number } = {},
+  ) => {
     const child = spawn(command, args, { cwd, env: { ...env, ...options.env }, timeout: options.timeout ?? 100_000 })
     child.stdin.on("error", () => {}).end(options.stdin)
     const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")])

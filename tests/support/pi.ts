@@ -6,7 +6,7 @@ import { createInterface } from "node:readline"
 import { expect, onTestFinished, vi } from "vitest"
 import { type AgentRig, agentRig } from "./agents.ts"
 import { repoRoot } from "./cli.ts"
-import { goalIn } from "./goal.ts"
+import { goalIn } from "./rigGoal.ts"
 
 export const pluginFolder = join(repoRoot, "packages/pi-adapter")
 

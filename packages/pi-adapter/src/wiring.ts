@@ -23,3 +23,6 @@ export const subcommands = {
   reject: "[ID] [WORDS]: say no to a question",
   use: "GOAL [AGENT]: choose among several goals or agents",
 }
+
+/** A word that is typed in full is not offered, since Enter would then pick it instead of running the command. */
+export const completes = (word: string, typed: string): boolean => word !== typed && word.startsWith(typed)

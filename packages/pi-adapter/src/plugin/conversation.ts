@@ -36,7 +36,10 @@ export const untilAtRest = Effect.fnUntraced(function* (ctx: ExtensionContext, m
 
 /** `onEscape` hears when the user aborts a turn's run. The turn then waits to be interrupted. */
 export const conversationHost = (pi: ExtensionAPI, ctx: ExtensionContext, onEscape: () => void): AgentHostService => {
-  const turn = Effect.fnUntraced(function* (queue: Queue.Queue<HostEvent, Fault | Cause.Done>, { prompt, env }: TurnRequest) {
+  const turn = Effect.fnUntraced(function* (
+    queue: Queue.Queue<HostEvent, Fault | Cause.Done>,
+    { prompt, env }: TurnRequest,
+  ) {
     const reader = makeReader()
     let guardAborted = false
     let ended = false

@@ -1,7 +1,7 @@
 /** The loop guard as a pi extension. It needs no set-up, opens no file and loads no Effect. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import { ackTool, createGuard, formatStatus, type Input, type Intervention, readSettings } from "@loopx/guard"
-import { type GuardReport, guardType, turnType } from "../wiring.ts"
+import { completes, type GuardReport, guardType, turnType } from "../wiring.ts"
 import { once } from "./once.ts"
 
 const textOf = (blocks: unknown, field: "text" | "thinking"): string =>
@@ -130,7 +130,7 @@ const extension = (pi: ExtensionAPI): void => {
   pi.registerCommand("loopcheck", {
     description: "Show the loop guard's state, or reset, suspend or resume it",
     getArgumentCompletions: (prefix) =>
-      controlNames.filter((name) => name.startsWith(prefix)).map((name) => ({ value: name, label: name })),
+      controlNames.filter((name) => completes(name, prefix)).map((name) => ({ value: name, label: name })),
     handler: async (args, ctx) => {
       const type = controlNames.find((name) => name === args.trim().toLowerCase())
       const { offByEnv, offBySettings } = currentSettings().settings

@@ -1,7 +1,7 @@
 /** The pi plugin. It is bundled with all that it needs, so that pi installs it without any dependency. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import { findProject } from "@loopx/interpreter"
-import { subcommands } from "../wiring.ts"
+import { completes, subcommands } from "../wiring.ts"
 import guard from "./guard.ts"
 import { once } from "./once.ts"
 import type { Session } from "./session.ts"
@@ -25,7 +25,7 @@ const goals = once("loopx-goals", (pi) => {
     description: "See the loopx goal, answer its questions, and start or stop working through it",
     getArgumentCompletions: (prefix) =>
       Object.entries(subcommands)
-        .filter(([name]) => name.startsWith(prefix))
+        .filter(([name]) => completes(name, prefix))
         .map(([name, description]) => ({ value: name, label: name, description })),
     handler: async (args, ctx) => {
       const attached = await attach(ctx)

@@ -2,7 +2,16 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import * as NodeServices from "@effect/platform-node/NodeServices"
 import { InvalidInput, type LoopxError, Refused, Text } from "@loopx/core"
-import { AgentTools, type Caller, type Checker, Goals, Project, Projections, Store, type Workspace } from "@loopx/interpreter"
+import {
+  AgentTools,
+  type Caller,
+  type Checker,
+  Goals,
+  Project,
+  Projections,
+  Store,
+  type Workspace,
+} from "@loopx/interpreter"
 import { Cause, Effect, Exit, Fiber, Layer, ManagedRuntime } from "effect"
 import { subcommands } from "../wiring.ts"
 import { answerInDialogs, answerTyped } from "./answers.ts"
@@ -107,7 +116,8 @@ export const openSession = (pi: ExtensionAPI, ctx: ExtensionContext): Session =>
     if (verb === "start" && (args === "" || args === "--no-commit")) return start(args === "")
     if (verb === "stop") return stop
     if (verb === "answer") return Effect.flatMap(user, (caller) => answerInDialogs(caller, ctx.ui))
-    if (verb === "approve" || verb === "reject") return Effect.flatMap(user, (caller) => answerTyped(caller, verb, args))
+    if (verb === "approve" || verb === "reject")
+      return Effect.flatMap(user, (caller) => answerTyped(caller, verb, args))
     if (verb === "use" && first !== "") return use(first, second)
     const problem = `/loopx does not know "${Text.oneLine(line, 60)}".`
     return new InvalidInput({ code: "bad_usage", problem, hint: `Use one of:${usage.join("")}` })
@@ -123,7 +133,10 @@ export const openSession = (pi: ExtensionAPI, ctx: ExtensionContext): Session =>
       // A claim has to come after the edits that were sent with it.
       executionMode: readOnly ? "parallel" : "sequential",
       execute: async (_, input, signal) => {
-        const exit = await runtime.runPromiseExit(Effect.flatMap(agent, (caller) => call(caller, input)), { signal })
+        const exit = await runtime.runPromiseExit(
+          Effect.flatMap(agent, (caller) => call(caller, input)),
+          { signal },
+        )
         if (Exit.isFailure(exit)) throw new Error(explain(exit.cause))
         return { content: [{ type: "text", text: exit.value }], details: undefined }
       },

@@ -37,10 +37,22 @@ export const statusScreen = (goal: Goal): string => {
     `${goal.goal_id}: ${Text.oneLine(goal.objective, 200)}`,
     `${progress(goal)}${grades && ` (${grades})`}`,
     ...section("Needs you", needs),
-    ...section("Running", goal.running.map(({ todo_id, text, agent_id }) => row(todo_id, text ?? "Planning", agent_id))),
-    ...section("Next", goal.next.map(({ todo_id, text }) => row(todo_id, text))),
-    ...section("On hold", goal.held.map(({ todo_id, text, kind, reason }) => row(todo_id, text, reason ?? kind))),
-    ...section("Delivered", goal.delivered.map(({ todo_id, text, grade }) => row(todo_id, text, grade))),
+    ...section(
+      "Running",
+      goal.running.map(({ todo_id, text, agent_id }) => row(todo_id, text ?? "Planning", agent_id)),
+    ),
+    ...section(
+      "Next",
+      goal.next.map(({ todo_id, text }) => row(todo_id, text)),
+    ),
+    ...section(
+      "On hold",
+      goal.held.map(({ todo_id, text, kind, reason }) => row(todo_id, text, reason ?? kind)),
+    ),
+    ...section(
+      "Delivered",
+      goal.delivered.map(({ todo_id, text, grade }) => row(todo_id, text, grade)),
+    ),
     `Spent in the last ${plural(goal.quota.window_hours, "hour")}: ${spending(goal.quota)}`,
     ...new Set(goal.agents.slice(0, 3).map(({ reason }) => reason)),
   ].join("\n")

@@ -33,7 +33,8 @@ const refuseAnotherFolder = Effect.fnUntraced(function* ({ ctx, agent, commit }:
 })
 
 const narrate = ({ say }: Shift, event: Runner.Event): void => {
-  if (event.type === "backing_off") say(`The model is unavailable. Trying again in ${event.millis / 1000} s.`, "warning")
+  if (event.type === "backing_off")
+    say(`The model is unavailable. Trying again in ${event.millis / 1000} s.`, "warning")
   if (event.type !== "turn_settled") return
   const { turn_id, todo_id, outcome, grade, summary = "" } = event.turn
   const line = `${todo_id ?? turn_id} ${outcome}${grade ? ` (${grade})` : ""}. ${Text.oneLine(summary, 300)}`
