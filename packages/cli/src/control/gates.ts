@@ -5,8 +5,9 @@ import { condition, todoTable } from "./todos.ts"
 import { fields, indent, lines, moment } from "./words.ts"
 
 const reach = ({ gate, holds }: Gates.Question): ReadonlyArray<string> => {
-  if (gate.global_gate) return ["the whole goal"]
-  if (holds.length > 0) return holds.map(({ todo_id, text }) => `${todo_id}  ${Text.oneLine(text, 72)}`)
+  const todos = holds.map(({ todo_id, text }) => `${todo_id}  ${Text.oneLine(text, 72)}`)
+  if (gate.global_gate) return ["the whole goal", ...todos]
+  if (todos.length > 0) return todos
   if (gate.decision_scope) return ["any todo that needs this scope; none does yet"]
   return [gate.blocks_agent ? `all work of agent ${gate.blocks_agent}` : "the whole goal"]
 }
