@@ -1,9 +1,9 @@
 /** From a token to a `Caller`. What a caller may do is for the services to say, as it is on the command line. */
-import { type LoopxError, Refused, Text } from "@loopx/core"
+import { type LoopxError, Refused } from "@loopx/core"
 import type { Caller } from "@loopx/interpreter"
 import { Context, Effect, Layer, Redacted } from "effect"
 import { HttpServerRequest, type HttpServerResponse } from "effect/http"
-import { HttpApiError, HttpApiMiddleware, HttpApiSecurity } from "effect/http-api"
+import { HttpApiMiddleware, HttpApiSecurity } from "effect/http-api"
 import { type Bearer, Tokens } from "./Tokens.ts"
 import { failure, failureOf, failures } from "./failure.ts"
 
@@ -29,13 +29,6 @@ export const unauthorized = (): Response =>
     hint: "Send Authorization: Bearer TOKEN. `loopx token owner` prints the owner's, and `loopx token create` an agent's.",
   })
 
-const malformed = ({ kind, cause }: HttpApiError.HttpApiSchemaError): Response =>
-  failure(400, {
-    code: "bad_request",
-    problem: `The request's ${kind === "Payload" ? "body" : kind.toLowerCase()} is not valid: ${Text.oneLine(cause.message, 400)}.`,
-    hint: "/api/openapi.json describes every request.",
-  })
-
 export const layer: Layer.Layer<Access, never, Tokens> = Layer.effect(
   Access,
   Tokens.useSync((tokens) => ({
@@ -45,14 +38,7 @@ export const layer: Layer.Layer<Access, never, Tokens> = Layer.effect(
       if (found._tag === "Failure") return failureOf(found.failure)
       if (found.success === undefined) return unauthorized()
       const isValid = Effect.match(identify, { onFailure: () => false, onSuccess: (bearer) => bearer !== undefined })
-      return yield* route.pipe(
-        Effect.provideService(Session, { bearer: found.success, isValid }),
-        Effect.catch((error) =>
-          HttpApiError.HttpApiSchemaError.is(error) && error.kind !== "Body"
-            ? Effect.succeed(malformed(error))
-            : Effect.fail(error),
-        ),
-      )
+      return yield* Effect.provideService(route, Session, { bearer: found.success, isValid })
     }),
   })),
 )

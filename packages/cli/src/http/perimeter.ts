@@ -3,6 +3,7 @@ import { isIP } from "node:net"
 import { Text } from "@loopx/core"
 import { ByteSize, Cause, Effect } from "effect"
 import { HttpIncomingMessage, HttpServerError, HttpServerRequest, HttpServerResponse } from "effect/http"
+import { HttpApiError } from "effect/http-api"
 import { failure } from "./failure.ts"
 
 type Response = HttpServerResponse.HttpServerResponse
@@ -69,9 +70,17 @@ const notJson = (): Response =>
     hint: "Send the header Content-Type: application/json.",
   })
 
+const malformed = ({ kind, cause }: HttpApiError.HttpApiSchemaError): Response =>
+  failure(400, {
+    code: "bad_request",
+    problem: `The request's ${kind === "Payload" ? "body" : kind.toLowerCase()} is not valid: ${Text.oneLine(cause.message, 400)}.`,
+    hint: "/api/openapi.json describes every request.",
+  })
+
 const unhandled = (cause: Cause.Cause<unknown>): Effect.Effect<Response> => {
   if (Cause.hasInterruptsOnly(cause)) return Effect.interrupt
   const error = Cause.squash(cause)
+  if (HttpApiError.HttpApiSchemaError.is(error) && error.kind !== "Body") return Effect.succeed(malformed(error))
   const reason = HttpServerError.isHttpServerError(error) ? error.reason._tag : undefined
   // A body that announces no length fails to be read once it passes the limit.
   if (reason === "RequestParseError") return Effect.succeed(tooLarge())
