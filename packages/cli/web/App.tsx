@@ -42,6 +42,7 @@ export const App = (): VNode => {
   const goals = lost ? [] : (status.data?.goals ?? [])
   const needs = goals.reduce((sum, goal) => sum + needsOf(goal), 0)
 
+  useEffect(() => void scrollTo(0, 0), [route.goalId, route.tab, route.query.get("before")])
   useEffect(() => {
     document.title = `${lost ? "(offline) " : needs > 0 ? `(${needs}) ` : ""}loopx`
   }, [lost, needs])

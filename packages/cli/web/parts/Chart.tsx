@@ -42,7 +42,7 @@ export const Chart = ({ shape, label, points, cap, format, when }: Props): VNode
   const peak = Math.max(...points.map(totalOf))
   // A cap far above the spend would flatten it to nothing, so such a cap is only named.
   const capFits = cap !== null && cap <= peak * 12
-  const ticks = ticksUpTo(Math.max(peak, capFits ? cap : 0) || 1)
+  const ticks = ticksUpTo(Math.max(peak, capFits ? cap : 0, 0.05))
   const y = (amount: number): number => top + (height - top - bottom) * (1 - amount / (ticks.at(-1) ?? 1))
   const band = (width - left - right) / points.length
   const x = (index: number): number => left + band * index
@@ -52,10 +52,11 @@ export const Chart = ({ shape, label, points, cap, format, when }: Props): VNode
   const labelEvery = Math.ceil(110 / band)
 
   const outline = (level: (point: Point) => number): string =>
-    `M${left},${y(0)}${points.map((point, index) => `V${y(level(point))}H${x(index + 1)}`).join("")}V${y(0)}Z`
+    `M${left},${y(0)}${points.map((point, index) => `V${y(level(point))}H${x(index + 1)}`).join("")}`
   const bars = (level: (point: Point) => number): string =>
     points.map((point, index) => `M${x(index + 0.15)},${y(0)}V${y(level(point))}h${band * 0.7}V${y(0)}Z`).join("")
-  const draw = shape === "area" ? outline : bars
+  const draw = (level: (point: Point) => number): string =>
+    shape === "area" ? `${outline(level)}V${y(0)}Z` : bars(level)
 
   return (
     <div
@@ -72,6 +73,7 @@ export const Chart = ({ shape, label, points, cap, format, when }: Props): VNode
       onPointerLeave={() => setPicked(undefined)}
     >
       <svg
+        class={shape}
         viewBox={`0 0 ${width} ${height}`}
         height={height}
         aria-hidden="true"
@@ -83,12 +85,13 @@ export const Chart = ({ shape, label, points, cap, format, when }: Props): VNode
           <g>
             <path class="grid" d={`M${left},${y(tick)}H${width - right}`} />
             <text x={left - 8} y={y(tick) + 4} text-anchor="end">
-              {format(tick).replace(/\.00$/, "")}
+              {ticks.every(Number.isInteger) ? format(tick).replace(/\.00$/, "") : format(tick)}
             </text>
           </g>
         ))}
         <path class="wasted" d={draw(totalOf)} />
         <path class="validated" d={draw((point) => point.validated)} />
+        {shape === "area" && <path class="level" d={outline((point) => point.validated)} />}
         {capFits && <path class="cap" d={`M${left},${y(cap)}H${width - right}`} />}
         {cap !== null && (
           <text class="cap-label" x={left} y={(capFits ? y(cap) : top) - 7}>

@@ -15,13 +15,18 @@ interface Props {
 export const Diagram = ({ machine, current, rule }: Props): VNode => {
   const frame = useRef<HTMLDivElement>(null)
   const [layout, setLayout] = useState<Layout>()
-  useEffect(() => void import("./layout.ts").then(({ arrange }) => setLayout(arrange(machine))), [machine])
+  useEffect(
+    () =>
+      void import("./layout.ts").then(({ arrange }) => setLayout(arrange(machine, frame.current?.clientWidth ?? 0))),
+    [machine],
+  )
   useEffect(() => {
     const lit = layout?.states.find(({ name }) => name === current)
     const box = frame.current
-    if (layout && lit && box) box.scrollLeft = (lit.x / layout.width) * box.scrollWidth - box.clientWidth / 2
+    if (layout && lit && box)
+      box.scrollLeft = ((lit.x - layout.left) / layout.width) * box.scrollWidth - box.clientWidth / 2
   }, [layout, current])
-  if (layout === undefined) return <div class="skeleton" aria-busy="true" />
+  if (layout === undefined) return <div ref={frame} class="diagram" aria-busy="true" />
   const kindOf = (edge: Layout["edges"][number]): string =>
     edge.to === current && rule !== null && edge.rules.includes(rule)
       ? "taken"
@@ -32,8 +37,8 @@ export const Diagram = ({ machine, current, rule }: Props): VNode => {
   return (
     <div ref={frame} class="diagram" tabIndex={0} role="img" aria-label={label}>
       <svg
-        viewBox={`0 0 ${layout.width} ${layout.height}`}
-        style={{ maxWidth: `${layout.width}px`, minWidth: `${layout.width * 0.8}px` }}
+        viewBox={`${layout.left} ${layout.top} ${layout.width} ${layout.height}`}
+        style={{ maxWidth: `${layout.width}px`, minWidth: `${layout.width * 0.75}px` }}
       >
         {["other", "exit", "taken"].map((kind) => (
           <g class={kind}>

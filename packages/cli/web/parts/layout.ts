@@ -7,7 +7,11 @@ interface Point {
   readonly y: number
 }
 
+const margin = 10
+
 export interface Layout {
+  readonly left: number
+  readonly top: number
   readonly width: number
   readonly height: number
   readonly states: ReadonlyArray<
@@ -28,17 +32,33 @@ const curve = (points: ReadonlyArray<Point>): string =>
     })
     .join("")
 
-export const arrange = (machine: Diagram): Layout => {
+const arrangeAlong = (machine: Diagram, rankdir: "TB" | "LR"): Layout => {
   const graph = new Graph()
-  graph.setGraph({ rankdir: "TB", nodesep: 18, ranksep: 40, edgesep: 10, marginx: 12, marginy: 12 })
+  graph.setGraph({ rankdir, nodesep: 16, ranksep: 40, edgesep: 10 })
   for (const { name } of machine.states) graph.setNode(name, { width: name.length * 6.6 + 24, height: 28 })
   for (const { from, to } of machine.edges) graph.setEdge(from, to, {})
   layout(graph)
-  const { width = 0, height = 0 } = graph.graph()
+  const states: Layout["states"] = machine.states.map((state) => ({ ...graph.node(state.name), ...state }))
+  const routeOf = ({ from, to }: Diagram["edges"][number]): ReadonlyArray<Point> => graph.edge(from, to).points
+  // The size that dagre reports leaves out the transitions that swing wide of every state.
+  const bends = machine.edges.flatMap(routeOf)
+  const xs = [...bends.map(({ x }) => x), ...states.flatMap(({ x, width }) => [x - width / 2, x + width / 2])]
+  const ys = [...bends.map(({ y }) => y), ...states.flatMap(({ y, height }) => [y - height / 2, y + height / 2])]
+  const [left, top] = [Math.min(...xs) - margin, Math.min(...ys) - margin]
   return {
-    width,
-    height,
-    states: machine.states.map((state) => ({ ...graph.node(state.name), ...state })),
-    edges: machine.edges.map((edge) => ({ ...edge, path: curve(graph.edge(edge.from, edge.to).points) })),
+    left,
+    top,
+    width: Math.max(...xs) + margin - left,
+    height: Math.max(...ys) + margin - top,
+    states,
+    edges: machine.edges.map((edge) => ({ ...edge, path: curve(routeOf(edge)) })),
   }
+}
+
+/** Downwards, unless that is too wide for the room and sideways is narrower. */
+export const arrange = (machine: Diagram, room: number): Layout => {
+  const down = arrangeAlong(machine, "TB")
+  if (down.width <= room) return down
+  const across = arrangeAlong(machine, "LR")
+  return across.width < down.width ? across : down
 }

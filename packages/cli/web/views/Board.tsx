@@ -1,7 +1,7 @@
 /** Todos by state and agent. Each lane shows one page, however long it is. */
 import type { Projections } from "@loopx/interpreter"
 import type { VNode } from "preact"
-import { useState } from "preact/hooks"
+import { useEffect, useRef, useState } from "preact/hooks"
 import type { Question } from "../../src/http/bodies.ts"
 import { goalPath } from "../api.ts"
 import { useQuery } from "../live.ts"
@@ -23,7 +23,7 @@ interface Column {
 }
 
 const columns: ReadonlyArray<Column> = [
-  { title: "Ready", tone: "accent", empty: "Nothing is ready to run.", lanes: [["ready"], ["suggested", "Suggested"]] },
+  { title: "Open", tone: "accent", empty: "Nothing is ready to run.", lanes: [["ready"], ["suggested", "Suggested"]] },
   {
     title: "Waiting",
     tone: "neutral",
@@ -34,7 +34,7 @@ const columns: ReadonlyArray<Column> = [
   { title: "Done", tone: "good", empty: "Nothing is done yet.", lanes: [["done"], ["superseded", "Dropped"]] },
 ]
 
-const pageSize = 12
+const pageSize = 8
 
 interface Scope extends OfGoal {
   readonly agent: string | null
@@ -73,10 +73,23 @@ const Cards = ({ first, ...scope }: Scope & { readonly first: Lane }): VNode => 
   const [offset, setOffset] = useState(0)
   const query = { lane: first.lane, claimed_by: scope.agent, offset, limit: pageSize }
   const later = useQuery<Projections.Board>(offset > 0 ? goalPath(scope.goal.goal_id, "/todos", query) : undefined)
-  const page = offset === 0 ? first : later.data?.lanes[0]
-  const range = `${count(offset + 1)}–${count(offset + (page?.todos.length ?? pageSize))}`
+  // The page before stays until the next has come, so that the buttons do not jump.
+  const shown = useRef(first)
+  const page = (shown.current = offset === 0 ? first : (later.data?.lanes[0] ?? shown.current))
+  useEffect(() => {
+    if (later.data?.lanes[0]?.todos.length === 0) setOffset(offset - pageSize)
+  }, [later.data])
+  const range = `${count(offset + 1)}–${count(offset + page.todos.length)}`
   return (
     <>
+      <Problem error={later.error} />
+      <ul class="stack tight">
+        {page.todos.map((todo) => (
+          <li key={todo.todo_id}>
+            <Card todo={todo} {...scope} />
+          </li>
+        ))}
+      </ul>
       {(offset > 0 || first.more) && (
         <div class="pager">
           <span class="grow">{scope.agent === null ? `${range} of ${count(first.total)}` : range}</span>
@@ -93,21 +106,13 @@ const Cards = ({ first, ...scope }: Scope & { readonly first: Lane }): VNode => 
             type="button"
             class="quiet square"
             aria-label="Next page"
-            disabled={page?.more === false}
+            disabled={!page.more}
             onClick={() => setOffset(offset + pageSize)}
           >
             <Icon name="chevron" />
           </button>
         </div>
       )}
-      <Problem error={later.error} />
-      <ul class="stack tight">
-        {page?.todos.map((todo) => (
-          <li key={todo.todo_id}>
-            <Card todo={todo} {...scope} />
-          </li>
-        ))}
-      </ul>
     </>
   )
 }

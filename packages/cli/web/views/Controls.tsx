@@ -7,7 +7,7 @@ import { Icon } from "../parts/Icon.tsx"
 import { Dialog, Field, Form, type Values, useAction } from "../parts/actions.tsx"
 import { Problem, Prose } from "../parts/basics.tsx"
 import { link } from "../route.ts"
-import { compact, count, duration, money } from "../words.ts"
+import { compact, count, duration, money, plural } from "../words.ts"
 
 export interface OfGoal {
   readonly goal: Projections.GoalStatus
@@ -16,31 +16,46 @@ export interface OfGoal {
 const Budget = ({ goal, onClose }: OfGoal & { readonly onClose: () => void }): VNode => {
   const [quota] = useState(goal.quota)
   const { error, run } = useAction()
-  const caps = [
-    ["max_cost_usd", "Money, in dollars", `${money(goal.quota.cost_usd)} used`],
-    ["max_tokens", "Tokens", `${compact(goal.quota.tokens)} used`],
-    ["allowed_slots", "Slots", `${count(goal.quota.spent_slots)} used. A validated turn spends one.`],
-  ] as const
+  const used = goal.quota
+  const caps = (
+    [
+      { name: "max_cost_usd", unit: 1, label: "Money, in dollars", help: `${money(used.cost_usd)} used` },
+      { name: "max_tokens", unit: 1e6, label: "Tokens, in millions", help: `${compact(used.tokens)} used` },
+      { name: "max_time_ms", unit: 3_600_000, label: "Time, in hours", help: `${duration(used.time_ms)} used` },
+      {
+        name: "allowed_slots",
+        unit: 1,
+        label: "Slots",
+        help: `${count(used.spent_slots)} used. A validated turn spends one.`,
+      },
+    ] as const
+  ).flatMap((cap) => {
+    const now = quota[cap.name]
+    return now === null ? [] : [{ ...cap, shown: String(Number((now / cap.unit).toPrecision(8))) }]
+  })
   const save = (value: Values): void => {
     const changed = caps
-      .map(([name]) => [name, Number(value(name))] as const)
-      .filter(([name, cap]) => cap !== quota[name])
+      .filter(({ name, shown }) => value(name) !== shown)
+      .map(({ name, unit }) => [name, unit === 1 ? Number(value(name)) : Math.round(Number(value(name)) * unit)])
     run(() => patch(goalPath(goal.goal_id), Object.fromEntries(changed)), "Budget saved.", onClose)
   }
   return (
     <Dialog title="Budget" onClose={onClose}>
       <Form onSubmit={save}>
-        <p class="muted">For any {duration(quota.window_hours * 3_600_000)}. No turn begins once a cap is reached.</p>
-        {caps.map(([name, label, help], index) => (
+        <p class="muted">
+          These caps hold for every stretch of {plural(quota.window_hours, "hour")}. Once one is reached, no turn
+          begins.
+        </p>
+        {caps.map(({ name, label, help, shown }, index) => (
           <Field key={name} label={label} help={help}>
             <input
               name={name}
               type="number"
               min={0}
-              step={index === 0 ? "any" : 1}
+              step={name === "allowed_slots" ? 1 : "any"}
               required
               autoFocus={index === 0}
-              defaultValue={String(quota[name])}
+              defaultValue={shown}
             />
           </Field>
         ))}
@@ -68,11 +83,11 @@ export const Controls = ({ goal }: OfGoal): VNode => {
     <div class="buttons">
       {goal.phase !== "closed" && (
         <button type="button" onClick={toggle}>
-          <Icon name={halted ? "play" : "pause"} /> {halted ? "Resume" : "Pause"}
+          <Icon name={halted ? "play" : "pause"} /> <span>{halted ? "Resume" : "Pause"}</span>
         </button>
       )}
       <button type="button" onClick={() => setEditing(true)}>
-        <Icon name="gauge" /> Budget
+        <Icon name="gauge" /> <span>Budget</span>
       </button>
       {editing && <Budget goal={goal} onClose={() => setEditing(false)} />}
     </div>

@@ -9,7 +9,7 @@ import { NeedsYou } from "./NeedsYou.tsx"
 import { Progress } from "./Overview.tsx"
 
 const Row = ({ goal }: OfGoal): VNode => {
-  const { counts, quota, running, agents } = goal
+  const { counts, quota, running, agents, next } = goal
   return (
     <li class="goal-row">
       <div class="goal-name">
@@ -19,14 +19,25 @@ const Row = ({ goal }: OfGoal): VNode => {
         <p class="line">
           <Badge {...phases[goal.phase]} />
           <span class="muted clip">
-            <Prose text={running[0]?.text ?? agents[0]?.reason ?? ""} />
+            <Prose
+              text={
+                running[0]?.text ??
+                (next[0] && agents.some((agent) => agent.should_run)
+                  ? `Next: ${next[0].text}`
+                  : (agents[0]?.reason ?? ""))
+              }
+            />
           </span>
         </p>
       </div>
       <div class="figure">
-        <span>
-          {count(counts.done)} <span class="muted">of {count(counts.done + counts.open)} done</span>
-        </span>
+        {counts.done + counts.open === 0 ? (
+          <span class="muted">No todos yet</span>
+        ) : (
+          <span>
+            {count(counts.done)} <span class="muted">of {count(counts.done + counts.open)} done</span>
+          </span>
+        )}
         <Progress goal={goal} />
       </div>
       <div class="figure">

@@ -23,6 +23,13 @@ export const needsOf = ({ counts, needs_you }: Projections.GoalStatus): number =
 /** The button that was pressed is about to go, and the keyboard should carry on from here. */
 const keepFocus = (): void => document.querySelector<HTMLElement>(".needs")?.focus({ preventScroll: true })
 
+/** The second half of a double click would land on the next question, which has moved up by then. */
+const ignoreRepeat = (event: MouseEvent): void => {
+  if (event.detail < 2 || !(event.target instanceof Element) || !event.target.closest("button")) return
+  event.stopPropagation()
+  event.preventDefault()
+}
+
 const Origin = ({ goal, named }: Props): VNode | null =>
   named ? (
     <a class="clip" href={link(goal.goal_id)}>
@@ -60,7 +67,7 @@ const Ask = ({ question: { gate, holds, asking }, ...props }: Props & { readonly
       <p class="meta">
         <Origin {...props} />
         <span>
-          {gate.created_by ?? "loopx"} asked <Time at={gate.created_at} />
+          {gate.created_by ? `${gate.created_by} asked` : "Asked"} <Time at={gate.created_at} />
         </span>
         {gate.decision_scope && <code>{gate.decision_scope}</code>}
         {!asking && gate.resume_when && <span>{condition(gate.resume_when)}</span>}
@@ -126,9 +133,9 @@ const Ask = ({ question: { gate, holds, asking }, ...props }: Props & { readonly
             <button
               key={delay}
               type="button"
-              onClick={() => {
+              onClick={() =>
                 decide("defer", "Deferred. Its work stays on hold.", { resume_when: `resume_at:${delay}` })
-              }}
+              }
             >
               {text}
             </button>
@@ -149,20 +156,22 @@ const Chore = ({ need, ...props }: Props & { readonly need: Projections.GoalStat
         <Origin {...props} />
         <span>{need.todo_id === null ? "Nothing moves until you act" : "Only you can do this"}</span>
       </p>
-      <p class="question">
-        <Prose text={need.text} />
-      </p>
-      <div class="buttons">
-        {need.todo_id === null ? (
-          <>
-            {need.command && <Command line={need.command} />}
-            <a href={link(goalId, "why")}>See why</a>
-          </>
-        ) : (
-          <button type="button" onClick={complete}>
-            <Icon name="check" /> Mark as done
-          </button>
-        )}
+      <div class="toolbar">
+        <p class="question">
+          <Prose text={need.text} />
+        </p>
+        <div class="buttons">
+          {need.todo_id === null ? (
+            <>
+              {need.command && <Command line={need.command} />}
+              <a href={link(goalId, "why")}>See why</a>
+            </>
+          ) : (
+            <button type="button" onClick={complete}>
+              <Icon name="check" /> Mark as done
+            </button>
+          )}
+        </div>
       </div>
     </article>
   )
@@ -208,7 +217,7 @@ export const NeedsYou = ({ goals, named }: Projections.Status & Pick<Props, "nam
   const total = goals.reduce((sum, goal) => sum + needsOf(goal), 0)
   return (
     <Section title="Needs you" aside={total > 0 && <span class="count warn">{count(total)}</span>}>
-      <div class="needs stack" tabIndex={-1}>
+      <div class="needs stack" tabIndex={-1} onClickCapture={ignoreRepeat}>
         {total === 0 && (
           <p class="card all-clear">
             <Icon name="done" />

@@ -62,7 +62,7 @@ const Charts = ({ spend, meter }: { readonly spend: Projections.Spend; readonly 
           </dd>
         </div>
         <div>
-          <dt>Left under the cap</dt>
+          <dt>Budget left</dt>
           <dd>
             <b>{cap === null ? "No cap" : format(Math.max(0, cap - used))}</b>
           </dd>

@@ -104,11 +104,16 @@ export const OpenTodo = ({ goal: { goal_id }, todoId, onClose }: Props & { reado
   ))
   return (
     <Dialog title={`${shortId(todo.todo_id)} · ${sentence(todo.state)}`} onClose={onClose}>
-      <p class="notice neutral">
-        <span>
-          <Prose text={why?.summary ?? ""} /> <a href={link(goal_id, "turns", { todo: todo.todo_id })}>See its turns</a>
-        </span>
-      </p>
+      <div class="notice neutral standing">
+        <ul>
+          {(why && why.facts.length > 0 ? why.facts : [why?.summary ?? ""]).map((fact) => (
+            <li>
+              <Prose text={fact} />
+            </li>
+          ))}
+        </ul>
+        <a href={link(goal_id, "turns", { todo: todo.todo_id })}>Its turns</a>
+      </div>
       {todo.status === "done" || todo.status === "superseded" ? (
         <>
           <p class="question">{todo.text}</p>

@@ -22,6 +22,10 @@ const verdictOf = ({ exit_code }: CheckResult): Label =>
     : { text: exit_code === null ? "Timed out" : `Exit ${exit_code}`, tone: "bad" }
 
 const interventions = { steer: "Steered", block: "Blocked", abort: "Stopped" }
+
+/** The guard writes to the agent. Its first sentence says what it saw, and the rest is advice. */
+const finding = (text: string): string => text.replace(/Loop guard: ((?:`[^`]*`|[^`])*?\.)\s.*/s, "$1")
+
 const mostLines = 2000
 
 const kindOf = (line: string): string =>
@@ -98,7 +102,7 @@ export const TurnDetail = ({ goalId, turn }: Props): VNode => {
   return (
     <div class="detail">
       <p class="said">
-        <Prose text={turn.summary ?? (turn.outcome ? "It left no summary." : "The agent is at work.")} />
+        <Prose text={finding(turn.summary ?? (turn.outcome ? "It left no summary." : "The agent is at work."))} />
       </p>
       <p class="meta">
         <span>{turn.turn_id}</span>
@@ -112,7 +116,7 @@ export const TurnDetail = ({ goalId, turn }: Props): VNode => {
         <p class="line top">
           <Badge text={interventions[kind]} tone={kind === "abort" ? "bad" : "warn"} />
           <span>
-            <Prose text={reason} />
+            <Prose text={finding(reason)} />
           </span>
         </p>
       ))}

@@ -62,7 +62,7 @@ const Row = ({ goal, turn, wanted }: OfGoal & { readonly turn: Entry; readonly w
         <Badge {...outcomes[turn.outcome ?? "running"]} />
         <span class="title clip">{titleOf(turn)}</span>
         <Marks turn={turn} />
-        <span class="muted who clip">{turn.agent_id}</span>
+        {goal.agents.length > 1 && <span class="muted who clip">{turn.agent_id}</span>}
         <span class="muted took">{duration(Date.parse(turn.settled_at ?? goal.at) - Date.parse(turn.started_at))}</span>
         <span class="cost">{money(usage?.cost_usd ?? 0)}</span>
         <Icon name="chevron" />
@@ -110,7 +110,7 @@ export const Turns = ({ goal, query }: OfGoal & Pick<Route, "query">): VNode => 
                 </ol>
               </Fragment>
             ))}
-            <div class="buttons end" onClick={({ target }) => target instanceof HTMLAnchorElement && scrollTo(0, 0)}>
+            <div class="buttons end">
               {before !== null && (
                 <a class="button" href={link(goalId, "turns", { todo })}>
                   Back to the latest
