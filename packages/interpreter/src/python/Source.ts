@@ -121,7 +121,10 @@ const readRun = Effect.fnUntraced(function* (folder: string, line: string, where
 const leftBehind: ReadonlyArray<readonly [name: string, reason: string]> = [
   ["task-leases", "A lease ends with its turn. Claims are kept."],
   ["scheduler-state", "Polling starts again at its shortest interval."],
-  ["rollout-event-log.jsonl", "It is an audit log. Record a merge that a todo waits for with `loopx evidence anchor`."],
+  [
+    "rollout-event-log.jsonl",
+    "It is an audit log. Record a merge that a todo waits for with `loopx evidence add --pr-merged`.",
+  ],
 ]
 
 const readRuntime = Effect.fnUntraced(function* (folder: string, notes: Array<Note>) {
