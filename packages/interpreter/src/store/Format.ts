@@ -22,11 +22,15 @@ export const admit = (location: string, format: number): Effect.Effect<void, Fau
 const formatOf = (sql: SqlClient.SqlClient): Query<number> =>
   sql.unsafe<{ format: number | null }>(query).pipe(Effect.map(([row]) => row?.format ?? 0))
 
+/** Refuses an open store that a newer release has migrated since. */
+export const recheck = (sql: SqlClient.SqlClient, location: string): Query<void> =>
+  Effect.flatMap(formatOf(sql), (format) => admit(location, format))
+
 export const ensure = Effect.fnUntraced(function* (sql: SqlClient.SqlClient, engine: EngineService): Steps<void> {
   // A new store has no such table. Any other failure comes back when migrating.
   const found = yield* Effect.orElseSucceed(engine.persist(formatOf(sql)), () => 0)
   if (found >= version) return yield* admit(engine.location, found)
   const { migrate } = yield* Effect.promise(() => import("./Migrations.ts"))
   yield* engine.persist(migrate(sql, engine.location))
-  yield* admit(engine.location, yield* engine.persist(formatOf(sql)))
+  yield* engine.persist(recheck(sql, engine.location))
 })

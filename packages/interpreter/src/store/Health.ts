@@ -5,6 +5,7 @@ import { SqlClient } from "effect/sql"
 import type { Fault } from "@loopx/core"
 import { Lease } from "../records/Turn.ts"
 import { Engine, transaction } from "./Engine.ts"
+import * as Format from "./Format.ts"
 import * as Journal from "./Journal.ts"
 import { type Query, type Row, type Steps, guardedAt } from "./Rows.ts"
 import * as Sqlite from "./Sqlite.ts"
@@ -125,6 +126,7 @@ export const repair = (goalId: string): Effect.Effect<void, Fault, Database> =>
       engine,
       Effect.gen(function* () {
         yield* engine.lock(goalId)
+        yield* Format.recheck(sql, engine.location)
         const extent = yield* extentOf(sql, goalId)
         const leases = yield* sql<
           Row & { turn_id: string }

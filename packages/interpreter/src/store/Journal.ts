@@ -3,7 +3,7 @@ import { Effect, Result, Schema } from "effect"
 import type { SqlClient } from "effect/sql"
 import { Fault, Text } from "@loopx/core"
 import { Event } from "../records/Event.ts"
-import { noUsage } from "../records/Fields.ts"
+import { iso, noUsage } from "../records/Fields.ts"
 import type { Lease, Turn } from "../records/Turn.ts"
 import type { EngineService } from "./Engine.ts"
 import * as Heads from "./Heads.ts"
@@ -68,12 +68,12 @@ export const eachPage = Effect.fnUntraced(function* <E, R>(
 })
 
 /** Leases are no part of the journal. An open turn gets one that has run out, so the next run settles it as abandoned. */
-const lapsedLease = ({ turn_id, agent_id, kind, todo_id, started_at }: Turn): Lease => ({
+const lapsedLease = ({ turn_id, agent_id, kind, todo_id }: Turn): Lease => ({
   turn_id,
   agent_id,
   kind,
   todo_id,
-  expires_at: started_at,
+  expires_at: iso(0),
   usage: noUsage,
 })
 
