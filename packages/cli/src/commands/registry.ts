@@ -59,6 +59,7 @@ export const registry: ReadonlyArray<Entry> = [
   { section: "guard", name: "hook", load: () => import("./hook.ts") },
 
   // Connect other tools
+  { section: "integrate", name: "heartbeat-prompt", load: () => import("./heartbeatPrompt.ts") },
   { section: "integrate", name: "mcp", load: () => import("./mcp.ts") },
   { section: "integrate", name: "notify", load: () => import("./notify.ts") },
   { section: "integrate", name: "sync", load: () => import("./sync.ts") },

@@ -1,0 +1,29 @@
+import { Effect, Layer } from "effect"
+import { Interpreter, type Machine } from "@loopx/core"
+import { Goals, Registry } from "../../src/index.ts"
+import * as Testing from "../../src/testing/index.ts"
+
+export const owner = { goalId: "g" }
+export const agent = { goalId: "g", agentId: "main" }
+
+/** Runs a scenario in memory, on a goal that is connected. */
+export const scenario = <A, E>(body: () => Generator<any, A, any>, options: Testing.Options = {}) =>
+  Effect.andThen(Goals.connect({ goalId: "g", objective: "Ship" }), Effect.gen(body)).pipe(
+    Effect.provide([Testing.layer(options), Registry.layerMemory]),
+  ) as Effect.Effect<A, E>
+
+/** The moves that a machine makes while `body` runs, as "from -rule-> to". */
+export const movesOf = <T extends Machine.Types, A, E, R>(machine: Machine.Machine<T>, body: Effect.Effect<A, E, R>) => {
+  const moves: Array<string> = []
+  const watch: Layer.Layer<never> = Interpreter.layer(
+    machine,
+    (next) => (snapshot, input) =>
+      Effect.tap(next(snapshot, input), ({ state, interpretation }) =>
+        Effect.sync(() => moves.push(`${snapshot.state} -${interpretation.rule}-> ${state}`)),
+      ),
+  )
+  return Effect.as(Effect.provide(body, watch), moves)
+}
+
+export const codeOf = <A, E extends { code: string }, R>(request: Effect.Effect<A, E, R>) =>
+  Effect.map(Effect.flip(request), ({ code }) => code)
