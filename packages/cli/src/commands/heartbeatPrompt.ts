@@ -31,7 +31,12 @@ export default command("heartbeat-prompt", {
     Effect.gen(function* () {
       const verdict = yield* withGoal(input, (caller) => Quota.shouldRun(caller))
       const { goal_id, agent_id, scheduler_hint } = verdict
-      return { goal_id, agent_id, rrule: scheduler_hint.rrule, prompt: promptOf((yield* Project.locate()).root, verdict) }
+      return {
+        goal_id,
+        agent_id,
+        rrule: scheduler_hint.rrule,
+        prompt: promptOf((yield* Project.locate()).root, verdict),
+      }
     }),
   text: ({ prompt }) => prompt,
 })

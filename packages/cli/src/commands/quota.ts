@@ -1,12 +1,14 @@
-import { Text } from "@loopx/core"
+import { type LoopxError, Text } from "@loopx/core"
 import { Project, Quota, Spelling } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { dollars, fields, grouped, lines, moment, plural } from "../control/words.ts"
 import { command, group } from "../shell/command.ts"
 import { flagOrWord, listFlag, required, textFlag } from "../shell/flags.ts"
 import * as Output from "../shell/Output.ts"
+import type { Platform } from "../shell/platform.ts"
 import { callerFlags, withGoal, writeFlags } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
+import { type Everywhere, everywhere, globalFlag, unreachableLines } from "../views/everywhere.ts"
 
 const slots = ({ spent_slots, allowed_slots, reserved_slots }: Quota.Budget): string =>
   `${grouped(spent_slots)} of ${grouped(allowed_slots)}${reserved_slots > 0 ? ` (${reserved_slots} more reserved)` : ""}`
@@ -68,23 +70,38 @@ const status = command("status", {
     ),
 })
 
+interface Ranking {
+  readonly verdicts: ReadonlyArray<Quota.Verdict & { readonly project?: string }>
+  readonly unreachable?: Everywhere<never>["unreachable"]
+}
+
 const plan = command("plan", {
   description: "Rank the project's goals and agents, with what needs attention first.",
   examples: ["loopx quota plan"],
-  flags: {},
-  run: () => Effect.map(Effect.provide(Quota.plan, Project.layerStore()), (verdicts) => ({ verdicts })),
-  text: ({ verdicts }) =>
-    Output.table([
-      ["GOAL", "AGENT", "STATE", "RUN", "SLOTS", "WHY"],
-      ...verdicts.map(({ goal_id, agent_id, state, should_run, quota, reason }) => [
-        goal_id,
-        agent_id,
-        state,
-        should_run ? "yes" : "no",
-        `${quota.spent_slots}/${quota.allowed_slots}`,
-        Text.oneLine(reason, 80),
+  flags: globalFlag,
+  run: ({ global }): Effect.Effect<Ranking, LoopxError, Platform> =>
+    global
+      ? Effect.map(everywhere(Quota.plan), ({ found, unreachable }) => ({
+          verdicts: found.toSorted(Quota.byState),
+          unreachable,
+        }))
+      : Effect.map(Effect.provide(Quota.plan, Project.layerStore()), (verdicts) => ({ verdicts })),
+  text: ({ verdicts, unreachable = [] }, { global }) =>
+    lines(
+      Output.table([
+        [...(global ? ["PROJECT"] : []), "GOAL", "AGENT", "STATE", "RUN", "SLOTS", "WHY"],
+        ...verdicts.map(({ project, goal_id, agent_id, state, should_run, quota, reason }) => [
+          ...(project === undefined ? [] : [project]),
+          goal_id,
+          agent_id,
+          state,
+          should_run ? "yes" : "no",
+          `${quota.spent_slots}/${quota.allowed_slots}`,
+          Text.oneLine(reason, 80),
+        ]),
       ]),
-    ]),
+      ...unreachableLines({ unreachable }),
+    ),
 })
 
 const workFlags = {

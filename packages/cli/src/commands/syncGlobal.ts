@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs"
+import { join } from "node:path"
 import { Fault, type LoopxError } from "@loopx/core"
 import { DryRun, Goals, Onboarding, Project, Registry } from "@loopx/interpreter"
 import { Effect } from "effect"
@@ -6,14 +7,16 @@ import { lines, plural } from "../control/words.ts"
 import { toggle } from "../shell/command.ts"
 import { type Asking, dryRunFlag, goalFlag, identity } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
-import { inProject, registryLayer } from "../views/everywhere.ts"
+import { hasOwnStore, inProject, registryLayer } from "../views/everywhere.ts"
 
 /** Only what is known to be gone. A store that cannot be opened just now keeps its entries. */
 const isGone = ({ root, goal_id }: Registry.Entry): Effect.Effect<boolean> =>
-  inProject(root, Goals.list).pipe(
-    Effect.map((goals) => !goals.some((goal) => goal.goal_id === goal_id)),
-    Effect.catch(({ code }) => Effect.succeed(code === "no_goal" || !existsSync(root))),
-  )
+  hasOwnStore(root)
+    ? inProject(root, Goals.list).pipe(
+        Effect.map((goals) => !goals.some((goal) => goal.goal_id === goal_id)),
+        Effect.orElseSucceed(() => false),
+      )
+    : Effect.sync(() => !existsSync(join(root, ".loopx")))
 
 interface Synced {
   readonly goals: ReadonlyArray<Onboarding.Standing>

@@ -9,6 +9,7 @@ import { type Command, Flag } from "effect/cli"
 import { loopxHome } from "../home.ts"
 import { hostFlags, hostLayer } from "../hosts/index.ts"
 import { Self } from "../hosts/self.ts"
+import { seatFlags } from "../run/flags.ts"
 import { optional, toggle } from "../shell/command.ts"
 import { listFlag, spelledFlag, textFlag } from "../shell/flags.ts"
 import type { Platform } from "../shell/platform.ts"
@@ -18,7 +19,7 @@ import * as Schedulers from "./schedulers.ts"
 export const installFlags = {
   agent: hostFlags,
   agentIds: listFlag("agent-id", "ID", "An agent to run (default: main)"),
-  noCommit: toggle("no-commit", "Work in place, as `loopx run --no-commit` does"),
+  seat: seatFlags,
   every: spelledFlag("every", "DURATION", Spelling.duration, "How often to look for work (default: 10m)"),
   via: optional(Flag.Literals("via", Schedulers.names), "The scheduler (default: the one that this computer has)"),
   environmentFile: textFlag("environment-file", "FILE", "NAME=value lines, such as API keys, read at each tick"),
@@ -56,12 +57,13 @@ const loopxOf = Effect.fnUntraced(function* ({ environmentFile }: Options): Step
 
 const runFlagsOf = ({
   agent: { host, command, model, hostArgs, fullAccess },
-  noCommit,
+  seat: { noCommit, capabilities = [] },
 }: Options): ReadonlyArray<string> => [
   ...Object.entries({ host, command, model }).flatMap(([name, value]) =>
     value === undefined ? [] : [`--${name}=${value}`],
   ),
   ...hostArgs.map((arg) => `--host-arg=${arg}`),
+  ...capabilities.map((name) => `--available-capability=${name}`),
   ...(fullAccess ? ["--full-access"] : []),
   ...(noCommit ? ["--no-commit"] : []),
 ]

@@ -1,4 +1,5 @@
 /** The `--global` of commands that can cover all of a user's projects. */
+import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Fault, LoopxError } from "@loopx/core"
 import { Project, Registry, Store } from "@loopx/interpreter"
@@ -11,6 +12,8 @@ export const globalFlag = { global: toggle("global", "Cover every project in the
 export const registryLayer = (): Layer.Layer<Registry.Registry, never, FileSystem.FileSystem> =>
   Registry.layer(join(loopxHome(), "registry"))
 
+export const hasOwnStore = (root: string): boolean => existsSync(join(root, ".loopx", "state.db"))
+
 /** Runs `body` with the store of the project at `root`, whichever project the environment names. */
 export const inProject = <A, R>(
   root: string,
@@ -20,7 +23,11 @@ export const inProject = <A, R>(
     Effect.provide(Project.layerStore()),
     Effect.provideService(
       ConfigProvider.ConfigProvider,
-      ConfigProvider.fromUnknown({ ...process.env, LOOPX_STATE_DIR: join(root, ".loopx") }),
+      ConfigProvider.fromUnknown({
+        ...process.env,
+        LOOPX_STATE_DIR: join(root, ".loopx"),
+        ...(hasOwnStore(root) && { LOOPX_DATABASE_URL: "" }),
+      }),
     ),
   )
 

@@ -1,6 +1,6 @@
 /** The best work that one agent could take now, found at the heads of a few lanes. */
 import { Effect } from "effect"
-import { type Hold, type Scene, holdOn, pollingOf } from "../gate/Holds.ts"
+import { type Hold, type Scene, holdOn, pollingOf, wholeGates } from "../gate/Holds.ts"
 import * as Handoffs from "../handoff/Handoffs.ts"
 import * as Ticks from "../monitor/Ticks.ts"
 import type { Todo } from "../records/Todo.ts"
@@ -55,7 +55,8 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
     for (let limit = 1; ; limit = Math.min(limit * 8, 512)) {
       const page = yield* view.lane("ready", { owner, after, limit })
       const free = yield* firstFree(page)
-      if (free || page.length < limit) return free
+      // A gate over all of the agent's work holds the rest of the lane too, however long that is.
+      if (free || page.length < limit || (yield* wholeGates(scene)).length > 0) return free
       after = page.at(-1)
     }
   })

@@ -145,6 +145,9 @@ const screenOrder: ReadonlyArray<State> = [
   "terminal_no_followup",
 ]
 
+/** Orders verdicts so that what needs attention comes first. */
+export const byState = (a: Verdict, b: Verdict): number => screenOrder.indexOf(a.state) - screenOrder.indexOf(b.state)
+
 /** Every agent's verdict on every goal: what needs attention first, then by share of compute, spend and name. */
 export const plan: Effect.Effect<ReadonlyArray<Verdict>, LoopxError, Store> = Effect.gen(function* () {
   const ranked: Array<{ verdict: Verdict; compute: number }> = []
@@ -158,7 +161,7 @@ export const plan: Effect.Effect<ReadonlyArray<Verdict>, LoopxError, Store> = Ef
   return ranked
     .toSorted(
       (a, b) =>
-        screenOrder.indexOf(a.verdict.state) - screenOrder.indexOf(b.verdict.state) ||
+        byState(a.verdict, b.verdict) ||
         b.compute - a.compute ||
         a.verdict.quota.spent_slots - b.verdict.quota.spent_slots,
     )

@@ -18,12 +18,15 @@ const syncWith = (put) => Effect.updateService(sync, Registry.Registry, (registr
 const failedSync = syncWith(() => Effect.fail(diskFull))
 const killedSync = Effect.gen(function* () {
   const writing = yield* Deferred.make<void>()
-  const fiber = yield* Effect.forkChild(syncWith(() => Effect.andThen(Deferred.succeed(writing, undefined), Effect.never)))
+  const fiber = yield* Effect.forkChild(
+    syncWith(() => Effect.andThen(Deferred.succeed(writing, undefined), Effect.never)),
+  )
   yield* Effect.andThen(Deferred.await(writing), Fiber.interrupt(fiber))
 })
 const consent = (answer) => Onboarding.prefer(owner, { consent: answer })
 const timer = { name: "beat", scheduler: "cron", every_minutes: 10, log: "log" }
-const install = (confirmed = false, caller = owner) => Onboarding.installHeartbeat(caller, { ...timer, confirmed }, Effect.void)
+const install = (confirmed = false, caller = owner) =>
+  Onboarding.installHeartbeat(caller, { ...timer, confirmed }, Effect.void)
 const refused = (request, code) => Effect.map(codeOf(request), (actual) => expect(actual).toBe(code))
 const map = (caller = owner) => Onboarding.readOnlyMap(caller, root)
 
@@ -82,7 +85,10 @@ it("passes the explorer", () => {
     ),
     ...Explorer.combinations<any>({ _tag: "Repair" }, { writable: both }),
     ...Explorer.combinations<any>({ _tag: "Install" }, { byOwner: both, consent: consents, confirmed: both }),
-    ...Explorer.combinations<any>({ _tag: "Map" }, { byOwner: both, optIn: ["unasked", "asked", "approved", "rejected"] }),
+    ...Explorer.combinations<any>(
+      { _tag: "Map" },
+      { byOwner: both, optIn: ["unasked", "asked", "approved", "rejected"] },
+    ),
   ]
   const report = Explorer.explore(Machines.onboarding, { alphabet })
   expect([Explorer.findings(report), report.exhaustive]).toEqual([[], true])
@@ -112,7 +118,11 @@ it.effect("records a map only after the opt-in, which holds no work and is asked
   scenario(function* () {
     yield* Todos.add(owner, { text: "Work" })
     const preview = yield* map(agent)
-    expect(preview).toMatchObject({ evidence_id: null, gate_id: "todo_002", map: { files: 1, documents: ["README.md"] } })
+    expect(preview).toMatchObject({
+      evidence_id: null,
+      gate_id: "todo_002",
+      map: { files: 1, documents: ["README.md"] },
+    })
     expect(yield* map()).toEqual({ ...preview, reason: expect.any(String) })
     expect((yield* Quota.shouldRun(owner)).selected_todo?.todo_id).toBe("todo_001")
     yield* Gates.reject(owner, "todo_002")

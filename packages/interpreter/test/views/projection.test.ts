@@ -11,7 +11,9 @@ const sync = Projections.sync(owner, sink)
 const look = Projections.freshness(owner, sink)
 const status = Projections.goalStatus(owner)
 const peer = Goals.registerAgents(owner, ["peer"])
-const otherHistory = Store.use((store) => store.write(owner, (tx) => tx.putMark("sink/board", '{"seq":1,"event":"other"}')))
+const otherHistory = Store.use((store) =>
+  store.write(owner, (tx) => tx.putMark("sink/board", '{"seq":1,"event":"other"}')),
+)
 const blockFromView = Effect.flatMap(status, ({ seq }) =>
   Projections.act(owner, { seq, todoId: "1" }, Todos.block(owner, "1", "No")),
 )
@@ -98,7 +100,8 @@ it.effect("follows a goal", () =>
 /** How many records the store hands over while `request` runs. */
 const recordsRead = (request) => {
   let records = 0
-  const counted = (query) => Effect.tap(query, (rows) => Effect.sync(() => (records += Array.isArray(rows) ? rows.length : 1)))
+  const counted = (query) =>
+    Effect.tap(query, (rows) => Effect.sync(() => (records += Array.isArray(rows) ? rows.length : 1)))
   const spy = (view) =>
     new Proxy(view, {
       get: (target, key) =>
@@ -161,7 +164,12 @@ it.effect.each(secrets)("keeps %s and all output out of every public view", (sec
       yield* Gates.open(owner, { text: `May I use ${secret}?`, context: "TRANSCRIPT", globalGate: true })
       yield* Monitors.add(owner, { text, command: "echo TRANSCRIPT", cadenceMs: 60_000 })
       expect(JSON.stringify(yield* Todos.list(owner, { all: true }))).toMatch(leak)
-      const views = [Projections.publicTodos(owner), Projections.frontstage(owner), Projections.managerSummary, Projections.markdown(owner)]
+      const views = [
+        Projections.publicTodos(owner),
+        Projections.frontstage(owner),
+        Projections.managerSummary,
+        Projections.markdown(owner),
+      ]
       for (const view of views) {
         const shown = JSON.stringify(yield* view)
         expect(shown).toContain("See ")
@@ -172,10 +180,12 @@ it.effect.each(secrets)("keeps %s and all output out of every public view", (sec
   ),
 )
 
-it.each(["Fix src/app/main.ts and/or ./docs/a.md", "Add GET /api/users/:id", "Read https://example.com/a/b", "Add /health, 1/2/2030"])(
-  "leaves %s as it is",
-  (text) => expect(Projections.publicText(text)).toBe(text),
-)
+it.each([
+  "Fix src/app/main.ts and/or ./docs/a.md",
+  "Add GET /api/users/:id",
+  "Read https://example.com/a/b",
+  "Add /health, 1/2/2030",
+])("leaves %s as it is", (text) => expect(Projections.publicText(text)).toBe(text))
 
 it.effect("gives views that their Schemas decode whole", () =>
   scenario(function* () {

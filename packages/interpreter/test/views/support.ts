@@ -1,6 +1,6 @@
 import { Effect, Layer } from "effect"
 import { Interpreter, type Machine } from "@loopx/core"
-import { Goals, Registry } from "../../src/index.ts"
+import { Goals } from "../../src/index.ts"
 import * as Testing from "../../src/testing/index.ts"
 
 export const owner = { goalId: "g" }
@@ -9,11 +9,14 @@ export const agent = { goalId: "g", agentId: "main" }
 /** Runs a scenario in memory, on a goal that is connected. */
 export const scenario = <A, E>(body: () => Generator<any, A, any>, options: Testing.Options = {}) =>
   Effect.andThen(Goals.connect({ goalId: "g", objective: "Ship" }), Effect.gen(body)).pipe(
-    Effect.provide([Testing.layer(options), Registry.layerMemory]),
+    Effect.provide(Testing.layer(options)),
   ) as Effect.Effect<A, E>
 
 /** The moves that a machine makes while `body` runs, as "from -rule-> to". */
-export const movesOf = <T extends Machine.Types, A, E, R>(machine: Machine.Machine<T>, body: Effect.Effect<A, E, R>) => {
+export const movesOf = <T extends Machine.Types, A, E, R>(
+  machine: Machine.Machine<T>,
+  body: Effect.Effect<A, E, R>,
+) => {
   const moves: Array<string> = []
   const watch: Layer.Layer<never> = Interpreter.layer(
     machine,
