@@ -92,7 +92,10 @@ export const goalScreen = (goal: Goal): string => {
     ),
     ...section(
       "Next",
-      next.map(({ todo_id, text }) => fitted(`  ${todo_id}  `, text)),
+      next.map(({ todo_id, text, after }) => {
+        const evident = after === null || [...next, ...goal.running].some((other) => other.todo_id === after)
+        return fitted(`  ${todo_id}  `, text, evident ? "" : `  (after ${after})`)
+      }),
       counts.ready + counts.waiting - goal.running.filter(({ kind }) => kind === "deliver").length,
       next.length,
     ),

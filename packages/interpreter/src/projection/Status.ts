@@ -4,6 +4,7 @@ import { type LoopxError, Text } from "@loopx/core"
 import * as Remedy from "../explain/Remedy.ts"
 import * as Holds from "../gate/Holds.ts"
 import { type Request, inspect } from "../goal/Authority.ts"
+import * as Handoffs from "../handoff/Handoffs.ts"
 import { progressOf, reasonOf } from "../onboarding/Progress.ts"
 import * as Budget from "../quota/Budget.ts"
 import { type Decision, decide } from "../quota/Decision.ts"
@@ -89,7 +90,8 @@ export const GoalStatus = Schema.Struct({
       usage: Usage,
     }),
   ),
-  next: Schema.Array(Schema.Struct(brief)),
+  /** `after` names the todo or the question that one has to wait for. */
+  next: Schema.Array(Schema.Struct({ ...brief, after: maybe })),
   /** Blocked and deferred todos, and monitors. */
   held: Schema.Array(
     Schema.Struct({ ...brief, kind: Schema.Literals(["blocked", "deferred", "monitor"]), reason: maybe, until: maybe }),
@@ -122,7 +124,10 @@ export interface StatusOptions {
   readonly limit?: number | undefined
 }
 
-const briefOf = ({ todo_id, text }: Todo): GoalStatus["next"][number] => ({ todo_id, text: Text.oneLine(text, 200) })
+const briefOf = ({ todo_id, text }: Todo): Pick<Todo, "todo_id" | "text"> => ({
+  todo_id,
+  text: Text.oneLine(text, 200),
+})
 
 /** Every completion leaves evidence, so the latest are found at the end of it. */
 const deliveredIn = Effect.fnUntraced(function* (view: View, limit: number): Steps<ReadonlyArray<Delivery>> {
@@ -170,7 +175,14 @@ const nextIn = Effect.fnUntraced(function* (
     ...decisions.flatMap(({ shouldRun, todo }) => (shouldRun && todo ? [todo] : [])),
     ...queued.toSorted((a, b) => rankOf(a) - rankOf(b)),
   ].filter(({ todo_id }) => !decisions[0]?.live.some((lease) => lease.todo_id === todo_id))
-  return [...new Map(todos.map((todo) => [todo.todo_id, briefOf(todo)])).values()].slice(0, limit)
+  const next: Array<GoalStatus["next"][number]> = []
+  for (const todo of [...new Map(todos.map((each) => [each.todo_id, each])).values()].slice(0, limit)) {
+    const { scene } = decisions.find(({ agent }) => Handoffs.isFor(todo, agent.agent_id)) ?? {}
+    const chosen = decisions.some((decision) => decision.todo?.todo_id === todo.todo_id)
+    const hold = scene && !chosen ? yield* Holds.holdOn(scene, todo) : undefined
+    next.push({ ...briefOf(todo), after: todo.waits_for?.[0] ?? (hold && "by" in hold ? hold.by.todo_id : null) })
+  }
+  return next
 })
 
 /** The quota's rules under which nothing moves until the owner acts, though no question may be open. */

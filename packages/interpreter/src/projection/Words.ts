@@ -20,8 +20,8 @@ export const span = (ms: number): string => {
   return ms < 500 ? "0s" : formatDuration(Math.round(ms / unit) * unit)
 }
 
-export const named = (todo: { readonly todo_id: string; readonly text: string }): string =>
-  `${todo.todo_id} "${Text.oneLine(todo.text, 80)}"`
+export const named = ({ todo_id, text }: { readonly todo_id: string; readonly text: string }): string =>
+  text.includes('"') ? `${todo_id} (${Text.oneLine(text, 80)})` : `${todo_id} "${Text.oneLine(text, 80)}"`
 
 /** Every meter against its cap. */
 export const spending = (budget: Budget): string =>

@@ -40,6 +40,7 @@ it.effect("follows a plan's chain to what holds it, and explains the turns that 
       const third = yield* Explain.todo(owner, "3")
       expect(third).toMatchObject({ next_command })
       expect(third.facts.join("\n")).toContain('starts at todo_001 "One", which is blocked')
+      expect((yield* Projections.goalStatus(owner)).next[0]).toMatchObject({ todo_id: "todo_002", after: "todo_001" })
       const turn = yield* Explain.turn(owner, "1")
       expect(turn).toMatchObject({ next_command, rules: expect.arrayContaining((yield* Turns.get(owner, "1")).rules) })
       expect(turn.facts).toContain("The check `test -f one` failed: No file one")

@@ -71,7 +71,7 @@ it("passes the explorer", () => {
   const both = [false, true]
   const consents = ["ask", "yes", "no"] as const
   const alphabet = [
-    ...Explorer.combinations<any>(
+    ...Explorer.combinations(
       { _tag: "Advance" },
       {
         connected: both,
@@ -83,12 +83,9 @@ it("passes the explorer", () => {
         tickedByHand: both,
       },
     ),
-    ...Explorer.combinations<any>({ _tag: "Repair" }, { writable: both }),
-    ...Explorer.combinations<any>({ _tag: "Install" }, { byOwner: both, consent: consents, confirmed: both }),
-    ...Explorer.combinations<any>(
-      { _tag: "Map" },
-      { byOwner: both, optIn: ["unasked", "asked", "approved", "rejected"] },
-    ),
+    ...Explorer.combinations({ _tag: "Repair" }, { writable: both }),
+    ...Explorer.combinations({ _tag: "Install" }, { byOwner: both, consent: consents, confirmed: both }),
+    ...Explorer.combinations({ _tag: "Map" }, { byOwner: both, optIn: ["unasked", "asked", "approved", "rejected"] }),
   ]
   const report = Explorer.explore(Machines.onboarding, { alphabet })
   expect([Explorer.findings(report), report.exhaustive]).toEqual([[], true])

@@ -49,8 +49,8 @@ it.effect.each(transitions)("%s", ([move, before, action]) =>
 
 it("passes the explorer", () => {
   const alphabet = [
-    ...["Build", "Repair", "Act", "Written"].map((_tag): any => ({ _tag })),
-    ...Explorer.combinations<any>(
+    ...["Build", "Repair", "Act", "Written"].map((_tag) => ({ _tag })),
+    ...Explorer.combinations(
       { _tag: "Check" },
       { copy: ["current", "behind", "missing", "diverged"], flaw: ["none", "unscoped_gate", "unasked", "stale_route"] },
     ),

@@ -7,10 +7,10 @@ export const owner = { goalId: "g" }
 export const agent = { goalId: "g", agentId: "main" }
 
 /** Runs a scenario in memory, on a goal that is connected. */
-export const scenario = <A, E>(body: () => Generator<any, A, any>, options: Testing.Options = {}) =>
+export const scenario = <A, E>(body: () => Effect.fn.Return<A, E, Testing.Services>, options: Testing.Options = {}) =>
   Effect.andThen(Goals.connect({ goalId: "g", objective: "Ship" }), Effect.gen(body)).pipe(
     Effect.provide(Testing.layer(options)),
-  ) as Effect.Effect<A, E>
+  )
 
 /** The moves that a machine makes while `body` runs, as "from -rule-> to". */
 export const movesOf = <T extends Machine.Types, A, E, R>(
