@@ -1,0 +1,51 @@
+import { watch } from "node:fs"
+import { join } from "node:path"
+import { expect, it } from "vitest"
+import { sandbox } from "../support/cli.ts"
+import { project, record, sized, timeout, upTo } from "./project.ts"
+
+it.each([
+  { mode: "on the goal's branch", agents: ["main"] },
+  { mode: "in two worktrees", agents: ["main", "ada"] },
+])("loses nothing to SIGKILL, $mode", { timeout }, async ({ mode, agents }) => {
+  const box = sandbox()
+  const { addWork, run, write, finish, timeOneRun } = project(box, agents)
+  const span = await timeOneRun()
+
+  /** With `midWrite` the signal waits for the next bytes to reach the store's log. */
+  const kill = async ({ child, exited }, midWrite: boolean) => {
+    const watcher = watch(join(box.dir, ".loopx"), (event, name) => {
+      if (event === "change" && name === "state.db-wal") child.kill("SIGKILL")
+    })
+    if (!midWrite) child.kill("SIGKILL")
+    const result = await exited
+    watcher.close()
+    if (result.signal !== "SIGKILL") expect(result, result.stdout + result.stderr).toMatchObject({ status: 0 })
+    return result.signal === "SIGKILL"
+  }
+
+  const killed = { runs: 0, imports: 0 }
+  addWork(2 * agents.length)
+  for (let round = 0; killed.runs < sized(3, 100); round++) {
+    const [running, writing] = [run(), write()]
+    const [runDied, importDied] = await Promise.all([
+      upTo(span * 1.3).then(() => kill(running, round % 3 === 0)),
+      upTo(span / 3).then(() => kill(writing, round % 4 !== 0)),
+    ])
+    killed.runs += Number(runDied)
+    killed.imports += Number(importDied)
+    if (!runDied) addWork(sized(2, 8))
+  }
+  record(mode, { killed, ...(await finish()) })
+})
+
+it("has ended a killed run's agent before the next turn begins", { timeout }, async () => {
+  const box = sandbox()
+  const { addWork, run, finish } = project(box, ["main"])
+  addWork(1)
+  const first = run()
+  await expect.poll(() => box.read("../notes/edits"), { timeout: 90_000, interval: 5 }).not.toBe("")
+  first.child.kill("SIGKILL")
+  await first.exited
+  await finish()
+})
