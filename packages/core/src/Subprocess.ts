@@ -49,11 +49,13 @@ const signalNumbers: Readonly<Record<string, number>> = {
   SIGTERM: 15,
 }
 
-// Waits for the end of its standard input, which comes when loopx closes it or dies, then ends the program's process
-// group. Agents put each command into a group of its own, so it also ends whatever inherited the program's mark.
+// Waits for a second line, or for the end of its input when loopx dies, then ends the program's process group. Agents
+// put each command into a group of its own, so it also ends whatever inherited the program's mark. After a death the
+// grace is short, because nothing keeps the next run from starting in the same folder.
 const reaper = `
 mark="LOOPX_PROCESS_\${REAP:?}="
-read -r group; read -r _
+read -r group; grace="0.02 0.03"
+read -r _ && grace="$grace 0.05 0.1 0.1 0.2 0.5 0.5 0.5"
 marked() {
   if [ -r /proc/self/environ ]; then
     for file in $(grep -lsF "$mark" /proc/[0-9]*/environ); do file=\${file#/proc/}; echo "\${file%/*}"; done
@@ -67,7 +69,7 @@ signal() {
   return $missed
 }
 signal TERM || exit 0
-for pause in 0.02 0.03 0.05 0.1 0.1 0.2 0.5 0.5 0.5; do sleep $pause; [ -n "$(marked)" ] || break; done
+for pause in $grace; do sleep $pause; [ -n "$(marked)" ] || break; done
 signal KILL && signal KILL
 exit 0`
 
@@ -141,7 +143,7 @@ export const lines = (options: Options): Stream.Stream<Event, Fault, ChildProces
     const ending = yield* Deferred.make<void>()
     const over = yield* Deferred.make<void>()
     const reap = Effect.andThen(Deferred.succeed(ending, undefined), Deferred.await(over))
-    yield* Stream.concat(encode(`${child.pid}\n`), Stream.drain(Stream.fromEffect(Deferred.await(ending)))).pipe(
+    yield* Stream.concat(encode(`${child.pid}\n`), encode(Stream.fromEffect(Effect.as(Deferred.await(ending), "\n")))).pipe(
       Stream.run(watchdog.stdin),
       Effect.andThen(watchdog.exitCode),
       // With everything ended, the spawner need not wait for the system to collect the dead.

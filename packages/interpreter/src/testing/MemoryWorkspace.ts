@@ -37,6 +37,8 @@ interface Folder {
   files: Trees.Tree
   /** The unfinished edits that the folder holds. */
   work?: { readonly id: string; readonly patch: Trees.Patch } | undefined
+  /** The turn that started here last, and the files at its start for as long as it has not finished. */
+  turn?: { readonly id: string; readonly start?: Trees.Tree } | undefined
 }
 
 const root = "/project"
@@ -53,7 +55,28 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
 
   const folderAt = (cwd: string): Folder => folders.get(cwd) ?? project
 
+  /** What a turn edited joins its work, also when the turn died before it could finish. */
+  const takeStock = (folder: Folder): void => {
+    const { work, turn } = folder
+    if (work === undefined || turn?.start === undefined) return
+    const original = Trees.applied(turn.start, Trees.reversed(work.patch))
+    folder.work = { id: work.id, patch: Trees.between(original, folder.files) }
+    folder.turn = { id: turn.id }
+  }
+
+  const requireHere = (folder: Folder, turnId: string): Effect.Effect<void, Refused> =>
+    Effect.suspend(() =>
+      folder.turn?.id === turnId
+        ? Effect.void
+        : new Refused({
+            code: "turn_not_here",
+            problem: `The turn ${turnId} is not the one under way in this folder.`,
+            hint: "Settle a turn where it began, before another one starts there.",
+          }),
+    )
+
   const takeOut = (folder: Folder): Trees.Patch => {
+    takeStock(folder)
     const patch = folder.work?.patch ?? []
     folder.files = Trees.applied(folder.files, Trees.reversed(patch))
     folder.work = undefined
@@ -71,7 +94,8 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
     mode,
     start: ({ turnId, work }) =>
       Effect.sync(() => {
-        if (folder.work?.id !== work) {
+        takeStock(folder)
+        if (folder.work?.id !== work || folder.work.patch.length === 0) {
           if (folder.work) aside.set(folder.work.id, takeOut(folder))
           if (mode === "worktree") folder.files = project.files
           const earlier = aside.get(work) ?? []
@@ -79,12 +103,17 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
           folder.work = { id: work, patch: Trees.conflicts(folder.files, earlier).length > 0 ? [] : earlier }
           folder.files = Trees.applied(folder.files, folder.work.patch)
         }
+        folder.turn = { id: turnId }
         turns.set(turnId, { folder, start: folder.files })
         return fingerprintOf(folder.files)
       }),
-    handOver: ({ turnId }) => Effect.sync(() => void turns.set(turnId, { folder, start: folder.files })),
+    handOver: ({ turnId }) => 
+      Effect.map(requireHere(folder, turnId), () => {
+        folder.turn = { id: turnId, start: folder.files }
+        turns.set(turnId, { folder, start: folder.files })
+      }),
     finish: ({ turnId, work }, { globs }) =>
-      Effect.sync(() => {
+      Effect.map(requireHere(folder, turnId), () => {
         const turn = turns.get(turnId) ?? { folder, start: folder.files }
         if (turn.patch === undefined) {
           const isProtected = protects(globs)
@@ -93,6 +122,7 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
           turn.patch = Trees.between(turn.start, folder.files)
           const original = Trees.applied(turn.start, Trees.reversed(folder.work?.patch ?? []))
           folder.work = { id: work, patch: Trees.between(original, folder.files) }
+          folder.turn = { id: turnId }
         }
         const all = folder.work?.patch ?? []
         return {
@@ -105,7 +135,7 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
         }
       }),
     commit: ({ turnId }, message) =>
-      Effect.sync(() => {
+      Effect.map(requireHere(folder, turnId), () => {
         const id = digest(turnId, cwd, message)
         const patch = folder.work?.patch ?? []
         folder.work = undefined
