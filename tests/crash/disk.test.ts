@@ -24,36 +24,40 @@ const stoppedByIt = ({ status, stdout, stderr }: Result) => {
 }
 
 // Mounting takes root. Without it, a limit on the size of files makes the store's writes fail instead.
-it.each([["main"], ["main", "ada"]].slice(0, sized(1, 2)))("loses nothing to a full disk", { timeout }, async (...agents) => {
-  const box = sandbox()
-  const mounted = spawnSync("mount", ["-t", "tmpfs", "-o", "size=48m", "tmpfs", box.dir]).status === 0
-  if (mounted) onTestFinished(() => void spawnSync("umount", ["-l", box.dir]))
-  const { addWork, run, runArguments, heard, write, finish, timeOneRun } = project(box, agents)
-  const span = await timeOneRun()
-  const filler = join(box.dir, ".git", "filler")
+it.each([["main"], ["main", "ada"]].slice(0, sized(1, 2)))(
+  "loses nothing to a full disk",
+  { timeout },
+  async (...agents) => {
+    const box = sandbox()
+    const mounted = spawnSync("mount", ["-t", "tmpfs", "-o", "size=48m", "tmpfs", box.dir]).status === 0
+    if (mounted) onTestFinished(() => void spawnSync("umount", ["-l", box.dir]))
+    const { addWork, run, runArguments, heard, write, finish, timeOneRun } = project(box, agents)
+    const span = await timeOneRun()
+    const filler = join(box.dir, ".git", "filler")
 
-  const onFullDisk = async () => {
-    const running = run()
-    await upTo(span)
-    fill(filler)
-    const results = await Promise.all([running.exited, write().exited])
-    rmSync(filler)
-    return results
-  }
-  const underSizeLimit = async () => {
-    const limited = `ulimit -f ${randomInt(1, 600)}; exec "$@"`
-    return [heard(await box.start("sh", ["-c", limited, "sh", process.execPath, loopxBin, ...runArguments()]).exited)]
-  }
+    const onFullDisk = async () => {
+      const running = run()
+      await upTo(span)
+      fill(filler)
+      const results = await Promise.all([running.exited, write().exited])
+      rmSync(filler)
+      return results
+    }
+    const underSizeLimit = async () => {
+      const limited = `ulimit -f ${randomInt(1, 600)}; exec "$@"`
+      return [heard(await box.start("sh", ["-c", limited, "sh", process.execPath, loopxBin, ...runArguments()]).exited)]
+    }
 
-  const stopped = { runs: 0, imports: 0 }
-  addWork(2)
-  while (stopped.runs < sized(2, 50)) {
-    const [ran, wrote] = await (mounted ? onFullDisk() : underSizeLimit())
-    stopped.runs += stoppedByIt(ran)
-    stopped.imports += wrote ? stoppedByIt(wrote) : 0
-    if (ran.status !== 0) continue
-    expect(ran.stdout).toContain("The goal is closed.")
-    addWork(sized(2, 6))
-  }
-  record(`${mounted ? "full tmpfs" : "file size limit"}, ${agents}`, { stopped, ...(await finish()) })
-})
+    const stopped = { runs: 0, imports: 0 }
+    addWork(2)
+    while (stopped.runs < sized(2, 50)) {
+      const [ran, wrote] = await (mounted ? onFullDisk() : underSizeLimit())
+      stopped.runs += stoppedByIt(ran)
+      stopped.imports += wrote ? stoppedByIt(wrote) : 0
+      if (ran.status !== 0) continue
+      expect(ran.stdout).toContain("The goal is closed.")
+      addWork(sized(2, 6))
+    }
+    record(`${mounted ? "full tmpfs" : "file size limit"}, ${agents}`, { stopped, ...(await finish()) })
+  },
+)

@@ -128,7 +128,12 @@ export const project = (box: Sandbox, agentIds: ReadonlyArray<string>) => {
     const { turns } = box.json(["log", "--limit", "100000", ...inWork])
     const count = (outcome: string) => turns.filter((turn) => turn.outcome === outcome).length
     return {
-      turns: { delivered: count("delivered"), abandoned: count("abandoned"), released: count("released"), failed: count("failed") },
+      turns: {
+        delivered: count("delivered"),
+        abandoned: count("abandoned"),
+        released: count("released"),
+        failed: count("failed"),
+      },
       agentWrites: linesOf("acknowledged").length,
       imports: {
         acknowledged: batches.filter(Boolean).length,

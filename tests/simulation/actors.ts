@@ -42,7 +42,7 @@ export const setUp = Effect.fnUntraced(function* (world: World) {
   const agents = ["main", "ada", "bo"].slice(0, pick([1, 2, 2, 3]))
   yield* Goals.registerAgents(owner, agents)
   const todos: Array<string> = []
-  for (let number = between(3, 5); number > 0; number--) todos.push((yield* addWork(world, number, todos)).todo_id)
+  for (let number = between(2, 4); number > 0; number--) todos.push((yield* addWork(world, number, todos)).todo_id)
   if (chance(0.2)) {
     const expiresAt = (yield* Clock.currentTimeMillis) + 150_000
     yield* Monitors.add(owner, {

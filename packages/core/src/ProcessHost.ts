@@ -48,6 +48,18 @@ const parse = (text: string): unknown => {
 
 const maxLogLength = 4000
 
+/** Past this many lines of log in a turn, it is a flood. */
+const maxLogLines = 10_000
+
+/** Of a flood, only the lines that may be events, and the last few, which may say how it ended. */
+const skimmed = (text: string): ReadonlyArray<string> => {
+  let cut = text.length
+  for (let kept = 0; kept < 5 && cut > 0; kept++) cut = text.lastIndexOf("\n", cut - 1)
+  if (cut <= 0) return text.split("\n")
+  const records = text.includes("{") ? text.slice(0, cut).match(/(?<![^\n])[ \t]*\{[^\n]*/g) : null
+  return [...(records ?? []), ...text.slice(cut + 1).split("\n")]
+}
+
 /** Runs one turn. It always closes with an `end` event. */
 export const turn = (
   name: string,
@@ -65,15 +77,21 @@ export const turn = (
       // A host that cannot sign in says so on standard error, before any event.
       return { type: "end", outcome: modelFailure(last).outcome === "auth_failed" ? "auth_failed" : "failed", detail }
     }
-    return Subprocess.lines(options).pipe(
+    let logged = 0
+    const read = (source: Subprocess.Line["source"], line: string): ReadonlyArray<HostEvent> => {
+      const record = source === "stdout" ? parse(line) : undefined
+      const events = record === undefined ? undefined : reader.read(record)
+      if (events !== undefined) return events
+      const text = line.slice(0, maxLogLength)
+      if (source === "stderr") complaints = Text.tail(`${complaints}\n${text}`, 400)
+      logged++
+      return [{ type: "log", text }]
+    }
+    return Subprocess.blocks(options).pipe(
       Stream.map((event): ReadonlyArray<HostEvent> => {
         if (event.type === "exit") return [end(event.code)]
-        const record = event.source === "stdout" ? parse(event.text) : undefined
-        const events = record === undefined ? undefined : reader.read(record)
-        if (events !== undefined) return events
-        const text = event.text.slice(0, maxLogLength)
-        if (event.source === "stderr") complaints = Text.tail(`${complaints}\n${text}`, 400)
-        return [{ type: "log", text }]
+        const lines = logged < maxLogLines ? event.text.split("\n") : skimmed(event.text)
+        return lines.flatMap((line) => read(event.source, line))
       }),
       Stream.flattenIterable,
     )

@@ -23,6 +23,13 @@ export interface Line {
   readonly text: string
 }
 
+/** The lines that one read completed. A flood costs far less this way than a line at a time. */
+export interface Block extends Omit<Line, "type" | "text"> {
+  readonly type: "block"
+  /** The lines, with `\n` between them. */
+  readonly text: string
+}
+
 /** The last event. A program that a signal ended has the code that a shell would report: 128 and the signal's number. */
 export interface Exit {
   readonly type: "exit"
@@ -76,19 +83,19 @@ exit 0`
 const encode = (text: string | Stream.Stream<string>): Stream.Stream<Uint8Array> =>
   Stream.encodeText(typeof text === "string" ? Stream.succeed(text) : text)
 
-const splitLines = <E>(source: Line["source"], bytes: Stream.Stream<Uint8Array, E>): Stream.Stream<Line, E> => {
+const inBlocks = <E>(source: Line["source"], bytes: Stream.Stream<Uint8Array, E>): Stream.Stream<Block, E> => {
   const extend = (start: string, more: string): string =>
     start.length >= maxLineLength ? start : start + more.slice(0, maxLineLength - start.length)
-  const line = (text: string): Line => ({ type: "line", source, text: text.endsWith("\r") ? text.slice(0, -1) : text })
+  const block = (text: string): Block => ({ type: "block", source, text: text.replace(/\r(?=\n|$)/g, "") })
   return Stream.mapAccum(
     Stream.decodeText(bytes),
     () => "",
     (unfinished, text) => {
-      const pieces = text.split("\n")
-      pieces[0] = extend(unfinished, pieces[0] ?? "")
-      return [pieces.pop() ?? "", pieces.map(line)]
+      const [first, last] = [text.indexOf("\n"), text.lastIndexOf("\n")]
+      if (first < 0) return [extend(unfinished, text), []]
+      return [text.slice(last + 1), [block(extend(unfinished, text.slice(0, first)) + text.slice(first, last))]]
     },
-    { onHalt: (unfinished) => (unfinished === "" ? [] : [line(unfinished)]) },
+    { onHalt: (unfinished) => (unfinished === "" ? [] : [block(unfinished)]) },
   )
 }
 
@@ -121,10 +128,10 @@ const toFault = ({ command, cwd }: Options, cause: PlatformError.PlatformError):
       })
 
 /**
- * A program's output, line by line, and then its exit. Nothing that it started outlives the stream: not when the
+ * A program's output, and then its exit. Nothing that it started outlives the stream: not when the
  * program exits, not when the stream is interrupted, and not when this process is killed.
  */
-export const lines = (options: Options): Stream.Stream<Event, Fault, ChildProcessSpawner.ChildProcessSpawner> =>
+export const blocks = (options: Options): Stream.Stream<Block | Exit, Fault, ChildProcessSpawner.ChildProcessSpawner> =>
   Effect.gen(function* () {
     const mark = crypto.randomUUID().replaceAll("-", "")
     const watchdog = yield* ChildProcess.make("/bin/sh", ["-c", reaper], {
@@ -143,7 +150,10 @@ export const lines = (options: Options): Stream.Stream<Event, Fault, ChildProces
     const ending = yield* Deferred.make<void>()
     const over = yield* Deferred.make<void>()
     const reap = Effect.andThen(Deferred.succeed(ending, undefined), Deferred.await(over))
-    yield* Stream.concat(encode(`${child.pid}\n`), encode(Stream.fromEffect(Effect.as(Deferred.await(ending), "\n")))).pipe(
+    yield* Stream.concat(
+      encode(`${child.pid}\n`),
+      encode(Stream.fromEffect(Effect.as(Deferred.await(ending), "\n"))),
+    ).pipe(
       Stream.run(watchdog.stdin),
       Effect.andThen(watchdog.exitCode),
       // With everything ended, the spawner need not wait for the system to collect the dead.
@@ -155,15 +165,24 @@ export const lines = (options: Options): Stream.Stream<Event, Fault, ChildProces
     yield* Effect.addFinalizer(() => reap)
     yield* Effect.forkScoped(Effect.andThen(Effect.ignore(child.exitStatus), reap))
 
-    const exit = Effect.map(child.exitStatus, (status): Event => ({
+    const exit = Effect.map(child.exitStatus, (status): Exit => ({
       type: "exit",
       code: status._tag === "Exited" ? status.code : 128 + (signalNumbers[status.signal] ?? 0),
     }))
     return Stream.merge(
-      splitLines("stdout", untilDrained(child.stdout, over)),
-      splitLines("stderr", untilDrained(child.stderr, over)),
+      inBlocks("stdout", untilDrained(child.stdout, over)),
+      inBlocks("stderr", untilDrained(child.stderr, over)),
     ).pipe(Stream.concat(Stream.fromEffect(Effect.tap(exit, reap))))
   }).pipe(
     Stream.unwrap,
     Stream.mapError((cause) => toFault(options, cause)),
+  )
+
+/** As `blocks`, a line at a time. */
+export const lines = (options: Options): Stream.Stream<Event, Fault, ChildProcessSpawner.ChildProcessSpawner> =>
+  blocks(options).pipe(
+    Stream.map((event): ReadonlyArray<Event> =>
+      event.type === "exit" ? [event] : event.text.split("\n").map((text) => ({ ...event, type: "line", text })),
+    ),
+    Stream.flattenIterable,
   )

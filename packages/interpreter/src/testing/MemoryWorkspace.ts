@@ -107,7 +107,7 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
         turns.set(turnId, { folder, start: folder.files })
         return fingerprintOf(folder.files)
       }),
-    handOver: ({ turnId }) => 
+    handOver: ({ turnId }) =>
       Effect.map(requireHere(folder, turnId), () => {
         folder.turn = { id: turnId, start: folder.files }
         turns.set(turnId, { folder, start: folder.files })

@@ -14,7 +14,7 @@ const run = Effect.fnUntraced(function* ({ command, cwd, env, timeoutMs }: Check
   const hash = createHash("sha256")
   let held = ""
   let exitCode: number | null = null
-  const take = (event: Subprocess.Event): void => {
+  const take = (event: Subprocess.Block | Subprocess.Exit): void => {
     if (event.type === "exit") {
       exitCode = event.code
       return
@@ -23,7 +23,7 @@ const run = Effect.fnUntraced(function* ({ command, cwd, env, timeoutMs }: Check
     held += `${event.text}\n`
     if (held.length > 2 * heldLength) held = held.slice(-heldLength)
   }
-  yield* Subprocess.lines({ ...Subprocess.shell(command), cwd, env }).pipe(
+  yield* Subprocess.blocks({ ...Subprocess.shell(command), cwd, env }).pipe(
     Stream.runForEachArray((events) => Effect.sync(() => events.forEach(take))),
     Effect.timeoutOption(timeoutMs),
   )
