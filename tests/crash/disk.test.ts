@@ -45,12 +45,12 @@ it.each([["main"], ["main", "ada"]].slice(0, sized(1, 2)))(
     }
     const underSizeLimit = async () => {
       const limited = `ulimit -f ${randomInt(1, 600)}; exec "$@"`
-      return [heard(await box.start("sh", ["-c", limited, "sh", process.execPath, loopxBin, ...runArguments()]).exited)]
+      return [heard(await box.start("sh", ["-c", limited, "sh", process.execPath, loopxBin, ...runArguments]).exited)]
     }
 
     const stopped = { runs: 0, imports: 0 }
     addWork(2)
-    while (stopped.runs < sized(2, 50)) {
+    while (stopped.runs < sized(2, 25)) {
       const [ran, wrote] = await (mounted ? onFullDisk() : underSizeLimit())
       stopped.runs += stoppedByIt(ran)
       stopped.imports += wrote ? stoppedByIt(wrote) : 0

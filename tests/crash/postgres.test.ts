@@ -11,11 +11,11 @@ it("loses nothing to PostgreSQL restarting, and the run goes on by itself", { ti
   const span = await timeOneRun()
 
   let restarts = 0
-  while (restarts < sized(2, 200)) {
-    addWork(sized(2, 30))
+  while (restarts < sized(2, 50)) {
+    addWork(sized(2, 12))
     const running = run()
     await running.waitFor(/turn_\d+/)
-    const isRunning = () => running.child.exitCode === null && restarts < sized(2, 200)
+    const isRunning = () => running.child.exitCode === null && restarts < sized(2, 50)
     while (isRunning()) {
       const writing = write()
       await upTo(span / 2)

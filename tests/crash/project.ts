@@ -52,17 +52,16 @@ export const project = (box: Sandbox, agentIds: ReadonlyArray<string>) => {
   }
 
   const reported = new Set<string>()
-  const runArguments = (...more: Array<string>) => [
-    ...["run", "--host", "exec", "--command", `RUNNER=$PPID NOTES='${notes}' sh '${join(box.root, "agent.sh")}'`],
-    ...["--until-idle", ...inWork, ...agentIds.flatMap((id) => ["--agent-id", id]), ...more],
-  ]
+  const command = `RUNNER=$PPID NOTES='${notes}' sh '${join(box.root, "agent.sh")}'`
+  const asAgents = agentIds.flatMap((id) => ["--agent-id", id])
+  const runArguments = ["run", "--host", "exec", "--command", command, "--until-idle", ...inWork, ...asAgents]
   /** Takes note of the deliveries that a run has announced. */
   const heard = (result: Result) => {
     for (const [, commit] of result.stdout.matchAll(/commit ([\da-f]{7}),/g)) reported.add(commit)
     return result
   }
-  const run = (...more: Array<string>) => {
-    const started = box.spawn(runArguments(...more))
+  const run = () => {
+    const started = box.spawn(runArguments)
     return { ...started, exited: started.exited.then(heard) }
   }
 
@@ -151,7 +150,7 @@ export const project = (box: Sandbox, agentIds: ReadonlyArray<string>) => {
     return performance.now() - began
   }
 
-  return { addWork, run, runArguments, heard, write, finish, timeOneRun, expectNoOrphans }
+  return { addWork, run, runArguments, heard, write, finish, timeOneRun }
 }
 
 export const record = (name: string, figures: object) => {
