@@ -180,6 +180,8 @@ export const forAgent = Effect.fnUntraced(function* (tx: Transaction, turn: Turn
   const counted = {
     ...vision,
     checkpoint: rule.decision === "missing_required" ? rule.decision : vision.checkpoint,
+    // A lane that has shrunk since its review is reviewed again when it grows.
+    reviewed_lane: vision.reviewed_lane && Math.min(vision.reviewed_lane, tx.count(`owned/${agent.agent_id}`)),
     turns_since_replan: (vision.turns_since_replan ?? 0) + 1,
     stalled_turns: validated ? 0 : (vision.stalled_turns ?? 0) + 1,
     chained_completions: !validated ? chained : todo?.predecessor_todo_id ? chained + 1 : 0,

@@ -86,8 +86,9 @@ const errandOf = Effect.fnUntraced(function* (
   }
   const agent = scene.agents.find(({ agent_id }) => agent_id === turn.agent_id)
   const { interpretation: now } = yield* review(view, scene.agents, scene.handoffs, agent)
-  const stands =
-    now.decision === "replan" && turn.rules.some(({ machine, rule }) => machine === now.machine && rule === now.rule)
+  const sameTrigger = turn.rules.some(({ machine, rule }) => machine === now.machine && rule === now.rule)
+  // With still nothing to work on, trading one trigger for another is no plan.
+  const stands = now.decision === "replan" && (sameTrigger || view.count("work") === 0)
   return {
     gated: (yield* wholeGates(scene)).length > 0,
     result: stands ? "none" : wrote.length > 0 ? "material" : "unchanged",

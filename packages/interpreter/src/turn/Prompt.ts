@@ -149,6 +149,8 @@ const toPlan = ({ goal, vision, trigger, unfinished, failedPlans }: Briefing): R
       unfinished.length > 0 && "Drop what is no longer wanted: `loopx todo supersede --todo-id ID --reason WHY`.",
       vision &&
         "Then record the replan: `loopx refresh-state --unchanged-reason WHY`, or with `--vision-summary TEXT` if the vision changes.",
+      vision &&
+        "If the todos and the vision stand as they are, add `--path-outcome continue --evidence REF`, or `--path-outcome wait --evidence REF` to wait on a monitor or an answer.",
       goal.acceptance_command === undefined &&
         "If the objective is met and nothing follows: `loopx refresh-state --no-follow-up`.",
       ask,

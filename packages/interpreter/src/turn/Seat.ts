@@ -89,12 +89,14 @@ const attempt = (
     const { verdict } = yield* verdictOf(decision, seat.ack)
     const { agent, action, facts, frontier, scene, abandoned } = decision
     const place = Places.placeOf(tx.goal, agent.agent_id, Places.modeFor(tx.goal, scene.agents.length, options.commit))
+    // Acceptance spends nothing, so a goal that has used its last slot can still close.
+    const mayAccept = facts.chore === "acceptance" && !facts.busy && facts.workspaceFree
     const chore =
       choresDoneAt === tx.seq || facts.paused || facts.closed
         ? undefined
         : frontier.polls.length > 0
           ? "poll"
-          : action === "acceptance_check"
+          : mayAccept
             ? "accept"
             : action === "health_repair_wait" && !seat.rechecked
               ? "recheck"

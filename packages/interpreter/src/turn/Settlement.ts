@@ -7,6 +7,7 @@ import * as Validation from "../evidence/Validation.ts"
 import { machine as gateMachine } from "../gate/GateMachine.ts"
 import * as Questions from "../gate/Questions.ts"
 import { findTurn } from "../goal/Authority.ts"
+import { machine as handoffMachine } from "../handoff/HandoffMachine.ts"
 import * as Budget from "../quota/Budget.ts"
 import { machine as quotaMachine } from "../quota/QuotaMachine.ts"
 import { type Usage, cite, present } from "../records/Fields.ts"
@@ -119,10 +120,15 @@ export const settle = Effect.fnUntraced(function* (
     stands && live.action === "scoped_user_gate_fallback"
       ? yield* consult(gateMachine, "fallback", { _tag: "Write" })
       : undefined
+  const selfMerged =
+    live.kind === "deliver" && landing?.result === "merged"
+      ? yield* consult(handoffMachine, "self_merged", { _tag: "Follow" })
+      : undefined
   const rules = [
     judgement.rule,
     judgement.failure?.rule,
     landing?.result === "review" ? landing.rule : undefined,
+    selfMerged?.interpretation,
     fallback?.interpretation,
     spend.interpretation,
   ]

@@ -127,7 +127,7 @@ table(Machines.handoff, (row) => {
   )
   row(
     "a small validated change merges by itself",
-    "agent_delivery > small-change > self_merged",
+    "agent_delivery > small-change > self_merged, self_merged > finish > done",
     function* () {
       yield* add()
       expect((yield* run(delivers({ a: "1" }))).stopped).toBe("goal_closed")

@@ -2,8 +2,8 @@
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { Gates, Goals, Monitors, Todos, Visions } from "../../src/index.ts"
-import { idles, once, plans, run } from "./agents.ts"
-import { add, goal, main, minutes, owner, questions, scenario, spentSlots, withPeer } from "./table.ts"
+import { delivers, idles, once, plans, run } from "./agents.ts"
+import { add, goal, main, minutes, owner, questions, scenario, spentSlots, verdictIs, withPeer } from "./table.ts"
 
 const activate = Visions.set(main, { packet: { vision_summary: "Exports that scale", acceptance_summary: "They do" } })
 const own = (count: number) => Effect.replicateEffect(add({ claimedBy: "main" }), count)
@@ -48,6 +48,15 @@ scenario(
   { goal: { acceptanceCommand: "false" } },
 )
 
+scenario("rewording a vision back and forth is no plan", function* () {
+  yield* Effect.all([activate, Effect.flatMap(add(), (id) => Todos.complete(owner, id))])
+  let gap = ""
+  const fidgets = plans(({ caller }) =>
+    Visions.refresh(caller, { patch: { replan_trigger_summary: (gap = gap ? "" : "No Excel") } }),
+  )
+  expect(yield* run(fidgets)).toMatchObject({ outcomes: "failed failed failed", stopped: "operator_gate_notify" })
+})
+
 scenario("a delivery without a checkpoint is followed by a replan", function* () {
   yield* Effect.all([activate, add(), add()])
   const confirms = plans(({ caller }) => Visions.refresh(caller, { unchangedReason: "On course" }))
@@ -62,6 +71,22 @@ scenario("an obligation can still be named after the turn's own changes have cle
   )
   expect(turns).toMatchObject([{ obligation_id: obligationId, outcome: "planned", ending: "completed" }])
 })
+
+scenario(
+  "a long lane is kept without a filler todo, as the prompt says, and counts again once it has shrunk",
+  function* () {
+    yield* Effect.all([activate, own(17)])
+    const { outcomes, prompts } = yield* once(({ caller }) => Visions.refresh(caller, carriesOn))
+    expect([outcomes, prompts[0]]).toEqual(["planned", expect.stringContaining("--path-outcome")])
+    yield* run(
+      (turn) => Effect.andThen(Visions.refresh(turn.caller, { unchangedReason: "On course" }), delivers()(turn)),
+      { maxTurns: 3 },
+    )
+    yield* verdictIs("eligible normal_run todo_004")
+    yield* own(1)
+    yield* verdictIs("eligible autonomous_replan_required")
+  },
+)
 
 scenario("a replan may choose to wait on the monitors", function* () {
   yield* Effect.all([activate, Monitors.add(owner, { text: "CI", cadenceMs: minutes(10), command: "ci" })])

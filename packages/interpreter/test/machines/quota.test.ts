@@ -244,6 +244,15 @@ scenario(
   red,
 )
 
+scenario(
+  "the last slot does not keep a goal from being accepted",
+  function* () {
+    yield* add()
+    expect((yield* run(delivers())).stopped).toBe("goal_closed")
+  },
+  { goal: { allowedSlots: 1, acceptanceCommand: "npm test" } },
+)
+
 scenario("goals are ranked by what needs attention, then by their share", function* () {
   yield* Goals.connect({ goalId: "paused", objective: "Later", compute: 0 })
   yield* Goals.connect({ goalId: "a-small", objective: "Aside", compute: 0.5 })
