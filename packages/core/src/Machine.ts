@@ -245,6 +245,16 @@ export const step = <T extends Types>(
   return conclude(machine.name, "otherwise", undefined, machine.otherwise, situation)
 }
 
+/** For middleware: puts a rule of your own in the place of the one that matched, whose next effects are dropped. */
+export const overrule = <T extends Types>(
+  transition: Transition<T>,
+  rule: string,
+  ruling: NoInfer<Consequence<T> & { readonly to?: T["state"] }>,
+): Transition<T> => {
+  const { state, memory, interpretation } = transition
+  return conclude(interpretation.machine, rule, ruling.to, ruling, { state, memory, input: interpretation.input })
+}
+
 /** The snapshot of a machine that keeps no memory. */
 export const at = <State extends string>(state: State): { readonly state: State; readonly memory: undefined } => ({
   state,

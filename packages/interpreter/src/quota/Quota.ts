@@ -19,6 +19,7 @@ import { type State, machine } from "./QuotaMachine.ts"
 import { type Verdict, verdictOf } from "./Verdict.ts"
 
 export { allowedSlots, type Budget } from "./Budget.ts"
+export { callsForTurn } from "./QuotaMachine.ts"
 export type { Verdict } from "./Verdict.ts"
 
 export interface Question extends Ask {
