@@ -2,6 +2,7 @@ import { readFileSync, readdirSync } from "node:fs"
 import { basename, delimiter, join } from "node:path"
 import { beforeAll, describe, expect, it } from "vitest"
 import { repoRoot, type Sandbox, sandbox } from "../support/cli.ts"
+import { dashboardLink } from "../support/dashboard.ts"
 import { copyCheckout, hostsBin, manifests, pack, succeeded, tarballName } from "../support/packing.ts"
 
 const cli = manifests.find(({ name }) => name === "@loopx/cli")
@@ -42,10 +43,27 @@ const installAndUse = async (...source: Array<string>) => {
     else expect(succeeded(ended)).toMatch(expected)
     await exited
   }
+  return { box, loopx: join(prefix, "bin/loopx"), installed: join(prefix, "lib/node_modules") }
 }
 
 describe("the CLI", () => {
-  it("installs from its tarball alone, with no registry", () => installAndUse("--offline", tarball(cli)))
+  it("installs from its tarball alone, with no registry, and serves the whole dashboard", async () => {
+    const { box, loopx, installed } = await installAndUse("--offline", tarball(cli))
+    succeeded(box.exec(loopx, ["connect", "--objective", "Ship it"]))
+    const [, origin, token] = await box.start(loopx, ["dashboard", "--port", "0", "--no-open"]).waitFor(dashboardLink)
+    const fetched = async (path: string) => {
+      const response = await fetch(origin + path, { headers: { authorization: `Bearer ${token}` } })
+      expect(response.status, path).toBe(200)
+      return response.text()
+    }
+    expect(await fetched("/")).toContain("/main.js")
+    await fetched(/\/layout-[\w-]+\.js/.exec(await fetched("/main.js"))![0])
+    await fetched(/\/\w+\.woff2/.exec(await fetched("/main.css"))![0])
+    expect(JSON.parse(await fetched("/api/status")).goals).toMatchObject([{ goal_id: "ship-it" }])
+    const notices = readFileSync(join(installed, cli.name, "dist/THIRD-PARTY-NOTICES.txt"), "utf8")
+    for (const name of ["preact", "@dagrejs/dagre", "@fontsource-variable/inter"])
+      expect(notices).toContain(`== ${name} ==`)
+  })
 
   it("installs from a git URL", { timeout: 240_000 }, async () => {
     const repository = sandbox()

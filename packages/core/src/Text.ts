@@ -27,7 +27,7 @@ const secrets: ReadonlyArray<readonly [RegExp, string]> = [
   [/(:\/\/[^\s:/@]{0,200}:)[^\s/]{1,500}@/g, "$1[redacted]@"],
   [/\b(Bearer|Basic) (?=[a-z]{0,40}[^a-z\s.,])[\w.~+/=-]{12,}/g, "$1 [redacted]"],
   [
-    /\b(?:sk|pk|rk)[-_][\w-]{16,}|\b(?:gh[pousr]|github_pat|npm|hf)_\w{20,}|\b(?:xox[a-z]|glpat)-[\w-]{10,}/g,
+    /\b(?:sk|pk|rk)[-_][\w-]{16,}|\b(?:gh[pousr]|github_pat|npm|hf|loopx_(?:owner|agent))_\w{20,}|\b(?:xox[a-z]|glpat)-[\w-]{10,}/g,
     "[redacted]",
   ],
   [/\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{30,}|\beyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]{8,}/g, "[redacted]"],

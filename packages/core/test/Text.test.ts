@@ -12,6 +12,7 @@ it.each([
   "DB_PASSWORD=hunter2pass",
   '{"api_key": "hunter2pass"}',
   "AWS_SECRET_ACCESS_KEY=hunter2pass",
+  "use loopx_agent_hunter2pass1234567890",
   "key sk-hunter2pass1234567890",
   "-----BEGIN RSA PRIVATE KEY-----\nhunter2pass",
 ])("redacts %s", (text) => {

@@ -2,10 +2,10 @@
 import { type LoopxError, Refused } from "@loopx/core"
 import type { Caller } from "@loopx/interpreter"
 import { Context, Effect, Layer, Redacted } from "effect"
-import { HttpServerRequest, type HttpServerResponse } from "effect/http"
-import { HttpApiMiddleware, HttpApiSecurity } from "effect/http-api"
+import { HttpRouter, HttpServerRequest, type HttpServerResponse } from "effect/http"
+import { HttpApiBuilder, HttpApiMiddleware, HttpApiSecurity } from "effect/http-api"
 import { type Bearer, Tokens } from "./Tokens.ts"
-import { failure, failureOf, failures } from "./failure.ts"
+import { failure, failureOf, failures, unknownRoute } from "./failure.ts"
 
 type Response = HttpServerResponse.HttpServerResponse
 
@@ -41,6 +41,18 @@ export const layer: Layer.Layer<Access, never, Tokens> = Layer.effect(
       return yield* Effect.provideService(route, Session, { bearer: found.success, isValid })
     }),
   })),
+)
+
+/** Without a token, a route that does not exist looks like any other. */
+export const otherRoutes: Layer.Layer<never, never, HttpRouter.HttpRouter | Tokens> = HttpRouter.use(
+  Effect.fnUntraced(function* (router) {
+    const tokens = yield* Tokens
+    const respond = HttpApiBuilder.securityDecode(HttpApiSecurity.bearer).pipe(
+      Effect.flatMap((credential) => tokens.identify(Redacted.value(credential))),
+      Effect.match({ onFailure: failureOf, onSuccess: (bearer) => (bearer ? unknownRoute() : unauthorized()) }),
+    )
+    yield* router.add("*", "/api/*", respond)
+  }),
 )
 
 /** A result as the CLI prints it, where a field without a value is left out and does not become null. */

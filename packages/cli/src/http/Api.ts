@@ -1,5 +1,5 @@
 /** Every route under `/api`. The OpenAPI document and the checks of each request are made from this. */
-import { Explain, Goal, Projections, Todo, Turn } from "@loopx/interpreter"
+import { Explain, Projections } from "@loopx/interpreter"
 import { type Context, Schema } from "effect"
 import { HttpApi, HttpApiEndpoint, HttpApiGroup, HttpApiSchema, OpenApi } from "effect/http-api"
 import { Access } from "./Access.ts"
@@ -7,7 +7,7 @@ import * as Body from "./bodies.ts"
 import { Change } from "./changes.ts"
 
 const { get, post, patch } = HttpApiEndpoint
-const { text, whole } = Body
+const { Goal, Todo, Turn, text, whole } = Body
 
 const goal = { goal_id: Schema.String }
 const todo = { ...goal, todo_id: Schema.String }
@@ -152,6 +152,10 @@ const turns = HttpApiGroup.make("turns")
   )
   .prefix("/goals/:goal_id/turns")
 
+const description =
+  "The owner's token may do everything. An agent's token acts as that agent in one goal. With the header " +
+  "`Loopx-Turn-Id`, an agent's write is refused once that turn has settled."
+
 export class Api extends HttpApi.make("loopx")
   .add(project, goals, todos, gates, turns)
   .middleware(Access)
@@ -159,4 +163,4 @@ export class Api extends HttpApi.make("loopx")
   // A misspelt field would otherwise be dropped without a word.
   .annotate(HttpApi.PayloadParseOptions, { onExcessProperty: "error" })
   .annotate(HttpApi.QueryParseOptions, { onExcessProperty: "error" })
-  .annotateMerge(OpenApi.annotations({ title: "loopx", version: "1" })) {}
+  .annotateMerge(OpenApi.annotations({ title: "loopx", version: "1", description })) {}

@@ -1,5 +1,5 @@
 /** The JSON of requests, and of the results that no service has a Schema for. Fields are named as in the records. */
-import { Agent, Ending, Goal, Priority, Todo, Turn } from "@loopx/interpreter"
+import * as Records from "@loopx/interpreter"
 import { Schema } from "effect"
 
 const { String: string, Finite: number, Boolean: boolean } = Schema
@@ -11,9 +11,14 @@ const flag = Schema.optionalKey(boolean)
 export const whole = (minimum: number, maximum = 2 ** 31 - 1): Schema.optionalKey<Schema.Int> =>
   Schema.optionalKey(Schema.Int.check(Schema.isBetween({ minimum, maximum })))
 
+// Named, so that the OpenAPI document defines each once and a generated client has one type for it.
+export const Goal = Records.Goal.annotate({ identifier: "Goal" })
+export const Todo = Records.Todo.annotate({ identifier: "Todo" })
+export const Turn = Records.Turn.annotate({ identifier: "Turn" })
+
 export const Viewer = Schema.Struct({ agent_id: Schema.NullOr(string), goal_id: Schema.NullOr(string) })
 
-export const GoalWithAgents = Schema.Struct({ goal: Goal, agents: Schema.Array(Agent) })
+export const GoalWithAgents = Schema.Struct({ goal: Goal, agents: Schema.Array(Records.Agent) })
 
 export const Settings = Schema.Struct({
   objective: text,
@@ -30,7 +35,7 @@ export const Settings = Schema.Struct({
 
 export const TodoEdit = Schema.Struct({
   text,
-  priority: Schema.optionalKey(Priority),
+  priority: Schema.optionalKey(Records.Priority),
   context: text,
   validation_command: text,
   depends_on: list,
@@ -94,7 +99,7 @@ export const Renewed = Schema.Struct({
 
 export const Report = Schema.Struct({
   ...Progress.fields,
-  ending: Schema.optionalKey(Ending),
+  ending: Schema.optionalKey(Records.Ending),
   detail: text,
   output: text,
 })

@@ -33,6 +33,13 @@ export const failure = (
     { status, headers: status === 401 ? { "www-authenticate": "Bearer" } : {} },
   )
 
+export const unknownRoute = (): HttpServerResponse.HttpServerResponse =>
+  failure(404, {
+    code: "unknown_route",
+    problem: "There is no such route.",
+    hint: "The page is at /, and /api/openapi.json lists the API.",
+  })
+
 const missing = /^unknown_(?:goal|todo|turn)$/
 /** Refusals for who is asking. The others depend on the state of things. */
 const forbidden = /^(?:owner_only|not_your_turn|agent_mismatch)$/

@@ -4,7 +4,7 @@ import { Text } from "@loopx/core"
 import { ByteSize, Cause, Effect } from "effect"
 import { HttpIncomingMessage, HttpServerError, HttpServerRequest, HttpServerResponse } from "effect/http"
 import { HttpApiError } from "effect/http-api"
-import { failure } from "./failure.ts"
+import { failure, unknownRoute } from "./failure.ts"
 
 type Response = HttpServerResponse.HttpServerResponse
 
@@ -84,10 +84,7 @@ const unhandled = (cause: Cause.Cause<unknown>): Effect.Effect<Response> => {
   const reason = HttpServerError.isHttpServerError(error) ? error.reason._tag : undefined
   // A body that announces no length fails to be read once it passes the limit.
   if (reason === "RequestParseError") return Effect.succeed(tooLarge())
-  if (reason === "RouteNotFound") {
-    const hint = "The page is at /, and /api/openapi.json lists the API."
-    return Effect.succeed(failure(404, { code: "unknown_route", problem: "There is no such route.", hint }))
-  }
+  if (reason === "RouteNotFound") return Effect.succeed(unknownRoute())
   const hint = "The terminal of `loopx dashboard` shows where."
   return Effect.as(
     Effect.logError(Text.redact(Cause.pretty(cause))),

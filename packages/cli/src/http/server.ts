@@ -75,7 +75,7 @@ export const serve = Effect.fnUntraced(function* (
       (error) => Effect.andThen(Output.note(`${error.problem} Taking a free one.`), listen(address, 0)),
     ),
   )
-  const app = Layer.merge(routes, page(token, ticket)).pipe(
+  const app = Layer.mergeAll(routes, Access.otherRoutes, page(token, ticket)).pipe(
     Layer.provide([Access.layer, NodeHttpServer.layerHttpServices]),
   )
   yield* HttpRouter.toHttpEffect(app).pipe(
