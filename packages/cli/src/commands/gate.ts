@@ -62,7 +62,8 @@ const approve = write("approve", {
 })
 
 const reject = write("reject", {
-  description: "Say no. The todo that the gate names is dropped, and others that need its scope are blocked.",
+  description:
+    "Say no. The todo that the gate names is dropped, and others that need its scope are blocked. After an agent's question without a scope, its todo carries on with the answer.",
   examples: ['loopx gate reject todo_004 --instead "Write the deploy steps into RELEASE.md"'],
   flags: { ...gateFlag, ...answerFlag, instead: textFlag("instead", "TEXT", "A todo to do instead"), ...writeFlags },
   run: (input) => decide(input, (caller, id) => Gates.reject(caller, id, input)),

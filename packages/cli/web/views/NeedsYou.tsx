@@ -61,7 +61,7 @@ const Ask = ({ question: { gate, holds, asking }, ...props }: Props & { readonly
     onClick: () => setStep(step === name ? undefined : name),
   })
   const wide = wideHold(gate)
-  const dropped = gate.topic === "command" ? undefined : gate.unblocks_todo_id
+  const dropped = gate.topic === "command" || gate.action_kind === "question" ? undefined : gate.unblocks_todo_id
   return (
     <article class={`card ask ${asking ? "" : "resting"}`} aria-label={`Question ${shortId(gate.todo_id)}`}>
       <p class="meta">

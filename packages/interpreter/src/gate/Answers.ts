@@ -17,6 +17,8 @@ import * as Scope from "./Scope.ts"
 
 export interface Answer {
   readonly approved: boolean
+  /** A no that leaves the todo on the list. */
+  readonly declined: boolean
   /** The owner's words, for the agent's next prompt. */
   readonly note: string | undefined
   /** With a no: the todo to do instead. */
@@ -102,7 +104,7 @@ const answerFor = Effect.fnUntraced(function* (
     }
   }
   // Without its own command a todo is still worth doing under the goal's check. A monitor is not.
-  if (!approved && (gate.topic !== "command" || todo.monitor)) {
+  if (!approved && !answer.declined && (gate.topic !== "command" || todo.monitor)) {
     const heir =
       instead === undefined
         ? undefined

@@ -32,7 +32,8 @@ export const machine = Machine.make({
     Require: { standing: Schema.Literals(["none", "approved", "rejected"]) },
     Need: { available: yes, denied: yes, bridge: yes },
     Approve: { byOwner: yes },
-    Reject: { byOwner: yes, compensated: yes },
+    /** `inPassing`: an agent asked it during its work, and named neither a scope nor a todo. */
+    Reject: { byOwner: yes, compensated: yes, inPassing: yes },
     Defer: { byOwner: yes },
     Unblock: { otherwiseReady: yes },
     Write: {},
@@ -47,6 +48,7 @@ export const machine = Machine.make({
     "consume",
     "supersede",
     "compensate",
+    "decline",
     "defer",
     "refuse",
   ]),
@@ -197,6 +199,14 @@ export const machine = Machine.make({
       to: "rejected",
       decision: "compensate",
       because: "The owner wants something else done instead.",
+    }),
+    rule("decline", {
+      from: undecided,
+      on: "Reject",
+      when: ({ input }) => input.inPassing,
+      to: "rejected",
+      decision: "decline",
+      because: "The owner says no to an agent's question. Its todo is still wanted.",
     }),
     rule("reject", {
       from: undecided,

@@ -1,11 +1,10 @@
 /** Asking the owner, and the owner's answers. */
 import { Effect } from "effect"
-import { Text } from "@loopx/core"
+import { type Machine, Text } from "@loopx/core"
 import { enforce } from "../Rules.ts"
 import { type Request, inspect, transact } from "../goal/Authority.ts"
 import { isFor } from "../handoff/Handoffs.ts"
 import * as Check from "../input/Check.ts"
-import type { Citation } from "../records/Fields.ts"
 import { type Todo, isFinished, isReminder } from "../records/Todo.ts"
 import { Link } from "../store/Index.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
@@ -55,7 +54,7 @@ export const open = (caller: Caller, gate: NewGate): Request<Todo> =>
     const byDefault = placed
       ? {}
       : turn?.todo_id
-        ? { unblocks_todo_id: turn.todo_id }
+        ? { unblocks_todo_id: turn.todo_id, action_kind: fields.decision_scope ? undefined : "question" }
         : fields.decision_scope
           ? {}
           : { blocks_agent: caller.agentId }
@@ -65,8 +64,8 @@ export const open = (caller: Caller, gate: NewGate): Request<Todo> =>
 const permit = Effect.fnUntraced(function* (
   tx: Transaction,
   todoId: string,
-  input: Types["input"],
-): Checks<{ gate: Todo; rule: Citation }> {
+  input: (gate: Todo) => Types["input"],
+): Checks<{ gate: Todo; rule: Machine.Interpretation<Types> }> {
   const gate = yield* find(tx, todoId)
   if (gate.task_class !== "user_gate") {
     return yield* Check.invalid(
@@ -82,7 +81,7 @@ const permit = Effect.fnUntraced(function* (
     : gate.status === "deferred"
       ? "deferred"
       : "ask"
-  return { gate, rule: (yield* enforce(machine, state, input, gate.todo_id)).interpretation }
+  return { gate, rule: (yield* enforce(machine, state, input(gate), gate.todo_id)).interpretation }
 })
 
 export interface Decided {
@@ -101,10 +100,10 @@ const decide = (
     const note = yield* Check.optional(words.answer, "answer")
     const instead = yield* Check.optional(words.instead, "todo to do instead")
     const byOwner = caller.agentId === undefined
-    const { gate, rule } = yield* permit(
-      tx,
-      todoId,
-      approved ? { _tag: "Approve", byOwner } : { _tag: "Reject", byOwner, compensated: instead !== undefined },
+    const { gate, rule } = yield* permit(tx, todoId, (gate) =>
+      approved
+        ? { _tag: "Approve", byOwner }
+        : { _tag: "Reject", byOwner, compensated: instead !== undefined, inPassing: gate.action_kind === "question" },
     )
     const decision_outcome = approved ? "approve" : "reject"
     const decided: Todo = { ...reopened(gate), status: "done", decision_outcome, completed_at: tx.at, reason: note }
@@ -113,7 +112,10 @@ const decide = (
       summary: note ?? rule.observation,
       rule,
     })
-    return { gate: closed, changed: yield* Answers.apply(tx, closed, { approved, note, instead }) }
+    return {
+      gate: closed,
+      changed: yield* Answers.apply(tx, closed, { approved, declined: rule.decision === "decline", note, instead }),
+    }
   })
 
 /** Uses up the scopes that the gate covers, and no others. `answer` reaches the agent's next prompt. */
@@ -123,7 +125,10 @@ export const approve = (
   options: { readonly answer?: string | undefined } = {},
 ): Request<Decided> => decide(caller, todoId, true, options)
 
-/** Grants nothing. The todo that the gate names is dropped, or replaced by `instead`. */
+/**
+ * Grants nothing. The todo that the gate names is dropped, or replaced by `instead`. After a question that its agent
+ * asked in passing, it carries on with the answer.
+ */
 export const reject = (
   caller: Caller,
   todoId: string,
@@ -149,7 +154,7 @@ const refuseDeadlock = Effect.fnUntraced(function* (tx: Transaction, gate: Todo,
 /** The gate keeps holding its work, and asks again when the condition is met. */
 export const defer = (caller: Caller, todoId: string, resumeWhen: string): Request<Decided> =>
   transact(caller, function* (tx) {
-    const { gate, rule } = yield* permit(tx, todoId, { _tag: "Defer", byOwner: caller.agentId === undefined })
+    const { gate, rule } = yield* permit(tx, todoId, () => ({ _tag: "Defer", byOwner: caller.agentId === undefined }))
     const condition = yield* resolve(tx, resumeWhen, gate.unblocks_todo_id ?? gate.todo_id)
     yield* refuseDeadlock(tx, gate, condition.resume_when ?? "")
     const deferred = yield* save(

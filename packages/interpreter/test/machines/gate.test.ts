@@ -127,6 +127,14 @@ table(Machines.gate, (row) => {
     yield* Gates.reject(owner, yield* ask({ decisionScope: deploy, unblocksTodoId: id }))
     yield* todoIs(id, { status: "superseded", required_decision_scopes: [deploy] })
   })
+  row("a no to an agent's passing question keeps its todo", "ask > decline > rejected", function* () {
+    yield* add()
+    yield* run(({ caller }) => Gates.open(caller, { text: "May I add a dependency?" }))
+    yield* Gates.reject(owner, (yield* questions)[0]!.todo_id)
+    const { outcomes, prompts } = yield* run(delivers())
+    expect(outcomes).toBe("delivered")
+    expect(prompts[0]).toContain("May I add a dependency?\nRejected.")
+  })
   row("rejection may name something to do instead", "ask > reject-with-alternative > rejected", function* () {
     const gate = yield* ask({ decisionScope: deploy, unblocksTodoId: yield* needing(deploy) })
     const { changed } = yield* Gates.reject(owner, gate, { instead: "Write the runbook" })
