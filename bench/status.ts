@@ -9,7 +9,8 @@ import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { Effect, ManagedRuntime } from "effect"
-import { Gates, Goals, Projections, Sqlite, Store, Todos } from "@loopx/interpreter"
+import { Gates, Goals, Projections, Store, Todos } from "@loopx/interpreter"
+import { Sqlite } from "@loopx/interpreter/internal"
 
 const target = 1.25
 const rounds = Number(process.argv[2] ?? 300)

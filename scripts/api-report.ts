@@ -41,7 +41,7 @@ export const apiReports = async (): Promise<Record<string, string>> => {
   for (const file of globSync(join(root, "packages/*/package.json")).sort()) {
     const { name, exports = {} } = decodeManifest(readFileSync(file, "utf8"))
     for (const [subpath, target] of Object.entries(exports)) {
-      if (typeof target === "string" || target.types === undefined) continue
+      if (typeof target === "string" || target.types === undefined || subpath === "./internal") continue
       const specifier = name + subpath.slice(1)
       const page = `docs/api/${specifier.replace("@loopx/", "").replaceAll("/", "-")}.md`
       pages[page] = `# ${specifier}\n\n\`\`\`ts\n${await rollUp(join(dirname(file), target.types))}\n\`\`\``

@@ -10,7 +10,7 @@ const destination = resolve(process.argv[2] ?? join(root, "dist"))
 const decodeFiles = Schema.decodeUnknownSync(Schema.Struct({ files: Schema.Array(Schema.String) }))
 
 /** Keys of a manifest that mean something only in this checkout. */
-const checkoutOnly = ["@loopx/source", "devDependencies"]
+const checkoutOnly = ["@loopx/source", "./internal", "devDependencies"]
 
 /** Copies what a package publishes into a folder of its own. */
 const stage = (source: string, staging: string): string => {

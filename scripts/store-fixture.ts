@@ -4,13 +4,12 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { DatabaseSync } from "node:sqlite"
-import * as Loopx from "@loopx/interpreter"
+import { Facts, Gates, Goals, Monitors, Projections, Quota, Runner, Todos, Turns, Visions } from "@loopx/interpreter"
+import { Backup, Sqlite } from "@loopx/interpreter/internal"
 import * as Testing from "@loopx/interpreter/testing"
 import { Effect, Layer } from "effect"
 import { TestClock } from "effect/testing"
 import { version } from "../packages/interpreter/src/store/Format.ts"
-
-const { Backup, Facts, Gates, Goals, Monitors, Projections, Quota, Runner, Sqlite, Todos, Turns, Visions } = Loopx
 
 const agent: Testing.AgentScript = ({ todoId, edit, emit }) =>
   Effect.andThen(

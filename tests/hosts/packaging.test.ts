@@ -93,7 +93,7 @@ describe("the tarballs", () => {
 describe("a new TypeScript project", () => {
   const project = sandbox()
   const specifiers = libraries.flatMap(({ name, exports }) =>
-    Object.keys(exports).flatMap((subpath) => (exports[subpath].types ? [name + subpath.slice(1)] : [])),
+    Object.keys(exports).flatMap((subpath) => (subpath !== "./internal" ? [name + subpath.slice(1)] : [])),
   )
 
   beforeAll(() => {

@@ -55,7 +55,7 @@ export interface Consequence<T extends Types, Input = T["input"]> {
   readonly next?: (situation: Situation<T, Input>) => ReadonlyArray<T["effect"]>
 }
 
-type InputOf<T extends Types, Tag> = Extract<T["input"], { readonly _tag: Tag }>
+export type InputOf<T extends Types, Tag> = Extract<T["input"], { readonly _tag: Tag }>
 
 /** One row of a table, as its author writes it. */
 export interface RuleDefinition<T extends Types, Tag extends T["input"]["_tag"]> extends Consequence<

@@ -1,4 +1,5 @@
-import { DryRun, Goals, Onboarding, Project } from "@loopx/interpreter"
+import { DryRun, Goals, Project } from "@loopx/interpreter"
+import { Onboarding } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { describeSettings, settingFlags, settingsOf } from "../control/settings.ts"

@@ -1,4 +1,5 @@
-import { Facts, Spelling } from "@loopx/interpreter"
+import { Facts } from "@loopx/interpreter"
+import { Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { todoFlag } from "../control/todoFlags.ts"

@@ -1,5 +1,5 @@
 import type { Fault } from "@loopx/core"
-import { Backup, Project } from "@loopx/interpreter"
+import { Backup, Project } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { plural } from "../control/words.ts"

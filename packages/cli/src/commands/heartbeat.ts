@@ -1,4 +1,5 @@
-import { Onboarding, type Quota } from "@loopx/interpreter"
+import type { Quota } from "@loopx/interpreter"
+import { Onboarding } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { fields, indent, lines, moment, plural, spaced } from "../control/words.ts"
 import { install, installFlags, uninstall } from "../heartbeat/install.ts"

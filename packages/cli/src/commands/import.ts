@@ -1,4 +1,5 @@
-import { Backup, DryRun, Project } from "@loopx/interpreter"
+import { DryRun } from "@loopx/interpreter"
+import { Backup, Project } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Command } from "effect/cli"
 import { plural } from "../control/words.ts"

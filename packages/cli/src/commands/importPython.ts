@@ -1,4 +1,5 @@
-import { DryRun, Project, Python } from "@loopx/interpreter"
+import { DryRun, Project } from "@loopx/interpreter"
+import { Python } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { plural } from "../control/words.ts"

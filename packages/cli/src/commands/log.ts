@@ -1,5 +1,6 @@
 import { Text } from "@loopx/core"
-import { Spelling, type Turn, Turns } from "@loopx/interpreter"
+import { type Turn, Turns } from "@loopx/interpreter"
+import { Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { dollars, fields, grouped, indent, lines, moment } from "../control/words.ts"
 import { diffOf, outcomeOf, seconds, settledLines, warningsOf } from "../run/lines.ts"

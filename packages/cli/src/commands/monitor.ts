@@ -1,5 +1,6 @@
 import { Text } from "@loopx/core"
-import { Monitors, Spelling } from "@loopx/interpreter"
+import { Monitors } from "@loopx/interpreter"
+import { Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { claimedByFlag, needFlags, priorityFlag, resumeWhenFlag, todoFlag, todoIdOf } from "../control/todoFlags.ts"
 import { nextStep, todoLine } from "../control/todos.ts"

@@ -1,5 +1,6 @@
 import { type LoopxError, Text } from "@loopx/core"
-import { Project, Quota, Spelling } from "@loopx/interpreter"
+import { Project } from "@loopx/interpreter"
+import { Quota, Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { dollars, fields, grouped, lines, moment, plural } from "../control/words.ts"
 import { command, group } from "../shell/command.ts"

@@ -1,4 +1,5 @@
-import { Onboarding, Project } from "@loopx/interpreter"
+import { Project } from "@loopx/interpreter"
+import { Onboarding } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { fields, lines, plural } from "../control/words.ts"
 import { withGoal, writeFlags } from "../shell/project.ts"

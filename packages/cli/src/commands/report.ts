@@ -1,6 +1,7 @@
 import { resolve } from "node:path"
 import { InvalidInput, type LoopxError } from "@loopx/core"
-import { Project, Projections, type Store } from "@loopx/interpreter"
+import { Project, type Store } from "@loopx/interpreter"
+import { Projections } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { command, group, optional, toggle } from "../shell/command.ts"

@@ -1,5 +1,6 @@
 import { AgentHost, Refused, Text } from "@loopx/core"
-import { Project, Runner, Spelling } from "@loopx/interpreter"
+import { Project, Runner } from "@loopx/interpreter"
+import { Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { lines } from "../control/words.ts"
 import { hostFlags, hostLayer } from "../hosts/index.ts"

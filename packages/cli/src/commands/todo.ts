@@ -1,4 +1,5 @@
-import { Spelling, Status, Todos } from "@loopx/interpreter"
+import { Status } from "@loopx/interpreter"
+import { Spelling, Todos } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { readPlan } from "../control/planFile.ts"

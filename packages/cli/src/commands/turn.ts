@@ -1,4 +1,5 @@
-import { Project, Spelling, Turns } from "@loopx/interpreter"
+import { Project, Turns } from "@loopx/interpreter"
+import { Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { lines, moment } from "../control/words.ts"

@@ -1,6 +1,7 @@
 /** A goal's settings, as flags and as text. */
 import { InvalidInput, Text } from "@loopx/core"
-import { type Goal, type Goals, Quota, Spelling } from "@loopx/interpreter"
+import type { Goal, Goals } from "@loopx/interpreter"
+import { Quota, Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { type Command, Flag } from "effect/cli"
 import { optional } from "../shell/command.ts"

@@ -1,6 +1,6 @@
 /** The flags that name a todo and that describe one. */
 import type { InvalidInput } from "@loopx/core"
-import { Spelling } from "@loopx/interpreter"
+import { Spelling } from "@loopx/interpreter/internal"
 import type { Effect } from "effect"
 import { type Either, flagOrWord, listFlag, required, spelledFlag, textFlag } from "../shell/flags.ts"
 import { turnTodoId } from "../shell/project.ts"

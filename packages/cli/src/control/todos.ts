@@ -1,6 +1,7 @@
 /** Todos and evidence, as a person reads them. */
 import { Text } from "@loopx/core"
-import { type Evidence, type Grade, Spelling, type Todo, type Todos } from "@loopx/interpreter"
+import type { Evidence, Grade, Todo, Todos } from "@loopx/interpreter"
+import { Spelling } from "@loopx/interpreter/internal"
 import * as Output from "../shell/Output.ts"
 import { dollars, fields, indent, lines, moment, section, spaced } from "./words.ts"
 

@@ -1,5 +1,6 @@
 /** Every route under `/api`. The OpenAPI document and the checks of each request are made from this. */
-import { Explain, Projections } from "@loopx/interpreter"
+import { Explain } from "@loopx/interpreter"
+import { Projections } from "@loopx/interpreter/internal"
 import { type Context, Schema } from "effect"
 import { HttpApi, HttpApiEndpoint, HttpApiGroup, HttpApiSchema, OpenApi } from "effect/http-api"
 import { Access } from "./Access.ts"

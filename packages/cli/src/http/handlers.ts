@@ -1,6 +1,7 @@
 /** Each route, as one call of a service. */
 import { Render } from "@loopx/core"
-import { Explain, Facts, Gates, Goals, Machines, Projections, Quota, Store, Todos, Turns } from "@loopx/interpreter"
+import { Explain, Facts, Gates, Goals, Machines, Quota, Store, Todos, Turns } from "@loopx/interpreter"
+import { Projections } from "@loopx/interpreter/internal"
 import { Effect, Layer, Stream } from "effect"
 import { HttpServerResponse } from "effect/http"
 import { HttpApiBuilder, OpenApi } from "effect/http-api"

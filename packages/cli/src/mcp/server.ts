@@ -1,7 +1,7 @@
 /** The MCP server: the agent's tools and `loop_ack`, on standard input and output. */
 import { Fault, type LoopxError } from "@loopx/core"
 import { ackTool } from "@loopx/guard"
-import { AgentTools } from "@loopx/interpreter"
+import { AgentTools } from "@loopx/interpreter/internal"
 import { Cause, Context, Effect, Fiber, Layer, Schema } from "effect"
 import * as McpProtocol from "effect/ai/McpProtocol"
 import * as McpSchema from "effect/ai/McpSchema"

@@ -1,6 +1,7 @@
 /** How this machine sends notices: a request for a webhook, the shell for a command. */
 import { type Fault, Subprocess, Text } from "@loopx/core"
-import { Notifications, Project, type Store } from "@loopx/interpreter"
+import { Project, type Store } from "@loopx/interpreter"
+import { Notifications } from "@loopx/interpreter/internal"
 import { Effect, type Scope, Stream } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 import * as Output from "../shell/Output.ts"

@@ -1,6 +1,7 @@
 /** A run's events, and a turn, in words. */
 import { type HostEvent, Text } from "@loopx/core"
-import { type Goal, type Runner, Spelling, type Turn, type Usage } from "@loopx/interpreter"
+import type { Goal, Runner, Turn, Usage } from "@loopx/interpreter"
+import { Spelling } from "@loopx/interpreter/internal"
 import { Predicate } from "effect"
 import { dollars, grouped, indent, lines, plural, spaced } from "../control/words.ts"
 

@@ -1,6 +1,6 @@
 /** A goal's status as one screen of text. */
 import { Text } from "@loopx/core"
-import { Projections } from "@loopx/interpreter"
+import { Projections } from "@loopx/interpreter/internal"
 
 const { dollars, gradeCounts, plural, span, spending } = Projections.Words
 

@@ -1,5 +1,5 @@
 /** Spend against the caps over time, validated apart from wasted. */
-import type { Projections } from "@loopx/interpreter"
+import type { Projections } from "@loopx/interpreter/internal"
 import type { VNode } from "preact"
 import { useState } from "preact/hooks"
 import { goalPath } from "../api.ts"

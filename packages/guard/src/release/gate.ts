@@ -5,8 +5,8 @@ import { machine } from "./machine.ts"
 import { readManifest } from "./manifest.ts"
 import { type Package, Sources } from "./Sources.ts"
 
-type Types = Machine.TypesOf<typeof machine>
-type Needs = Sources | FileSystem.FileSystem | Path.Path
+export type Types = Machine.TypesOf<typeof machine>
+export type Needs = Sources | FileSystem.FileSystem | Path.Path
 
 export interface Target {
   /** The folder of the package's package.json. */

@@ -98,7 +98,7 @@ export const layerDatabase = ({ cwd, create }: Options = {}): Layer.Layer<Databa
 /** The project's store: the database that `LOOPX_DATABASE_URL` names, else the file in `.loopx`. */
 export const layerStore: (options?: Options) => Layer.Layer<Store, InvalidInput | Fault> = layerDatabase
 
-type Platform = FileSystem.FileSystem | ChildProcessSpawner.ChildProcessSpawner
+export type Platform = FileSystem.FileSystem | ChildProcessSpawner.ChildProcessSpawner
 
 /** The project's files under git, and its checks in the shell. */
 export const layerWorkspace = ({ cwd, create }: Options = {}): Layer.Layer<Workspace | Checker, Fault, Platform> =>

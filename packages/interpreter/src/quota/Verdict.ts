@@ -12,7 +12,7 @@ import type { Budget } from "./Budget.ts"
 import type { Decision } from "./Decision.ts"
 import type { Action, State } from "./QuotaMachine.ts"
 
-interface Brief {
+export interface Brief {
   readonly todo_id: string
   /** Cut to one short line. */
   readonly text: string

@@ -15,12 +15,12 @@ import { Presence } from "../turn/Leases.ts"
 import { promptOf } from "../turn/Prompt.ts"
 import * as Seat from "../turn/Seat.ts"
 import type { Checker } from "../workspace/Checker.ts"
-import type { Checkout, Workspace } from "../workspace/Workspace.ts"
+import type { Mode, Workspace } from "../workspace/Workspace.ts"
 import * as Attendance from "./Attendance.ts"
 
 export type Event =
   | { readonly type: "started"; readonly goal: Goal; readonly agentIds: ReadonlyArray<string> }
-  | { readonly type: "turn_started"; readonly turn: Turn; readonly attempt: number; readonly mode: Checkout["mode"] }
+  | { readonly type: "turn_started"; readonly turn: Turn; readonly attempt: number; readonly mode: Mode }
   /** Until the first of these, the checks run for their baseline. */
   | { readonly type: "phase"; readonly turn: Turn; readonly phase: "working" | "validating" }
   | { readonly type: "host"; readonly turn: Turn; readonly event: HostEvent }
@@ -55,7 +55,7 @@ export interface Summary {
   readonly verdict: Quota.Verdict
 }
 
-type Needs = Store | Workspace | Checker | AgentHost
+export type Needs = Store | Workspace | Checker | AgentHost
 
 const backoffMs = (outages: number): number => Math.min(5000 * 3 ** (outages - 1), 15 * 60_000)
 

@@ -36,7 +36,7 @@ export type Awaiting = typeof Awaiting.Type
 const backoffs = ["wait_user", "wait_reassign", "wait_material", "wait_evidence", "quiet_wait"] as const
 const widened = ["wider_cadence", "conservative_widen", "monitor_cadence", "evidence_cadence"] as const
 
-interface Progress {
+export interface Progress {
   /** Into the action's `minutes`. */
   readonly index: number
   readonly unchanged: number

@@ -20,15 +20,21 @@ export const DryRun: Context.Reference<boolean> = Context.Reference("@loopx/inte
 
 type Stored<A, E, R> = Effect.Effect<A, Exclude<E, SqlError.SqlError> | InvalidInput | Fault, R>
 
+/** Reads and writes go through the services, which keep the rules. Only loopx's own layers make a store. */
 export interface StoreService {
   /** Where the data is, fit to show. */
   readonly location: string
+  /** @internal */
   readonly goals: Effect.Effect<ReadonlyArray<Goal>, Fault>
-  /** `body` sees the goal, its leases and its marks as of one moment. It may run more than once, and must not write. */
+  /**
+   * `body` sees the goal, its leases and its marks as of one moment. It may run more than once, and must not write.
+   * @internal
+   */
   readonly read: <A, E, R>(goalId: string, body: (view: View.View) => Effect.Effect<A, E, R>) => Stored<A, E, R>
   /**
    * One durable transaction under the goal's lock. If `body` fails, nothing is written. It runs again if the connection
    * is lost, and takes effect once. `initial` starts a goal.
+   * @internal
    */
   readonly write: <A, E, R>(
     caller: Transaction.Caller,

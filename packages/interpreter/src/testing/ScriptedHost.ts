@@ -25,10 +25,10 @@ export interface ScriptedTurn extends HostCall {
   readonly emit: (event: HostEvent) => Effect.Effect<void>
 }
 
-type Services = Store | Workspace | Checker | Files
+export type ScriptServices = Store | Workspace | Checker | Files
 
 /** What the agent does in a turn. It ends as `completed` unless it fails, or emits an `end` event of its own. */
-export type AgentScript = (turn: ScriptedTurn) => Effect.Effect<unknown, LoopxError, Services>
+export type AgentScript = (turn: ScriptedTurn) => Effect.Effect<unknown, LoopxError, ScriptServices>
 
 /** Every call of the host so far, oldest first. */
 export class HostCalls extends Context.Service<HostCalls, ReadonlyArray<HostCall>>()(
@@ -36,7 +36,7 @@ export class HostCalls extends Context.Service<HostCalls, ReadonlyArray<HostCall
 ) {}
 
 const make = Effect.fnUntraced(function* (script: AgentScript) {
-  const services = yield* Effect.context<Services>()
+  const services = yield* Effect.context<ScriptServices>()
   const files = yield* Files
   const calls: Array<HostCall> = []
 
@@ -74,4 +74,4 @@ const make = Effect.fnUntraced(function* (script: AgentScript) {
 /** Without a script, the agent does nothing. */
 export const layerHost = (
   script: AgentScript = () => Effect.void,
-): Layer.Layer<AgentHost | HostCalls, never, Services> => Layer.effectContext(make(script))
+): Layer.Layer<AgentHost | HostCalls, never, ScriptServices> => Layer.effectContext(make(script))

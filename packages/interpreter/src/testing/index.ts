@@ -13,7 +13,14 @@ import { type AgentScript, type HostCalls, layerHost } from "./ScriptedHost.ts"
 
 export { type Commit, Files, type FilesService, type WorkspaceOptions, layerWorkspace } from "./MemoryWorkspace.ts"
 export { type CheckAnswer, type CheckScript, layerChecker } from "./ScriptedChecker.ts"
-export { type AgentScript, type HostCall, HostCalls, type ScriptedTurn, layerHost } from "./ScriptedHost.ts"
+export {
+  type AgentScript,
+  type HostCall,
+  HostCalls,
+  type ScriptedTurn,
+  type ScriptServices,
+  layerHost,
+} from "./ScriptedHost.ts"
 export type { Edits, Tree } from "./Trees.ts"
 
 /** Effect's `TestClock`, set to the start of 2030. It moves only by `TestClock.adjust`. */

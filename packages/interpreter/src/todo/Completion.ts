@@ -26,7 +26,7 @@ export interface Completion {
   readonly pending: boolean
 }
 
-interface Claim {
+export interface Claim {
   /** Files, commits or other references. */
   readonly evidence?: ReadonlyArray<string> | undefined
   readonly note?: string | undefined

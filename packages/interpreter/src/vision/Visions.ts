@@ -20,7 +20,7 @@ import { type Types, machine } from "./VisionMachine.ts"
 export interface Standing {
   readonly agent_id: string
   /** The stored state, or `replan_required` when a trigger has fired. */
-  readonly state: Types["state"]
+  readonly state: Vision["state"]
   readonly vision: Vision | null
   readonly obligation: { readonly id: string; readonly trigger: string; readonly reason: string } | null
   /** What stands between the work done and the vision's acceptance. */
@@ -265,7 +265,7 @@ const move =
       )
     })
 
-type Move = (caller: Caller, options?: { readonly agentId?: string | undefined }) => Request<Standing>
+export type Move = (caller: Caller, options?: { readonly agentId?: string | undefined }) => Request<Standing>
 
 /** Proposes a change to the vision. It is advice until the owner adopts it. */
 export const dream: (

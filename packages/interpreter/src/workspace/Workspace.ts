@@ -53,10 +53,12 @@ export type Merge =
   | { readonly result: "conflict"; readonly paths: ReadonlyArray<string> }
   | { readonly result: "check_failed" }
 
+/** Where a turn works: on the goal's branch, in a worktree, in place without commits, or outside git (`plain`). */
+export type Mode = "branch" | "worktree" | "in_place" | "plain"
+
 export interface Checkout {
   readonly cwd: string
-  /** The mode in effect. `plain` is a folder outside git. */
-  readonly mode: Place["mode"] | "plain"
+  readonly mode: Mode
   /**
    * Readies the files for an attempt: other work's unfinished edits are set aside and this work's are brought back.
    * Gives a fingerprint of the files, where one can be had.
@@ -82,17 +84,19 @@ export interface Rollback {
   readonly commit: string | undefined
 }
 
+/** Only loopx's own layers make a workspace: `Project.layer`, and `layerWorkspace` for tests. */
 export interface WorkspaceService {
   /** The project folder. */
   readonly root: string
-  /** Refuses uncommitted changes that are not an attempt's own, unless `midTurn` or the mode leaves them alone. */
+  /** @internal Refuses uncommitted changes that are not an attempt's own, unless `midTurn` or the mode leaves them alone. */
   readonly open: (place: Place, options?: { readonly midTurn?: boolean }) => Result<Checkout>
-  /** Whether a reference names a file or a commit that exists. */
+  /** @internal Whether a reference names a file or a commit that exists. */
   readonly resolves: (cwd: string, reference: string) => Result<boolean>
+  /** @internal */
   readonly hasUncommittedChanges: (cwd: string) => Result<boolean>
-  /** A turn's changes as a patch of bounded size. Empty where none was kept. */
+  /** @internal A turn's changes as a patch of bounded size. Empty where none was kept. */
   readonly diff: (goalId: string, turnId: string) => Result<string>
-  /** Undoes a turn, or the whole commit that it delivered. Refuses, changing nothing, if that would lose later edits. */
+  /** @internal Undoes a turn, or the whole commit that it delivered. Refuses, changing nothing, if that would lose later edits. */
   readonly rollback: (
     goalId: string,
     turn: { readonly turnId: string; readonly commit: string | undefined },

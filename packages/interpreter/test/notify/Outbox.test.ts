@@ -1,7 +1,8 @@
 import { expect, it } from "@effect/vitest"
 import { Clock, Effect, Exit, Fiber, Scope } from "effect"
 import { TestClock } from "effect/testing"
-import { Gates, Goals, Notifications, Sqlite, type Store } from "../../src/index.ts"
+import { Gates, Goals, type Store } from "../../src/index.ts"
+import { Notifications, Sqlite } from "../../src/internal.ts"
 import { amend } from "../../src/goal/Authority.ts"
 import * as Channels from "../../src/notify/Channels.ts"
 

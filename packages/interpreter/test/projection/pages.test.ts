@@ -1,7 +1,8 @@
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import { expect, it } from "vitest"
-import { Goals, Projections, Runner, Todos } from "../../src/index.ts"
+import { Goals, Runner, Todos } from "../../src/index.ts"
+import { Projections } from "../../src/internal.ts"
 import * as Testing from "../../src/testing/index.ts"
 
 const owner = { goalId: "g" }

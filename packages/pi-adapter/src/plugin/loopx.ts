@@ -1,6 +1,6 @@
 /** The pi plugin. It is bundled with all that it needs, so that pi installs it without any dependency. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
-import { findProject } from "@loopx/interpreter"
+import { findProject } from "@loopx/interpreter/internal"
 import { completes, subcommands } from "../wiring.ts"
 import guard from "./guard.ts"
 import { once } from "./once.ts"

@@ -1,6 +1,6 @@
 /** A goal as the plugin shows it. */
 import { Text } from "@loopx/core"
-import { Projections } from "@loopx/interpreter"
+import { Projections } from "@loopx/interpreter/internal"
 
 type Goal = Projections.GoalStatus
 

@@ -1,7 +1,8 @@
 /** Works through a goal in the conversation, with the run loop that `loopx run` uses. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import { AgentHost, InvalidInput, Text } from "@loopx/core"
-import { type AgentTools, Goals, Projections, Runner, Store, Workspace } from "@loopx/interpreter"
+import { Goals, Runner, Store, Workspace } from "@loopx/interpreter"
+import { type AgentTools, Projections } from "@loopx/interpreter/internal"
 import { Clock, Deferred, Effect } from "effect"
 import { resolve } from "node:path"
 import { conversationHost, untilAtRest } from "./conversation.ts"

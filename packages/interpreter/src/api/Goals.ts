@@ -1,0 +1,14 @@
+/** Starting a goal, its settings and agents, and pausing and closing it. */
+export {
+  close,
+  configure,
+  connect,
+  get,
+  list,
+  pause,
+  registerAgents,
+  resolve,
+  resume,
+  type Connected,
+  type Settings,
+} from "../goal/Goals.ts"

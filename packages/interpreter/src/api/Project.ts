@@ -1,0 +1,10 @@
+/** A project on disk, as layers: its store, and the workspace and shell in which its turns run. */
+export {
+  layer,
+  layerStore,
+  layerWorkspace,
+  locate,
+  type Location,
+  type Options,
+  type Platform,
+} from "../project/Project.ts"

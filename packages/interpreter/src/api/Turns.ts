@@ -1,0 +1,16 @@
+/** Turns for a harness that drives its own agent: `begin`, let the agent work, `settle`. */
+export {
+  begin,
+  diff,
+  get,
+  list,
+  renew,
+  settle,
+  type BeginOptions,
+  type Begun,
+  type Filter,
+  type Renewed,
+  type Report,
+} from "../turn/Turns.ts"
+export type { Options } from "../turn/Seat.ts"
+export type { Intervention } from "../records/Turn.ts"
