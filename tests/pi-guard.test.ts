@@ -43,7 +43,9 @@ it("blocks a loop at the third call, aborts on the repeat, and starts afresh at 
   await pi.prompt("Try again.")
   expect(runs()).toBe(2)
   expect(rig.requests[4]).toContain("so the turn ends here")
-  expect(await pi.command("/loopcheck")).toContain("1 blocks, 1 aborts")
+  expect(await pi.command("/loopcheck")).toContain("1 block, 1 abort")
+  await pi.ask({ type: "new_session" })
+  expect(await pi.command("/loopcheck")).toContain("0 blocks, 0 aborts")
   expect(readdirSync(rig.cwd).sort()).toEqual(["probe", "runs"])
   expect(existsSync(rig.env.LOOPX_HOME)).toBe(false)
 })
@@ -60,7 +62,7 @@ it.each([
   expect(pi.interventions()).toEqual(interventions)
 })
 
-it("steers a text loop, aborts it, and resumes it once and not twice", async () => {
+it("under strict, steers a text loop, aborts it, and resumes it once and not twice", async () => {
   const { rig, play, unplayed } = await stage()
   const loop = { text: "Let me look at the file again. ".repeat(3) }
   const strict = startPi(rig, { env: { PI_ANTI_LOOP_POLICY: "strict" } })
@@ -74,6 +76,19 @@ it("steers a text loop, aborts it, and resumes it once and not twice", async () 
   expect(strict.interventions().slice(3)).toEqual(["steer", "abort"])
   expect((await strict.ask({ type: "get_state" })).data.isStreaming).toBe(false)
   expect(unplayed()).toBe(1)
+})
+
+it("steers a text loop, aborts it, and resumes it once and not twice", async () => {
+  const { rig, play } = await stage()
+  // A model repeats a message only if something keeps it going, as an extension that nags it to continue does.
+  const nag = `export default (pi) => pi.on("agent_before_settle", ({ entries }) => ({
+    entries: [...entries, { type: "custom_message", customType: "nag", content: "Go on.", display: true }], continue: true }))`
+  writeFiles(rig.home, { ".pi/agent/extensions/nag.js": nag })
+  const pi = startPi(rig)
+  play(...Array(20).fill({ text: "Let me look at the file again." }))
+  await pi.prompt("Go.", 2)
+  expect(pi.interventions()).toEqual(["steer", "abort and resume", "abort"])
+  expect(rig.requests).toHaveLength(5)
 })
 
 it("cuts a flood off while it streams, in thinking and in text", async () => {
@@ -179,17 +194,21 @@ it.each([
 })
 
 describe("in a driven turn", () => {
-  it.each([false, true])("blocks once and ends the loop, with the plugin installed: %s", async (installed) => {
-    const { rig, play, runs } = await stage()
-    if (installed) setPiSettings(rig, { packages: [pluginFolder] })
-    play(...Array(9).fill(probe))
-    const turn = await runTurn(rig, { host: "pi" })
-    expect(runs()).toBe(2)
-    expect(turn.of("log")).toEqual([])
-    expect(turn.of("intervention").map(({ kind }) => kind)).toEqual(["block", "abort"])
-    expect(turn.end).toMatchObject({ outcome: "looped", detail: expect.stringContaining("./probe") })
-    expect(turn.usage.input).toBe(400)
-  })
+  it.each(["nobody", "the user", "the project"])(
+    "blocks once and ends the loop, with the plugin installed by %s",
+    async (by) => {
+      const { rig, play, runs } = await stage()
+      if (by === "the user") setPiSettings(rig, { packages: [pluginFolder] })
+      if (by === "the project") writeFiles(rig.cwd, { ".pi/settings.json": { packages: [pluginFolder] } })
+      play(...Array(9).fill(probe))
+      const turn = await runTurn(rig, { host: "pi", hostArgs: by === "the project" ? ["-a"] : [] })
+      expect(runs()).toBe(2)
+      expect(turn.of("log")).toEqual([])
+      expect(turn.of("intervention").map(({ kind }) => kind)).toEqual(["block", "abort"])
+      expect(turn.end).toMatchObject({ outcome: "looped", detail: expect.stringContaining("./probe") })
+      expect(turn.usage.input).toBe(400)
+    },
+  )
 
   it("completes when the model recovers after a resume", async () => {
     const { rig, play } = await stage()

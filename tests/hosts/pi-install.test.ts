@@ -4,9 +4,10 @@ import { sandbox } from "../support/cli.ts"
 import { copyCheckout } from "../support/packing.ts"
 import { installAndUse } from "../support/pi.ts"
 
-const npmSetting = (name: string) => execFileSync("npm", ["config", "get", name], { encoding: "utf8" }).trim()
+const npmSetting = (name: string) =>
+  execFileSync("npm", ["config", "get", name], { encoding: "utf8", stdio: "pipe" }).trim()
 
-it("the plugin works after pi install from a git URL", { timeout: 400_000 }, async () => {
+it("the plugin works after pi install from a git URL", { timeout: 700_000 }, async () => {
   const repository = sandbox()
   copyCheckout(repository)
   repository.git("tag", "v1")

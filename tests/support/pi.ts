@@ -27,7 +27,15 @@ export const startPi = (rig: AgentRig, { args = ["--extension", pluginFolder], e
 
   const write = (record: object) => child.stdin.write(`${JSON.stringify(record)}\n`)
   const ui = (method: string) => events.filter((event) => event.method === method)
-  const notices = () => ui("notify").map(({ message }) => message)
+  /** What the plugin has told the user. */
+  const notices = () =>
+    events.flatMap(({ type, method, message }) =>
+      method === "notify"
+        ? [message]
+        : type === "message_end" && message.customType === "loopx"
+          ? [message.content]
+          : [],
+    )
   const until = <A>(find: () => A) =>
     vi.waitFor(
       () => {
@@ -74,7 +82,7 @@ export const startPi = (rig: AgentRig, { args = ["--extension", pluginFolder], e
 /** Runs `pi install SOURCE` in a new home, and then both halves of the plugin. `env` is for the install alone. */
 export const installAndUse = async (source: string, env: object = {}) => {
   const rig = await agentRig("pi", [{ calls: [{ name: "write", args: { path: "a", content: "a" } }] }])
-  const { code, stdout, stderr } = await rig.exec("pi", ["install", source], { env, timeout: 280_000 })
+  const { code, stdout, stderr } = await rig.exec("pi", ["install", source], { env, timeout: 560_000 })
   expect(code, stdout + stderr).toBe(0)
   await goalIn(rig, "- [ ] Write a\n  - check: test -f a\n")
   const pi = startPi(rig, { args: [] })

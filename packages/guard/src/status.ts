@@ -51,17 +51,21 @@ export const formatStatus = (view: Status): string => {
   const { settings, window } = view
   const list = (title: string, items: ReadonlyArray<Frequency>): string | false =>
     items.length > 0 && `${title}: ${items.map(({ what, count }) => `${count} × ${what}`).join(", ")}`
+  const counts = (all: Readonly<Record<string, number>>): string =>
+    Object.entries(all)
+      .map(([noun, count]) => `${count} ${noun}${count === 1 ? "" : "s"}`)
+      .join(", ")
   return [
     `Loop guard: ${enablementWords[view.enablement]}, policy ${settings.policy}`,
     `Thresholds: ${settings.repeats} repeats, ${settings.fails} failures, ${settings.textRepeats} text repeats`,
     settings.failRate > 0 && `Failure rate: ${settings.failRate} over at least ${settings.failRateMinCalls} calls`,
     settings.timeWindowMs > 0 && `Time window: ${settings.timeWindowMs} ms`,
     settings.excludedTools.length > 0 && `Excluded tools: ${settings.excludedTools.join(", ")}`,
-    `Windows of ${settings.window}: ${window.calls} calls, ${window.results} results, ${window.texts} texts`,
+    `Windows of ${settings.window}: ${counts({ call: window.calls, result: window.results, text: window.texts })}`,
     list("Commonest calls", view.commonestCalls),
     list("Commonest texts", view.commonestTexts),
-    `In scripts: ${view.nestedCalls} calls, ${view.nestedBlocks} blocks`,
-    `Session: ${view.steers} steers, ${view.blocks} blocks, ${view.aborts} aborts, ${view.resumes} resumes`,
+    `In scripts: ${counts({ call: view.nestedCalls, block: view.nestedBlocks })}`,
+    `Session: ${counts({ steer: view.steers, block: view.blocks, abort: view.aborts, resume: view.resumes })}`,
     `Repeated tokens: about ${view.repeatedTokens}`,
   ]
     .filter((line) => line !== false)

@@ -34,8 +34,18 @@ export const untilAtRest = Effect.fnUntraced(function* (ctx: ExtensionContext, m
   }
 })
 
-/** `onEscape` hears when the user aborts a turn's run. The turn then waits to be interrupted. */
-export const conversationHost = (pi: ExtensionAPI, ctx: ExtensionContext, onEscape: () => void): AgentHostService => {
+export interface Options {
+  /** What the turn that is starting is about. It is shown in place of the prompt. */
+  readonly heading: () => string
+  /** The user has aborted a turn's run. The turn then waits to be interrupted. */
+  readonly onEscape: () => void
+}
+
+export const conversationHost = (
+  pi: ExtensionAPI,
+  ctx: ExtensionContext,
+  { heading, onEscape }: Options,
+): AgentHostService => {
   const turn = Effect.fnUntraced(function* (
     queue: Queue.Queue<HostEvent, Fault | Cause.Done>,
     { prompt, env }: TurnRequest,
@@ -73,7 +83,10 @@ export const conversationHost = (pi: ExtensionAPI, ctx: ExtensionContext, onEsca
       // A turn that is cut off may be in the middle of an abort that the guard resumes, so one abort is not enough.
       return ended ? Effect.void : untilAtRest(ctx, () => ctx.abort())
     })
-    pi.sendMessage({ customType: turnType, content: `${prompt}\n\n${useTools}`, display: true }, { triggerTurn: true })
+    pi.sendMessage(
+      { customType: turnType, content: `${prompt}\n\n${useTools}`, display: true, details: heading() },
+      { triggerTurn: true },
+    )
   })
 
   return {

@@ -1,7 +1,8 @@
 /** The pi plugin. It is bundled with all that it needs, so that pi installs it without any dependency. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
+import { Text } from "@loopx/core"
 import { findProject } from "@loopx/interpreter/internal"
-import { completes, subcommands } from "../wiring.ts"
+import { completes, subcommands, turnType } from "../wiring.ts"
 import guard from "./guard.ts"
 import { once } from "./once.ts"
 import type { Session } from "./session.ts"
@@ -20,6 +21,15 @@ const goals = once("loopx-goals", (pi) => {
   // The project may have been made since.
   pi.on("input", async (_, ctx) => void (await attach(ctx)))
   pi.on("session_shutdown", async () => (await session)?.close())
+
+  // A turn's prompt is a screenful, so it is folded into a line until the user expands it.
+  pi.registerMessageRenderer(turnType, ({ details }, { expanded }, theme) => {
+    if (expanded || typeof details !== "string") return undefined
+    // A line must not be wider than the screen, and a character may take two columns.
+    const columnsEach = /^[ -~]*$/.test(details) ? 1 : 2
+    const line = (width: number): string => Text.oneLine(details, Math.floor((width - 2) / columnsEach))
+    return { render: (width) => [` ${theme.fg("accent", theme.bold(line(width)))}`], invalidate: () => {} }
+  })
 
   pi.registerCommand("loopx", {
     description: "See the loopx goal, answer its questions, and start or stop working through it",

@@ -1,7 +1,7 @@
 /** Works through a goal in the conversation, with the run loop that `loopx run` uses. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import { AgentHost, InvalidInput, Text } from "@loopx/core"
-import { Goals, Runner, Store, Workspace } from "@loopx/interpreter"
+import { Goals, Runner, Store, type Turn, Workspace } from "@loopx/interpreter"
 import { type AgentTools, Projections } from "@loopx/interpreter/internal"
 import { Clock, Deferred, Effect } from "effect"
 import { resolve } from "node:path"
@@ -33,14 +33,19 @@ const refuseAnotherFolder = Effect.fnUntraced(function* ({ ctx, agent, commit }:
   }
 })
 
-const narrate = ({ say }: Shift, event: Runner.Event): void => {
+const narrate = ({ pi, ctx, say }: Shift, event: Runner.Event): void => {
   if (event.type === "backing_off")
     say(`The model is unavailable. Trying again in ${event.millis / 1000} s.`, "warning")
   if (event.type !== "turn_settled") return
   const { turn_id, todo_id, outcome, grade, summary = "" } = event.turn
-  const line = `${todo_id ?? turn_id} ${outcome}${grade ? ` (${grade})` : ""}. ${Text.oneLine(summary, 300)}`
-  say(line, outcome === "failed" ? "warning" : "info")
+  const content = `${todo_id ?? turn_id} ${outcome}${grade ? ` (${grade})` : ""}. ${Text.oneLine(summary, 300)}`
+  // One notice replaces the last. A message stays in the conversation, for the user and for the model.
+  if (ctx.hasUI) pi.sendMessage({ customType: "loopx", content, display: true }, { triggerTurn: false })
+  else say(content)
 }
+
+const headingOf = ({ todo_id, title }: Turn, attempt: number): string =>
+  `loopx: ${todo_id === undefined ? "planning" : `${todo_id}${attempt > 1 ? `, attempt ${attempt}` : ""}: ${title}`}`
 
 /** Ends when there may be something to do again: at a change to the goal, or when its verdict runs out. */
 const nextChance = Effect.fnUntraced(function* ({ agent }: Shift, { verdict }: Runner.Summary) {
@@ -60,7 +65,16 @@ export const work = Effect.fnUntraced(function* (shift: Shift) {
   const { pi, ctx, agent, commit, say } = shift
   yield* refuseAnotherFolder(shift)
   const escaped = yield* Deferred.make<void>()
-  const host = conversationHost(pi, ctx, () => Deferred.doneUnsafe(escaped, Effect.void))
+  let heading = ""
+  const host = conversationHost(pi, ctx, {
+    heading: () => heading,
+    onEscape: () => Deferred.doneUnsafe(escaped, Effect.void),
+  })
+  const onEvent = (event: Runner.Event): Effect.Effect<void> =>
+    Effect.sync(() => {
+      if (event.type === "turn_started") heading = headingOf(event.turn, event.attempt)
+      narrate(shift, event)
+    })
   const { quota } = yield* Projections.goalStatus(agent)
   say(`Working on ${agent.goalId}. Spent so far: ${spending(quota)}. Escape or /loopx stop ends it.`)
 
@@ -73,7 +87,7 @@ export const work = Effect.fnUntraced(function* (shift: Shift) {
         agentIds: [agent.agentId],
         commit,
         untilIdle: true,
-        onEvent: (event) => Effect.sync(() => narrate(shift, event)),
+        onEvent,
       })
       const { reason, interaction_contract } = summary.verdict
       const { question } = interaction_contract.user_channel
