@@ -5,6 +5,7 @@ import { describe, expect, it } from "vitest"
 import { agentRig, shellCall, writeFiles } from "./support/agents.ts"
 import type { Reply } from "./support/model.ts"
 import { pluginFolder, startPi } from "./support/pi.ts"
+import { goalIn } from "./support/rigGoal.ts"
 import { runTurn } from "./support/turn.ts"
 
 const shell = (command: string) => ({ calls: [shellCall("pi", command)] })
@@ -210,11 +211,14 @@ describe("in a driven turn", () => {
     },
   )
 
-  it("completes when the model recovers after a resume", async () => {
+  it("of loopx run, records a loop, and delivers when the model recovers after a resume", async () => {
     const { rig, play } = await stage()
-    play({ text: "again and ".repeat(5000), delayMs: 1 })
-    const turn = await runTurn(rig, { host: "pi" })
-    expect(turn.of("intervention")).toMatchObject([{ kind: "abort" }])
-    expect(turn.end).toMatchObject({ outcome: "completed" })
+    const { loopx, turns } = await goalIn(rig, "- [ ] Write a\n  - check: test -f a\n")
+    play(probe, probe, probe, probe, { text: "again and ".repeat(5000), delayMs: 1 }, shell("touch a"))
+    await loopx("run", "--host", "pi", "--until-idle")
+    expect(await turns()).toMatchObject([
+      { ending: "looped", outcome: "failed", interventions: [{ kind: "block" }, { kind: "abort" }] },
+      { ending: "completed", outcome: "delivered", interventions: [{ kind: "abort" }] },
+    ])
   })
 })
