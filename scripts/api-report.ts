@@ -5,8 +5,6 @@ import { Schema } from "effect"
 import { build } from "rolldown"
 import { dts } from "rolldown-plugin-dts"
 
-const root = join(import.meta.dirname, "..")
-
 const decodeManifest = Schema.decodeUnknownSync(
   Schema.fromJsonString(
     Schema.Struct({
@@ -24,7 +22,7 @@ const decodeManifest = Schema.decodeUnknownSync(
 const rollUp = async (declarations: string): Promise<string> => {
   const { output } = await build({
     input: declarations,
-    cwd: root,
+    cwd: dirname(declarations),
     external: (id) => !/^[./]/.test(id),
     plugins: [dts({ dtsOnly: true, generator: "oxc", tsconfig: false })],
     write: false,
@@ -35,17 +33,25 @@ const rollUp = async (declarations: string): Promise<string> => {
     .trimEnd()
 }
 
-/** A page for each entry point of each library, by its path. Reads the declarations of the last build. */
-export const apiReports = async (): Promise<Record<string, string>> => {
-  const pages: Record<string, string> = {}
+/** The declaration file of each published entry point, by its specifier. */
+export const entriesOf = (root: string): Record<string, string> => {
+  const entries: Record<string, string> = {}
   for (const file of globSync(join(root, "packages/*/package.json")).sort()) {
     const { name, exports = {} } = decodeManifest(readFileSync(file, "utf8"))
     for (const [subpath, target] of Object.entries(exports)) {
       if (typeof target === "string" || target.types === undefined || subpath === "./internal") continue
-      const specifier = name + subpath.slice(1)
-      const page = `docs/api/${specifier.replace("@loopx/", "").replaceAll("/", "-")}.md`
-      pages[page] = `# ${specifier}\n\n\`\`\`ts\n${await rollUp(join(dirname(file), target.types))}\n\`\`\``
+      entries[name + subpath.slice(1)] = join(dirname(file), target.types)
     }
+  }
+  return entries
+}
+
+/** A page for each entry point, by its path. Reads the declarations of the last build. */
+export const apiReports = async (entries: Readonly<Record<string, string>>): Promise<Record<string, string>> => {
+  const pages: Record<string, string> = {}
+  for (const [specifier, file] of Object.entries(entries)) {
+    const page = `docs/api/${specifier.replace("@loopx/", "").replaceAll("/", "-")}.md`
+    pages[page] = `# ${specifier}\n\n\`\`\`ts\n${await rollUp(file)}\n\`\`\``
   }
   return pages
 }

@@ -42,8 +42,10 @@ export interface EndEvent {
   readonly detail: string
 }
 
+/** Anything that a host reports during a turn. */
 export type HostEvent = Trace.Event | UsageEvent | LogEvent | InterventionEvent | EndEvent
 
+/** What a host is given for one turn. */
 export interface TurnRequest {
   readonly prompt: string
   /** The workspace. */
@@ -54,6 +56,7 @@ export interface TurnRequest {
   readonly maxCostUsd?: number | undefined
 }
 
+/** What a host implements. */
 export interface AgentHostService {
   readonly name: string
   /** False when the host never reports money, so that only the token and time caps can bind. */
@@ -64,4 +67,5 @@ export interface AgentHostService {
   readonly run: (request: TurnRequest) => Stream.Stream<HostEvent, Fault>
 }
 
+/** The agent that `Runner` calls. Provide your own with `Layer.succeed`, or with `ProcessHost` for a program. */
 export class AgentHost extends Context.Service<AgentHost, AgentHostService>()("@loopx/core/AgentHost") {}

@@ -27,4 +27,5 @@ export class Fault extends Schema.TaggedError<Fault>()("Fault", {
   }
 }
 
+/** Every failure of loopx. `_tag` tells the three apart, and `code` the cause. */
 export type LoopxError = InvalidInput | Refused | Fault

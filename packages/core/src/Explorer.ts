@@ -1,6 +1,7 @@
 /** Walks a machine's reachable snapshots, breadth first, over a bounded alphabet of inputs. */
 import * as Machine from "./Machine.ts"
 
+/** What to try, and how far to go. */
 export interface Options<T extends Machine.Types> {
   /** The inputs to try from every snapshot. */
   readonly alphabet: ReadonlyArray<T["input"]>
@@ -14,12 +15,14 @@ export interface Options<T extends Machine.Types> {
   readonly key?: (snapshot: Machine.Snapshot<T>) => string
 }
 
+/** An invariant that some run of inputs breaks. */
 export interface Violation<T extends Machine.Types> {
   readonly invariant: string
   /** A shortest run of steps that breaks it. */
   readonly path: ReadonlyArray<Machine.Transition<T>>
 }
 
+/** What a walk found. It is `ok` when no invariant broke, every state was reached and every rule fired. */
 export interface Report<T extends Machine.Types> {
   readonly machine: string
   readonly ok: boolean
@@ -41,6 +44,7 @@ const jsonKey = ({ state, memory }: Machine.Snapshot<Machine.Types>): string =>
     value instanceof Map || value instanceof Set ? [...value] : value,
   )
 
+/** Tries every input from every snapshot that it reaches, and checks the invariants after each step. */
 export const explore = <T extends Machine.Types>(
   machine: Machine.Machine<T>,
   options: NoInfer<Options<T>>,

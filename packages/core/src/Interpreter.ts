@@ -5,6 +5,7 @@
 import { Context, Effect, Layer, SynchronizedRef } from "effect"
 import * as Machine from "./Machine.ts"
 
+/** One step of a machine, as an effect. */
 export type Interpreter<T extends Machine.Types> = (
   snapshot: Machine.Snapshot<T>,
   input: T["input"],

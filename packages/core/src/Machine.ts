@@ -55,6 +55,7 @@ export interface Consequence<T extends Types, Input = T["input"]> {
   readonly next?: (situation: Situation<T, Input>) => ReadonlyArray<T["effect"]>
 }
 
+/** The inputs of a machine that have one of these tags. */
 export type InputOf<T extends Types, Tag> = Extract<T["input"], { readonly _tag: Tag }>
 
 /** One row of a table, as its author writes it. */
@@ -80,11 +81,13 @@ export interface RuleSummary {
   readonly because: string
 }
 
+/** A row of a table, ready to run. */
 export interface Rule<T extends Types> extends RuleSummary {
   /** The transition, if this rule matches. */
   readonly attempt: (situation: Situation<T>) => Transition<T> | undefined
 }
 
+/** Makes a row from its name and definition. A machine's `rules` function is given one. */
 export type RuleBuilder<T extends Types> = <const Tag extends T["input"]["_tag"]>(
   name: string,
   definition: RuleDefinition<T, Tag>,
@@ -117,6 +120,7 @@ export interface Runnable<T extends Types> extends Description {
   readonly invariants: ReadonlyArray<Invariant<T>>
 }
 
+/** A table of rules with the schemas of its inputs and decisions, as `make` gives it. */
 export interface Machine<T extends Types> extends Runnable<T> {
   readonly input: Schema.Schema<T["input"]>
   readonly decision: Schema.Schema<T["decision"]>

@@ -21,6 +21,7 @@ export const record = <const Type extends string, const Fields extends Schema.St
 ): Schema.Struct<{ readonly type: Schema.Literal<Type> } & Fields> =>
   Schema.Struct({ type: Schema.Literal(type), ...fields })
 
+/** The end of a turn in which nothing went wrong. */
 export const completed: EndEvent = { type: "end", outcome: "completed", detail: "" }
 
 const authentication =

@@ -1,6 +1,7 @@
 /** Draws a machine from its rule table. */
 import type * as Machine from "./Machine.ts"
 
+/** A change of state, with the names of the rules that make it. */
 export interface Edge {
   readonly from: string
   readonly to: string

@@ -3,11 +3,13 @@ import { Cause, Deferred, Effect, type PlatformError, Stream } from "effect"
 import { ChildProcess, type ChildProcessSpawner } from "effect/process"
 import { Fault } from "./Errors.ts"
 
+/** A command and its arguments, which no shell reads. */
 export interface Program {
   readonly command: string
   readonly args: ReadonlyArray<string>
 }
 
+/** A program, with where and how it runs. */
 export interface Options extends Program {
   readonly cwd: string
   /** Added to the environment of this process. */
@@ -16,6 +18,7 @@ export interface Options extends Program {
   readonly stdin?: string | Stream.Stream<string> | undefined
 }
 
+/** A line that the program printed. */
 export interface Line {
   readonly type: "line"
   readonly source: "stdout" | "stderr"
@@ -36,6 +39,7 @@ export interface Exit {
   readonly code: number
 }
 
+/** What a running program reports. */
 export type Event = Line | Exit
 
 /** A script for the POSIX shell. */

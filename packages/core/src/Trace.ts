@@ -26,6 +26,7 @@ export const Delta = Schema.Struct({
 })
 export type Delta = typeof Delta.Type
 
+/** A tool call, before it runs. */
 export const Call = Schema.Struct({
   type: Schema.Literal("call"),
   id: Schema.String,
@@ -39,6 +40,7 @@ export const Call = Schema.Struct({
 })
 export type Call = typeof Call.Type
 
+/** What the call with the same `id` gave. */
 export const Result = Schema.Struct({
   type: Schema.Literal("result"),
   id: Schema.String,
@@ -52,5 +54,6 @@ export type Result = typeof Result.Type
 export const Compaction = Schema.Struct({ type: Schema.Literal("compaction"), at })
 export type Compaction = typeof Compaction.Type
 
+/** Any event of a trace. */
 export const Event = Schema.Union([Prompt, Text, Delta, Call, Result, Compaction])
 export type Event = typeof Event.Type

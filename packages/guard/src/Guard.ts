@@ -7,6 +7,7 @@ import { resolveSettings, type Settings } from "./settings.ts"
 import type { Status } from "./status.ts"
 import type { Input, Verdict } from "./step.ts"
 
+/** `send` takes each event, a call before it runs, and gives what to act on. */
 export interface GuardService {
   readonly send: (input: Input) => Effect.Effect<Verdict>
   readonly status: Effect.Effect<Status>

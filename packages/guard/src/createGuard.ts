@@ -4,6 +4,7 @@ import { initialState, type State } from "./state.ts"
 import { type Status, status } from "./status.ts"
 import { type Input, step, type Verdict } from "./step.ts"
 
+/** A guard that holds its own state. */
 export interface LoopGuard {
   /** Tell it about each event, a call before it runs, and act on the verdict. */
   readonly send: (input: Input) => Verdict
@@ -15,6 +16,7 @@ export interface LoopGuard {
   readonly warnings: ReadonlyArray<string>
 }
 
+/** A guard for one session. It is synchronous, and needs no Effect runtime. */
 export const createGuard = (given: Partial<Settings> = {}, from: State = initialState): LoopGuard => {
   const report = resolveSettings(given)
   let settings = report.settings

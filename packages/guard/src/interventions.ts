@@ -3,6 +3,7 @@ import { Text } from "@loopx/core"
 import type { LadderTypes } from "./machines/ladder.ts"
 import { type Draft, send } from "./state.ts"
 
+/** The kind of loop that the guard saw. */
 export type Signal =
   | "repeat"
   | "near_repeat"
@@ -14,6 +15,7 @@ export type Signal =
   | "text_repeat"
   | "flood"
 
+/** What the guard does about a loop. */
 export interface Intervention {
   /** `steer`: show the reason to the model. `block`: refuse the call. `abort`: refuse any call and end the turn. */
   readonly kind: "steer" | "block" | "abort"

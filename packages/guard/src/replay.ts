@@ -6,11 +6,13 @@ import type { Settings } from "./settings.ts"
 import { blank, type Draft } from "./state.ts"
 import type { Status } from "./status.ts"
 
+/** Where the guard would have stepped in. */
 export interface ReplayedIntervention extends Intervention {
   /** Where the event stood: the position given with it, else its number, counted from 1. */
   readonly position: number
 }
 
+/** A replay under way: `push` it the events in order. */
 export interface Replay {
   readonly push: (event: Trace.Event, position?: number) => ReplayedIntervention | undefined
   readonly status: () => Status

@@ -2,6 +2,7 @@
 
 export type Policy = "progress" | "strict"
 
+/** The guard's policy and thresholds. */
 export interface Settings {
   readonly policy: Policy
   /** The run of a repeated call that is blocked. */
@@ -24,6 +25,7 @@ export interface Settings {
   readonly offBySettings: boolean
 }
 
+/** The `progress` policy, with the usual thresholds. */
 export const defaultSettings: Settings = {
   policy: "progress",
   repeats: 3,
@@ -64,6 +66,7 @@ const numbers: ReadonlyArray<{ field: Numeric; suffix: string; least: number; ex
   { field: "waitAllowanceMs", suffix: "WAIT", least: 0, expected: "milliseconds, 0 or more" },
 ]
 
+/** Settings that are fit to use, and what was wrong with those given. */
 export interface SettingsReport {
   readonly settings: Settings
   /** One sentence for each value that could not be used. */

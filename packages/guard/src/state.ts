@@ -120,6 +120,7 @@ export const blank: Readonly<Draft> = {
   onlooker: false,
 }
 
+/** A guard that has seen nothing. */
 export const initialState: State = blank
 
 const isCurrent = (state: State): state is Draft => state.version === version

@@ -3,11 +3,13 @@ import { quote } from "./interventions.ts"
 import { defaultSettings, type Settings, windowSize } from "./settings.ts"
 import { type Counters, open, type State } from "./state.ts"
 
+/** A call or message, and how often the window holds it. */
 export interface Frequency {
   readonly what: string
   readonly count: number
 }
 
+/** The guard at a glance. */
 export interface Status extends Counters {
   readonly enablement: "ON" | "OFF_SETTINGS" | "OFF_ENV" | "SUSPENDED"
   /** As they apply: `window` is the size after it was raised. */
@@ -25,6 +27,7 @@ const commonest = (items: ReadonlyArray<string>): ReadonlyArray<Frequency> =>
     .sort((a, b) => b.count - a.count)
     .slice(0, 3)
 
+/** Sums up a state. */
 export const status = (state: State, settings: Settings = defaultSettings): Status => {
   const { window, counters, enablement, ladder } = open(state)
   const { calls, results, texts } = window.memory

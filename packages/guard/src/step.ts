@@ -8,6 +8,7 @@ import { onDelta, onText } from "./onText.ts"
 import { defaultSettings, type Settings } from "./settings.ts"
 import { blank, type Draft, open, send, type State } from "./state.ts"
 
+/** An instruction to the guard, rather than something that the agent did. */
 export type Control =
   /** The model's `loop_ack`. */
   | { readonly type: "ack"; readonly why: string }
@@ -19,8 +20,10 @@ export type Control =
   /** A new session: forget everything. */
   | { readonly type: "session" }
 
+/** Anything that the guard can be told. */
 export type Input = Trace.Event | Control
 
+/** The guard's answer to a model that acknowledges a block. */
 export interface AckReply {
   readonly acknowledged: boolean
   readonly toolName?: string
@@ -37,6 +40,7 @@ export interface Verdict {
   readonly fault?: string
 }
 
+/** A verdict, with the state to give to the next `step`. */
 export interface Outcome extends Verdict {
   readonly state: State
 }

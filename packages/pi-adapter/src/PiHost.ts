@@ -5,6 +5,7 @@ import type { ChildProcessSpawner } from "effect/process"
 import { join } from "node:path"
 import { makeReader } from "./piEvents.ts"
 
+/** Which pi to run, and how. */
 export interface Options {
   /** Default: `pi`. */
   readonly command?: string | undefined
@@ -19,6 +20,7 @@ export const install = "npm install -g @earendil-works/pi-coding-agent"
 /** The plugin's guard. The build puts it in the `dist/pi` of this package and of the CLI, which bundles this module. */
 const guardExtension = (): string => join(import.meta.dirname, "../dist/pi/guard.mjs")
 
+/** An `AgentHost` that runs pi, with the guard loaded into it. */
 export const layer = (
   options: Options = {},
 ): Layer.Layer<AgentHost, never, ChildProcessSpawner.ChildProcessSpawner> => {

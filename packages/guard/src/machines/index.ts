@@ -23,4 +23,5 @@ export const M5 = complete(textLadder, Schemas.LadderInput, Schemas.LadderDecisi
 export const M6 = complete(scriptWindows, Schemas.ScriptInput, Schemas.ScriptDecision)
 export const M7 = complete(enablement, Schemas.EnablementInput, Schemas.EnablementDecision)
 
+/** The guard's tables, to list and draw. */
 export const machines: ReadonlyArray<Machine.Description> = [M1, M2, M3, M4, M5, M6, M7]

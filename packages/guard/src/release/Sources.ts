@@ -5,6 +5,7 @@ import type { ChildProcessSpawner } from "effect/process"
 import type { Listing, TagPlace } from "./machine.ts"
 import type { Manifest } from "./manifest.ts"
 
+/** A package as `Sources` is asked about it. */
 export interface Package {
   readonly dir: string
   readonly manifest: Manifest
@@ -76,6 +77,7 @@ const askGit = Effect.fnUntraced(function* ({ dir, manifest: { version } }: Pack
   return commits.length === 0 ? "missing" : commits.includes(head) ? "head" : "elsewhere"
 })
 
+/** Where the gate gets its facts: the registry and the repository. */
 export class Sources extends Context.Service<
   Sources,
   {

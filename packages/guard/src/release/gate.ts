@@ -5,9 +5,12 @@ import { machine } from "./machine.ts"
 import { readManifest } from "./manifest.ts"
 import { type Package, Sources } from "./Sources.ts"
 
+/** The states, inputs and decisions of the release table. */
 export type Types = Machine.TypesOf<typeof machine>
+/** The services that the gate needs. */
 export type Needs = Sources | FileSystem.FileSystem | Path.Path
 
+/** A package, and the registry that it goes to. */
 export interface Target {
   /** The folder of the package's package.json. */
   readonly dir: string
@@ -15,6 +18,7 @@ export interface Target {
   readonly registry?: string | undefined
 }
 
+/** What a release is checked against. */
 export interface CheckOptions extends Target {
   /** The version or tag that this release is for: `1.2.3`, `v1.2.3` or `refs/tags/v1.2.3`. */
   readonly expected?: string | undefined
@@ -22,11 +26,13 @@ export interface CheckOptions extends Target {
   readonly requireTag?: boolean | undefined
 }
 
+/** Which release to look for, and how patiently. */
 export interface VerifyOptions extends Target {
   /** How long to keep asking, since a registry may take a while to list a new version. Default: ask once. */
   readonly wait?: Duration.Input | undefined
 }
 
+/** What the release table decided about a version. */
 export interface Verdict {
   readonly name: string
   readonly version: string

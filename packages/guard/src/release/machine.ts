@@ -48,6 +48,7 @@ const hint = (facts: Facts, text: string): ReadonlyArray<Advice> => [{ _tag: "Hi
 
 const raiseVersion = "Raise the version in package.json: a registry takes each version once."
 
+/** The release table. */
 export const machine = Machine.make({
   name: "release",
   summary: "Whether a package's version may be published, and whether it then was.",

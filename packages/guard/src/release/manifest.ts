@@ -8,6 +8,7 @@ const Manifest = Schema.Struct({
   version: Schema.String,
   publishConfig: Schema.optional(Schema.Record(Schema.String, Schema.Unknown)),
 })
+/** The fields of a package.json that the gate reads. */
 export type Manifest = typeof Manifest.Type
 
 export const readManifest = Effect.fnUntraced(function* (

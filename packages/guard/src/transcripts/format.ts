@@ -2,6 +2,7 @@
 import type { Trace } from "@loopx/core"
 import { type Fields, fields, number } from "./json.ts"
 
+/** The transcript formats that can be read. */
 export type FormatName =
   | "trace"
   | "pi"
@@ -20,6 +21,7 @@ export interface Usage {
   readonly cached: number
 }
 
+/** An event of a transcript, with its place. */
 export interface Entry {
   readonly line: number
   /** Tells apart the conversations in one file: subagents, or the runs of an evaluation. */

@@ -3,6 +3,7 @@ import { findingOf, type Intervention } from "../interventions.ts"
 import type { Entry } from "./format.ts"
 import { outputOf } from "./json.ts"
 
+/** Interventions that belong to one loop. */
 export interface Loop {
   /** The lines of its first and last intervention. */
   readonly line: number

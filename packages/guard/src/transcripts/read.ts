@@ -7,6 +7,7 @@ import { type Fields, fields, isFields, string, timeOf } from "./json.ts"
 import { eachLine, recordLimit } from "./lines.ts"
 import { assemble, type Damage, lineOf } from "./records.ts"
 
+/** What is known of a transcript once it has been read. */
 export interface Summary {
   readonly format: FormatName
   /** The folder in which the agent worked, where the format records it. */

@@ -7,6 +7,7 @@ import type { Settings } from "../settings.ts"
 import { type Loop, trackLoops } from "./loops.ts"
 import { read, type Summary } from "./read.ts"
 
+/** What the guard found in one transcript. */
 export interface Scan extends Summary {
   readonly calls: number
   /** An estimate for all of the model's replies, made in the same way as a loop's. */
@@ -18,6 +19,7 @@ export interface Scan extends Summary {
 /** Each conversation in a file has a guard of its own. Beyond this many, the one idle for longest is forgotten. */
 const liveThreads = 64
 
+/** Reads a transcript of any known format, and says where the guard would have stepped in. */
 export const scan = Effect.fnUntraced(function* (
   bytes: AsyncIterable<Uint8Array>,
   name: string,

@@ -22,6 +22,7 @@ const stops: Partial<Record<Ending, string>> = {
 
 const grades: ReadonlyArray<string> = ["proven", "no_regression", "claimed"]
 
+/** The evidence table. `loopx machines show evidence` prints its rules. */
 export const machine = Machine.make({
   name: "evidence",
   summary: "Judges a turn by what loopx saw for itself, and keeps the chain from intent to rollback.",

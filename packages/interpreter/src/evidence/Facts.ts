@@ -21,6 +21,7 @@ import { Workspace } from "../workspace/Workspace.ts"
 import { evidenceOf } from "./Chain.ts"
 import { machine } from "./EvidenceMachine.ts"
 
+/** What `add` records. */
 export interface NewEvidence {
   /** Default: `mutation_anchor` when it names a change, else `bundle`. Only loopx itself validates. */
   readonly kind?: "hypothesis" | "bundle" | "blocker" | undefined
@@ -33,6 +34,7 @@ export interface NewEvidence {
   readonly anchor?: string | undefined
 }
 
+/** Records evidence. It completes nothing by itself. */
 export const add = (caller: Caller, given: NewEvidence): Request<Evidence> =>
   transact(caller, function* (tx, turn) {
     const named = given.prMerged ?? (given.anchor?.startsWith("pr_merged:") ? given.anchor.slice(10) : undefined)
@@ -76,6 +78,7 @@ export const list = (
     return yield* view.evidence({ todoId: todo?.todo_id, limit: filter.limit })
   })
 
+/** What a rollback undid. */
 export interface RolledBack {
   readonly turn_id: string
   readonly paths: ReadonlyArray<string>

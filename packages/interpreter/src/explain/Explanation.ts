@@ -1,6 +1,7 @@
 import { Schema } from "effect"
 import { Citation } from "../records/Fields.ts"
 
+/** The rules behind a verdict, a todo or a turn, in plain words. */
 export const Explanation = Schema.Struct({
   goal_id: Schema.String,
   about: Schema.Literals(["decision", "todo", "turn"]),

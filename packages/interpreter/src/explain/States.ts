@@ -14,6 +14,7 @@ import { review } from "../vision/Review.ts"
 
 const maybe = Schema.NullOr(Schema.String)
 
+/** Where one machine stands. */
 export const MachineState = Schema.Struct({
   /** As `loopx machines list` names it. */
   machine: Schema.String,
@@ -26,6 +27,7 @@ export const MachineState = Schema.Struct({
 })
 export type MachineState = typeof MachineState.Type
 
+/** Where every machine stands for one agent. */
 export const MachineStates = Schema.Struct({
   goal_id: Schema.String,
   agent_id: Schema.String,

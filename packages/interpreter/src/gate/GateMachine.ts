@@ -5,6 +5,7 @@ import { Advice, advise, illegal, yes } from "../Rules.ts"
 
 const undecided = ["open", "ask", "fallback", "repair", "deferred"] as const
 
+/** The gate table. `loopx machines show gate` prints its rules. */
 export const machine = Machine.make({
   name: "gate",
   summary: "A question for the owner, which holds only the work that its scope covers.",

@@ -19,6 +19,7 @@ import { isAsking, sceneOf, weigh } from "./Holds.ts"
 import { ask } from "./Questions.ts"
 import * as Scope from "./Scope.ts"
 
+/** A question, and what it holds until it is answered. */
 export interface NewGate extends Pick<
   Details,
   "context" | "priority" | "decisionScope" | "unblocksTodoId" | "blocksAgent" | "globalGate"
@@ -84,6 +85,7 @@ const permit = Effect.fnUntraced(function* (
   return { gate, rule: (yield* enforce(machine, state, input(gate), gate.todo_id)).interpretation }
 })
 
+/** What an answer did. */
 export interface Decided {
   readonly gate: Todo
   /** The todos that the answer changed or added. */
@@ -165,6 +167,7 @@ export const defer = (caller: Caller, todoId: string, resumeWhen: string): Reque
     return { gate: deferred, changed: [] }
   })
 
+/** An open gate, with what waits for it. */
 export interface Question {
   readonly goal_id: string
   readonly gate: Todo

@@ -46,6 +46,7 @@ const configureIn = Effect.fnUntraced(function* (tx: Transaction, settings: Sett
   return tx.goal
 })
 
+/** The goal that `connect` started or found. */
 export interface Connected {
   readonly goal: Goal
   /** False when the goal existed, and only its settings were applied. */
@@ -84,6 +85,7 @@ export const connect = Effect.fnUntraced(function* (
   )
 })
 
+/** Every goal in the store, by id. */
 export const list: Request<ReadonlyArray<Goal>> = Store.use((store) => store.goals)
 
 /** The id that was given, or that of the only goal, or of the only one that is not closed. */
@@ -104,11 +106,13 @@ export const resolve = Effect.fnUntraced(function* (goalId?: string): Effect.fn.
       )
 })
 
+/** A goal and its agents. */
 export const get = (caller: Caller): Request<{ readonly goal: Goal; readonly agents: ReadonlyArray<Agent> }> =>
   inspect(caller, function* (view) {
     return { goal: view.goal, agents: yield* view.agents }
   })
 
+/** Changes the settings that are given. Only the owner may. */
 export const configure = (caller: Caller, settings: Settings.Settings): Request<Goal> =>
   transact(caller, function* (tx) {
     yield* requireOwner(caller, "change a goal's budget, checks or protected paths")

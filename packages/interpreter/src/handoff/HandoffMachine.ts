@@ -5,6 +5,7 @@ import { yes } from "../Rules.ts"
 
 const waiting = ["owner_route_wait", "blocking"] as const
 
+/** The handoff table. `loopx machines show handoff` prints its rules. */
 export const machine = Machine.make({
   name: "handoff",
   summary: "Routes work among agents, from a claim to a merge or a review.",

@@ -12,6 +12,7 @@ const quietBecause = {
   unreadable: "The command timed out, which says nothing about the target.",
 }
 
+/** The monitor table. `loopx machines show monitor` prints its rules. */
 export const machine = Machine.make({
   name: "monitor",
   summary: "Polls a target on a cadence and tells a material change from noise.",

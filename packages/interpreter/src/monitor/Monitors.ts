@@ -25,6 +25,7 @@ import { Workspace } from "../workspace/Workspace.ts"
 import { machine } from "./MonitorMachine.ts"
 import * as Ticks from "./Ticks.ts"
 
+/** What to watch, and how often. */
 export interface NewMonitor extends Pick<
   Details,
   "priority" | "context" | "requiredDecisionScopes" | "requiredCapabilities"
@@ -46,6 +47,7 @@ export interface NewMonitor extends Pick<
   readonly resumeWhen?: string | undefined
 }
 
+/** Starts watching. A monitor is a todo of its own class. */
 export const add = (caller: Caller, given: NewMonitor): Request<Todo> =>
   transact(caller, function* (tx) {
     const moment = (ms: number) => Effect.map(Check.between(ms, "A time", 0, 253_402_300_799_000), iso)
@@ -85,6 +87,7 @@ export const list = (caller: Caller): Request<ReadonlyArray<Todo & { readonly st
     return all
   })
 
+/** What one look at a monitor found. */
 export interface Poll {
   readonly todo: Todo
   readonly changed: boolean

@@ -14,6 +14,7 @@ import { Registry } from "./Registry.ts"
 export type { Heartbeat } from "./Progress.ts"
 export { type Mapped, type ProjectMap, readOnlyMap } from "./ProjectMap.ts"
 
+/** How far a goal's onboarding has come. */
 export interface Standing {
   readonly goal_id: string
   readonly state: State
@@ -53,6 +54,7 @@ const standingAfter = (caller: Caller, changes?: Notes): Request<Standing> =>
     }
   })
 
+/** How far the goal's onboarding has come, and the next step. */
 export const standing = (caller: Caller): Request<Standing> => standingAfter(caller)
 
 export interface Preferences {

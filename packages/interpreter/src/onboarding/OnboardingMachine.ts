@@ -38,6 +38,7 @@ const states = {
   heartbeat_enabled: "A heartbeat is installed, and has not fired yet.",
   first_tick_verified: "The loop has really ticked.",
 }
+/** The states of the onboarding table. */
 export type State = keyof typeof states
 
 /** `hint` is what to do if onboarding stops at `to`. */
@@ -97,6 +98,7 @@ const visible = [
   "first_tick_verified",
 ] as const
 
+/** The onboarding table. `loopx machines show onboarding` prints its rules. */
 export const machine = Machine.make({
   name: "onboarding",
   summary: "Takes a goal from connected to a verified first tick, and installs no automation without consent.",

@@ -8,6 +8,7 @@ import type { Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import { Consent, type Facts, type State, Sync, type Types, machine } from "./OnboardingMachine.ts"
 
+/** A job that the computer's scheduler runs for a goal. */
 export const Heartbeat = Schema.Struct({
   /** What the scheduler calls it. */
   name: Schema.String,

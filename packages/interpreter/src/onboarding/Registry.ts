@@ -5,9 +5,11 @@ import { Context, Effect, FileSystem, Layer, Option, type PlatformError, Schema 
 import { Fault } from "@loopx/core"
 import { digest } from "../Digest.ts"
 
+/** A goal, and the folder of its project. */
 export const Entry = Schema.Struct({ root: Schema.String, goal_id: Schema.String })
 export type Entry = typeof Entry.Type
 
+/** What a registry implements. */
 export interface RegistryService {
   /** By project, then by goal. */
   readonly list: Effect.Effect<ReadonlyArray<Entry>, Fault>
@@ -15,6 +17,7 @@ export interface RegistryService {
   readonly remove: (entry: Entry) => Effect.Effect<void, Fault>
 }
 
+/** The list of a user's goals across projects. */
 export class Registry extends Context.Service<Registry, RegistryService>()("@loopx/interpreter/Registry") {}
 
 const keyOf = ({ root, goal_id }: Entry): string => digest(root, goal_id)

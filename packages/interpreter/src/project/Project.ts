@@ -12,6 +12,7 @@ import * as Location from "./Location.ts"
 
 export type { Location } from "./Location.ts"
 
+/** Where to find the project. */
 export interface Options {
   /** Where the search starts. Default: the working directory. */
   readonly cwd?: string | undefined
@@ -98,6 +99,7 @@ export const layerDatabase = ({ cwd, create }: Options = {}): Layer.Layer<Databa
 /** The project's store: the database that `LOOPX_DATABASE_URL` names, else the file in `.loopx`. */
 export const layerStore: (options?: Options) => Layer.Layer<Store, InvalidInput | Fault> = layerDatabase
 
+/** The services that a workspace needs. `NodeServices.layer` gives them. */
 export type Platform = FileSystem.FileSystem | ChildProcessSpawner.ChildProcessSpawner
 
 /** The project's files under git, and its checks in the shell. */

@@ -4,6 +4,7 @@ import type { Machine } from "@loopx/core"
 import { consult } from "../Rules.ts"
 import { type Facts, type Types, machine } from "./ProjectionMachine.ts"
 
+/** Whether a copy of a goal can be relied on. */
 export const Freshness = Schema.Struct({
   /** A `gap` is not to be relied on until it is mended. */
   state: Schema.Literals(["view", "gap"]),

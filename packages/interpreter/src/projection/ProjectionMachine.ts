@@ -21,6 +21,7 @@ const gap = (when: (facts: Facts) => boolean, decision: "catch_up" | "rebuild" |
     because,
   }) as const
 
+/** The projection table. `loopx machines show projection` prints its rules. */
 export const machine = Machine.make({
   name: "projection",
   summary: "Shows a view only while it is complete and fresh, and sends every change through the write API.",

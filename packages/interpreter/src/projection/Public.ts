@@ -38,6 +38,7 @@ const subjects: Record<Topic, string> = {
   opt_in: "An optional feature waits for consent.",
 }
 
+/** A todo as it may be shown outside the project. */
 export const PublicTodo = Schema.Struct({
   todo_id: Schema.String,
   text: Schema.String,
@@ -72,6 +73,7 @@ export const publicTodo = (view: View, todo: Todo, live: ReadonlyArray<Lease>): 
   completed_at: todo.completed_at ?? null,
 })
 
+/** A goal's todos as they may be shown outside the project. */
 export const PublicTodos = Schema.Struct({
   goal_id: Schema.String,
   objective: Schema.String,

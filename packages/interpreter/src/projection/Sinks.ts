@@ -13,6 +13,7 @@ import { find } from "../todo/Changes.ts"
 import { Freshness, check, freshnessOf } from "./Freshness.ts"
 import { type Facts, type Types, machine } from "./ProjectionMachine.ts"
 
+/** What a sink is given to write. */
 export interface Update {
   readonly goal_id: string
   /** The event that the sink has reached once this update is written. */
@@ -23,6 +24,7 @@ export interface Update {
   readonly events: ReadonlyArray<Event>
 }
 
+/** A place that keeps a copy of a goal, such as a file or a board. */
 export interface Sink<E = never, R = never> {
   /** Names its cursor. Two sinks of one name share it. */
   readonly name: string
@@ -32,6 +34,7 @@ export interface Sink<E = never, R = never> {
   readonly intact?: Effect.Effect<boolean, E, R> | undefined
 }
 
+/** How far a sink has caught up with its goal. */
 export const SinkState = Schema.Struct({
   ...Freshness.fields,
   sink: Schema.String,

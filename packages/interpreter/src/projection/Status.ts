@@ -70,6 +70,7 @@ export const Grades = Schema.Record(Grade, number)
 export const Phase = Schema.Literals(["paused", "needs_you", "running", "closed", "throttled", "ready", "waiting"])
 export type Phase = typeof Phase.Type
 
+/** One goal at a glance, as `loopx status` prints it. */
 export const GoalStatus = Schema.Struct({
   goal_id: string,
   objective: string,
@@ -116,9 +117,11 @@ export const GoalStatus = Schema.Struct({
 })
 export type GoalStatus = typeof GoalStatus.Type
 
+/** Every goal at a glance. */
 export const Status = Schema.Struct({ goals: Schema.Array(GoalStatus) })
 export type Status = typeof Status.Type
 
+/** How much a status holds. */
 export interface StatusOptions {
   /** The most items in each list. Default 5. */
   readonly limit?: number | undefined

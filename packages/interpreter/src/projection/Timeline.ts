@@ -9,6 +9,7 @@ import { Turn } from "../records/Turn.ts"
 import type { Caller } from "../store/Transaction.ts"
 import { find } from "../todo/Changes.ts"
 
+/** A page of a goal's turns. */
 export const Timeline = Schema.Struct({
   seq: Schema.Int,
   /** Newest first. `text` is the start of the todo's. */
@@ -18,6 +19,7 @@ export const Timeline = Schema.Struct({
 })
 export type Timeline = typeof Timeline.Type
 
+/** Which page of turns to read. */
 export interface TimelineOptions {
   readonly todoId?: string | undefined
   /** Only turns with a lower number. */
@@ -26,6 +28,7 @@ export interface TimelineOptions {
   readonly limit?: number | undefined
 }
 
+/** A page of turns, newest first. */
 export const timeline = (caller: Caller, { todoId, before, limit = 20 }: TimelineOptions = {}): Request<Timeline> =>
   inspect(caller, function* (view) {
     const only = yield* Check.given(todoId, (id) => find(view, id))
@@ -39,6 +42,7 @@ export const timeline = (caller: Caller, { todoId, before, limit = 20 }: Timelin
     return { seq: view.seq, turns, next: (found.length > limit && turns.at(-1)?.number) || null }
   })
 
+/** A page of a goal's events. */
 export const Journal = Schema.Struct({ seq: Schema.Int, events: Schema.Array(Event) })
 export type Journal = typeof Journal.Type
 

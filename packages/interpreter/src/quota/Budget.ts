@@ -9,6 +9,7 @@ import type { Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import type { Facts } from "./QuotaMachine.ts"
 
+/** What the goal has used in its rolling window, beside its caps. */
 export interface Budget {
   readonly window_hours: number
   readonly allowed_slots: number

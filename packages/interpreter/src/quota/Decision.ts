@@ -18,6 +18,7 @@ import * as Budget from "./Budget.ts"
 import * as Frontier from "./Frontier.ts"
 import { Action, type Facts, type Types, callsForTurn, machine } from "./QuotaMachine.ts"
 
+/** What the one who asks brings to a turn. */
 export interface Ask {
   /** Capabilities that the asking host has, beside the goal's. */
   readonly capabilities?: ReadonlyArray<string> | undefined

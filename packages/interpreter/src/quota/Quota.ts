@@ -22,6 +22,7 @@ export { allowedSlots, type Budget } from "./Budget.ts"
 export { callsForTurn } from "./QuotaMachine.ts"
 export type { Verdict } from "./Verdict.ts"
 
+/** Who is asking whether to run. */
 export interface Question extends Ask {
   /** The scheduler whose acknowledged cadence the hint builds on. Default: `default`. */
   readonly scheduler?: string | undefined
@@ -62,6 +63,7 @@ const measure = Effect.fnUntraced(function* (view: View): Checks<Budget.Budget> 
   return (yield* Budget.measure(view, yield* Leases.survey(view))).budget
 })
 
+/** What the goal has used, and its caps. */
 export const budget = (caller: Caller): Request<Budget.Budget> =>
   inspect(caller, function* (view) {
     return yield* measure(view)
@@ -85,6 +87,7 @@ const evidenceIdOf = Effect.fnUntraced(function* (
   return (yield* view.evidence()).find(({ kind }) => kind === "validated_snapshot")?.evidence_id
 })
 
+/** The budget after a slot was spent or given back. */
 export interface Spend {
   /** False when the request had been made before, and so changed nothing. */
   readonly recorded: boolean

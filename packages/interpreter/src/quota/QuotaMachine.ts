@@ -43,6 +43,7 @@ const runs = [
   "external_evidence_observe",
 ] as const
 
+/** What the quota table can answer to a proposed turn. */
 export const Action = Schema.Literals([
   ...runs,
   "quota_skip",
@@ -65,6 +66,7 @@ export const Action = Schema.Literals([
 export type Action = typeof Action.Type
 
 const running: ReadonlySet<string> = new Set(runs)
+/** Whether a decision of the quota table means that a turn should run. */
 export const callsForTurn = (decision: string): boolean => running.has(decision)
 
 const states = {
@@ -80,6 +82,7 @@ const states = {
   writeback_spend: "The turn's work was validated and costs a slot.",
   no_spend: "No slot is spent.",
 }
+/** The states of the quota table. */
 export type State = keyof typeof states
 
 /** `hint` is the one command that gets the goal moving again. */
@@ -176,6 +179,7 @@ const precedence = [
     "What is left is blocked.", "loopx todo reopen --todo-id ID"),
 ]
 
+/** The quota table. `loopx machines show quota` prints its rules. */
 export const machine = Machine.make({
   name: "quota",
   summary: "Decides whether the next turn should run, and spends a slot only for validated work.",

@@ -12,12 +12,14 @@ import type { Budget } from "./Budget.ts"
 import type { Decision } from "./Decision.ts"
 import type { Action, State } from "./QuotaMachine.ts"
 
+/** A todo in one line. */
 export interface Brief {
   readonly todo_id: string
   /** Cut to one short line. */
   readonly text: string
 }
 
+/** Whether a turn should run, on what, and when to ask again: the JSON of `loopx quota should-run`. */
 export interface Verdict {
   readonly goal_id: string
   readonly agent_id: string

@@ -2,6 +2,7 @@
 import { Schema } from "effect"
 import { Instant, count, flag, list, text } from "./Fields.ts"
 
+/** The words of a vision. */
 export const VisionPacket = Schema.Struct({
   vision_summary: text,
   role_scope: text,
@@ -41,6 +42,7 @@ export const VisionState = Schema.Literals([
 ])
 export type VisionState = typeof VisionState.Type
 
+/** An agent's direction, and the state that it is in. */
 export const Vision = Schema.Struct({
   state: VisionState,
   packet: VisionPacket,
@@ -63,6 +65,7 @@ export const Vision = Schema.Struct({
 })
 export type Vision = typeof Vision.Type
 
+/** The last hint that a scheduler said it follows. */
 export const SchedulerAck = Schema.Struct({
   reset_token: Schema.String,
   progression_index: Schema.Int,
@@ -72,6 +75,7 @@ export const SchedulerAck = Schema.Struct({
 })
 export type SchedulerAck = typeof SchedulerAck.Type
 
+/** An agent that is registered with a goal. */
 export const Agent = Schema.Struct({
   agent_id: Schema.String,
   registered_at: Instant,

@@ -18,6 +18,7 @@ export const Records = Schema.Struct({
 })
 export type Records = typeof Records.Type
 
+/** An entry in a goal's journal. */
 export const Event = Schema.Struct({
   goal_id: Schema.String,
   /** Counts from 1 within the goal, with no gaps. */

@@ -13,6 +13,7 @@ export const EvidenceKind = Schema.Literals([
 ])
 export type EvidenceKind = typeof EvidenceKind.Type
 
+/** A recorded fact about the work, such as a check that passed. */
 export const Evidence = Schema.Struct({
   evidence_id: Schema.String,
   number: Schema.Int,

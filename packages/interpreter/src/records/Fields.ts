@@ -15,6 +15,7 @@ export const list = Schema.optional(Schema.Array(Schema.String))
 export const Grade = Schema.Literals(["proven", "no_regression", "claimed", "owner"])
 export type Grade = typeof Grade.Type
 
+/** Tokens, money and time. */
 export const Usage = Schema.Struct({
   input_tokens: Schema.Finite,
   output_tokens: Schema.Finite,

@@ -2,6 +2,7 @@
 import { Schema } from "effect"
 import { Instant, count, flag, list, text } from "./Fields.ts"
 
+/** A goal's caps and time-outs. */
 export const Limits = Schema.Struct({
   /** The share of the window's slots that the goal may use, 0 to 1. Zero pauses it. */
   compute: Schema.Finite,
@@ -41,6 +42,7 @@ export const StandingDecision = Schema.Struct({
 })
 export type StandingDecision = typeof StandingDecision.Type
 
+/** An objective with its settings. */
 export const Goal = Schema.Struct({
   goal_id: Schema.String,
   objective: Schema.String,

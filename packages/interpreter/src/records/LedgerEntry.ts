@@ -2,6 +2,7 @@
 import { Schema } from "effect"
 import { Instant, Usage, flag, text } from "./Fields.ts"
 
+/** Slots or usage, counted against a goal's caps. */
 export const LedgerEntry = Schema.Struct({
   number: Schema.Int,
   at: Instant,

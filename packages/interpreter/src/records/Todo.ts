@@ -2,6 +2,7 @@
 import { Schema } from "effect"
 import { Grade, Instant, count, flag, list, text } from "./Fields.ts"
 
+/** `P0` runs first. */
 export const Priority = Schema.Literals(["P0", "P1", "P2", "P3", "P4"])
 export type Priority = typeof Priority.Type
 
@@ -14,6 +15,7 @@ export const TaskClass = Schema.Literals([
 ])
 export type TaskClass = typeof TaskClass.Type
 
+/** Where a todo stands, as lists show it. */
 export const Status = Schema.Literals(["suggested", "open", "blocked", "deferred", "done", "superseded"])
 export type Status = typeof Status.Type
 
@@ -48,6 +50,7 @@ export type Topic = typeof Topic.Type
 export const Review = Schema.Struct({ commit: Schema.String, grade: Grade, turn_id: Schema.String })
 export type Review = typeof Review.Type
 
+/** A piece of work, a gate or a monitor: `task_class` says which. */
 export const Todo = Schema.Struct({
   todo_id: Schema.String,
   text: Schema.String,

@@ -40,6 +40,7 @@ export const Outcome = Schema.Literals([
 ])
 export type Outcome = typeof Outcome.Type
 
+/** How far a turn moved the goal's outcome. */
 export const DeliveryOutcome = Schema.Literals([
   "surface_only",
   "outcome_gap",
@@ -48,9 +49,11 @@ export const DeliveryOutcome = Schema.Literals([
 ])
 export type DeliveryOutcome = typeof DeliveryOutcome.Type
 
+/** A time that the guard stepped in during a turn. */
 export const Intervention = Schema.Struct({ kind: Schema.Literals(["steer", "block", "abort"]), reason: Schema.String })
 export type Intervention = typeof Intervention.Type
 
+/** One attempt by one agent. It has an `outcome` once it is settled. */
 export const Turn = Schema.Struct({
   turn_id: Schema.String,
   /** Rises with every turn of the goal. It is the lease's fencing token. */

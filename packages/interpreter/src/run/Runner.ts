@@ -18,6 +18,7 @@ import type { Checker } from "../workspace/Checker.ts"
 import type { Mode, Workspace } from "../workspace/Workspace.ts"
 import * as Attendance from "./Attendance.ts"
 
+/** What `onEvent` is told as a run goes on. */
 export type Event =
   | { readonly type: "started"; readonly goal: Goal; readonly agentIds: ReadonlyArray<string> }
   | { readonly type: "turn_started"; readonly turn: Turn; readonly attempt: number; readonly mode: Mode }
@@ -29,6 +30,7 @@ export type Event =
   | { readonly type: "waiting"; readonly verdict: Quota.Verdict }
   | Seat.Chore
 
+/** Which goal to run, and for how long. */
 export interface Options extends Omit<Seat.Options, "host"> {
   readonly goalId: string
   /** These run side by side. Default: the goal's only agent. */
@@ -43,6 +45,7 @@ export interface Options extends Omit<Seat.Options, "host"> {
   readonly onEvent?: ((event: Event) => Effect.Effect<void>) | undefined
 }
 
+/** What a run did, and why it stopped. */
 export interface Summary {
   readonly goal_id: string
   /** How often an agent was called. */
@@ -55,6 +58,7 @@ export interface Summary {
   readonly verdict: Quota.Verdict
 }
 
+/** The services that a run needs. `Project.layer` gives all but the host. */
 export type Needs = Store | Workspace | Checker | AgentHost
 
 const backoffMs = (outages: number): number => Math.min(5000 * 3 ** (outages - 1), 15 * 60_000)

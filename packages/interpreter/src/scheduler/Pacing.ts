@@ -6,6 +6,7 @@ import type { SchedulerAck } from "../records/Agent.ts"
 import { type Citation, iso } from "../records/Fields.ts"
 import { Action, type Awaiting, cadences, machine, unchangedLimit } from "./SchedulerMachine.ts"
 
+/** When a scheduler should ask again. */
 export interface Hint {
   readonly action: Action
   readonly cadence_class: string

@@ -3,6 +3,7 @@ import { Schema } from "effect"
 import { Machine } from "@loopx/core"
 import { yes } from "../Rules.ts"
 
+/** What a scheduler should do until it asks again. */
 export const Action = Schema.Literals([
   "run_now",
   "backoff_waiting_for_user",
@@ -36,6 +37,7 @@ export type Awaiting = typeof Awaiting.Type
 const backoffs = ["wait_user", "wait_reassign", "wait_material", "wait_evidence", "quiet_wait"] as const
 const widened = ["wider_cadence", "conservative_widen", "monitor_cadence", "evidence_cadence"] as const
 
+/** How far the scheduler has backed off. */
 export interface Progress {
   /** Into the action's `minutes`. */
   readonly index: number
@@ -49,6 +51,7 @@ const widen = ({ memory, input }: { memory: Progress; input: { elapsed: boolean 
     ? { index: Math.min(memory.index + 1, 3), unchanged: Math.min(memory.unchanged + 1, unchangedLimit + 1) }
     : memory
 
+/** The scheduler table. `loopx machines show scheduler` prints its rules. */
 export const machine = Machine.make({
   name: "scheduler",
   summary: "Paces the polls of a heartbeat: quick while there is work, wider while nothing changes.",

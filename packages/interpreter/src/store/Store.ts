@@ -45,6 +45,7 @@ export interface StoreService {
   readonly changed: (goalId: string, seq: number) => Effect.Effect<void, Fault>
 }
 
+/** Where goals are kept. Every service needs it, and `Project.layer` provides it. */
 export class Store extends Context.Service<Store, StoreService>()("@loopx/interpreter/Store") {}
 
 /** The store together with what it stands on, which backups and health checks need. */

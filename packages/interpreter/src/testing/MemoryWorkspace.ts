@@ -9,12 +9,14 @@ import { isTest, protects } from "../workspace/Protection.ts"
 import { type Checkout, type Merge, Workspace } from "../workspace/Workspace.ts"
 import * as Trees from "./Trees.ts"
 
+/** A pretend commit. */
 export interface Commit {
   readonly id: string
   readonly message: string
   readonly paths: ReadonlyArray<string>
 }
 
+/** Reads and edits the pretend files. */
 export interface FilesService {
   /** `cwd` is the project folder unless it is given. */
   readonly read: (cwd?: string) => Effect.Effect<Trees.Tree>
@@ -26,6 +28,7 @@ export interface FilesService {
 /** A test's own way to the pretend files. */
 export class Files extends Context.Service<Files, FilesService>()("@loopx/interpreter/testing/Files") {}
 
+/** The pretend project. */
 export interface WorkspaceOptions {
   /** What the project folder holds at first. */
   readonly files?: Trees.Tree | undefined

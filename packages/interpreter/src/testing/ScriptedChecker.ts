@@ -5,6 +5,7 @@ import { Checker } from "../workspace/Checker.ts"
 import { Files } from "./MemoryWorkspace.ts"
 import type { Tree } from "./Trees.ts"
 
+/** Whether a command passes, and what it prints. */
 export type CheckAnswer = boolean | { readonly passed: boolean; readonly output: string }
 
 /** Answers for checks, acceptance commands and monitors. An effect can take time on the test clock, or time out. */
@@ -18,6 +19,7 @@ const shell: CheckScript = (command, files) => {
   return { passed: text !== undefined, output: text === undefined ? `No file ${path}` : program === "cat" ? text : "" }
 }
 
+/** A `Checker` that asks a script, and runs nothing. */
 export const layerChecker = (script: CheckScript = shell): Layer.Layer<Checker, never, Files> =>
   Layer.effect(
     Checker,

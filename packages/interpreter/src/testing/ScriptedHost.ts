@@ -8,6 +8,7 @@ import type { Workspace } from "../workspace/Workspace.ts"
 import { Files } from "./MemoryWorkspace.ts"
 import type { Edits } from "./Trees.ts"
 
+/** One call of the scripted host. */
 export interface HostCall {
   readonly request: TurnRequest
   /** Give it to a service to act as this turn's agent. */
@@ -18,6 +19,7 @@ export interface HostCall {
   readonly at: number
 }
 
+/** What a scripted agent knows and can do. */
 export interface ScriptedTurn extends HostCall {
   /** Changes pretend files in the turn's workspace. */
   readonly edit: (edits: Edits) => Effect.Effect<void>
@@ -25,6 +27,7 @@ export interface ScriptedTurn extends HostCall {
   readonly emit: (event: HostEvent) => Effect.Effect<void>
 }
 
+/** The services that a scripted agent may use. */
 export type ScriptServices = Store | Workspace | Checker | Files
 
 /** What the agent does in a turn. It ends as `completed` unless it fails, or emits an `end` event of its own. */

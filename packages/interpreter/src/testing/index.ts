@@ -35,11 +35,13 @@ export const layerStore: Layer.Layer<Store, Fault> = Sqlite.layerMemory
 /** The global registry, for this layer alone. */
 export const layerRegistry: Layer.Layer<Registry.Registry> = Registry.layerMemory
 
+/** The agent, the checks and the files of a test. */
 export interface Options extends WorkspaceOptions {
   readonly agent?: AgentScript | undefined
   readonly checks?: CheckScript | undefined
 }
 
+/** Everything that `layer` provides. */
 export type Services =
   | Store
   | Registry.Registry

@@ -20,12 +20,14 @@ import { finish, reopened, save } from "./Changes.ts"
 import { findWork } from "./Lifecycle.ts"
 import { permit } from "./Standing.ts"
 
+/** What came of a claim. */
 export interface Completion {
   readonly todo: Todo
   /** Inside a turn: the claim is noted, and loopx validates it when the turn ends. */
   readonly pending: boolean
 }
 
+/** What is offered to show that a todo is done. */
 export interface Claim {
   /** Files, commits or other references. */
   readonly evidence?: ReadonlyArray<string> | undefined
@@ -104,6 +106,7 @@ const noteClaim = Effect.fnUntraced(function* (
   return { todo, pending: true }
 })
 
+/** Validates a todo and completes it. Inside a turn it notes the claim, which is validated when the turn ends. */
 export const complete = Effect.fnUntraced(function* (
   caller: Caller,
   todoId: string,

@@ -23,6 +23,7 @@ export type Dossier = Listed & {
   readonly history: ReadonlyArray<Omit<Event, "records">>
 }
 
+/** A todo with its history. */
 export const dossier = (caller: Caller, id: string): Request<Dossier> =>
   inspect(caller, function* (view) {
     const todo = yield* find(view, id)

@@ -14,6 +14,7 @@ import { fresh, save } from "./Changes.ts"
 import { refuseCycle } from "./Condition.ts"
 import { create } from "./Drafts.ts"
 
+/** What a plan added. */
 export interface Imported {
   readonly added: ReadonlyArray<Todo>
   /** Items that an earlier import brought in. They are left as they are. */

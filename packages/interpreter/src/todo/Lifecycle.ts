@@ -37,6 +37,7 @@ export const findWork = Effect.fnUntraced(function* (tx: Transaction, todoId: st
   })
 })
 
+/** Moves a suggestion onto the list. */
 export const promote = (caller: Caller, todoId: string): Request<Todo> =>
   transact(caller, function* (tx) {
     const todo = yield* find(tx, todoId)
@@ -65,6 +66,7 @@ export const claim = (caller: Caller, todoId: string, agentId?: string): Request
     )
   })
 
+/** Frees a todo for any agent. */
 export const unclaim = (caller: Caller, todoId: string): Request<Todo> =>
   transact(caller, function* (tx) {
     const todo = yield* findWork(tx, todoId)
@@ -101,6 +103,7 @@ export const block = (caller: Caller, todoId: string, reason: string): Request<T
     return blocked
   })
 
+/** Puts a todo aside until a condition is met. */
 export const defer = (
   caller: Caller,
   todoId: string,
@@ -154,11 +157,13 @@ export const reopenIn = Effect.fnUntraced(function* (tx: Transaction, todo: Todo
   return saved
 })
 
+/** Opens a blocked, deferred or finished todo again. */
 export const reopen = (caller: Caller, todoId: string): Request<Todo> =>
   transact(caller, function* (tx) {
     return yield* reopenIn(tx, yield* findWork(tx, todoId))
   })
 
+/** A todo that was dropped, and the one that takes its place. */
 export interface Superseded {
   readonly todo: Todo
   readonly replacement: Todo | undefined

@@ -12,7 +12,8 @@ import * as Leases from "../turn/Leases.ts"
 import { isMet } from "./Condition.ts"
 import { type Types, machine } from "./TodoMachine.ts"
 
-export type State = Types["state"]
+/** The states of the todo table, which are finer than a todo's `status`. */
+export type State = (typeof machine)["initial"]["state"]
 export type Actor = "owner" | "agent" | "peer" | "bystander"
 
 export const stateOf = (view: View, todo: Todo, live: ReadonlyArray<Lease>): State => {

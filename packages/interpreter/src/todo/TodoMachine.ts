@@ -15,6 +15,7 @@ const pending = ["open", "claimed", "running"] as const
 const parked = ["blocked", "deferred", "resume_ready", "successor_replan"] as const
 const unfinished = [...pending, ...parked] as const
 
+/** The todo table. `loopx machines show todo` prints its rules. */
 export const machine = Machine.make({
   name: "todo",
   summary: "The life of one piece of work, from a suggestion to its archive.",

@@ -23,6 +23,7 @@ export type { Details } from "./Drafts.ts"
 export { importPlan, type Imported } from "./Import.ts"
 export { archive, block, claim, defer, promote, reopen, supersede, unclaim } from "./Lifecycle.ts"
 
+/** What `add` and `suggest` take. */
 export interface NewTodo extends Omit<Details, "decisionScope" | "globalGate"> {
   readonly text: string
   /** `user_action` and `blocker` are reminders for the owner: no agent runs them. Default: `advancement_task`. */
@@ -64,6 +65,7 @@ const draft = (caller: Caller, todo: NewTodo, suggested: boolean): Request<Todo>
     return added
   })
 
+/** Puts a todo on the list. */
 export const add = (caller: Caller, todo: NewTodo): Request<Todo> => draft(caller, todo, false)
 
 /** Records an idea. It joins the list when the owner promotes it. */
@@ -74,6 +76,7 @@ const harmless: ReadonlySet<string> = new Set(["priority", "no_followup", "actio
 /** What it may also change on its own. */
 const ownWords: ReadonlySet<string> = new Set([...harmless, "text", "context", "depends_on", "waits_for"])
 
+/** Changes the details that are given. An agent may change fewer of them than the owner. */
 export const update = (caller: Caller, todoId: string, details: Details): Request<Todo> =>
   transact(caller, function* (tx) {
     const todo = yield* find(tx, todoId)
@@ -123,12 +126,14 @@ export const listed = Effect.fnUntraced(function* (
   return all
 })
 
+/** One todo, with its state. */
 export const get = (caller: Caller, todoId: string): Request<Listed> =>
   inspect(caller, function* (view) {
     const todo = yield* find(view, todoId)
     return (yield* listed(view, [todo]))[0] ?? { ...todo, state: stateOf(view, todo, []) }
   })
 
+/** Which todos to list. */
 export interface Filter {
   /** Gates, monitors and archived todos too. */
   readonly all?: boolean | undefined

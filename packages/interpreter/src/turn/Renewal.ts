@@ -25,6 +25,7 @@ export const liveTurn = Effect.fnUntraced(function* (
   return lease ? { turn, lease } : yield* turnIsOver({ ...turn, outcome: "abandoned" })
 })
 
+/** A lease after its renewal, and the cap that the turn has reached, if any. */
 export interface Renewed {
   /** The cap that is used up, if any. The harness should then stop its agent and settle the turn as `over_budget`. */
   readonly cap_reached: "money" | "tokens" | "time" | null

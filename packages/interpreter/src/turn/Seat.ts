@@ -20,6 +20,7 @@ import type { Report } from "./Judgement.ts"
 import { type Opened, decideAfresh, open } from "./Opening.ts"
 import { holding } from "./Renewal.ts"
 
+/** How an agent takes its turns. */
 export interface Options {
   /** False works in place, with no branch and no commits. */
   readonly commit?: boolean | undefined
@@ -65,6 +66,7 @@ export interface Idle {
   readonly waitMs: number
 }
 
+/** Something that loopx did between turns, without an agent. */
 export type Chore =
   | { readonly type: "polled"; readonly poll: Monitors.Poll }
   | { readonly type: "accepted"; readonly check: CheckResult }

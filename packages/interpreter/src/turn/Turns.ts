@@ -22,6 +22,7 @@ import * as Seat from "./Seat.ts"
 export type { Report } from "./Judgement.ts"
 export type { Renewed } from "./Renewal.ts"
 
+/** How a harness takes a turn. */
 export interface BeginOptions extends Seat.Options {
   /**
    * This process stays to `renew` the lease at least every half minute, and to settle the turn. If it dies, the todo is
@@ -30,6 +31,7 @@ export interface BeginOptions extends Seat.Options {
   readonly attended?: boolean | undefined
 }
 
+/** The verdict, and the turn if one has begun. */
 export type Begun = { readonly verdict: Verdict } & (
   | { readonly turn: null }
   | {
@@ -108,6 +110,7 @@ export const settle = Effect.fnUntraced(function* (asking: Caller, turnId: strin
   )
 }, Effect.withSpan("loopx.settle"))
 
+/** Which turns to list. */
 export interface Filter {
   readonly todoId?: string | undefined
   /** Default 100. */
@@ -123,6 +126,7 @@ export const list = (caller: Caller, filter: Filter = {}): Request<ReadonlyArray
     return yield* view.turns({ ...filter, todoId: todo?.todo_id })
   })
 
+/** One turn, live or settled. */
 export const get = (caller: Caller, turnId: string): Request<Turn> =>
   inspect(caller, function* (view) {
     return yield* findTurn(view, turnId)

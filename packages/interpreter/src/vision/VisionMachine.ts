@@ -39,6 +39,7 @@ const drift = (when: (facts: ReviewFacts) => boolean, because: string) =>
     because,
   }) as const
 
+/** The vision table. `loopx machines show vision` prints its rules. */
 export const machine = Machine.make({
   name: "vision",
   summary: "Notices when a plan has run out or drifted, and requires a replan before anything goes quiet.",

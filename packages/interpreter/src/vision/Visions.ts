@@ -17,6 +17,7 @@ import * as Budgets from "./Budgets.ts"
 import { isInForce, obligationId, review } from "./Review.ts"
 import { type Types, machine } from "./VisionMachine.ts"
 
+/** An agent's vision, and whether it calls for a replan. */
 export interface Standing {
   readonly agent_id: string
   /** The stored state, or `replan_required` when a trigger has fired. */
@@ -56,6 +57,7 @@ export const standingOf = Effect.fnUntraced(function* (view: View, agentId: stri
   }
 })
 
+/** The vision of the caller's agent, or of the only one. */
 export const get = (caller: Caller): Request<Standing> =>
   inspect(caller, function* (view) {
     return yield* standingOf(view, caller.agentId)
@@ -106,6 +108,7 @@ const seed = Effect.fnUntraced(function* (
   return yield* keep(tx, agent, { state, packet, objective: tx.goal.objective }, "vision_set", interpretation)
 })
 
+/** What an agent reports about its direction. */
 export interface Refresh {
   /** Whose vision, when the owner writes it. Default: the caller's, or the only agent's. */
   readonly agentId?: string | undefined
@@ -265,6 +268,7 @@ const move =
       )
     })
 
+/** A move of the vision of `agentId`: by default the caller's agent, or the only one. */
 export type Move = (caller: Caller, options?: { readonly agentId?: string | undefined }) => Request<Standing>
 
 /** Proposes a change to the vision. It is advice until the owner adopts it. */
@@ -272,7 +276,11 @@ export const dream: (
   caller: Caller,
   options: { readonly agentId?: string | undefined; readonly dream: string },
 ) => Request<Standing> = move("vision_dream", () => ({ _tag: "Dream" }))
+/** Takes up a proposed change. Only the owner may. */
 export const adopt: Move = move("vision_adopt", (caller) => ({ _tag: "Adopt", byOwner: caller.agentId === undefined }))
+/** Drops a proposed change. */
 export const dismiss: Move = move("vision_dismiss", () => ({ _tag: "Dismiss" }))
+/** Ends a vision that another is to replace. */
 export const supersede: Move = move("vision_supersede", () => ({ _tag: "Supersede" }))
+/** Ends a vision that is no longer needed. */
 export const retire: Move = move("vision_retire", () => ({ _tag: "Retire" }))

@@ -2,6 +2,7 @@
 import { Context, type Effect, Schema } from "effect"
 import type { Fault } from "@loopx/core"
 
+/** How a command ended. */
 export const CheckResult = Schema.Struct({
   command: Schema.String,
   /** Null when the command ran out of time. */
@@ -16,6 +17,7 @@ export type CheckResult = typeof CheckResult.Type
 
 export const passed = (result: CheckResult): boolean => result.exit_code === 0
 
+/** A command for the `Checker` to run. */
 export interface CheckRequest {
   readonly command: string
   readonly cwd: string
@@ -24,6 +26,7 @@ export interface CheckRequest {
   readonly env?: Readonly<Record<string, string>>
 }
 
+/** Runs checks, acceptance commands and monitors. Provide your own to run them elsewhere, such as in a container. */
 export class Checker extends Context.Service<
   Checker,
   { readonly run: (request: CheckRequest) => Effect.Effect<CheckResult, Fault> }

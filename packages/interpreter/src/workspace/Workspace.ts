@@ -104,4 +104,5 @@ export interface WorkspaceService {
   ) => Result<Rollback>
 }
 
+/** The project's files, as turns see and keep them. */
 export class Workspace extends Context.Service<Workspace, WorkspaceService>()("@loopx/interpreter/Workspace") {}
