@@ -5,7 +5,7 @@ import { once } from "node:events"
 import * as fs from "node:fs"
 import { type AddressInfo, createServer } from "node:net"
 import { tmpdir } from "node:os"
-import { dirname, join, resolve } from "node:path"
+import { join, resolve } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 
 /** PostgreSQL refuses to run as root. */
@@ -18,6 +18,12 @@ const systemPrograms = () => {
     : undefined
 }
 
+const install = (prefix: string) => {
+  const create = ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", "postgresql"]
+  if (spawnSync("micromamba", create, { stdio: ["ignore", 2, 2] }).status !== 0)
+    throw new Error("These tests need PostgreSQL: install its server, or put micromamba on the PATH.")
+}
+
 const condaPrograms = async () => {
   const prefix = resolve(import.meta.dirname, "../../.toolchain/postgresql")
   const [ready, busy] = [`${prefix}.ready`, `${prefix}.installing`]
@@ -28,13 +34,12 @@ const condaPrograms = async () => {
       await sleep(200)
       continue
     }
-    const channel = ["--override-channels", "-c", "conda-forge"]
-    const { status } = spawnSync("micromamba", ["create", "-y", "-q", "-p", prefix, ...channel, "postgresql"], {
-      stdio: ["ignore", 2, 2],
-    })
-    if (status === 0) fs.writeFileSync(ready, "")
-    fs.rmdirSync(busy)
-    if (status !== 0) throw new Error("These tests need PostgreSQL: install its server, or put micromamba on the PATH.")
+    try {
+      install(prefix)
+      fs.writeFileSync(ready, "")
+    } finally {
+      fs.rmdirSync(busy)
+    }
   }
   return join(prefix, "bin")
 }
@@ -56,9 +61,9 @@ export const startPostgres = async ({ fsync = false } = {}) => {
   fs.writeFileSync(passwordFile, password, { mode: 0o644 })
   if (serverUser) for (const path of [root, passwordFile]) fs.chownSync(path, serverUser.uid, serverUser.gid)
   const asServer = { ...serverUser, cwd: root, env: { PATH: "/usr/bin:/bin", LC_ALL: "C", TZ: "UTC" } }
-  // The server's user cannot reach into a checkout under root's home.
+  // The server's user cannot reach into a checkout under root's home, and an installation knows its own path.
   if (serverUser && spawnSync(join(programs, "postgres"), ["--version"], asServer).error) {
-    fs.cpSync(dirname(programs), join(root, "programs"), { recursive: true, verbatimSymlinks: true })
+    install(join(root, "programs"))
     programs = join(root, "programs", "bin")
   }
   const access = ["--username=loopx", "--auth=scram-sha-256", `--pwfile=${passwordFile}`]
