@@ -95,6 +95,23 @@ describe("LOOPX_DATABASE_URL", () => {
     expect(existsSync(join(box.dir, ".loopx"))).toBe(false)
   })
 
+  it("leaves no state folder behind a refused start", () => {
+    const box = sandbox({ LOOPX_DATABASE_URL: server.database() })
+    expect(box.error(["connect", "Ship", "--goal-id", "../x"]).status).toBe(2)
+    expect(existsSync(join(box.dir, ".loopx"))).toBe(false)
+  })
+
+  it("alone loads the driver", () => {
+    const box = sandbox()
+    box.write({
+      "spy.cjs": `process.on("exit", () => console.error(Object.keys(require.cache).some((file) =>
+        file !== __filename && require("fs").readFileSync(file, "utf8").includes("SCRAM-SHA-256"))))`,
+    })
+    const loads = (url?: string) =>
+      box.run(["connect", "Ship"], { env: { NODE_OPTIONS: "--require ./spy.cjs", LOOPX_DATABASE_URL: url } }).stderr
+    expect([loads(), loads(server.database())]).toEqual(["false\n", "true\n"])
+  })
+
   it("is asked for when it is missing, and no empty store is made", () => {
     const box = sandbox()
     box.json(["connect", "Ship"], { env: { LOOPX_DATABASE_URL: server.database() } })

@@ -52,7 +52,7 @@ export default write("connect", {
           Effect.provideService(DryRun, dryRun),
         )
       // A rehearsal comes first, so that a refusal leaves no state folder behind.
-      if (!input.dryRun && !(yield* Project.locate()).exists) yield* connect(true)
+      if (!input.dryRun && !(yield* Project.locate(".", { create: true })).exists) yield* connect(true)
       return yield* connect(input.dryRun)
     }),
   text: (goal) => {

@@ -46,19 +46,19 @@ export const databaseUrl: Effect.Effect<Redacted.Redacted | undefined> = Effect.
 
 /**
  * `LOOPX_STATE_DIR` if it is set, else the nearest `.loopx`, else where one would be made. It creates nothing.
- * With a shared database there is always a project: failing a `.loopx`, it is the repository that holds `cwd`.
+ * With a shared database no `.loopx` is needed: unless one is to be made, the repository that holds `cwd` is the project.
  */
 export const locate = Effect.fnUntraced(function* (
   cwd = ".",
   { create }: Pick<Options, "create"> = {},
 ): Effect.fn.Return<Location.Location & { readonly exists: boolean }, Fault> {
   const named = yield* variable("LOOPX_STATE_DIR")
-  const shared = (yield* databaseUrl) !== undefined
+  const anywhere = !create && (yield* databaseUrl) !== undefined
   return yield* onDisk(cwd, () => {
     const location = named
       ? { root: dirname(resolve(named)), stateDir: resolve(named) }
-      : (Location.find(resolve(cwd), shared && !create) ?? Location.at(resolve(cwd)))
-    return { ...location, exists: shared || Location.exists(location) }
+      : (Location.find(resolve(cwd), anywhere) ?? Location.at(resolve(cwd)))
+    return { ...location, exists: anywhere || Location.exists(location) }
   })
 })
 
