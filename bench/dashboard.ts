@@ -50,6 +50,7 @@ const fill = Effect.fnUntraced(function* (size: number) {
           number,
           agent_id: "main",
           kind: "deliver",
+          title: todo.text,
           todo_id: id("todo", number + (number % 2)),
           action: "normal_run",
           started_at: at,

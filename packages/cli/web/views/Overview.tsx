@@ -37,7 +37,7 @@ const Figures = ({ goal }: OfGoal): VNode => {
       <div>
         <dt>Todos done</dt>
         <dd>
-          <b>{count(counts.done)}</b> of {count(counts.done + counts.open)}
+          <b>{count(counts.done)}</b> {counts.done + counts.open > 0 && `of ${count(counts.done + counts.open)}`}
           <Progress goal={goal} />
           <span class="legend">
             {earned.map((grade) => (
@@ -82,7 +82,7 @@ const Now = ({ goal }: OfGoal): VNode => (
             </span>
           </p>
           {turn ? (
-            <a href={turnLink(goal.goal_id, turn.turn_id)}>{titleOf(turn)}</a>
+            <a href={turnLink(goal.goal_id, turn.turn_id)}>{titleOf({ ...turn, title: turn.text })}</a>
           ) : should_run && next_command ? (
             <Command line={next_command} />
           ) : (

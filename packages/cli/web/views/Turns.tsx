@@ -11,8 +11,6 @@ import { clock, day, duration, grades, money, outcomes, shortId } from "../words
 import type { OfGoal } from "./Controls.tsx"
 import { TurnDetail } from "./TurnDetail.tsx"
 
-type Entry = Projections.Timeline["turns"][number]
-
 const kinds: Record<Turn["kind"], string> = {
   deliver: "Work on a todo",
   plan: "Plan what comes next",
@@ -20,8 +18,8 @@ const kinds: Record<Turn["kind"], string> = {
   merge: "Merge a reviewed change",
 }
 
-export const titleOf = (turn: { readonly text?: string | null; readonly kind: Turn["kind"] }): string =>
-  turn.text ?? kinds[turn.kind]
+export const titleOf = (turn: { readonly title?: string | null; readonly kind: Turn["kind"] }): string =>
+  turn.title ?? kinds[turn.kind]
 
 /** What a reader should notice about a turn before opening it. */
 export const Marks = ({ turn }: { readonly turn: Turn }): VNode => (
@@ -50,7 +48,7 @@ export const Marks = ({ turn }: { readonly turn: Turn }): VNode => (
   </span>
 )
 
-const Row = ({ goal, turn, wanted }: OfGoal & { readonly turn: Entry; readonly wanted: boolean }): VNode => {
+const Row = ({ goal, turn, wanted }: OfGoal & { readonly turn: Turn; readonly wanted: boolean }): VNode => {
   const [open, setOpen] = useState(wanted)
   const usage = turn.usage ?? goal.running.find(({ turn_id }) => turn_id === turn.turn_id)?.usage
   return (

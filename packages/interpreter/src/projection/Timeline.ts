@@ -1,10 +1,8 @@
 /** A goal's turns and its journal, a page at a time. */
-import { Effect, Schema } from "effect"
-import { Text } from "@loopx/core"
+import { Schema } from "effect"
 import { type Request, inspect } from "../goal/Authority.ts"
 import * as Check from "../input/Check.ts"
 import { Event } from "../records/Event.ts"
-import { text } from "../records/Fields.ts"
 import { Turn } from "../records/Turn.ts"
 import type { Caller } from "../store/Transaction.ts"
 import { find } from "../todo/Changes.ts"
@@ -12,8 +10,8 @@ import { find } from "../todo/Changes.ts"
 /** A page of a goal's turns. */
 export const Timeline = Schema.Struct({
   seq: Schema.Int,
-  /** Newest first. `text` is the start of the todo's. */
-  turns: Schema.Array(Schema.Struct({ ...Turn.fields, text })),
+  /** Newest first. */
+  turns: Schema.Array(Turn),
   /** The `before` that gives the next page. */
   next: Schema.NullOr(Schema.Int),
 })
@@ -33,12 +31,7 @@ export const timeline = (caller: Caller, { todoId, before, limit = 20 }: Timelin
   inspect(caller, function* (view) {
     const only = yield* Check.given(todoId, (id) => find(view, id))
     const found = yield* view.turns({ todoId: only?.todo_id, before, limit: limit + 1 })
-    const turns = yield* Effect.forEach(found.slice(0, limit), (turn) =>
-      Effect.map(Check.given(turn.todo_id, view.todo), (todo) => ({
-        ...turn,
-        text: todo && Text.oneLine(todo.text, 200),
-      })),
-    )
+    const turns = found.slice(0, limit)
     return { seq: view.seq, turns, next: (found.length > limit && turns.at(-1)?.number) || null }
   })
 

@@ -44,12 +44,12 @@ test("spend tells validated from wasted, and its window lets go of what is old",
   expect(points.at(-4).window.tokens).toEqual(split(10, 10))
 })
 
-test("the timeline pages back to the first turn, with each todo's text", function* () {
+test("the timeline pages back to the first turn", function* () {
   yield* Runner.run({ ...owner, maxTurns: 3 })
   const first = yield* Projections.timeline(owner, { limit: 2 })
-  expect(first).toMatchObject({ turns: [{ number: 3, text: "Todo 1" }, { number: 2 }], next: 2 })
+  expect(first).toMatchObject({ turns: [{ number: 3, title: "Todo 1" }, { number: 2 }], next: 2 })
   expect(yield* Projections.timeline(owner, { limit: 2, before: first.next })).toMatchObject({
-    turns: [{ number: 1, text: "Todo 0" }],
+    turns: [{ number: 1, title: "Todo 0" }],
     next: null,
   })
 })
