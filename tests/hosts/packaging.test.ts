@@ -3,21 +3,24 @@ import { basename, delimiter, join } from "node:path"
 import { beforeAll, describe, expect, it } from "vitest"
 import { repoRoot, type Sandbox, sandbox } from "../support/cli.ts"
 import { dashboardLink } from "../support/dashboard.ts"
+import { examples } from "../support/examples.ts"
 import { copyCheckout, hostsBin, manifests, pack, succeeded, tarballName } from "../support/packing.ts"
 
 const cli = manifests.find(({ name }) => name === "@loopx/cli")
 const libraries = manifests.filter((manifest) => manifest !== cli)
 
-/** What every installed CLI must do: a command line, and what it prints. One that serves is stopped once it has. */
+/** What every installed CLI must do: a command line, and what it prints. */
 const commandLines: ReadonlyArray<readonly [string, RegExp]> = [
   ["--version", new RegExp(`^${cli.version}\n`)],
   ["--help", /EXAMPLES/],
   ["machines list", /^release /m],
+  ["demo --format json", /"stopped": ?"goal_closed"/],
 ]
 
 /** What a new TypeScript project must compile and run against the installed libraries, and what each prints. */
 const programs: ReadonlyArray<readonly [string, RegExp]> = [
   ["tests/hosts/fixtures/consumer.ts", /^rejected version-drift$/m],
+  ["examples/harness.ts", examples["harness.ts"]],
 ]
 
 const packed = sandbox()
@@ -35,20 +38,11 @@ const installAndUse = async (...source: Array<string>) => {
   const box = sandbox()
   const prefix = join(box.home, "npm")
   install(box, "--global", "--prefix", prefix, ...source)
-  const env = { PATH: [join(prefix, "bin"), box.env.PATH].join(delimiter) }
-  for (const [line, expected] of commandLines) {
-    const { child, waitFor, exited } = box.start(join(prefix, "bin/loopx"), line.split(" "), { env })
-    const ended = await Promise.race([exited, waitFor(expected).then(() => undefined)])
-    if (ended === undefined) child.kill("SIGTERM")
-    else expect(succeeded(ended)).toMatch(expected)
-    await exited
-  }
-  return { box, loopx: join(prefix, "bin/loopx"), installed: join(prefix, "lib/node_modules") }
-}
+  const loopx = join(prefix, "bin/loopx")
+  // The checkout's loopx is on the sandbox's PATH too, and must not be the one that the demo's agent finds.
+  const env = { PATH: [join(prefix, "bin"), box.env.PATH].join(delimiter), TMPDIR: box.root }
+  for (const [line, expected] of commandLines) expect(succeeded(box.exec(loopx, line.split(" "), { env }))).toMatch(expected)
 
-describe("the CLI", () => {
-  it("installs from its tarball alone, with no registry, and serves the whole dashboard", async () => {
-    const { box, loopx, installed } = await installAndUse("--offline", tarball(cli))
     succeeded(box.exec(loopx, ["connect", "--objective", "Ship it"]))
     const [, origin, token] = await box.start(loopx, ["dashboard", "--port", "0", "--no-open"]).waitFor(dashboardLink)
     const fetched = async (path: string) => {
@@ -60,6 +54,12 @@ describe("the CLI", () => {
     await fetched(/\/layout-[\w-]+\.js/.exec(await fetched("/main.js"))![0])
     await fetched(/\/\w+\.woff2/.exec(await fetched("/main.css"))![0])
     expect(JSON.parse(await fetched("/api/status")).goals).toMatchObject([{ goal_id: "ship-it" }])
+  return join(prefix, "lib/node_modules")
+}
+
+describe("the CLI", () => {
+  it("installs from its tarball alone, with no registry", async () => {
+    const installed = await installAndUse("--offline", tarball(cli))
     const notices = readFileSync(join(installed, cli.name, "dist/THIRD-PARTY-NOTICES.txt"), "utf8")
     for (const name of ["preact", "@dagrejs/dagre", "@fontsource-variable/inter"])
       expect(notices).toContain(`== ${name} ==`)
@@ -79,9 +79,11 @@ describe("the tarballs", () => {
     expect(cli.dependencies).toBeUndefined()
   })
 
-  it.each(manifests)("$name has a sound manifest, its licence and no path of this machine", (manifest) => {
+  it.each(manifests)("$name has a sound manifest, its licence, a README and no path of this machine", (manifest) => {
     succeeded(packed.exec(hostsBin("publint"), ["run", "--strict", tarball(manifest)]))
     expect(succeeded(packed.exec("tar", ["-tzf", tarball(manifest)]))).toContain("package/LICENSE\n")
+    const readme = succeeded(packed.exec("tar", ["-xzOf", tarball(manifest), "package/README.md"]))
+    expect(readme.split("\n")[0]).toBe(`# ${manifest.name}`)
     expect(succeeded(packed.exec("tar", ["-xzOf", tarball(manifest)])).includes(`${repoRoot}/packages`)).toBe(false)
   })
 
@@ -106,18 +108,25 @@ describe("a new TypeScript project", () => {
       types: ["node"],
       typeRoots: [join(repoRoot, "node_modules/@types")],
     }
+    const sources = [...programs.map(([file]) => file), ...Object.keys(examples).map((name) => `examples/${name}`)]
     project.write({
       "package.json": JSON.stringify({ private: true, type: "module" }),
       "tsconfig.json": JSON.stringify({ compilerOptions, include: ["src"] }),
       "src/every-export.ts": specifiers.map((name, index) => `export * as m${index} from "${name}"\n`).join(""),
-      ...Object.fromEntries(programs.map(([file]) => [`src/${basename(file)}`, readFileSync(join(repoRoot, file))])),
+      ...Object.fromEntries(sources.map((file) => [`src/${basename(file)}`, readFileSync(join(repoRoot, file))])),
     })
-    install(project, "--ignore-scripts", ...libraries.map(tarball))
+    const platform = `@effect/platform-node@${cli.devDependencies["@effect/platform-node"]}`
+    install(project, "--ignore-scripts", platform, ...libraries.map(tarball))
     succeeded(project.exec(join(repoRoot, "node_modules/.bin/tsc"), []))
   })
 
   it("imports every export, with only the dependencies that the packages declare", () => {
     succeeded(project.exec(process.execPath, ["out/every-export.js"]))
+  })
+
+  it("cannot import the internal entry point", () => {
+    const { stderr } = project.exec(process.execPath, ["--eval", 'import("@loopx/interpreter/internal")'])
+    expect(stderr).toContain("ERR_PACKAGE_PATH_NOT_EXPORTED")
   })
 
   it.each(programs)("runs %s", (file, expected) => {
