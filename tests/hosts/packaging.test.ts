@@ -1,5 +1,5 @@
 import { readFileSync, readdirSync } from "node:fs"
-import { basename, delimiter, join } from "node:path"
+import { delimiter, join } from "node:path"
 import { beforeAll, describe, expect, it } from "vitest"
 import { repoRoot, type Sandbox, sandbox } from "../support/cli.ts"
 import { dashboardLink } from "../support/dashboard.ts"
@@ -21,7 +21,18 @@ const commandLines: ReadonlyArray<readonly [string, RegExp]> = [
 const programs: ReadonlyArray<readonly [string, RegExp]> = [
   ["tests/hosts/fixtures/consumer.ts", /^rejected version-drift$/m],
   ["examples/harness.ts", examples["harness.ts"]],
+  ["packages/core/README.md", /^open\n$/],
+  ["packages/guard/README.md", /^block\n$/],
+  ["packages/interpreter/README.md", /^normal_run\n$/],
 ]
+
+const moduleOf = (file: string) => file.replace(/\W/g, "-")
+
+/** A program's text, or a README's first block of it. */
+const sourceOf = (file: string) => {
+  const text = readFileSync(join(repoRoot, file), "utf8")
+  return file.endsWith(".md") ? /```ts\n([^]*?)```/.exec(text)![1] : text
+}
 
 const packed = sandbox()
 const tarball = (manifest) => join(packed.dir, "dist", tarballName(manifest))
@@ -113,7 +124,7 @@ describe("a new TypeScript project", () => {
       "package.json": JSON.stringify({ private: true, type: "module" }),
       "tsconfig.json": JSON.stringify({ compilerOptions, include: ["src"] }),
       "src/every-export.ts": specifiers.map((name, index) => `export * as m${index} from "${name}"\n`).join(""),
-      ...Object.fromEntries(sources.map((file) => [`src/${basename(file)}`, readFileSync(join(repoRoot, file))])),
+      ...Object.fromEntries(sources.map((file) => [`src/${moduleOf(file)}.ts`, sourceOf(file)])),
     })
     const platform = `@effect/platform-node@${cli.devDependencies["@effect/platform-node"]}`
     install(project, "--ignore-scripts", platform, ...libraries.map(tarball))
@@ -130,6 +141,6 @@ describe("a new TypeScript project", () => {
   })
 
   it.each(programs)("runs %s", (file, expected) => {
-    expect(succeeded(project.exec(process.execPath, [`out/${basename(file, ".ts")}.js`]))).toMatch(expected)
+    expect(succeeded(project.exec(process.execPath, [`out/${moduleOf(file)}.js`]))).toMatch(expected)
   })
 })
