@@ -39,32 +39,33 @@ const tarball = (manifest) => join(packed.dir, "dist", tarballName(manifest))
 beforeAll(() => void pack(packed))
 
 /** Dependencies come from the registry, so this npm keeps the developer's own settings and cache. */
-const install = (box: Sandbox, ...args: Array<string>) => {
+const install = async (box: Sandbox, ...args: Array<string>) => {
   const own = Object.entries(process.env).filter(([key]) => !/^npm_(?:config_.*prefix|package|lifecycle)/.test(key))
   const flags = ["--prefer-offline", "--no-audit", "--no-fund"]
-  succeeded(box.exec("npm", ["install", ...flags, ...args], { env: Object.fromEntries(own) }))
+  succeeded(await box.start("npm", ["install", ...flags, ...args], { env: Object.fromEntries(own), input: "" }).exited)
 }
 
 const installAndUse = async (...source: Array<string>) => {
   const box = sandbox()
   const prefix = join(box.home, "npm")
-  install(box, "--global", "--prefix", prefix, ...source)
+  await install(box, "--global", "--prefix", prefix, ...source)
   const loopx = join(prefix, "bin/loopx")
   // The checkout's loopx is on the sandbox's PATH too, and must not be the one that the demo's agent finds.
   const env = { PATH: [join(prefix, "bin"), box.env.PATH].join(delimiter), TMPDIR: box.root }
-  for (const [line, expected] of commandLines) expect(succeeded(box.exec(loopx, line.split(" "), { env }))).toMatch(expected)
+  for (const [line, expected] of commandLines)
+    expect(succeeded(box.exec(loopx, line.split(" "), { env }))).toMatch(expected)
 
-    succeeded(box.exec(loopx, ["connect", "--objective", "Ship it"]))
-    const [, origin, token] = await box.start(loopx, ["dashboard", "--port", "0", "--no-open"]).waitFor(dashboardLink)
-    const fetched = async (path: string) => {
-      const response = await fetch(origin + path, { headers: { authorization: `Bearer ${token}` } })
-      expect(response.status, path).toBe(200)
-      return response.text()
-    }
-    expect(await fetched("/")).toContain("/main.js")
-    await fetched(/\/layout-[\w-]+\.js/.exec(await fetched("/main.js"))![0])
-    await fetched(/\/\w+\.woff2/.exec(await fetched("/main.css"))![0])
-    expect(JSON.parse(await fetched("/api/status")).goals).toMatchObject([{ goal_id: "ship-it" }])
+  succeeded(box.exec(loopx, ["connect", "--objective", "Ship it"]))
+  const [, origin, token] = await box.start(loopx, ["dashboard", "--port", "0", "--no-open"]).waitFor(dashboardLink)
+  const fetched = async (path: string) => {
+    const response = await fetch(origin + path, { headers: { authorization: `Bearer ${token}` } })
+    expect(response.status, path).toBe(200)
+    return response.text()
+  }
+  expect(await fetched("/")).toContain("/main.js")
+  await fetched(/\/layout-[\w-]+\.js/.exec(await fetched("/main.js"))![0])
+  await fetched(/\/\w+\.woff2/.exec(await fetched("/main.css"))![0])
+  expect(JSON.parse(await fetched("/api/status")).goals).toMatchObject([{ goal_id: "ship-it" }])
   return join(prefix, "lib/node_modules")
 }
 
@@ -76,7 +77,8 @@ describe("the CLI", () => {
       expect(notices).toContain(`== ${name} ==`)
   })
 
-  it("installs from a git URL", { timeout: 240_000 }, async () => {
+  // npm installs every development dependency and builds, which takes minutes on a busy machine.
+  it("installs from a git URL", { timeout: 600_000 }, async () => {
     const repository = sandbox()
     copyCheckout(repository)
     await installAndUse(`git+file://${repository.dir}`)
@@ -109,7 +111,7 @@ describe("a new TypeScript project", () => {
     Object.keys(exports).flatMap((subpath) => (subpath !== "./internal" ? [name + subpath.slice(1)] : [])),
   )
 
-  beforeAll(() => {
+  beforeAll(async () => {
     const compilerOptions = {
       module: "nodenext",
       strict: true,
@@ -127,7 +129,7 @@ describe("a new TypeScript project", () => {
       ...Object.fromEntries(sources.map((file) => [`src/${moduleOf(file)}.ts`, sourceOf(file)])),
     })
     const platform = `@effect/platform-node@${cli.devDependencies["@effect/platform-node"]}`
-    install(project, "--ignore-scripts", platform, ...libraries.map(tarball))
+    await install(project, "--ignore-scripts", platform, ...libraries.map(tarball))
     succeeded(project.exec(join(repoRoot, "node_modules/.bin/tsc"), []))
   })
 
