@@ -1,4 +1,5 @@
 /** Which turns are live. A turn is live from its beginning until it is settled, and its lease says for how long. */
+import { readlinkSync } from "node:fs"
 import { hostname } from "node:os"
 import { Context, Effect, Predicate } from "effect"
 import type { Holder, Lease } from "../records/Turn.ts"
@@ -19,10 +20,19 @@ const exists = (pid: number): boolean => {
   }
 }
 
+/** Containers and sandboxes may share a host name and still not see each other's processes. */
+const processTable = (): string => {
+  try {
+    return readlinkSync("/proc/self/ns/pid")
+  } catch {
+    return ""
+  }
+}
+
 /** Who this process is, and which other processes still run. */
 export const Presence: Context.Reference<PresenceService> = Context.Reference("@loopx/interpreter/Presence", {
   defaultValue: (): PresenceService => {
-    const self = { machine: hostname(), pid: process.pid }
+    const self = { machine: `${hostname()} ${processTable()}`.trimEnd(), pid: process.pid }
     return { self, mayBeAlive: ({ machine, pid }) => machine !== self.machine || exists(pid) }
   },
 })
