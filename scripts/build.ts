@@ -29,7 +29,11 @@ const bundle = async (entry: string, output: OutputOptions): Promise<void> => {
     },
     output: { comments: false, minify: true, ...output },
   })
-  bundled.push(...result.output.flatMap((file) => (file.type === "chunk" ? file.moduleIds : [])))
+  const modules = result.output.flatMap((file) => (file.type === "chunk" ? file.moduleIds : []))
+  // Only a `Schema` that is kept whole brings this in, and every command then starts a tenth slower.
+  if (modules.some((id) => id.endsWith("internal/schema/toEncoderXml.js")))
+    throw new Error(`${entry} holds all of Schema. Write \`Schema.String\`, and do not destructure or pass \`Schema\`.`)
+  bundled.push(...modules)
 }
 
 if (process.argv.includes("--clean")) {
@@ -47,6 +51,8 @@ rmSync(dist, { recursive: true, force: true })
 const commonJs: OutputOptions = {
   format: "cjs",
   strict: true,
+  // `bin/load.js` gives the chunks a `require` and no `import()`.
+  dynamicImportInCjs: false,
   entryFileNames: "[name].cjs",
   chunkFileNames: "[name].cjs",
 }

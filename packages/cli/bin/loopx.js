@@ -41,12 +41,13 @@ const hideSqliteWarning = () => {
 const start = () => {
   const main = join(__dirname, "..", "dist", "main.cjs")
   if (!existsSync(main)) return stop("loopx is not built yet. Run `npm run build` in its checkout.")
-  require("module").enableCompileCache()
   hideSqliteWarning()
   // A host runs its hook around every tool call, so hooks have a small bundle of their own.
   const hook = join(__dirname, "..", "dist", "hook", "main.cjs")
   const isHook = args[0] === "hook" && args.length > 1 && !args.includes("--help") && !args.includes("-h")
-  require(isHook ? hook : main)
+  const hasSubcommands = ["quota", "todo", "turn", "gate", "hook"].includes(args[0])
+  const command = args.slice(0, hasSubcommands ? 2 : 1).filter((word) => /^[a-z][a-z-]*$/.test(word))
+  require("./load.js")(isHook ? hook : main, command.join(" "))
 }
 
 const [major, minor] = process.versions.node.split(".").map(Number)

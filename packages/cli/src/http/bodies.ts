@@ -2,7 +2,9 @@
 import * as Records from "@loopx/interpreter"
 import { Schema } from "effect"
 
-const { String: string, Finite: number, Boolean: boolean } = Schema
+const string = Schema.String
+const number = Schema.Finite
+const boolean = Schema.Boolean
 export const text = Schema.optionalKey(string)
 const list = Schema.optionalKey(Schema.Array(string))
 const amount = Schema.optionalKey(number)

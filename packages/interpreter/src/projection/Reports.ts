@@ -15,7 +15,7 @@ import { Freshness } from "./Freshness.ts"
 import { PublicTodo, publicText, publicTodo } from "./Public.ts"
 import { Counts, type GoalStatus, Grades, Need, Phase, Spending, status, statusIn } from "./Status.ts"
 
-const { String: string } = Schema
+const string = Schema.String
 const maybe = Schema.NullOr(string)
 const heading = {
   goal_id: string,

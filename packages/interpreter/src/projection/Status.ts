@@ -20,7 +20,8 @@ import * as Leases from "../turn/Leases.ts"
 import { Freshness, check, freshnessOf } from "./Freshness.ts"
 import type { Facts } from "./ProjectionMachine.ts"
 
-const { Finite: number, String: string } = Schema
+const number = Schema.Finite
+const string = Schema.String
 const maybe = Schema.NullOr(string)
 const brief = { todo_id: string, text: string }
 
