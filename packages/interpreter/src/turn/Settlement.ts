@@ -18,11 +18,15 @@ import * as Consequences from "./Consequences.ts"
 import { type Findings, type Judgement, type Landing, type Report, blocks, judge } from "./Judgement.ts"
 import * as Leases from "./Leases.ts"
 
+/** Far above any real turn's, and low enough that the ledger's sums stay exact. */
+const mostTokens = 1e12
+const mostDollars = 100_000
+
 /** Totals only rise, so a report that comes twice or late counts once. */
 export const usageSoFar = (tx: Transaction, turn: Turn, { usage }: Lease, told: Report["usage"] = {}): Usage => ({
-  input_tokens: Math.max(usage.input_tokens, told.input_tokens ?? 0),
-  output_tokens: Math.max(usage.output_tokens, told.output_tokens ?? 0),
-  cost_usd: Math.max(usage.cost_usd, told.cost_usd ?? 0),
+  input_tokens: Math.max(usage.input_tokens, Math.min(Math.round(told.input_tokens ?? 0), mostTokens)),
+  output_tokens: Math.max(usage.output_tokens, Math.min(Math.round(told.output_tokens ?? 0), mostTokens)),
+  cost_usd: Math.max(usage.cost_usd, Math.min(told.cost_usd ?? 0, mostDollars)),
   time_ms: Math.max(usage.time_ms, tx.now - Date.parse(turn.started_at)),
 })
 

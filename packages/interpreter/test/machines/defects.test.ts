@@ -143,3 +143,12 @@ scenario("a goal that waits on a person calls no model for a week, and wakes at 
     expect(yield* Fiber.join(running)).toMatchObject({ turns: 1, stopped: "goal_closed" })
   }).pipe(Effect.provide(Layer.fresh(Testing.layerHost(delivers()))))
 })
+
+scenario("absurd usage stops the run at the cap, and leaves the store readable", function* () {
+  yield* add()
+  const usage = { type: "usage", input_tokens: 1.5, output_tokens: 1e30, cost_usd: 1e300 } as const
+  expect(yield* run(({ emit }) => emit(usage))).toMatchObject({
+    stopped: "throttled_skip",
+    turns: [{ usage: { input_tokens: 2, output_tokens: 1e12, cost_usd: 100_000 } }],
+  })
+})
