@@ -16,7 +16,7 @@ import * as Leases from "../turn/Leases.ts"
 import { isInForce, obligationId, review } from "../vision/Review.ts"
 import * as Budget from "./Budget.ts"
 import * as Frontier from "./Frontier.ts"
-import { Action, type Facts, type Types, callsForTurn, machine } from "./QuotaMachine.ts"
+import { Action, type Facts, type Types, callsForTurn, machine, mostPutOff } from "./QuotaMachine.ts"
 
 /** What the one who asks brings to a turn. */
 export interface Ask {
@@ -54,6 +54,7 @@ const focusOf = (goal: Goal): Facts["focus"] => {
   const threshold = surfaceThreshold(goal) ?? Infinity
   const streak = goal.surface_streak ?? 0
   if ((goal.blocked_streak ?? 0) >= 2) return "blocked_streak"
+  if ((goal.put_off_streak ?? 0) >= mostPutOff) return "put_off_streak"
   if (streak < threshold) return "none"
   // Recovery gets as many turns again as it took to reach the floor.
   return goal.must_advance !== undefined && streak < 2 * threshold ? "outcome_floor_recoverable" : "outcome_floor"

@@ -3,6 +3,8 @@ import { Schema } from "effect"
 import { Machine } from "@loopx/core"
 import { Advice, advise, askOwner, illegal, yes } from "../Rules.ts"
 
+export const mostPutOff = 10
+
 export const Facts = Schema.Struct({
   paused: yes,
   closed: yes,
@@ -16,7 +18,7 @@ export const Facts = Schema.Struct({
   workspaceFree: yes,
   /** `taken`: another agent is planning already. */
   replan: Schema.Literals(["none", "required", "successor", "taken"]),
-  focus: Schema.Literals(["none", "blocked_streak", "outcome_floor", "outcome_floor_recoverable"]),
+  focus: Schema.Literals(["none", "blocked_streak", "put_off_streak", "outcome_floor", "outcome_floor_recoverable"]),
   /** The kind of the best work that nothing holds. */
   work: Schema.Literals(["none", "todo", "resumed", "check_repair", "bridge", "observation"]),
   /** An open gate, which by then is known not to hold the work. */
@@ -143,6 +145,8 @@ const precedence = [
     "The goal needs a plan."),
   decide("blocked-streak", (f) => f.focus === "blocked_streak", "focus_wait", "focus_wait_skip",
     "Two todos in a row were blocked, so more turns would likely be wasted.", "loopx inbox"),
+  decide("put-off-streak", (f) => f.focus === "put_off_streak" && f.chore !== "acceptance", "focus_wait", "focus_wait_skip",
+    `${mostPutOff} turns deferred or dropped their todo, with nothing delivered in between.`, "loopx resume"),
   decide("floor-recovery", (f) => f.focus === "outcome_floor_recoverable" && f.work !== "none", "focus_wait",
     "outcome_floor_recovery", "Recent turns only touched the surface, so this one has to advance the named outcome."),
   decide("outcome-floor", (f) => f.focus !== "none" && f.chore !== "acceptance", "focus_wait", "focus_wait_skip",

@@ -80,6 +80,8 @@ export const Goal = Schema.Struct({
   /** The goal's check was failing before an attempt began. */
   red_check: Schema.optional(Schema.Struct({ gate_id: Schema.String, repair_todo_id: text, output: Schema.String })),
   blocked_streak: count,
+  /** Turns since the last delivery in which the agent deferred or dropped the todo that it was given. */
+  put_off_streak: count,
   surface_streak: count,
 })
 export type Goal = typeof Goal.Type

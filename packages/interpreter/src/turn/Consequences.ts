@@ -126,8 +126,15 @@ export const deliveryOutcomeOf = (
       : "surface_only"
     : turn.delivery_outcome
 
+/** Such a turn uses up neither a slot nor an attempt, so it needs a bound of its own. */
+const putsOff = ({ outcome, writebacks = [] }: Turn): boolean =>
+  outcome === "released" &&
+  writebacks.some((kind) => kind === "todo_defer" || kind === "todo_supersede")
+
 /** The goal with its streaks brought up to date, if they change. */
-export const forGoal = (goal: Goal, { outcome, kind, grade, delivery_outcome }: Turn): Goal | undefined => {
+export const forGoal = (goal: Goal, turn: Turn): Goal | undefined => {
+  const { outcome, kind, grade, delivery_outcome } = turn
+  if (putsOff(turn)) return { ...goal, put_off_streak: (goal.put_off_streak ?? 0) + 1 }
   if (outcome === "blocked") return { ...goal, blocked_streak: (goal.blocked_streak ?? 0) + 1 }
   if (kind !== "deliver" || grade === undefined) return undefined
   const counted = surfaceThreshold(goal) !== undefined && delivery_outcome !== undefined
@@ -136,8 +143,8 @@ export const forGoal = (goal: Goal, { outcome, kind, grade, delivery_outcome }: 
     : isSurface(delivery_outcome)
       ? (goal.surface_streak ?? 0) + 1
       : undefined
-  return goal.blocked_streak || surface_streak !== goal.surface_streak
-    ? { ...goal, blocked_streak: undefined, surface_streak }
+  return goal.blocked_streak || goal.put_off_streak || surface_streak !== goal.surface_streak
+    ? { ...goal, blocked_streak: undefined, put_off_streak: undefined, surface_streak }
     : undefined
 }
 

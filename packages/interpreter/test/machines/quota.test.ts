@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import type { LoopxError } from "@loopx/core"
 import { Gates, Goals, Machines, Monitors, Quota, Todos, Turns } from "../../src/index.ts"
-import { Files, type Services } from "../../src/testing/index.ts"
+import { type AgentScript, Files, type Services } from "../../src/testing/index.ts"
 import { delivers, idles, once, run } from "./agents.ts"
 import {
   type Scenario,
@@ -118,6 +118,17 @@ table(Machines.quota, (row) => {
     })
     yield* answer(Gates.approve)
     yield* verdictIs("eligible scoped_user_gate_fallback todo_001")
+  })
+  row("an agent cannot put its work off for ever", "quota_check > put-off-streak > focus_wait", function* () {
+    yield* add()
+    const putsOff: AgentScript = ({ caller, todoId }) =>
+      Effect.flatMap(add({}, caller), (next) => Todos.defer(caller, todoId, { resumeWhen: `todo_done:${next}` }))
+    yield* run(putsOff, { maxTurns: 9 })
+    yield* once(delivers())
+    const { stopped, turns } = yield* run(putsOff)
+    expect([stopped, turns.length]).toEqual(["focus_wait_skip", 10])
+    yield* Goals.resume(owner)
+    expect((yield* run(delivers())).stopped).toBe("goal_closed")
   })
   row(
     "three turns on the surface reach the floor",
