@@ -184,7 +184,7 @@ export const run = Effect.fnUntraced(function* (
     const resting = notBefore - (yield* Clock.currentTimeMillis)
     for (const seat of resting > 0 ? [] : seats) {
       if (busy.has(seat) || failure || turns >= maxTurns) continue
-      const step = yield* Seat.next(seat, onEvent)
+      const step = yield* Seat.next(seat, onEvent, idle.length > 0)
       if (step.opened === undefined) idle.push(step)
       else yield* launch(seat, step)
     }

@@ -80,6 +80,7 @@ const isAt = (desk: Desk.Desk | undefined, place: Place): desk is Desk.Desk =>
 const attempt = (
   seat: Seat,
   choresDoneAt: number | undefined,
+  polled: boolean,
 ): Request<
   (Taken | (Idle & { place: Place; first: "desk" | "poll" | "accept" | "recheck" | undefined })) & {
     abandoned: ReadonlyArray<Turn>
@@ -93,10 +94,12 @@ const attempt = (
     const place = Places.placeOf(tx.goal, agent.agent_id, Places.modeFor(tx.goal, scene.agents.length, options.commit))
     // Acceptance spends nothing, so a goal that has used its last slot can still close.
     const mayAccept = facts.chore === "acceptance" && !facts.busy && facts.workspaceFree
+    const mayDoChores = choresDoneAt !== tx.seq && !facts.paused && !facts.closed
+    const pollsDue = mayDoChores && frontier.polls.length > 0
     const chore =
-      choresDoneAt === tx.seq || facts.paused || facts.closed
+      !mayDoChores
         ? undefined
-        : frontier.polls.length > 0
+        : pollsDue && !polled
           ? "poll"
           : mayAccept
             ? "accept"
@@ -115,20 +118,22 @@ const attempt = (
     }
     const { interval_minutes, wake_at } = verdict.scheduler_hint
     const waitMs = Math.min(
-      (interval_minutes ?? Infinity) * 60_000,
+      pollsDue ? 0 : (interval_minutes ?? Infinity) * 60_000,
       wake_at === null ? Infinity : Date.parse(wake_at) - tx.now,
     )
     seat.ack = ackOf(verdict.scheduler_hint, seat.ack, tx.at)
     return { verdict, abandoned, seq: tx.seq, waitMs, place, first: chore ?? (decision.shouldRun ? "desk" : undefined) }
   })
 
+/** It polls once at most, and not at all if `polled`: slow monitors come due again during each other's polls. */
 export const next = Effect.fnUntraced(function* (
   seat: Seat,
   onChore: (chore: Chore) => Effect.Effect<void>,
+  polled = false,
 ): Effect.fn.Return<Taken | Idle, LoopxError, Needs> {
   let choresDoneAt: number | undefined
   while (true) {
-    const step = yield* Telemetry.decision(seat.caller.goalId, attempt(seat, choresDoneAt), ({ verdict }) => verdict)
+    const step = yield* Telemetry.decision(seat.caller.goalId, attempt(seat, choresDoneAt, polled), ({ verdict }) => verdict)
     for (const turn of step.abandoned) yield* Telemetry.countTurn(seat.caller.goalId, turn)
     if (step.opened !== undefined || step.first === undefined) {
       // A check that passed just now says nothing after a wait.
@@ -138,6 +143,7 @@ export const next = Effect.fnUntraced(function* (
     }
     if (step.first !== "desk") choresDoneAt = step.seq
     if (step.first === "poll") {
+      polled = true
       for (const poll of yield* Monitors.poll(seat.caller)) yield* onChore({ type: "polled", poll })
       continue
     }

@@ -152,3 +152,16 @@ scenario("absurd usage stops the run at the cap, and leaves the store readable",
     turns: [{ usage: { input_tokens: 2, output_tokens: 1e12, cost_usd: 100_000 } }],
   })
 })
+
+scenario(
+  "monitors that take longer than their cadence neither starve the work nor keep a run from ending",
+  function* () {
+    for (const text of ["CI", "Staging"]) yield* Monitors.add(owner, { text, command: "slow", cadenceMs: 1000 })
+    yield* add()
+    expect(yield* run(delivers(), { agentIds: ["main", "peer"] })).toMatchObject({
+      outcomes: "delivered",
+      stopped: "monitor_poll",
+    })
+  },
+  { ...withPeer, checks: () => Effect.as(TestClock.adjust("2 seconds"), true) },
+)
