@@ -128,15 +128,34 @@ const pendingFollowUp = Effect.fnUntraced(function* (view: View, monitor: Monito
   return (yield* Leases.survey(view)).live.some((lease) => lease.todo_id === todo.todo_id) ? undefined : todo
 })
 
-/** `hash` is left out when there is no result to compare. */
+/** `hash` is what later results are compared with. It is left out when this one gives nothing to compare. */
+interface Sighting {
+  readonly result: string
+  readonly hash: string | undefined
+  readonly compared: "first" | "same" | "different" | "unreadable"
+}
+
+const sightingOf = ({ result_hash }: Monitor, result: string, hash: string | undefined): Sighting => ({
+  result,
+  hash,
+  compared:
+    hash === undefined ? "unreadable" : result_hash === undefined ? "first" : result_hash === hash ? "same" : "different",
+})
+
+/** A command's output is compared only with its own earlier output, and somebody's words with the text last shown. */
+const reportedOf = (monitor: Monitor, result: string): Sighting => {
+  if (monitor.command === undefined) return sightingOf(monitor, result, digest(result))
+  const last = monitor.last_result
+  const compared = last === undefined ? "first" : last === Text.tail(result, 1000) ? "same" : "different"
+  return { result, hash: undefined, compared }
+}
+
 const recordPoll = Effect.fnUntraced(function* (
   tx: Transaction,
-  todoId: string,
-  hash: string | undefined,
-  result: string,
+  todo: Todo & { monitor: Monitor },
+  { result, hash, compared }: Sighting,
   declaredMaterial: boolean,
 ): Checks<Poll> {
-  const todo = yield* findMonitor(tx, todoId)
   const { monitor } = todo
   const condition = `monitor_changed:${todo.todo_id}`
   const waiters = yield* tx.linked(condition)
@@ -146,14 +165,7 @@ const recordPoll = Effect.fnUntraced(function* (
     isFinished(todo) ? "expired" : "due",
     {
       _tag: "Poll",
-      result:
-        hash === undefined
-          ? "unreadable"
-          : monitor.result_hash === undefined
-            ? "first"
-            : monitor.result_hash === hash
-              ? "same"
-              : "different",
+      result: compared,
       declaredMaterial,
       watchOnly: monitor.watch_only === true,
       awaited: waiters.length > 0 && monitor.on_change === undefined,
@@ -172,7 +184,7 @@ const recordPoll = Effect.fnUntraced(function* (
         })
       : undefined
   const unchanged =
-    changed || (hash !== undefined && monitor.result_hash === undefined) ? 0 : (monitor.consecutive_no_change ?? 0) + 1
+    changed || compared === "first" ? 0 : (monitor.consecutive_no_change ?? 0) + 1
   const polled: Monitor = {
     ...monitor,
     next_due_at: iso(tx.now + monitor.cadence_ms),
@@ -209,7 +221,8 @@ export const report = (
 ): Request<Poll> =>
   transact(caller, function* (tx) {
     const result = Text.redact(yield* Check.text(seen.result, "result"))
-    return yield* recordPoll(tx, todoId, digest(result), result, seen.material === true)
+    const todo = yield* findMonitor(tx, todoId)
+    return yield* recordPoll(tx, todo, reportedOf(todo.monitor, result), seen.material === true)
   })
 
 /** Ends the monitors that have expired, and gives those to poll. */
@@ -271,9 +284,8 @@ export const poll = Effect.fnUntraced(function* (
       // Another runner polled it meanwhile, or it was closed.
       if (current.monitor.last_checked_at !== monitor.last_checked_at || isFinished(current)) return []
       const shown = result.exit_code ? `${result.output}\n(exit ${result.exit_code})` : result.output
-      return [
-        yield* recordPoll(tx, todo_id, result.exit_code === null ? undefined : result.digest, shown.trim(), false),
-      ]
+      const hash = result.exit_code === null ? undefined : result.digest
+      return [yield* recordPoll(tx, current, sightingOf(current.monitor, shown.trim(), hash), false)]
     })
     polls.push(...recorded)
   }

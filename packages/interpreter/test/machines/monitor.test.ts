@@ -124,3 +124,17 @@ scenario("a replaced monitor hands its waiters on", function* () {
   yield* shows("green")
   yield* todoIs(id, { state: "resume_ready" })
 })
+
+scenario(
+  "a result given by hand does not make the command's next poll a change",
+  function* () {
+    const id = yield* watch()
+    yield* Monitors.poll(owner, id)
+    expect(yield* Monitors.report(owner, id, { result: "pending" })).toMatchObject({ changed: false })
+    expect(yield* Monitors.report(owner, id, { result: "It is stuck" })).toMatchObject({ changed: true })
+    expect(yield* Monitors.poll(owner, id)).toMatchObject([{ changed: false }])
+    yield* (yield* Files).edit({ ci: "green" })
+    expect(yield* Monitors.poll(owner, id)).toMatchObject([{ changed: true }])
+  },
+  { files: { ci: "pending" } },
+)
