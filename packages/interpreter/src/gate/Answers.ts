@@ -158,22 +158,28 @@ const answerAtLarge = Effect.fnUntraced(function* (
   })
   const changed =
     instead === undefined ? [] : [yield* create(tx, fresh(tx, { text: instead, predecessor_todo_id: gate.todo_id }))]
-  // A standing approval stays on the goal, where a later rejection can take it back.
-  if (scope === undefined || (stands && approved)) return changed
+  if (scope === undefined) return changed
   for (const todo of yield* tx.linked(Link.needsScope(scope))) {
-    const covered = todo.required_decision_scopes?.some((need) => Scope.covers(scope, need))
+    const need = todo.required_decision_scopes?.find((each) => Scope.covers(scope, each))
     if (
-      !covered ||
+      need === undefined ||
       todo.status === "suggested" ||
       (agent_id !== undefined && (todo.claimed_by ?? agent_id) !== agent_id)
     )
       continue
-    const reason = `The owner rejected ${scope} in ${gate.todo_id}.`
-    changed.push(
-      yield* approved
-        ? save(tx, consumed(todo, scope), { kind: "todo_update", summary: `${scope} was granted.` })
-        : save(tx, { ...reopened(todo), status: "blocked", reason }, { kind: "todo_block", summary: reason }),
-    )
+    // A standing approval stays on the goal, where a later rejection can take it back.
+    const granted = stands ? todo : consumed(todo, scope)
+    if (!approved) {
+      const reason = `The owner rejected ${scope} in ${gate.todo_id}.`
+      // A todo that is blocked for another cause keeps that one.
+      if (todo.status === "blocked") continue
+      const blocked: Todo = { ...reopened(todo), status: "blocked", reason, denied: need }
+      changed.push(yield* save(tx, blocked, { kind: "todo_block", summary: reason }))
+    } else if (todo.status === "blocked" && todo.denied !== undefined && Scope.covers(scope, todo.denied)) {
+      changed.push(yield* reopenIn(tx, granted))
+    } else if (!stands) {
+      changed.push(yield* save(tx, granted, { kind: "todo_update", summary: `${scope} was granted.` }))
+    }
   }
   return changed
 })

@@ -70,6 +70,8 @@ export const Todo = Schema.Struct({
   updated_at: Instant,
   /** Why it is blocked, deferred or superseded. */
   reason: text,
+  /** The scope or capability whose refusal blocks it. */
+  denied: text,
   archived: flag,
 
   claimed_by: text,

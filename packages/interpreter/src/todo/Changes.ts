@@ -81,6 +81,7 @@ export const reopened = (todo: Todo): Todo => ({
   ...todo,
   status: "open",
   reason: undefined,
+  denied: undefined,
   resume_when: undefined,
   resume_ready_at: undefined,
 })

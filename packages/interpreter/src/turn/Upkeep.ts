@@ -44,7 +44,7 @@ const mend = Effect.fnUntraced(function* (
       const reason = `It needs ${need}. ${rule.observation}`
       return yield* save(
         tx,
-        { ...reopened(todo), status: "blocked", reason },
+        { ...reopened(todo), status: "blocked", reason, denied: need },
         { kind: "todo_block", summary: reason, rule },
       )
     }

@@ -165,8 +165,14 @@ table(Machines.gate, (row) => {
       yield* verdictIs(`eligible normal_run ${id}`)
       yield* Gates.reject(owner, yield* ask({ decisionScope: "production:goal:*" }))
       yield* todoIs(id, { status: "blocked" })
-      yield* needing(deploy)
+      const later = yield* needing(deploy)
       yield* verdictIs("waiting blocked_wait")
+      const stuck = yield* needing(deploy)
+      yield* Todos.block(owner, stuck, "The server is gone.")
+      expect((yield* run(delivers())).outcomes).toBe("")
+      const { changed } = yield* Gates.approve(owner, yield* ask({ decisionScope: "production:goal:*" }))
+      expect(changed).toMatchObject([id, later].map((todo_id) => ({ todo_id, status: "open" })))
+      yield* todoIs(stuck, { status: "blocked" })
     },
   )
   row(
