@@ -40,6 +40,7 @@ const remarks = (todo: Shown): string => {
   const finished = todo.status === "done" || todo.status === "superseded"
   return [
     kinds[todo.task_class],
+    todo.rolled_back && "rolled back",
     todo.archived && "archived",
     todo.superseded_by && `by ${todo.superseded_by}`,
     ...(finished

@@ -119,7 +119,7 @@ const openSuccessor = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, 
   const ids = [heir.todo_id]
   yield* save(
     tx,
-    { ...todo, successor_todo_ids: union(todo.successor_todo_ids, ids) },
+    { ...todo, rolled_back: true, successor_todo_ids: union(todo.successor_todo_ids, ids) },
     { kind: "todo_update", summary: `Rolled back. ${heir.todo_id} takes it up.` },
   )
   for (const dependent of yield* tx.linked(Link.dependsOn(todo.todo_id))) {

@@ -139,7 +139,13 @@ const sightingOf = ({ result_hash }: Monitor, result: string, hash: string | und
   result,
   hash,
   compared:
-    hash === undefined ? "unreadable" : result_hash === undefined ? "first" : result_hash === hash ? "same" : "different",
+    hash === undefined
+      ? "unreadable"
+      : result_hash === undefined
+        ? "first"
+        : result_hash === hash
+          ? "same"
+          : "different",
 })
 
 /** A command's output is compared only with its own earlier output, and somebody's words with the text last shown. */
@@ -183,8 +189,7 @@ const recordPoll = Effect.fnUntraced(function* (
           created_by: todo.created_by,
         })
       : undefined
-  const unchanged =
-    changed || compared === "first" ? 0 : (monitor.consecutive_no_change ?? 0) + 1
+  const unchanged = changed || compared === "first" ? 0 : (monitor.consecutive_no_change ?? 0) + 1
   const polled: Monitor = {
     ...monitor,
     next_due_at: iso(tx.now + monitor.cadence_ms),

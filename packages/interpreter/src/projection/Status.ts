@@ -143,7 +143,7 @@ const deliveredIn = Effect.fnUntraced(function* (view: View, limit: number): Ste
     for (const { todo_id, grade, turn_id = null } of page) {
       if (todo_id === undefined || !grade || delivered.has(todo_id) || delivered.size === wanted) continue
       const todo = yield* view.todo(todo_id)
-      if (todo?.status !== "done" || todo.task_class !== "advancement_task") continue
+      if (todo?.status !== "done" || todo.rolled_back || todo.task_class !== "advancement_task") continue
       const completed_at = todo.completed_at ?? todo.updated_at
       delivered.set(todo_id, { ...briefOf(todo), grade: todo.grade ?? grade, completed_at, turn_id })
     }

@@ -111,6 +111,8 @@ export const Todo = Schema.Struct({
   review: Schema.optional(Review),
   grade: Schema.optional(Grade),
   completed_at: Schema.optional(Instant),
+  /** Its delivery was taken back. */
+  rolled_back: flag,
   evidence_id: text,
 
   decision_scope: text,

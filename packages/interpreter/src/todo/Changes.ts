@@ -73,6 +73,7 @@ export const startingOver = (todo: Todo): Todo => ({
   review: undefined,
   grade: undefined,
   completed_at: undefined,
+  rolled_back: undefined,
   superseded_by: undefined,
   archived: undefined,
 })

@@ -128,8 +128,7 @@ export const deliveryOutcomeOf = (
 
 /** Such a turn uses up neither a slot nor an attempt, so it needs a bound of its own. */
 const putsOff = ({ outcome, writebacks = [] }: Turn): boolean =>
-  outcome === "released" &&
-  writebacks.some((kind) => kind === "todo_defer" || kind === "todo_supersede")
+  outcome === "released" && writebacks.some((kind) => kind === "todo_defer" || kind === "todo_supersede")
 
 /** The goal with its streaks brought up to date, if they change. */
 export const forGoal = (goal: Goal, turn: Turn): Goal | undefined => {

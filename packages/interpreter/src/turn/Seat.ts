@@ -96,16 +96,15 @@ const attempt = (
     const mayAccept = facts.chore === "acceptance" && !facts.busy && facts.workspaceFree
     const mayDoChores = choresDoneAt !== tx.seq && !facts.paused && !facts.closed
     const pollsDue = mayDoChores && frontier.polls.length > 0
-    const chore =
-      !mayDoChores
-        ? undefined
-        : pollsDue && !polled
-          ? "poll"
-          : mayAccept
-            ? "accept"
-            : action === "health_repair_wait" && !seat.rechecked
-              ? "recheck"
-              : undefined
+    const chore = !mayDoChores
+      ? undefined
+      : pollsDue && !polled
+        ? "poll"
+        : mayAccept
+          ? "accept"
+          : action === "health_repair_wait" && !seat.rechecked
+            ? "recheck"
+            : undefined
     if (decision.shouldRun && chore === undefined && isAt(desk, place)) {
       const opened = yield* open(tx, decision, { mode: place.mode, workspace: desk.shared, host: options.host, holder })
       return {
@@ -133,7 +132,11 @@ export const next = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Taken | Idle, LoopxError, Needs> {
   let choresDoneAt: number | undefined
   while (true) {
-    const step = yield* Telemetry.decision(seat.caller.goalId, attempt(seat, choresDoneAt, polled), ({ verdict }) => verdict)
+    const step = yield* Telemetry.decision(
+      seat.caller.goalId,
+      attempt(seat, choresDoneAt, polled),
+      ({ verdict }) => verdict,
+    )
     for (const turn of step.abandoned) yield* Telemetry.countTurn(seat.caller.goalId, turn)
     if (step.opened !== undefined || step.first === undefined) {
       // A check that passed just now says nothing after a wait.

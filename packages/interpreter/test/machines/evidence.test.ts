@@ -188,6 +188,7 @@ table(Machines.evidence, (row) => {
         status: "open",
         validation_command: checked.validationCommand,
       })
+      yield* todoIs("todo_001", { status: "done", rolled_back: true })
       yield* refused("already_rolled_back", Facts.rollback(owner, turn_id))
       expect([yield* files, yield* spentSlots]).toEqual([{}, 1])
       expect(yield* chain).toEqual(["validated_snapshot", "mutation_anchor", "rollback"])
