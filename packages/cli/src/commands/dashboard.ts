@@ -1,10 +1,10 @@
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
-import { ownerOnly } from "../http/Tokens.ts"
 import { dashboardFlags } from "../http/flags.ts"
 import { serve } from "../http/server.ts"
 import * as Output from "../shell/Output.ts"
 import { command, optional, repeated } from "../shell/command.ts"
+import { ownerOnly } from "../shell/project.ts"
 
 export default command("dashboard", {
   description: "Open a live page of what needs you and what was done. It also serves the HTTP API, until you stop it.",

@@ -1,9 +1,10 @@
-import { InvalidInput, type LoopxError } from "@loopx/core"
+import type { LoopxError } from "@loopx/core"
 import { Explain } from "@loopx/interpreter"
 import { Effect, Option } from "effect"
 import { Argument, Flag } from "effect/cli"
 import { command, optional, toggle } from "../shell/command.ts"
 import * as Output from "../shell/Output.ts"
+import { badUsage } from "../shell/flags.ts"
 import { callerFlags, withGoal } from "../shell/project.ts"
 import { section } from "../views/status.ts"
 
@@ -53,8 +54,7 @@ export default command("explain", {
     ...asking
   }): Effect.Effect<Explain.Explanation | Explain.MachineStates, LoopxError> => {
     if ([id, todoId, turnId, machines || undefined].filter((each) => each !== undefined).length > 1) {
-      const hint = "Give one todo, one turn or --machines."
-      return Effect.fail(new InvalidInput({ code: "bad_usage", problem: "Several things are named.", hint }))
+      return badUsage("Several things are named.", "Give one todo, one turn or --machines.")
     }
     if (machines) return withGoal(asking, Explain.machines)
     const turn = id?.startsWith("turn") ? id : turnId

@@ -28,6 +28,23 @@ const listEverywhere = (goalId: string | undefined): Effect.Effect<void, Fault, 
     )
   })
 
+const answerHere = Effect.fnUntraced(function* (goalId: string | undefined, onlyList: boolean) {
+  const all = yield* goalId === undefined ? everyQuestion : Gates.list({ goalId })
+  const questions = all.filter(({ asking }) => asking)
+  const several = (yield* Goals.list).length > 1
+  const ownerIsThere = process.stdin.isTTY && process.stdout.isTTY && identity({}).agentId === undefined
+  if (ownerIsThere && !onlyList && questions.length > 0 && (yield* Output.Format) === "text") {
+    const { interview } = yield* Effect.promise(() => import("../control/interview.ts"))
+    return yield* interview(questions, several)
+  }
+  yield* Output.print({ questions, deferred: all.length - questions.length }, ({ deferred }) =>
+    lines(
+      describeQuestions(questions, several),
+      deferred > 0 && `${plural(deferred, "deferred question")}: loopx gate list`,
+    ),
+  )
+})
+
 export default command("inbox", {
   description:
     "Answer the open questions of every goal. On a terminal it asks them one by one; otherwise it lists them.",
@@ -38,25 +55,5 @@ export default command("inbox", {
     ...globalFlag,
   },
   run: ({ list, goalId, global }) =>
-    global
-      ? listEverywhere(goalId)
-      : Effect.gen(function* () {
-          const goals = (yield* Goals.list).map((goal) => goal.goal_id)
-          const all = (yield* Effect.forEach(goalId === undefined ? goals : [goalId], (id) =>
-            Gates.list({ goalId: id }),
-          )).flat()
-          const questions = all.filter(({ asking }) => asking)
-          const several = goals.length > 1
-          const ownerIsThere = process.stdin.isTTY && process.stdout.isTTY && identity({}).agentId === undefined
-          if (ownerIsThere && !list && questions.length > 0 && (yield* Output.Format) === "text") {
-            const { interview } = yield* Effect.promise(() => import("../control/interview.ts"))
-            return yield* interview(questions, several)
-          }
-          yield* Output.print({ questions, deferred: all.length - questions.length }, ({ deferred }) =>
-            lines(
-              describeQuestions(questions, several),
-              deferred > 0 && `${plural(deferred, "deferred question")}: loopx gate list`,
-            ),
-          )
-        }).pipe(Effect.provide(Project.layerStore())),
+    global ? listEverywhere(goalId) : Effect.provide(answerHere(goalId, list), Project.layerStore()),
 })

@@ -8,7 +8,7 @@ import { Argument, Flag } from "effect/cli"
 import * as Delivery from "../notify/Delivery.ts"
 import * as Webhooks from "../notify/Webhooks.ts"
 import { command, group, repeated } from "../shell/command.ts"
-import { spelledFlag, textFlag } from "../shell/flags.ts"
+import { badUsage, spelledFlag, textFlag } from "../shell/flags.ts"
 import * as Output from "../shell/Output.ts"
 import { callerFlags, withGoal, writeFlags } from "../shell/project.ts"
 
@@ -59,11 +59,10 @@ const set = command("set", {
       input,
       Effect.fnUntraced(function* (caller) {
         if ((input.webhook === undefined) === (input.command === undefined)) {
-          return yield* new InvalidInput({
-            code: "bad_usage",
-            problem: "A channel is either a webhook or a command.",
-            hint: "Give one of --webhook URL and --command CMD.",
-          })
+          return yield* badUsage(
+            "A channel is either a webhook or a command.",
+            "Give one of --webhook URL and --command CMD.",
+          )
         }
         const address = input.webhook === "-" ? yield* Effect.promise(() => readAll(process.stdin)) : input.webhook
         const url = address === undefined ? undefined : yield* Webhooks.parse(address)

@@ -1,16 +1,15 @@
 import { resolve } from "node:path"
-import { InvalidInput, type LoopxError } from "@loopx/core"
+import type { LoopxError } from "@loopx/core"
 import { Project, type Store } from "@loopx/interpreter"
-import { Projections } from "@loopx/interpreter/internal"
+import { Projections, dollars, gradeCounts, plural, spentInWindow } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { command, group, optional, toggle } from "../shell/command.ts"
 import * as Output from "../shell/Output.ts"
+import { badUsage } from "../shell/flags.ts"
 import type { Platform } from "../shell/platform.ts"
 import { goalFlag, withGoal } from "../shell/project.ts"
 import { needLines, phases, progress, section } from "../views/status.ts"
-
-const { dollars, gradeCounts, plural, spending } = Projections.Words
 
 const changeLines = (change: Projections.ReviewPacket["changes"][number]): ReadonlyArray<string> => {
   const { todo_id, turn_id, text, grade, outcome, commit, diff, checks, cautions } = change
@@ -53,7 +52,7 @@ const review = command("review-packet", {
       ...section("Read with care", changes.filter(({ cautions }) => cautions.length > 0).flatMap(changeLines)),
       ...section("Changes", changes.filter(({ cautions }) => cautions.length === 0).flatMap(changeLines)),
       "",
-      `Spent in the last ${plural(quota.window_hours, "hour")}: ${spending(quota)}`,
+      spentInWindow(quota),
     ].join("\n"),
 })
 
@@ -122,7 +121,7 @@ const markdown = command("markdown", {
       Effect.fnUntraced(function* (caller): Effect.fn.Return<Exported, LoopxError, Store | Platform> {
         if ((watch && check) || ((watch || check) && output === undefined)) {
           const problem = "--watch and --check each need --output, and exclude each other."
-          return yield* new InvalidInput({ code: "bad_usage", problem, hint: "Give --output FILE and one of them." })
+          return yield* badUsage(problem, "Give --output FILE and one of them.")
         }
         if (output === undefined) return { markdown: yield* Projections.markdown(caller) }
         const sink = Projections.markdownSink(caller, resolve(output))

@@ -1,8 +1,9 @@
-import { InvalidInput, type LoopxError } from "@loopx/core"
+import type { LoopxError } from "@loopx/core"
 import { Project, Projections } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { command, optional } from "../shell/command.ts"
+import { badUsage } from "../shell/flags.ts"
 import type { Platform } from "../shell/platform.ts"
 import { goalFlag, withGoal } from "../shell/project.ts"
 import { type Everywhere, everywhere, globalFlag, unreachableLines } from "../views/everywhere.ts"
@@ -54,12 +55,7 @@ export default command("status", {
   run: Effect.fnUntraced(function* ({ goalId, global, limit }): Effect.fn.Return<Shown, LoopxError, Platform> {
     const all = Projections.status({ limit })
     if (global) {
-      if (goalId !== undefined)
-        return yield* new InvalidInput({
-          code: "bad_usage",
-          problem: "--global covers every goal.",
-          hint: "Leave out --goal-id.",
-        })
+      if (goalId !== undefined) return yield* badUsage("--global covers every goal.", "Leave out --goal-id.")
       const { found, unreachable } = yield* everywhere(Effect.map(all, ({ goals }) => goals))
       return { goals: found, unreachable }
     }

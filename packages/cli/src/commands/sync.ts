@@ -1,13 +1,11 @@
 import { Effect } from "effect"
+import { listed } from "@loopx/interpreter/internal"
 import * as Settings from "../lark/Settings.ts"
 import * as Sync from "../lark/Sync.ts"
 import { command, group } from "../shell/command.ts"
 import { textFlag } from "../shell/flags.ts"
 import { layerClient } from "../shell/http.ts"
 import { dryRunFlag, goalFlag, withGoal } from "../shell/project.ts"
-
-const some = (names: ReadonlyArray<string>): string =>
-  names.slice(0, 10).join(", ") + (names.length > 10 ? ` and ${names.length - 10} more` : "")
 
 const describe = ({ dry_run, fields_added, created, updated, duplicated, unchanged }: Sync.Report): string => {
   const [add, update] = dry_run ? ["Would add", "Would update"] : ["Added", "Updated"]
@@ -18,7 +16,7 @@ const describe = ({ dry_run, fields_added, created, updated, duplicated, unchang
     ["In more than one row (delete the copies in Lark)", duplicated],
   ]
   return [
-    ...lines.filter(([, names]) => names.length > 0).map(([label, names]) => `${label}: ${some(names)}`),
+    ...lines.filter(([, names]) => names.length > 0).map(([label, names]) => `${label}: ${listed(names)}`),
     `${created.length} new, ${updated.length} changed, ${unchanged} already current.`,
   ].join("\n")
 }

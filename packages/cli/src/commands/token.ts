@@ -2,11 +2,12 @@ import { InvalidInput, type LoopxError } from "@loopx/core"
 import { Goals, Project, Quota, type Store } from "@loopx/interpreter"
 import { Effect, Layer } from "effect"
 import { Flag } from "effect/cli"
-import { Tokens, type TokensService, layer, ownerOnly } from "../http/Tokens.ts"
+import { Tokens, type TokensService, layer } from "../http/Tokens.ts"
 import * as Output from "../shell/Output.ts"
 import { command, group, optional, toggle } from "../shell/command.ts"
+import { badUsage } from "../shell/flags.ts"
 import type { Platform } from "../shell/platform.ts"
-import { goalFlag } from "../shell/project.ts"
+import { goalFlag, ownerOnly } from "../shell/project.ts"
 
 const withTokens = <A>(
   body: (tokens: TokensService) => Effect.Effect<A, LoopxError, Store>,
@@ -60,11 +61,7 @@ const revoke = command("revoke", {
     withTokens(
       Effect.fnUntraced(function* (tokens) {
         if (owner === (agentId !== undefined)) {
-          return yield* new InvalidInput({
-            code: "bad_usage",
-            problem: "Say whose token is to go.",
-            hint: "Give either --agent-id ID or --owner.",
-          })
+          return yield* badUsage("Say whose token is to go.", "Give either --agent-id ID or --owner.")
         }
         if (agentId === undefined) return { revoked: yield* tokens.revokeOwner }
         if (yield* tokens.revoke(yield* Goals.resolve(goalId), agentId)) return { revoked: true }

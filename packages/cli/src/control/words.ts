@@ -2,16 +2,14 @@
 import { Text } from "@loopx/core"
 import * as Output from "../shell/Output.ts"
 
+export { dollars, plural } from "@loopx/interpreter/internal"
+
 type Line = string | false | null | undefined
 
 /** The lines that there are. */
 export const lines = (...all: ReadonlyArray<Line>): string => all.filter((line) => typeof line === "string").join("\n")
 
-export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`
-
 export const spaced = (name: string): string => name.replaceAll("_", " ")
-
-export const dollars = (amount: number): string => `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`
 
 export const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",")
 

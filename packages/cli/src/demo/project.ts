@@ -2,8 +2,9 @@
 import { dirname, join } from "node:path"
 import { Fault, type LoopxError, Subprocess } from "@loopx/core"
 import { type Caller, Gates, Goals, type Store, Todos } from "@loopx/interpreter"
-import { Effect, FileSystem, Stream } from "effect"
+import { Effect, FileSystem } from "effect"
 import type { Platform } from "../shell/platform.ts"
+import { answerOf } from "../shell/program.ts"
 import { files } from "./files.ts"
 
 const failed = (problem: string): Fault =>
@@ -30,9 +31,8 @@ export const makeRepository: Effect.Effect<string, LoopxError, Platform> = Effec
     yield* fs.makeDirectory(dirname(join(root, path)), { recursive: true })
     yield* fs.writeFileString(join(root, path), content)
   }
-  const events = yield* Stream.runCollect(Subprocess.lines({ ...Subprocess.shell(init), cwd: root }))
-  if (events.some((event) => event.type === "exit" && event.code === 0)) return root
-  return yield* failed(events.flatMap((event) => (event.type === "line" ? [event.text] : [])).join(" "))
+  const { code, stdout, stderr } = yield* answerOf({ ...Subprocess.shell(init), cwd: root })
+  return code === 0 ? root : yield* failed([...stdout, ...stderr].join(" "))
 }).pipe(Effect.catchTag("PlatformError", (error) => failed(error.message)))
 
 export const question = "May the CSV export be announced in the public changelog?"

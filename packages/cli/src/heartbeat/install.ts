@@ -2,9 +2,9 @@
 import { createHash } from "node:crypto"
 import { existsSync } from "node:fs"
 import { join, resolve } from "node:path"
-import { AgentHost, InvalidInput, type LoopxError } from "@loopx/core"
+import { AgentHost, type LoopxError } from "@loopx/core"
 import { type Caller, Goals, Project, Quota, type Store } from "@loopx/interpreter"
-import { Onboarding, Spelling } from "@loopx/interpreter/internal"
+import { Onboarding, Spelling, invalid } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { type Command, Flag } from "effect/cli"
 import { loopxHome } from "../home.ts"
@@ -29,8 +29,6 @@ export const installFlags = {
 
 type Options = Command.Command.Config.Infer<typeof installFlags>
 type Steps<A> = Effect.fn.Return<A, LoopxError, Store | Platform>
-
-const invalid = (code: string, problem: string, hint: string): InvalidInput => new InvalidInput({ code, problem, hint })
 
 const fileOf = (name: string, extension: string): string => join(loopxHome(), "heartbeats", `${name}.${extension}`)
 

@@ -1,10 +1,12 @@
 /** Puts a heartbeat into the user's own scheduler, and takes it out. Nothing here needs root. */
 import { existsSync } from "node:fs"
 import { homedir, userInfo } from "node:os"
-import { delimiter, dirname, join } from "node:path"
-import { Fault, InvalidInput, type LoopxError, Subprocess, Text } from "@loopx/core"
-import { Effect, FileSystem, Option, Stream } from "effect"
+import { delimiter, join } from "node:path"
+import { Fault, InvalidInput, type LoopxError, Text } from "@loopx/core"
+import { Effect, FileSystem, Option } from "effect"
+import { reasonOf, replaceFile } from "@loopx/interpreter/internal"
 import type { Platform } from "../shell/platform.ts"
+import { type Answer, answerOf } from "../shell/program.ts"
 import * as Formats from "./formats.ts"
 
 export const names = ["systemd", "launchd", "cron"] as const
@@ -25,27 +27,13 @@ export interface Scheduler {
   readonly stop: (name: string) => Step
 }
 
-interface Answer {
-  readonly code: number
-  readonly stdout: ReadonlyArray<string>
-  readonly stderr: string
-}
-
 const ask = (command: string, args: ReadonlyArray<string>, stdin?: string): Step<Answer> =>
-  Effect.map(
-    Stream.runCollect(Subprocess.lines({ command, args, cwd: "/", stdin, env: { LC_ALL: "C" } })),
-    (events) => {
-      const from = (source: string): ReadonlyArray<string> =>
-        events.flatMap((event) => (event.type === "line" && event.source === source ? [event.text] : []))
-      const code = events.find((event) => event.type === "exit")?.code ?? 1
-      return { code, stdout: from("stdout"), stderr: from("stderr").join(" ") }
-    },
-  )
+  answerOf({ command, args, cwd: "/", stdin, env: { LC_ALL: "C" } })
 
 const refusal = (command: string, args: ReadonlyArray<string>, { code, stderr }: Answer): Fault =>
   new Fault({
     code: "scheduler_failed",
-    problem: `\`${[command, ...args].join(" ")}\` exited with ${code}: ${Text.oneLine(stderr, 300) || "it gave no reason."}`,
+    problem: `\`${[command, ...args].join(" ")}\` exited with ${code}: ${Text.oneLine(stderr.join(" "), 300) || "it gave no reason."}`,
     hint: "Mend that and try again, or install with another --via.",
   })
 
@@ -102,7 +90,7 @@ const editCrontab = Effect.fnUntraced(function* (
   line?: string,
 ): Effect.fn.Return<void, LoopxError, Platform> {
   const listed = yield* ask("crontab", ["-l"])
-  if (listed.code !== 0 && !/no crontab|no such file/i.test(listed.stderr))
+  if (listed.code !== 0 && !/no crontab|no such file/i.test(listed.stderr.join(" ")))
     return yield* refusal("crontab", ["-l"], listed)
   const others = listed.stdout.filter((each) => !each.endsWith(Formats.cronTag(name)))
   if (line === undefined && others.length === listed.stdout.length) return
@@ -150,37 +138,34 @@ export const detect: Step<Name> = Effect.gen(function* () {
   })
 })
 
-const onDisk = <A>(path: string, work: (fs: FileSystem.FileSystem) => Effect.Effect<A, Error>): Step<A> =>
+const onDisk = <A>(path: string, work: Effect.Effect<A, Error, Platform>): Step<A> =>
   Effect.mapError(
-    FileSystem.FileSystem.use(work),
+    work,
     (cause) =>
       new Fault({
         code: "heartbeat_file_failed",
-        problem: `Could not change ${path}: ${cause.cause instanceof Error ? cause.cause.message : cause.message}.`,
+        problem: `Could not change ${path}: ${reasonOf(cause)}.`,
         hint: "Check the folder's permissions and the disk's free space.",
         cause,
       }),
   )
 
-export const remove = (path: string): Step => onDisk(path, (fs) => fs.remove(path, { force: true }))
+export const remove = (path: string): Step =>
+  onDisk(
+    path,
+    FileSystem.FileSystem.use((fs) => fs.remove(path, { force: true })),
+  )
 
 /** By a rename, because a shell may be reading the old script at this moment. */
 const put = (path: string, text: string): Step =>
-  onDisk(path, (fs) =>
-    fs
-      .makeDirectory(dirname(path), { recursive: true, mode: 0o700 })
-      .pipe(
-        Effect.andThen(fs.writeFileString(`${path}.new`, text, { mode: path.endsWith(".sh") ? 0o600 : 0o644 })),
-        Effect.andThen(fs.rename(`${path}.new`, path)),
-      ),
-  )
+  onDisk(path, replaceFile(path, text, path.endsWith(".sh") ? 0o600 : 0o644))
 
 /** Writes the files and runs `next`. If anything fails, the files are put back as they were. */
 export const withFiles = (files: Files, next: Step): Step =>
   Object.entries(files).reduceRight(
     (inner: Step, [path, text]) =>
       Effect.flatMap(
-        onDisk(path, (fs) => Effect.option(fs.readFileString(path))),
+        FileSystem.FileSystem.use((fs) => Effect.option(fs.readFileString(path))),
         (before) =>
           Effect.onError(Effect.andThen(put(path, text), inner), () =>
             Effect.ignore(Option.isSome(before) ? put(path, before.value) : remove(path)),

@@ -1,7 +1,8 @@
 /** The host that makes any shell command an agent. */
 import { AgentHost, type EndEvent, InvalidInput, ProcessHost, Subprocess, Text, Trace, UsageEvent } from "@loopx/core"
-import { Effect, Layer, Option, Schema, Stream } from "effect"
+import { Effect, Layer, Option, Schema } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
+import { answerOf } from "../shell/program.ts"
 
 const decode = Schema.decodeUnknownOption(Schema.Union([...Trace.Event.members, UsageEvent]))
 
@@ -19,18 +20,12 @@ const reader: ProcessHost.Reader = {
 
 const preflight = Effect.fnUntraced(function* (command: string, cwd: string) {
   const ask = (script: string, ...args: ReadonlyArray<string>) =>
-    Subprocess.lines({ command: "/bin/sh", args: ["-c", script, "sh", ...args], cwd }).pipe(
-      Stream.runCollect,
-      Effect.map((events) => ({
-        ok: events.some((event) => event.type === "exit" && event.code === 0),
-        output: events.flatMap((event) => (event.type === "line" ? [event.text] : [])).join(" "),
-      })),
-    )
+    answerOf({ command: "/bin/sh", args: ["-c", script, "sh", ...args], cwd })
   const syntax = yield* ask('exec /bin/sh -n -c "$1"', command)
-  if (!syntax.ok) {
+  if (syntax.code !== 0) {
     return yield* new InvalidInput({
       code: "bad_command",
-      problem: `The shell cannot read --command: ${Text.oneLine(syntax.output, 200)}.`,
+      problem: `The shell cannot read --command: ${Text.oneLine(syntax.stderr.join(" "), 200)}.`,
       hint: "Check its quotes and brackets.",
     })
   }
@@ -38,7 +33,7 @@ const preflight = Effect.fnUntraced(function* (command: string, cwd: string) {
   const program = /^\s*([\w./+-]+)(?:\s+(?![\s(])|\s*$)/.exec(command)?.[1]
   if (program === undefined || program === "loopx") return
   const lookUp = program.includes("/") ? 'test -f "$1" && test -x "$1"' : 'command -v -- "$1"'
-  if ((yield* ask(lookUp, program)).ok) return
+  if ((yield* ask(lookUp, program)).code === 0) return
   return yield* new InvalidInput({
     code: "host_missing",
     problem: `The program ${program} of --command was not found, or is not executable.`,

@@ -4,6 +4,7 @@ import { PiHost } from "@loopx/pi-adapter"
 import { Effect, FileSystem } from "effect"
 import { isAbsolute } from "node:path"
 import { hookEvents, type HookHost, hookHosts } from "../hook/wiring.ts"
+import { type Check, isOlder } from "../maintenance/check.ts"
 import type { Platform } from "../shell/platform.ts"
 import { listHooks } from "./codexHooks.ts"
 import { readSettings } from "./install.ts"
@@ -11,23 +12,14 @@ import { programs, scopes, settingsPath } from "./programs.ts"
 import { loopxOnPath } from "./self.ts"
 import { installedHooks, isOurs, turnsHooksOff } from "./settings.ts"
 
-export interface HostCheck {
-  /** Such as `codex` or `codex hooks`. */
-  readonly name: string
-  /** Nothing about a host makes loopx itself unusable, so the worst is a warning. */
-  readonly status: "ok" | "warning"
-  readonly message: string
-  /** The next step. Empty when there is none. */
-  readonly hint: string
-}
-
-type Finding = Omit<HostCheck, "name">
+/** Nothing about a host makes loopx itself unusable, so the worst is a warning. */
+type Finding = Omit<Check, "name">
 
 const ok = (message: string): Finding => ({ status: "ok", message, hint: "" })
 const warning = (message: string, hint: string): Finding => ({ status: "warning", message, hint })
 
 const versionFinding = (version: string, tested: string, install: string): Finding =>
-  version.localeCompare(tested, "en", { numeric: true }) < 0
+  isOlder(version, tested)
     ? warning(
         `Version ${version} is older than ${tested}, which loopx is tested with.`,
         `Update it with \`${install}\`.`,
@@ -94,8 +86,8 @@ const hookFinding = Effect.fnUntraced(
 const checkHost = (
   name: string,
   { install, tested }: { readonly install: string; readonly tested: string },
-  more: Effect.Effect<ReadonlyArray<HostCheck>, never, Platform>,
-): Effect.Effect<ReadonlyArray<HostCheck>, never, Platform> =>
+  more: Effect.Effect<ReadonlyArray<Check>, never, Platform>,
+): Effect.Effect<ReadonlyArray<Check>, never, Platform> =>
   Effect.matchEffect(ProcessHost.version(name, install), {
     onFailure: ({ code, problem, hint }) =>
       Effect.succeed([{ name, ...warning(code === "host_missing" ? "Not installed." : problem, hint) }]),
@@ -104,7 +96,7 @@ const checkHost = (
   })
 
 /** For the project in the working directory. It never fails, and changes none of the hosts' settings. */
-export const hostChecks: Effect.Effect<ReadonlyArray<HostCheck>, never, Platform> = Effect.suspend(() =>
+export const hostChecks: Effect.Effect<ReadonlyArray<Check>, never, Platform> = Effect.suspend(() =>
   Effect.all(
     [
       checkHost("pi", { install: PiHost.install, tested: "1.10.0" }, Effect.succeed([])),

@@ -1,11 +1,12 @@
 /** From the host flags of `loopx run` to its `AgentHost`. */
-import { AgentHost, InvalidInput, type LoopxError, ProcessHost } from "@loopx/core"
+import { AgentHost, type LoopxError, ProcessHost } from "@loopx/core"
 import { guardHostLayer, readSettings } from "@loopx/guard"
 import { Effect, Layer, Stream } from "effect"
 import { type Command, Flag } from "effect/cli"
 import { delimiter } from "node:path"
 import { optional, repeated, toggle } from "../shell/command.ts"
 import * as Output from "../shell/Output.ts"
+import { badUsage } from "../shell/flags.ts"
 import type { Platform } from "../shell/platform.ts"
 import { shimFolder } from "./self.ts"
 
@@ -18,9 +19,6 @@ export const hostFlags = {
 }
 
 export type HostOptions = Partial<Command.Command.Config.Infer<typeof hostFlags>>
-
-const badUsage = (problem: string, hint: string): Effect.Effect<never, InvalidInput> =>
-  Effect.fail(new InvalidInput({ code: "bad_usage", problem, hint }))
 
 const chooseHost = Effect.fnUntraced(function* (options: HostOptions, workspace: string) {
   const { command, model, hostArgs: args = [], fullAccess = false } = options

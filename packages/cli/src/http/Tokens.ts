@@ -4,7 +4,7 @@
  */
 import { createHash, randomBytes } from "node:crypto"
 import { join } from "node:path"
-import { Fault, Refused } from "@loopx/core"
+import { Fault } from "@loopx/core"
 import { Project } from "@loopx/interpreter"
 import { Context, DateTime, Effect, FileSystem, Layer, type PlatformError, Schema } from "effect"
 
@@ -108,15 +108,3 @@ const make = Effect.fnUntraced(function* (
 /** The tokens of the project at or above `cwd`. */
 export const layer = (cwd?: string): Layer.Layer<Tokens, Fault, FileSystem.FileSystem> =>
   Layer.effect(Tokens, make(cwd))
-
-/** A command that shows or makes a token is not for an agent inside its turn. */
-export const ownerOnly = (action: string): Effect.Effect<void, Refused> =>
-  Effect.suspend(() =>
-    process.env.LOOPX_AGENT_ID
-      ? new Refused({
-          code: "owner_only",
-          problem: `Only the owner may ${action}.`,
-          hint: "Ask the owner with `loopx gate open --text QUESTION`.",
-        })
-      : Effect.void,
-  )

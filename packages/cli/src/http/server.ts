@@ -6,6 +6,7 @@ import { Fault, InvalidInput, type LoopxError } from "@loopx/core"
 import { Project } from "@loopx/interpreter"
 import { Effect, Layer, Predicate, type Scope } from "effect"
 import { HttpRouter, type HttpServerError } from "effect/http"
+import { reasonOf } from "@loopx/interpreter/internal"
 import * as Delivery from "../notify/Delivery.ts"
 import * as Output from "../shell/Output.ts"
 import type { Platform } from "../shell/platform.ts"
@@ -44,7 +45,7 @@ const cannotListen = ({ cause }: HttpServerError.ServeError, address: string, po
       })
     : new InvalidInput({
         code: "cannot_listen",
-        problem: `Could not listen on port ${port} of ${address}: ${cause instanceof Error ? cause.message : String(cause)}.`,
+        problem: `Could not listen on port ${port} of ${address}: ${reasonOf(cause)}.`,
         hint: "Give --listen an address of this machine, and --port a number from 1024 to 65535.",
       })
 

@@ -7,15 +7,7 @@ import { type Database, Health, Project } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { plural } from "../control/words.ts"
 import type { Platform } from "../shell/platform.ts"
-
-export interface Check {
-  readonly name: string
-  /** `repaired` is an error that this run has put right. */
-  readonly status: "ok" | "repaired" | "warning" | "error"
-  readonly message: string
-  /** The next step. Empty when there is none. */
-  readonly hint: string
-}
+import { type Check, isOlder } from "./check.ts"
 
 const check = (name: string, status: Check["status"], message: string, hint = ""): Check => ({
   name,
@@ -25,8 +17,6 @@ const check = (name: string, status: Check["status"], message: string, hint = ""
 })
 
 const failed = (name: string, { problem, hint }: LoopxError): Check => check(name, "error", Text.redact(problem), hint)
-
-const isOlder = (version: string, least: string): boolean => version.localeCompare(least, "en", { numeric: true }) < 0
 
 export const nodeCheck = (version: string): Check =>
   isOlder(version, "22.19")

@@ -4,12 +4,8 @@ import { basename, dirname, join } from "node:path"
 import { createGunzip } from "node:zlib"
 import { pipeline } from "node:stream"
 import { Fault, InvalidInput, type LoopxError, Text } from "@loopx/core"
-import { Effect, FileSystem, Option, PlatformError, type Scope, Stream } from "effect"
-
-const reasonOf = (error: unknown): string => {
-  const cause = error instanceof PlatformError.PlatformError ? (error.reason.cause ?? error) : error
-  return cause instanceof Error ? cause.message : String(cause)
-}
+import { Effect, FileSystem, Option, type PlatformError, type Scope, Stream } from "effect"
+import { reasonOf } from "@loopx/interpreter/internal"
 
 const unreadable = (file: string, error: unknown): InvalidInput =>
   new InvalidInput({

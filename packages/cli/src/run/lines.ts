@@ -8,7 +8,7 @@ import { dollars, grouped, indent, lines, plural, spaced } from "../control/word
 export const seconds = (millis: number): string =>
   Spelling.formatDuration(Math.max(1, Math.round(millis / 1000)) * 1000)
 
-export const tokensOf = (usage: Usage): number => usage.input_tokens + usage.output_tokens
+const tokensOf = (usage: Usage): number => usage.input_tokens + usage.output_tokens
 
 /** `delivered, proven` */
 export const outcomeOf = ({ outcome, grade }: Turn): string =>

@@ -9,7 +9,7 @@ import { report } from "./failure.ts"
 import * as Output from "./Output.ts"
 import type { Platform } from "./platform.ts"
 
-export const builtIns: ReadonlyArray<GlobalFlag.BuiltIn> = [GlobalFlag.Help, GlobalFlag.Version, GlobalFlag.Completions]
+const builtIns: ReadonlyArray<GlobalFlag.BuiltIn> = [GlobalFlag.Help, GlobalFlag.Version, GlobalFlag.Completions]
 
 // Declared for help and validation. Its value comes from `Argv`, so that it holds for a line that does not parse too.
 const formatFlag = GlobalFlag.Setting("format")({

@@ -28,6 +28,9 @@ export const spelledFlag = <A>(
     text === undefined ? Effect.undefined : read(text, `--${name}`),
   )
 
+export const badUsage = (problem: string, hint: string): InvalidInput =>
+  new InvalidInput({ code: "bad_usage", problem, hint })
+
 export const missing = (name: string, hint: string): InvalidInput =>
   new InvalidInput({ code: "missing_value", problem: `--${name} is missing.`, hint })
 

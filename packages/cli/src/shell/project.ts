@@ -3,6 +3,7 @@ import { type LoopxError, Refused } from "@loopx/core"
 import { type Caller, type Checker, DryRun, Goals, Project, type Store, type Workspace } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
+import { requireOwner } from "@loopx/interpreter/internal"
 import { optional, toggle } from "./command.ts"
 import type { Platform } from "./platform.ts"
 
@@ -35,15 +36,7 @@ export const identity = (given: Asking): Omit<Caller, "goalId"> => ({
 
 /** Refuses an agent, for a request that concerns the whole store. */
 export const ownerOnly = (action: string): Effect.Effect<void, Refused> =>
-  Effect.suspend(() =>
-    variable("LOOPX_AGENT_ID") === undefined
-      ? Effect.void
-      : new Refused({
-          code: "owner_only",
-          problem: `Only the owner may ${action}.`,
-          hint: "Ask the owner with `loopx gate open --text QUESTION`.",
-        }),
-  )
+  Effect.suspend(() => requireOwner({ agentId: variable("LOOPX_AGENT_ID") }, action))
 
 /** The todo of the turn that this process is in, unless the request is about another goal. */
 export const turnTodoId = ({ goalId }: Asking): string | undefined =>

@@ -1,8 +1,6 @@
 /** A goal's status as one screen of text. */
 import { Text } from "@loopx/core"
-import { Projections } from "@loopx/interpreter/internal"
-
-const { dollars, gradeCounts, plural, span, spending } = Projections.Words
+import { Projections, dollars, gradeCounts, span, spentInWindow } from "@loopx/interpreter/internal"
 
 type Goal = Projections.GoalStatus
 
@@ -118,7 +116,7 @@ export const goalScreen = (goal: Goal): string => {
       delivered.length,
     ),
     "",
-    `Spent in the last ${plural(quota.window_hours, "hour")}: ${spending(quota)}`,
+    spentInWindow(quota),
     ...(verdicts.length > 0 ? ["", ...verdicts] : []),
   ].join("\n")
 }

@@ -2,7 +2,7 @@
 import { Effect } from "effect"
 import { Text } from "@loopx/core"
 import * as Holds from "../gate/Holds.ts"
-import { named, plural, spending } from "../projection/Words.ts"
+import { named, plural, spentInWindow } from "../projection/Words.ts"
 import type { Decision } from "../quota/Decision.ts"
 import { verdictOf } from "../quota/Verdict.ts"
 import type { Todo } from "../records/Todo.ts"
@@ -72,7 +72,7 @@ export const whyDecision = Effect.fnUntraced(function* (spell: Remedy.Spell, dec
       ),
       facts.focus === "blocked_streak" && `The last ${goal.blocked_streak} todos were blocked.`,
       facts.focus.startsWith("outcome_floor") && `The last ${goal.surface_streak} turns touched no outcome marker.`,
-      `Spent in the last ${plural(budget.window_hours, "hour")}: ${spending(budget)}.`,
+      `${spentInWindow(budget)}.`,
       facts.exhausted !== "none" && `The cap on ${facts.exhausted} is reached.`,
       wake_at !== null && `Time alone changes this at ${wake_at}.`,
       !decision.shouldRun &&

@@ -4,6 +4,7 @@ import { type LoopxError, Refused, Text } from "@loopx/core"
 import { evidenceOf } from "../evidence/Chain.ts"
 import * as Validation from "../evidence/Validation.ts"
 import * as Questions from "../gate/Questions.ts"
+import { plural } from "../projection/Words.ts"
 import type { Agent } from "../records/Agent.ts"
 import type { Goal } from "../records/Goal.ts"
 import type { Store } from "../store/Store.ts"
@@ -54,7 +55,7 @@ export const accept = Effect.fnUntraced(function* (
 const refuseWhatIsLeft = (view: View): Effect.Effect<void, Refused> => {
   const left = Object.entries({ work: "todo", gate: "question", monitoring: "monitor" })
     .filter(([name]) => view.count(name) > 0)
-    .map(([name, noun]) => `${view.count(name)} ${noun}${view.count(name) === 1 ? "" : "s"}`)
+    .map(([name, noun]) => plural(view.count(name), noun))
   return left.length === 0
     ? Effect.void
     : new Refused({

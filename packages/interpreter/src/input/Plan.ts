@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto"
 import { InvalidInput, Text } from "@loopx/core"
 import { Effect } from "effect"
+import { invalid } from "./Check.ts"
 import * as Outline from "./Outline.ts"
 import { splitPriority } from "./Spelling.ts"
 
@@ -42,7 +43,6 @@ interface Entry {
   readonly checks: Array<string>
 }
 
-const invalid = (code: string, problem: string, hint: string) => new InvalidInput({ code, problem, hint })
 const clip = (text: string, length: number) =>
   text.length <= length ? text : `${text.slice(0, length - 1).toWellFormed()}…`
 const unwrap = (text: string) =>

@@ -1,9 +1,9 @@
 /** The list of a user's goals across projects. It only points at stores, and holds nothing that they do not. */
-import { randomUUID } from "node:crypto"
 import { join } from "node:path"
 import { Context, Effect, FileSystem, Layer, Option, type PlatformError, Schema } from "effect"
 import { Fault } from "@loopx/core"
 import { digest } from "../Digest.ts"
+import { reasonOf, replaceFile } from "../System.ts"
 
 /** A goal, and the folder of its project. */
 export const Entry = Schema.Struct({ root: Schema.String, goal_id: Schema.String })
@@ -37,7 +37,7 @@ export const layer = (folder: string): Layer.Layer<Registry, never, FileSystem.F
         (cause: PlatformError.PlatformError) =>
           new Fault({
             code: "registry_failed",
-            problem: `Could not use ${folder}: ${cause.cause instanceof Error ? cause.cause.message : cause.message}.`,
+            problem: `Could not use ${folder}: ${reasonOf(cause)}.`,
             hint: "Make it writable, or point LOOPX_HOME to a folder that is. Then run `loopx sync-global`.",
             cause,
           }),
@@ -56,17 +56,10 @@ export const layer = (folder: string): Layer.Layer<Registry, never, FileSystem.F
         )
         return sorted(entries.flat())
       })
-      const put = Effect.fnUntraced(function* (entry: Entry) {
-        const draft = join(folder, `${randomUUID()}.new`)
-        yield* fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
-        yield* fs.writeFileString(draft, JSON.stringify(entry), { mode: 0o600 }).pipe(
-          Effect.andThen(fs.rename(draft, fileOf(entry))),
-          Effect.onError(() => Effect.ignore(fs.remove(draft))),
-        )
-      })
       return Registry.of({
         list: failing(list),
-        put: (entry) => failing(put(entry)),
+        put: (entry) =>
+          failing(Effect.provideService(replaceFile(fileOf(entry), JSON.stringify(entry)), FileSystem.FileSystem, fs)),
         remove: (entry) => failing(fs.remove(fileOf(entry), { force: true })),
       })
     }),

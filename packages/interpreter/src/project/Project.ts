@@ -4,6 +4,7 @@ import { dirname, resolve } from "node:path"
 import { Config, Effect, type FileSystem, Layer, Option, Redacted } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 import { Fault, InvalidInput } from "@loopx/core"
+import { reasonOf } from "../System.ts"
 import * as Sqlite from "../store/Sqlite.ts"
 import { type Database, DryRun, type Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"
@@ -32,7 +33,7 @@ const onDisk = <A>(folder: string, work: () => A): Effect.Effect<A, Fault> =>
     catch: (cause) =>
       new Fault({
         code: "state_folder_failed",
-        problem: `Could not use ${folder}: ${cause instanceof Error ? cause.message : String(cause)}.`,
+        problem: `Could not use ${folder}: ${reasonOf(cause)}.`,
         hint: "Check the folder's permissions and the disk's free space.",
         cause,
       }),

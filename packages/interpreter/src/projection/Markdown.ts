@@ -1,6 +1,7 @@
 /** The list as a public Markdown checklist, and a sink that keeps it in a file. */
 import { Effect, FileSystem } from "effect"
 import { Fault, InvalidInput, type LoopxError } from "@loopx/core"
+import { reasonOf } from "../System.ts"
 import type { Request } from "../goal/Authority.ts"
 import type { Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
@@ -49,7 +50,7 @@ export const markdownSink = (caller: Caller, path: string): Sink<LoopxError, Sto
       (cause) =>
         new Fault({
           code: "sink_failed",
-          problem: `Could not use ${path}: ${cause.cause instanceof Error ? cause.cause.message : cause.message}.`,
+          problem: `Could not use ${path}: ${reasonOf(cause)}.`,
           hint: "Name a file in a folder that exists and that you may write.",
           cause,
         }),

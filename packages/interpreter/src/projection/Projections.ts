@@ -5,7 +5,6 @@ export { type Sink, SinkState, type Update, act, follow, freshness, sync } from 
 export { GoalStatus, Status, type StatusOptions, goalStatus, status } from "./Status.ts"
 export { markdown, markdownSink } from "./Markdown.ts"
 export { Frontstage, ManagerSummary, ReviewPacket, frontstage, managerSummary, reviewPacket } from "./Reports.ts"
-export * as Words from "./Words.ts"
 export { Board, type BoardOptions, Card, Lane, board } from "./Board.ts"
 export { Spend, spend } from "./Spend.ts"
 export { Journal, Timeline, type TimelineOptions, journal, timeline } from "./Timeline.ts"

@@ -89,7 +89,7 @@ const lanes: ReadonlyArray<Lane> = [
 ]
 
 /** Everything but suggestions, in running order. It reads the whole list. */
-export const everyTodo = Effect.fnUntraced(function* (view: View): Steps<ReadonlyArray<Todo>> {
+const everyTodo = Effect.fnUntraced(function* (view: View): Steps<ReadonlyArray<Todo>> {
   const all = yield* Effect.forEach(lanes, (lane) => view.lane(lane, { limit: Infinity }))
   return all.flat().toSorted((a, b) => rankOf(a) - rankOf(b))
 })

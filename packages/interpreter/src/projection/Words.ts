@@ -6,6 +6,10 @@ import type { Grade } from "../records/Fields.ts"
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`
 
+/** The first few names, for a message. */
+export const listed = (names: ReadonlyArray<string>): string =>
+  names.slice(0, 10).join(", ") + (names.length > 10 ? ` and ${names.length - 10} more` : "")
+
 export const dollars = (amount: number): string => `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`
 
 /** By hand, because `Intl` takes longer to load than a status takes to build. */
@@ -31,6 +35,9 @@ export const spending = (budget: Budget): string =>
     `${budget.spent_slots} of ${plural(budget.allowed_slots, "slot")}`,
     ...(budget.max_time_ms === null ? [] : [`${span(budget.time_ms)} of ${span(budget.max_time_ms)}`]),
   ].join(", ")
+
+export const spentInWindow = (budget: Budget): string =>
+  `Spent in the last ${plural(budget.window_hours, "hour")}: ${spending(budget)}`
 
 export const gradeMeanings: Readonly<Record<Grade, string>> = {
   proven: "its own check failed before the work and passes after it",

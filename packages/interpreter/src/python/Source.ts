@@ -5,6 +5,7 @@ import { isAbsolute, join, relative, resolve } from "node:path"
 import { Effect, Result, Schema } from "effect"
 import { type InvalidInput, Text } from "@loopx/core"
 import { digest } from "../Digest.ts"
+import { reasonOf } from "../System.ts"
 import * as Check from "../input/Check.ts"
 import * as StateFile from "./StateFile.ts"
 
@@ -97,13 +98,13 @@ const read = (path: string): Effect.Effect<string, InvalidInput> =>
       if (stat.size > largestFile) throw new Error("it is larger than 256 MiB")
       return readFileSync(path)
     },
-    catch: (cause) => unreadable(path, cause instanceof Error ? cause.message : String(cause)),
+    catch: (cause) => unreadable(path, reasonOf(cause)),
   }).pipe(Effect.flatMap((bytes) => Text.decode(bytes, path)))
 
 const parsed = <A>(schema: Schema.Decoder<A>, json: string, where: string): Effect.Effect<A, InvalidInput> =>
   Effect.try({
     try: () => Schema.decodeUnknownSync(schema)(JSON.parse(json)),
-    catch: (cause) => unreadable(where, cause instanceof Error ? cause.message : String(cause)),
+    catch: (cause) => unreadable(where, reasonOf(cause)),
   })
 
 const readJson = <A>(schema: Schema.Decoder<A>, path: string): Effect.Effect<A, InvalidInput> =>

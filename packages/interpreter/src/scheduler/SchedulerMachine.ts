@@ -235,5 +235,3 @@ export const machine = Machine.make({
     },
   ],
 })
-
-export type Types = Machine.TypesOf<typeof machine>

@@ -32,7 +32,7 @@ export const stateOf = (view: View, todo: Todo, live: ReadonlyArray<Lease>): Sta
   }
 }
 
-export const actorOf = (agentId: string | undefined, todo: Todo): Actor => {
+const actorOf = (agentId: string | undefined, todo: Todo): Actor => {
   if (agentId === undefined) return "owner"
   if ((todo.claimed_by ?? agentId) !== agentId) return "peer"
   return isReminder(todo) || !isFor(todo, agentId) ? "bystander" : "agent"

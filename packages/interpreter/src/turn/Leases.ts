@@ -1,7 +1,8 @@
 /** Which turns are live. A turn is live from its beginning until it is settled, and its lease says for how long. */
 import { readlinkSync } from "node:fs"
 import { hostname } from "node:os"
-import { Context, Effect, Predicate } from "effect"
+import { Context, Effect } from "effect"
+import { isRunning } from "../System.ts"
 import type { Holder, Lease } from "../records/Turn.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { View } from "../store/View.ts"
@@ -10,14 +11,6 @@ export interface PresenceService {
   readonly self: Holder
   /** False only when the process is known to be gone. */
   readonly mayBeAlive: (holder: Holder) => boolean
-}
-
-const exists = (pid: number): boolean => {
-  try {
-    return process.kill(pid, 0)
-  } catch (error) {
-    return !(Predicate.hasProperty(error, "code") && error.code === "ESRCH")
-  }
 }
 
 /** Containers and sandboxes may share a host name and still not see each other's processes. */
@@ -33,7 +26,7 @@ const processTable = (): string => {
 export const Presence: Context.Reference<PresenceService> = Context.Reference("@loopx/interpreter/Presence", {
   defaultValue: (): PresenceService => {
     const self = { machine: `${hostname()} ${processTable()}`.trimEnd(), pid: process.pid }
-    return { self, mayBeAlive: ({ machine, pid }) => machine !== self.machine || exists(pid) }
+    return { self, mayBeAlive: ({ machine, pid }) => machine !== self.machine || isRunning(pid) }
   },
 })
 

@@ -5,7 +5,7 @@ import { Advice, advise, illegal, yes } from "../Rules.ts"
 
 export const thresholds = { laneWork: 15, laneTodos: 20, stalled: 2, chained: 5, review: 20, unchangedPolls: 5 }
 
-export const inForce = ["active", "dream_proposal"] as const
+const inForce = ["active", "dream_proposal"] as const
 
 const Review = Schema.Struct({
   /** `empty`: no unfinished work. `watched`: the same, but monitors or questions keep the goal open. */

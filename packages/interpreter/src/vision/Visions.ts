@@ -35,7 +35,7 @@ const step = (
 ): Effect.Effect<Machine.Transition<Types>, Refused> =>
   enforce(machine, state, input, `The vision of ${agent.agent_id}`)
 
-export const standingOf = Effect.fnUntraced(function* (view: View, agentId: string | undefined): Checks<Standing> {
+const standingOf = Effect.fnUntraced(function* (view: View, agentId: string | undefined): Checks<Standing> {
   const agents = yield* view.agents
   const agent = yield* agentAmong(agents, agentId)
   const { vision } = agent

@@ -109,7 +109,7 @@ const unseenViolations = Effect.fnUntraced(function* (
 })
 
 /** Whether someone moved HEAD after a time. */
-export const headMovedAfter = (repo: Repo, time: number): Task<boolean> =>
+const headMovedAfter = (repo: Repo, time: number): Task<boolean> =>
   Effect.map(modifiedAt(join(repo.gitDir, "logs", "HEAD")), (movedAt) => (movedAt ?? 0) > time)
 
 /**

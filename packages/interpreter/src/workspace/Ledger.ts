@@ -4,9 +4,10 @@
  */
 import { join } from "node:path"
 import { Effect, FileSystem, Schema } from "effect"
+import { isRunning } from "../System.ts"
 import type { Repo } from "./Git.ts"
 import { segment } from "./Refs.ts"
-import { isRunning, modifiedAt, readJson, type Steps, type Task, writeJson } from "./Task.ts"
+import { modifiedAt, readJson, type Steps, type Task, writeJson } from "./Task.ts"
 import { Edit } from "./Trees.ts"
 import { type Checkout, DiffSize, type Place } from "./Workspace.ts"
 

@@ -2,8 +2,9 @@
 import { join } from "node:path"
 import { Effect, FileSystem } from "effect"
 import { Fault } from "@loopx/core"
+import { isRunning } from "../System.ts"
 import { decoded, failure, records, type Repo, runIn, succeeds } from "./Git.ts"
-import { exists, isRunning, modifiedAt, remove, type Steps, type Task } from "./Task.ts"
+import { exists, modifiedAt, remove, type Steps, type Task } from "./Task.ts"
 
 /** Folders of dependencies and caches, which are not worth watching where no ignore file says so. */
 export const generatedFolders: ReadonlyArray<string> = [
@@ -23,7 +24,7 @@ export const generatedFolders: ReadonlyArray<string> = [
   "target",
 ]
 
-export const scratchDir = (stateDir: string): string => join(stateDir, "workspace", "tmp")
+const scratchDir = (stateDir: string): string => join(stateDir, "workspace", "tmp")
 
 /** Makes the state folder, hidden from git, and clears what killed runs left in it. */
 export const prepareStateDir = Effect.fnUntraced(function* (stateDir: string): Steps<void> {

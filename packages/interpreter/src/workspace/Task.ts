@@ -3,6 +3,7 @@ import { dirname } from "node:path"
 import { Effect, FileSystem, Option, PlatformError, Schema } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 import { Fault, type LoopxError } from "@loopx/core"
+import { replaceFile } from "../System.ts"
 
 export type Platform = FileSystem.FileSystem | ChildProcessSpawner.ChildProcessSpawner
 export type Task<A> = Effect.Effect<A, LoopxError | PlatformError.PlatformError, Platform>
@@ -49,23 +50,4 @@ export const readJson = <A>(path: string, schema: Schema.Codec<A, unknown>): Tas
     ),
   )
 
-/** Readers see the old content or the new, whenever this process dies. */
-export const writeJson = Effect.fnUntraced(function* (path: string, value: unknown): Steps<void> {
-  const fs = yield* FileSystem.FileSystem
-  const draft = `${path}.${process.pid}.draft`
-  yield* fs.makeDirectory(dirname(path), { recursive: true, mode: 0o700 })
-  yield* fs.writeFileString(draft, JSON.stringify(value), { mode: 0o600 })
-  yield* fs.rename(draft, path)
-})
-
-export const isRunning = (pid: number): boolean => {
-  try {
-    return process.kill(pid, 0)
-  } catch {
-    return false
-  }
-}
-
-/** The first few names, for a message. */
-export const listed = (names: ReadonlyArray<string>): string =>
-  names.slice(0, 10).join(", ") + (names.length > 10 ? ` and ${names.length - 10} more` : "")
+export const writeJson = (path: string, value: unknown): Task<void> => replaceFile(path, JSON.stringify(value))

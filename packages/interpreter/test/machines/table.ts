@@ -21,7 +21,7 @@ export type Scenario = () => Effect.gen.Return<void, LoopxError, Testing.Service
 
 export const withPeer: Setup = { agents: ["peer"] }
 
-export const play = (scenario: Scenario, setup: Setup = {}) =>
+const play = (scenario: Scenario, setup: Setup = {}) =>
   Effect.gen(function* () {
     yield* Goals.connect({ goalId: "g", objective: "Ship CSV export", ...setup.goal })
     yield* Goals.registerAgents(owner, setup.agents ?? [])

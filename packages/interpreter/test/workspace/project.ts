@@ -30,7 +30,7 @@ const someone = Object.fromEntries(
   ]),
 )
 
-export const folder = (root: string) => ({
+const folder = (root: string) => ({
   root,
   sh: (script: string) =>
     execFileSync("/bin/sh", ["-ec", script], {

@@ -3,7 +3,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import * as NodeServices from "@effect/platform-node/NodeServices"
 import { InvalidInput, type LoopxError, Refused, Text } from "@loopx/core"
 import { type Caller, type Checker, Goals, Project, Projections, Store, type Workspace } from "@loopx/interpreter"
-import { AgentTools } from "@loopx/interpreter/internal"
+import { AgentTools, reasonOf } from "@loopx/interpreter/internal"
 import { Cause, Effect, Exit, Fiber, Layer, ManagedRuntime } from "effect"
 import { subcommands } from "../wiring.ts"
 import { answerInDialogs, answerTyped } from "./answers.ts"
@@ -23,11 +23,6 @@ const turnCaller = (): Partial<Caller> => ({
   agentId: process.env.LOOPX_AGENT_ID || undefined,
   turnId: process.env.LOOPX_TURN_ID || undefined,
 })
-
-const messageOf = (cause: Cause.Cause<unknown>): string => {
-  const error = Cause.squash(cause)
-  return error instanceof Error ? error.message : String(error)
-}
 
 const usage = Object.entries(subcommands).map(([name, description]) => `\n  /loopx ${name.padEnd(8)}${description}`)
 
@@ -51,7 +46,7 @@ export const openSession = (pi: ExtensionAPI, ctx: ExtensionContext): Session =>
   })
   /** The services' hints name the command line's flags. */
   const explain = (cause: Cause.Cause<unknown>): string =>
-    messageOf(cause).replace(/--(?:goal|agent)-id(?: ID)?/, "/loopx use GOAL [AGENT]")
+    reasonOf(Cause.squash(cause)).replace(/--(?:goal|agent)-id(?: ID)?/, "/loopx use GOAL [AGENT]")
 
   const keepStatus: Job<void> = Effect.gen(function* () {
     while (true) {

@@ -1,10 +1,8 @@
 /** A goal as the plugin shows it. */
 import { Text } from "@loopx/core"
-import { Projections } from "@loopx/interpreter/internal"
+import { Projections, dollars, gradeCounts, spentInWindow } from "@loopx/interpreter/internal"
 
 type Goal = Projections.GoalStatus
-
-const { dollars, gradeCounts, plural, spending } = Projections.Words
 
 const progress = ({ counts }: Goal): string => `${counts.done}/${counts.done + counts.open} done`
 
@@ -53,7 +51,7 @@ export const statusScreen = (goal: Goal): string => {
       "Delivered",
       goal.delivered.map(({ todo_id, text, grade }) => row(todo_id, text, grade)),
     ),
-    `Spent in the last ${plural(goal.quota.window_hours, "hour")}: ${spending(goal.quota)}`,
+    spentInWindow(goal.quota),
     ...new Set(goal.agents.slice(0, 3).map(({ reason }) => reason)),
   ].join("\n")
 }

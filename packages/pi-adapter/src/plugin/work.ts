@@ -2,7 +2,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import { AgentHost, InvalidInput, Text } from "@loopx/core"
 import { Goals, Runner, Store, type Turn, Workspace } from "@loopx/interpreter"
-import { type AgentTools, Projections } from "@loopx/interpreter/internal"
+import { type AgentTools, Projections, spending } from "@loopx/interpreter/internal"
 import { Clock, Deferred, Effect } from "effect"
 import { resolve } from "node:path"
 import { conversationHost, untilAtRest } from "./conversation.ts"
@@ -14,8 +14,6 @@ export interface Shift {
   readonly commit: boolean
   readonly say: (text: string, level?: "info" | "warning") => void
 }
-
-const { spending } = Projections.Words
 
 /** pi cannot change its folder, so the turns have to take place where it is. */
 const refuseAnotherFolder = Effect.fnUntraced(function* ({ ctx, agent, commit }: Shift) {
