@@ -94,6 +94,13 @@ describe("done means validated", () => {
     expect(goal.turns()).toMatchObject([{ outcome: "failed", flags: ["no_writeback"], spent: false }])
   })
 
+  it("writes the store back when the agent cleans it away", () => {
+    const goal = goalIn(gitSandbox(), [], makes("a"))
+    const cleans = goal.run([...goal.agent(`${usage(2)}; git clean -fdx`), "--format", "json"])
+    expect([cleans.status, JSON.parse(cleans.stdout).error.code]).toEqual([1, "state_deleted"])
+    expect(goal.work("touch a")).toMatchObject({ stopped: "goal_closed", verdict: { quota: { cost_usd: 2 } } })
+  })
+
   it("settles a goal outside git", () => {
     const goal = goalIn(sandbox(), [], makes("a"))
     expect(goal.work("touch a")).toMatchObject({ turns: 1, stopped: "goal_closed", branch: null })

@@ -1,6 +1,6 @@
 import { AgentHost, Refused, Text } from "@loopx/core"
-import { Project, Runner } from "@loopx/interpreter"
-import { Spelling } from "@loopx/interpreter/internal"
+import { Runner } from "@loopx/interpreter"
+import { Project, Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { lines } from "../control/words.ts"
 import { hostFlags, hostLayer } from "../hosts/index.ts"
@@ -78,6 +78,7 @@ export default command("run", {
           })
         }).pipe(
           Effect.scoped,
+          Effect.catch((error) => Project.rescueStore({ root, stateDir }, error)),
           Effect.provide(hostLayer(input, root)),
           Effect.onInterrupt(() => say("\nInterrupted. Nothing is lost: run again to carry on.")),
         ),

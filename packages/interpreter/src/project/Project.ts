@@ -3,8 +3,10 @@ import { existsSync } from "node:fs"
 import { dirname, resolve } from "node:path"
 import { Config, Effect, type FileSystem, Layer, Option, Redacted } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
+import { SqlClient } from "effect/sql"
 import { Fault, InvalidInput } from "@loopx/core"
 import { reasonOf } from "../System.ts"
+import { storeFault } from "../store/Rows.ts"
 import * as Sqlite from "../store/Sqlite.ts"
 import { type Database, DryRun, type Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"
@@ -99,6 +101,26 @@ export const layerDatabase = ({ cwd, create }: Options = {}): Layer.Layer<Databa
 
 /** The project's store: the database that `LOOPX_DATABASE_URL` names, else the file in `.loopx`. */
 export const layerStore: (options?: Options) => Layer.Layer<Store, InvalidInput | Fault> = layerDatabase
+
+/**
+ * For a failure while the store is open. `git clean -x` deletes `.loopx`, but the open connection can still read the
+ * database, and writes it back.
+ */
+export const rescueStore = Effect.fnUntraced(function* <E>(
+  location: Location.Location,
+  error: E,
+): Effect.fn.Return<never, E | Fault> {
+  const file = Location.databaseFile(location)
+  const sql = Option.getOrUndefined(yield* Effect.serviceOption(SqlClient.SqlClient))
+  if (!sql || (yield* databaseUrl) || existsSync(file) || !existsSync(location.root)) return yield* Effect.fail(error)
+  yield* onDisk(location.stateDir, () => Location.create(location, true))
+  yield* Effect.mapError(sql`VACUUM INTO ${file}`, (cause) => storeFault(file, cause))
+  return yield* new Fault({
+    code: "state_deleted",
+    problem: `${location.stateDir} was deleted during the run, as \`git clean -x\` does. The goals and their history are restored.`,
+    hint: "Commit or discard the edits that the turn left, then run again.",
+  })
+})
 
 /** The services that a workspace needs. `NodeServices.layer` gives them. */
 export type Platform = FileSystem.FileSystem | ChildProcessSpawner.ChildProcessSpawner

@@ -100,7 +100,7 @@ const toDeliver = ({ goal, vision, mustAdvance }: Briefing, todo: Todo): Readonl
       ),
     section(
       "Reporting",
-      "Do only this todo. Leave your changes uncommitted: loopx checks and commits them.",
+      "Do only this todo. Leave your changes uncommitted: loopx checks and commits them. Never run `git clean -x`, which deletes its records.",
       bullets([
         "When it is done: `loopx todo complete --evidence FILE --note SUMMARY`, then stop.",
         "If you cannot finish it: `loopx todo block --reason REASON`, then stop.",
