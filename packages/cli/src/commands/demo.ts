@@ -5,7 +5,7 @@ import { lines } from "../control/words.ts"
 import { layerAgent } from "../demo/agent.ts"
 import { connect, makeRepository, question } from "../demo/project.ts"
 import { dashboardFlags } from "../http/flags.ts"
-import { closingOf } from "../run/lines.ts"
+import { closingOf, seconds } from "../run/lines.ts"
 import { progress } from "../run/progress.ts"
 import * as Output from "../shell/Output.ts"
 import { command, toggle } from "../shell/command.ts"
@@ -18,7 +18,7 @@ One todo waits for the owner: "${question}"`
 
 export default command("demo", {
   description:
-    "Watch loopx take a scripted agent through a small plan. It needs no key, and works in a temporary folder.",
+    "Watch loopx take a scripted agent through a small plan. It takes some seconds, needs no key, and works in a temporary folder.",
   examples: ["loopx demo", "loopx demo --dashboard"],
   flags: {
     dashboard: toggle("dashboard", "Open the dashboard, and answer the demo's question there"),
@@ -26,6 +26,7 @@ export default command("demo", {
   },
   run: ({ dashboard, port, noOpen }) =>
     Effect.gen(function* () {
+      const began = Date.now()
       const folder = yield* makeRepository
       const { say, show } = yield* progress(true)
       const host = Layer.provide(guardHostLayer(), layerAgent(process.stdout.isTTY ? 400 : 0))
@@ -48,7 +49,7 @@ export default command("demo", {
         yield* say(`\nThe demo now answers as the owner would: loopx gate approve ${gateId}`)
         yield* Gates.approve(owner, gateId)
         const last = yield* work
-        yield* say(closingOf(last))
+        yield* say(`${closingOf(last)} The demo took ${seconds(Date.now() - began)}.`)
         return {
           folder,
           scripted: true,
