@@ -68,8 +68,9 @@ describe("with a goal", () => {
     expect(stored()).toBe(before)
   })
 
-  it("does not take a todo's number for the value of --dry-run", () => {
+  it("does not take a todo's number for the value of a switch", () => {
     expect(text("todo supersede --dry-run 1")).toMatch(/^Dry run: nothing was changed.*\ntodo_001 +superseded/)
+    expect(json("todo update --no-follow-up 1 --dry-run").no_followup).toBe(true)
     expect(error("todo archive --dry-run 0").code).toBe("unknown_todo")
     expect(stored()).toBe(before)
   })

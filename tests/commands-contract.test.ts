@@ -264,3 +264,9 @@ it("keeps a vision from its draft to its end", () => {
   expect(json("vision supersede --dry-run").state).toBe("superseded")
   expect(json("vision retire").state).toBe("retired")
 })
+
+it("clears a todo's priority", () => {
+  const { json } = goal()
+  expect(json("todo add Export --priority P1").priority).toBe("P1")
+  expect(json("todo update 1 --priority ''")).not.toHaveProperty("priority")
+})

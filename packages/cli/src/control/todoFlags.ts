@@ -1,7 +1,8 @@
 /** The flags that name a todo and that describe one. */
 import type { InvalidInput } from "@loopx/core"
+import type { Priority } from "@loopx/interpreter"
 import { Spelling } from "@loopx/interpreter/internal"
-import type { Effect } from "effect"
+import { Effect } from "effect"
 import { type Either, flagOrWord, listFlag, required, spelledFlag, textFlag } from "../shell/flags.ts"
 import { turnTodoId } from "../shell/project.ts"
 
@@ -14,7 +15,7 @@ export const todoIdOf = (input: {
 }): Effect.Effect<string, InvalidInput> =>
   required(input.todo, "Run `loopx todo list` to see the ids.", turnTodoId(input))
 
-export const priorityFlag = spelledFlag("priority", "P0..P4", Spelling.priority, "P0 runs first; without one, last")
+export const priorityFlag = spelledFlag("priority", "P0..P4", (text, name): Effect.Effect<Priority | "", InvalidInput> => (text === "" ? Effect.succeed(text) : Spelling.priority(text, name)), "P0 runs first; without one, last")
 
 export const resumeWhenFlag = textFlag(
   "resume-when",

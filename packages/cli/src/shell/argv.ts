@@ -18,13 +18,16 @@ const attachDashedText = (words: ReadonlyArray<string>): ReadonlyArray<string> =
   return attached
 }
 
+/** The switches of commands that take an id as a word of its own. */
+const besideIds = new Set(["--dry-run", "--no-follow-up", "--global-gate", "--material-change", "--machines", "--patch"])
+
 /** The parser would take the todo in `--dry-run 1` for the switch's value, and with `--dry-run 0` it would write. */
-const closeDryRun = (words: ReadonlyArray<string>): ReadonlyArray<string> =>
-  words.map((word, at) => (word === "--dry-run" && /^[01]$/.test(words[at + 1] ?? "") ? "--dry-run=true" : word))
+const closeSwitches = (words: ReadonlyArray<string>): ReadonlyArray<string> =>
+  words.map((word, at) => (besideIds.has(word) && /^[01]$/.test(words[at + 1] ?? "") ? `${word}=true` : word))
 
 export const read = (argv: ReadonlyArray<string>): CommandLine => {
   const end = argv.includes("--") ? argv.indexOf("--") : argv.length
-  const typed = closeDryRun(attachDashedText(argv.slice(0, end)))
+  const typed = closeSwitches(attachDashedText(argv.slice(0, end)))
   const words = typed[0] === "help" ? [...typed.slice(1), "--help"] : typed
   const json = words.some((word, at) => word === "--format=json" || (word === "json" && words[at - 1] === "--format"))
   return {

@@ -17,7 +17,7 @@ import { refuseCycle, resolve } from "./Condition.ts"
 export interface Details {
   /** A leading `[P1]` sets the priority. */
   readonly text?: string | undefined
-  readonly priority?: Priority | undefined
+  readonly priority?: Priority | "" | undefined
   readonly context?: string | undefined
   readonly actionKind?: string | undefined
   readonly validationCommand?: string | undefined
@@ -48,7 +48,7 @@ export const fieldsOf = Effect.fnUntraced(function* (
     fields.text = yield* Check.text(text, "todo's text")
     if (priority) fields.priority = priority
   }
-  if (details.priority) fields.priority = details.priority
+  if (details.priority !== undefined) fields.priority = details.priority || undefined
   if (details.context !== undefined)
     fields.context = yield* Check.optional(details.context, "context", Check.limits.context)
   if (details.actionKind !== undefined)
