@@ -84,6 +84,14 @@ export const aboutPlan = (
     global_gate: agentId === undefined || undefined,
   })
 
+/** The question takes the place of the focus wait, so that the owner hears of it and can give advice. */
+export const aboutPuttingOff = Effect.fnUntraced(function* (tx: Transaction, rule: Citation): Steps<void> {
+  const text = `${rule.observation} Approve to carry on, with advice if you have any. Reject to pause the goal.`
+  const gate = yield* ask(tx, { text, topic: "replan", global_gate: true }, rule)
+  const goal = { ...tx.goal, put_off_streak: undefined }
+  yield* tx.record({ kind: "goal_update", summary: `${gate.todo_id} asks whether to carry on.`, goal })
+})
+
 export const reportRedCheck = Effect.fnUntraced(function* (
   tx: Transaction,
   { command, output }: CheckResult,

@@ -52,10 +52,12 @@ const mend = Effect.fnUntraced(function* (
 })
 
 /** Gives whether anything changed, in which case the decision is out of date. */
-export const tidy = Effect.fnUntraced(function* (tx: Transaction, { facts, frontier }: Decision): Steps<boolean> {
+export const tidy = Effect.fnUntraced(function* (tx: Transaction, { facts, frontier, transition }: Decision): Steps<boolean> {
   if (facts.paused || facts.closed) return false
   const before = tx.seq
   yield* resumeAll(tx, frontier.resumable)
   for (const { todo, hold } of frontier.held) if ("need" in hold) yield* mend(tx, todo, hold)
+  const { interpretation: rule } = transition
+  if (rule.rule === "put-off-streak") yield* Questions.aboutPuttingOff(tx, rule)
   return tx.seq > before
 })

@@ -126,8 +126,8 @@ table(Machines.quota, (row) => {
     yield* run(putsOff, { maxTurns: 9 })
     yield* once(delivers())
     const { stopped, turns } = yield* run(putsOff)
-    expect([stopped, turns.length]).toEqual(["focus_wait_skip", 10])
-    yield* Goals.resume(owner)
+    expect([stopped, turns.length]).toEqual(["operator_gate_notify", 10])
+    yield* answer(Gates.approve)
     expect((yield* run(delivers())).stopped).toBe("goal_closed")
   })
   row(
