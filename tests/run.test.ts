@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs"
+import { existsSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it, vi } from "vitest"
 import { gitSandbox, sandbox } from "./support/cli.ts"
@@ -274,9 +274,10 @@ describe("several agents", () => {
     expect(goal.git("status", "--short", "--branch")).toBe("## main\n M README.md")
   })
 
-  it("closes on request by the files on the goal's branch", () => {
+  it("runs a script that is not committed, and closes on request by the files on the goal's branch", () => {
     const goal = team(["--acceptance-command", "cat a"], makes("a"))
-    goal.json([...goal.agent("touch a"), "--agent-id", "main", "--max-turns", "1"])
+    writeFileSync(join(goal.dir, "agent.sh"), "touch a", { mode: 0o755 })
+    goal.json(["run", "--command", "./agent.sh", "--agent-id", "main", "--max-turns", "1"])
     expect(goal.json(["close"]).acceptance.passed).toBe(true)
   })
 

@@ -15,7 +15,13 @@ export const todoIdOf = (input: {
 }): Effect.Effect<string, InvalidInput> =>
   required(input.todo, "Run `loopx todo list` to see the ids.", turnTodoId(input))
 
-export const priorityFlag = spelledFlag("priority", "P0..P4", (text, name): Effect.Effect<Priority | "", InvalidInput> => (text === "" ? Effect.succeed(text) : Spelling.priority(text, name)), "P0 runs first; without one, last")
+export const priorityFlag = spelledFlag(
+  "priority",
+  "P0..P4",
+  (text, name): Effect.Effect<Priority | "", InvalidInput> =>
+    text === "" ? Effect.succeed(text) : Spelling.priority(text, name),
+  "P0 runs first; without one, last",
+)
 
 export const resumeWhenFlag = textFlag(
   "resume-when",

@@ -1,4 +1,6 @@
 /** The host that makes any shell command an agent. */
+import { existsSync } from "node:fs"
+import { resolve } from "node:path"
 import { AgentHost, type EndEvent, InvalidInput, ProcessHost, Subprocess, Text, Trace, UsageEvent } from "@loopx/core"
 import { Effect, Layer, Option, Schema } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
@@ -18,6 +20,16 @@ const reader: ProcessHost.Reader = {
   },
 }
 
+/** Only a plain first word is looked up: anything else takes running the command to find out. */
+const programOf = (command: string): string | undefined => /^\s*([\w./+-]+)(?:\s+(?![\s(])|\s*$)/.exec(command)?.[1]
+
+/** A script that is not committed is missing from a worktree, so the one in the project folder runs there. */
+const reachable = (command: string, workspace: string, cwd: string): string => {
+  const program = programOf(command)
+  if (!program?.includes("/") || existsSync(resolve(cwd, program))) return command
+  return command.replace(program, () => Text.shellQuote(resolve(workspace, program)))
+}
+
 const preflight = Effect.fnUntraced(function* (command: string, cwd: string) {
   const ask = (script: string, ...args: ReadonlyArray<string>) =>
     answerOf({ command: "/bin/sh", args: ["-c", script, "sh", ...args], cwd })
@@ -29,8 +41,7 @@ const preflight = Effect.fnUntraced(function* (command: string, cwd: string) {
       hint: "Check its quotes and brackets.",
     })
   }
-  // Only a plain first word is looked up: anything else takes running the command to find out.
-  const program = /^\s*([\w./+-]+)(?:\s+(?![\s(])|\s*$)/.exec(command)?.[1]
+  const program = programOf(command)
   if (program === undefined || program === "loopx") return
   const lookUp = program.includes("/") ? 'test -f "$1" && test -x "$1"' : 'command -v -- "$1"'
   if ((yield* ask(lookUp, program)).code === 0) return
@@ -50,5 +61,9 @@ export const layer = (
     reportsCost: true,
     preflight: preflight(command, workspace),
     run: ({ prompt, cwd, env }) =>
-      ProcessHost.turn("exec", { ...Subprocess.shell(command), cwd, env, stdin: prompt }, () => reader),
+      ProcessHost.turn(
+        "exec",
+        { ...Subprocess.shell(reachable(command, workspace, cwd)), cwd, env, stdin: prompt },
+        () => reader,
+      ),
   })

@@ -19,7 +19,14 @@ const attachDashedText = (words: ReadonlyArray<string>): ReadonlyArray<string> =
 }
 
 /** The switches of commands that take an id as a word of its own. */
-const besideIds = new Set(["--dry-run", "--no-follow-up", "--global-gate", "--material-change", "--machines", "--patch"])
+const besideIds = new Set([
+  "--dry-run",
+  "--no-follow-up",
+  "--global-gate",
+  "--material-change",
+  "--machines",
+  "--patch",
+])
 
 /** The parser would take the todo in `--dry-run 1` for the switch's value, and with `--dry-run 0` it would write. */
 const closeSwitches = (words: ReadonlyArray<string>): ReadonlyArray<string> =>

@@ -52,7 +52,10 @@ const mend = Effect.fnUntraced(function* (
 })
 
 /** Gives whether anything changed, in which case the decision is out of date. */
-export const tidy = Effect.fnUntraced(function* (tx: Transaction, { facts, frontier, transition }: Decision): Steps<boolean> {
+export const tidy = Effect.fnUntraced(function* (
+  tx: Transaction,
+  { facts, frontier, transition }: Decision,
+): Steps<boolean> {
   if (facts.paused || facts.closed) return false
   const before = tx.seq
   yield* resumeAll(tx, frontier.resumable)
