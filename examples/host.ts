@@ -9,7 +9,7 @@ import { Console, Effect, FileSystem, Layer, Stream } from "effect"
 /** Stands in for your agent's SDK. It goes round in circles until the prompt says that it did. */
 async function* agent({ prompt, cwd }: TurnRequest): AsyncGenerator<HostEvent> {
   yield { type: "usage", input_tokens: 900, output_tokens: 40, cost_usd: 0.25 }
-  for (let n = 0; !prompt.includes("Loop guard"); n++) {
+  for (let n = 0; !prompt.includes("The guard ended a loop"); n++) {
     yield { type: "call", id: `call_${n}`, tool: "bash", args: { command: "cat NOTES.md" } }
     yield { type: "result", id: `call_${n}`, isError: true, output: "No such file" }
   }

@@ -38,6 +38,7 @@ it("blocks a loop at the third call, aborts on the repeat, and starts afresh at 
   await pi.prompt()
   expect([runs(), rig.requests.length]).toEqual([2, 4])
   expect(rig.requests[3]).toContain("Loop guard: `bash ./probe` has already run 2 times")
+  expect(rig.requests[3]).toContain("call loop_ack with your reason")
   expect(pi.interventions()).toEqual(["block", "abort"])
 
   play(probe, probe)

@@ -24,6 +24,9 @@ export interface LogEvent {
 export interface InterventionEvent {
   readonly type: "intervention"
   readonly kind: "steer" | "block" | "abort"
+  /** What the agent did, in words for a person. */
+  readonly finding: string
+  /** What the model was told. */
   readonly reason: string
 }
 

@@ -49,11 +49,11 @@ const onlooker = (settings: Partial<Settings>): ((event: HostEvent) => ReadonlyA
       return [event]
     const found = push(event)
     if (found === undefined) return [event, ...faults.splice(0)]
-    const { kind, reason, resume } = found
-    const told: ReadonlyArray<HostEvent> = [event, { type: "intervention", kind, reason }]
+    const { kind, finding, reason, resume } = found
+    const told: ReadonlyArray<HostEvent> = [event, { type: "intervention", kind, finding, reason }]
     // A host with a guard of its own recovers from a steer, a block or a resumed abort, so only a final abort ends it.
     return kind === "abort" && resume === undefined
-      ? [...told, { type: "end", outcome: "looped", detail: reason }]
+      ? [...told, { type: "end", outcome: "looped", detail: finding }]
       : told
   }
 }

@@ -20,6 +20,8 @@ export interface Intervention {
   /** `steer`: show the reason to the model. `block`: refuse the call. `abort`: refuse any call and end the turn. */
   readonly kind: "steer" | "block" | "abort"
   readonly signal: Signal
+  /** Written for people: what the agent did, without advice. */
+  readonly finding: string
   /** Written for the model: what it repeated, what came back, and what to do instead. */
   readonly reason: string
   /** On an abort: start the agent once more, with this message. */
@@ -62,12 +64,8 @@ export const intervene = (draft: Draft, kind: Intervention["kind"], finding: Fin
   const counter = counterOf[kind]
   draft.counters = { ...draft.counters, [counter]: draft.counters[counter] + 1 }
   const reason = `${reasonPrefix} ${finding.what} ${advice[finding.signal]}${note && ` ${note}`}`
-  return { kind, signal: finding.signal, reason }
+  return { kind, signal: finding.signal, finding: finding.what, reason }
 }
-
-/** What the agent did, without the advice that is meant for the model. */
-export const findingOf = ({ reason, signal }: Intervention): string =>
-  reason.slice(reasonPrefix.length, reason.lastIndexOf(advice[signal])).trim()
 
 /** Lets the ladder decide how to answer a finding. */
 export const climb = (draft: Draft, input: LadderTypes["input"], finding: Finding): Intervention | undefined => {

@@ -106,7 +106,10 @@ const checkCall = (draft: Draft, tool: string, identity: Identity, settings: Set
   const cost = `Repeats have cost about ${draft.counters.repeatedTokens} tokens so far.`
   if (decision === "abort")
     return intervene(draft, "abort", finding, `It was sent again after a block, so the turn ends here. ${cost}`)
-  const override = offer ? ` If the repeat is intended, call ${ackTool} with your reason and then send it again.` : ""
+  const override =
+    offer && settings.offerAck
+      ? ` If the repeat is intended, call ${ackTool} with your reason and then send it again.`
+      : ""
   return intervene(draft, "block", finding, `${cost}${override}`)
 }
 

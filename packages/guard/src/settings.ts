@@ -21,6 +21,8 @@ export interface Settings {
   /** How long `progress` lets an agent wait for an answer to change. */
   readonly waitAllowanceMs: number
   readonly excludedTools: ReadonlyArray<string>
+  /** A block's reason offers `loop_ack`. Set it if the model has such a tool, whose calls you send as `ack`. */
+  readonly offerAck: boolean
   readonly offByEnv: boolean
   readonly offBySettings: boolean
 }
@@ -37,6 +39,7 @@ export const defaultSettings: Settings = {
   timeWindowMs: 0,
   waitAllowanceMs: 2 * 60 * 60 * 1000,
   excludedTools: [],
+  offerAck: false,
   offByEnv: false,
   offBySettings: false,
 }
@@ -85,6 +88,7 @@ export const resolveSettings = (
   const settings: { -readonly [K in keyof Settings]: Settings[K] } = {
     ...defaultSettings,
     excludedTools: given.excludedTools ?? [],
+    offerAck: given.offerAck === true,
     offByEnv: given.offByEnv === true,
     offBySettings: given.offBySettings === true,
   }

@@ -44,6 +44,7 @@ const decode = Schema.decodeUnknownOption(
         customType: Schema.Literal(guardType),
         data: Schema.Struct({
           kind: Schema.Literals(["steer", "block", "abort"]),
+          finding: Schema.String,
           reason: Schema.String,
           resumes: Schema.Boolean,
         }),
@@ -117,13 +118,13 @@ export const makeReader = (): ProcessHost.Reader => {
         case "auto_retry_start":
           return [{ type: "log", text: `pi retries after: ${event.errorMessage}` }]
         case "entry_appended": {
-          const { kind, reason } = event.entry.data
+          const { kind, finding, reason } = event.entry.data
           if (kind === "abort") guardAbort = event.entry.data
-          return [{ type: "intervention", kind, reason }]
+          return [{ type: "intervention", kind, finding, reason }]
         }
         case "agent_settled":
           if (guardAbort === undefined) settled = event.aborted ? aborted : latest
-          else settled = guardAbort.resumes ? undefined : { type: "end", outcome: "looped", detail: guardAbort.reason }
+          else settled = guardAbort.resumes ? undefined : { type: "end", outcome: "looped", detail: guardAbort.finding }
           guardAbort = undefined
           return []
       }

@@ -8,6 +8,7 @@ export const turnType = "loopx-turn"
 
 export interface GuardReport {
   readonly kind: "steer" | "block" | "abort"
+  readonly finding: string
   readonly reason: string
   /** The run is aborted, and then started once more. */
   readonly resumes: boolean

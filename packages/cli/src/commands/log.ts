@@ -35,7 +35,7 @@ const inFull = (turn: Logged): string => {
         usage &&
           `${dollars(usage.cost_usd)}, ${grouped(usage.input_tokens)} tokens in, ${grouped(usage.output_tokens)} out, ${seconds(usage.time_ms)}, ${turn.spent ? "one" : "no"} slot`,
       ],
-      ["Guard", turn.interventions?.map(({ kind, reason }) => `${kind}: ${reason}`)],
+      ["Guard", turn.interventions?.map(({ kind, finding }) => `${kind}: ${finding}`)],
     ]),
     ...(turn.checks ?? []).map(({ command, exit_code, output }) =>
       `\n$ ${Text.oneLine(command)}  (${exit_code === null ? "timed out" : `exit ${exit_code}`})\n${indent(output)}`.trimEnd(),

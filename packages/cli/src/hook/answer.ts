@@ -37,7 +37,12 @@ export const answer = (host: HookHost, input: string): string => {
 
   const turnFolder = process.env[turnFolderVariable]
   const { settings, warnings } = readSettings(process.env)
-  const circumstances = { host, settings, now: Date.now(), driven: Boolean(turnFolder) }
+  const circumstances = {
+    host,
+    settings: { ...settings, offerAck: true },
+    now: Date.now(),
+    driven: Boolean(turnFolder),
+  }
   const ruling = Store.update(file, (session) => judge(session, payload, circumstances))
   if (type === "prompt") {
     Store.sweep()

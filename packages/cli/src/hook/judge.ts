@@ -41,8 +41,8 @@ export const judge = (session: Session, payload: Payload, { host, settings, now,
     if (intervention === undefined) return { ack }
     // A hook cannot start a turn again, so an abort that would be resumed is one more steer.
     const kind = intervention.resume === undefined ? intervention.kind : "steer"
-    const { reason } = intervention
-    ruling.reports.push({ type: "intervention", kind, reason })
+    const { finding, reason } = intervention
+    ruling.reports.push({ type: "intervention", kind, finding, reason })
     if (kind === "abort") session.stop = reason
     return { kind, reason: reason.includes(`call ${ackTool}`) ? reason + ackByShell : reason }
   }

@@ -1,4 +1,5 @@
-/** What the hook, the installer and the drivers agree on. The hook's bundle holds it, so it imports nothing. */
+/** What the hook, the installer and the drivers agree on. The hook's bundle holds it, so it imports only types. */
+import type { InterventionEvent } from "@loopx/core"
 
 export const hookHosts = ["claude", "codex", "gemini"] as const
 export type HookHost = (typeof hookHosts)[number]
@@ -24,6 +25,4 @@ export const turnFolderVariable = "LOOPX_HOOK_DIR"
 export const reportFile = "reports.jsonl"
 
 /** A line of `reportFile`. */
-export type Report =
-  | { readonly type: "intervention"; readonly kind: "steer" | "block" | "abort"; readonly reason: string }
-  | { readonly type: "transcript"; readonly path: string }
+export type Report = InterventionEvent | { readonly type: "transcript"; readonly path: string }

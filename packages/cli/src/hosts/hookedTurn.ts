@@ -15,6 +15,7 @@ const decodeReport = Schema.decodeUnknownOption(
       Schema.Struct({
         type: Schema.Literal("intervention"),
         kind: Schema.Literals(["steer", "block", "abort"]),
+        finding: Schema.String,
         reason: Schema.String,
       }),
       Schema.Struct({ type: Schema.Literal("transcript"), path: Schema.String }),
@@ -72,8 +73,8 @@ export const hookedTurn = <R>({
 
     const note = (intervention: InterventionEvent, deadline: number): ReadonlyArray<HostEvent> => {
       if (looped !== undefined) return []
-      const { kind, reason } = intervention
-      if (kind === "abort") looped = { end: { type: "end", outcome: "looped", detail: reason }, deadline }
+      const { kind, finding } = intervention
+      if (kind === "abort") looped = { end: { type: "end", outcome: "looped", detail: finding }, deadline }
       return [intervention]
     }
 
@@ -106,7 +107,7 @@ export const hookedTurn = <R>({
       return [
         event,
         ...earlier,
-        ...note({ type: "intervention", kind, reason: found.reason }, 0),
+        ...note({ type: "intervention", kind, finding: found.finding, reason: found.reason }, 0),
         ...(yield* catchUp()),
       ]
     })

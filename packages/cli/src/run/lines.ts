@@ -30,10 +30,6 @@ export const warningsOf = (turn: Turn): ReadonlyArray<string> =>
       : (flagWords[flag] ?? flag),
   )
 
-/** The guard tells the model what it found and then what to do. A person needs only the first. */
-const findingOf = (reason: string): string =>
-  Text.oneLine(reason.replace(/Loop guard: ((?:`[^`]*`|[^`])*?\.) [A-Z].*/s, "$1"), 300)
-
 export const settledLines = (turn: Turn): string => {
   const { usage, commit } = turn
   const figures = [
@@ -44,7 +40,7 @@ export const settledLines = (turn: Turn): string => {
     usage && seconds(usage.time_ms),
   ]
   return lines(
-    `${outcomeOf(turn)}: ${turn.ending === "looped" ? findingOf(turn.summary ?? "") : Text.oneLine(turn.summary ?? "", 400)}`,
+    `${outcomeOf(turn)}: ${Text.oneLine(turn.summary ?? "", 400)}`,
     ...warningsOf(turn),
     figures.filter(Boolean).join(", "),
   )
@@ -99,7 +95,7 @@ export const linesOf = (event: Runner.Event): string | undefined => {
     }
     case "host":
       return event.event.type === "intervention"
-        ? `  guard (${event.event.kind}): ${findingOf(Text.redact(event.event.reason))}`
+        ? `  guard (${event.event.kind}): ${Text.oneLine(Text.redact(event.event.finding), 300)}`
         : undefined
     case "turn_settled":
       return indent(settledLines(event.turn))

@@ -23,9 +23,6 @@ const verdictOf = ({ exit_code }: CheckResult): Label =>
 
 const interventions = { steer: "Steered", block: "Blocked", abort: "Stopped" }
 
-/** The guard writes to the agent. Its first sentence says what it saw, and the rest is advice. */
-const finding = (text: string): string => text.replace(/Loop guard: ((?:`[^`]*`|[^`])*?\.)\s.*/s, "$1")
-
 const mostLines = 2000
 
 const kindOf = (line: string): string =>
@@ -102,7 +99,7 @@ export const TurnDetail = ({ goalId, turn }: Props): VNode => {
   return (
     <div class="detail">
       <p class="said">
-        <Prose text={finding(turn.summary ?? (turn.outcome ? "It left no summary." : "The agent is at work."))} />
+        <Prose text={turn.summary ?? (turn.outcome ? "It left no summary." : "The agent is at work.")} />
       </p>
       <p class="meta">
         <span>{turn.turn_id}</span>
@@ -112,11 +109,11 @@ export const TurnDetail = ({ goalId, turn }: Props): VNode => {
         {turn.commit && <code>{turn.commit.slice(0, 8)}</code>}
       </p>
       {guarded.length > 0 && <h3>Guard</h3>}
-      {guarded.map(({ kind, reason }) => (
+      {guarded.map(({ kind, finding }) => (
         <p class="line top">
           <Badge text={interventions[kind]} tone={kind === "abort" ? "bad" : "warn"} />
           <span>
-            <Prose text={finding(reason)} />
+            <Prose text={finding} />
           </span>
         </p>
       ))}

@@ -1,5 +1,5 @@
 /** Gathers one conversation's interventions into loops, and prices them. */
-import { findingOf, type Intervention } from "../interventions.ts"
+import type { Intervention } from "../interventions.ts"
 import type { Entry } from "./format.ts"
 import { outputOf } from "./json.ts"
 
@@ -80,7 +80,7 @@ export const trackLoops = (loops: Array<Loop>): ((entry: Entry, intervention: In
     const { index, before } = open ?? { index: loops.length, before: beforeReply }
     open = { index, before, lastReply: spent.replies }
     loops[index] = {
-      ...(loops[index] ?? { line, call, at: event.at, what: findingOf(intervention) }),
+      ...(loops[index] ?? { line, call, at: event.at, what: intervention.finding }),
       lastLine: line,
       replies: spent.replies - before.replies,
       tokens: spent.tokens - before.tokens,

@@ -25,9 +25,14 @@ describe("reported failures of loop detectors", () => {
 it("blocks the third call with one result, and says what, what came back and what to do", () => {
   const { run, heard } = agent()
   expect(times(4, () => run("git status", "On branch main\nnothing to commit"))).toEqual(["ok", "ok", "block", "abort"])
-  expect(heard[0].reason).toMatch(
-    /`bash git status` has already run 2 times.*`nothing to commit`.*different approach.*loop_ack/,
-  )
+  expect(heard[0].reason).toMatch(/`bash git status` has already run 2 times.*`nothing to commit`.*different approach/)
+  expect(heard[0].finding).toMatch(/^`bash git status` has already run 2 times.*nothing has changed since\.$/)
+})
+
+it.each([true, false])("offers loop_ack only where the model has it: %s", (offerAck) => {
+  const { run, heard } = agent(offerAck ? { offerAck } : {})
+  times(3, () => run("make"))
+  expect(heard[0].reason.includes("loop_ack")).toBe(offerAck)
 })
 
 it("keeps secrets and terminal codes out of its reasons", () => {

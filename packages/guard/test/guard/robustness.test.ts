@@ -121,6 +121,7 @@ describe("settings", () => {
         timeWindowMs: 900,
         waitAllowanceMs: 60_000,
         excludedTools: ["read", "Grep"],
+        offerAck: false,
         offByEnv: true,
         offBySettings: false,
       },

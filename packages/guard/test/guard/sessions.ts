@@ -40,6 +40,7 @@ const large = `write ${"some words ".repeat(500)}`
 const session = Effect.fnUntraced(function* (policy: Policy) {
   let settings: Settings = {
     ...defaultSettings,
+    offerAck: true,
     policy,
     repeats: yield* pick([2, 2.5, 3, 3, 5]),
     fails: yield* pick([2, 3, 6]),

@@ -27,7 +27,7 @@ it("finds near calls only within a tool, from five tokens up, and not for codemo
 })
 
 it("lets a poll run six times on two credits", () => {
-  const { run, ack, heard } = strict()
+  const { run, ack, heard } = agent({ policy: "strict", offerAck: true })
   const round = () => [...times(3, () => run("status")), ack().acknowledged]
   expect(times(3, round)).toEqual([true, true, false].map((acknowledged) => ["ok", "ok", "block", acknowledged]))
   expect(heard.map(({ reason }) => reason.includes("loop_ack"))).toEqual([true, true, false])

@@ -31,7 +31,7 @@ export const turnFacts = (turn: Turn, todo: Todo | undefined): ReadonlyArray<str
     turn.blocker && `The agent reported a blocker: ${Text.oneLine(turn.blocker, 200)}`,
     ...(turn.interventions ?? [])
       .slice(-3)
-      .map(({ kind, reason }) => `The guard's ${kind}: ${Text.oneLine(reason, 200)}`),
+      .map(({ kind, finding }) => `The guard's ${kind}: ${Text.oneLine(finding, 200)}`),
     ...(turn.checks ?? []).map(checkInWords),
     diff && `It changed ${plural(diff.files, "file")}, +${diff.insertions} -${diff.deletions}.`,
     ...(turn.flags ?? []).map((flag) => flagMeanings[flag] ?? `It is flagged ${flag}.`),

@@ -49,8 +49,12 @@ export const DeliveryOutcome = Schema.Literals([
 ])
 export type DeliveryOutcome = typeof DeliveryOutcome.Type
 
-/** A time that the guard stepped in during a turn. */
-export const Intervention = Schema.Struct({ kind: Schema.Literals(["steer", "block", "abort"]), reason: Schema.String })
+/** A time that the guard stepped in during a turn: its `finding` is for people, its `reason` was for the model. */
+export const Intervention = Schema.Struct({
+  kind: Schema.Literals(["steer", "block", "abort"]),
+  finding: Schema.String,
+  reason: Schema.String,
+})
 export type Intervention = typeof Intervention.Type
 
 /** One attempt by one agent. It has an `outcome` once it is settled. */

@@ -24,7 +24,10 @@ export const meter = (): Meter => {
     add: (event) => {
       if (event.type === "usage") usage = addUsage(usage, event)
       if (event.type === "intervention")
-        interventions = [...interventions.slice(-19), { kind: event.kind, reason: event.reason }]
+        interventions = [
+          ...interventions.slice(-19),
+          { kind: event.kind, finding: event.finding, reason: event.reason },
+        ]
       if (event.type !== "log" && event.type !== "text") return
       output += `${Text.tail(event.text, 16_000)}\n`
       if (output.length > 32_000) output = output.slice(-16_000)

@@ -118,7 +118,11 @@ const storable = (report: Report): Report => ({
   output: Text.tail(Text.redact(Text.printable(Text.tail(report.output ?? "", 16_000))).trim(), 2000) || undefined,
   interventions: report.interventions
     ?.slice(-mostInterventions)
-    .map(({ kind, reason }) => ({ kind, reason: Text.oneLine(Text.redact(reason), 1000) })),
+    .map(({ kind, finding, reason }) => ({
+      kind,
+      finding: Text.oneLine(Text.redact(finding), 1000),
+      reason: Text.oneLine(Text.redact(reason), 1000),
+    })),
 })
 
 /** Settles a turn on findings that are complete. */

@@ -19,7 +19,7 @@ const controlNames = ["reset", "suspend", "resume"] as const
 
 const extension = (pi: ExtensionAPI): void => {
   const currentSettings = () => readSettings(process.env, pi.getSettings())
-  let guard = createGuard()
+  let guard = createGuard({ offerAck: true })
   let batch = 0
   /** Calls that have started and that `tool_call` has not shown yet. It never shows one that pi finds invalid. */
   const unjudged = new Map<string, Input>()
@@ -39,8 +39,8 @@ const extension = (pi: ExtensionAPI): void => {
     const { intervention, fault } = guard.send(input)
     if (fault !== undefined) ctx.ui.notify(fault, "warning")
     if (intervention === undefined) return undefined
-    const { kind, reason, resume } = intervention
-    const report: GuardReport = { kind, reason, resumes: resume !== undefined }
+    const { kind, finding, reason, resume } = intervention
+    const report: GuardReport = { kind, finding, reason, resumes: resume !== undefined }
     pi.appendEntry(guardType, report)
     pi.events.emit(guardType, report)
     if (kind === "steer") return void tell(reason, true)
@@ -53,7 +53,7 @@ const extension = (pi: ExtensionAPI): void => {
 
   pi.on("session_start", (_, ctx) => {
     const { settings, warnings } = currentSettings()
-    guard = createGuard(settings)
+    guard = createGuard({ ...settings, offerAck: true })
     for (const warning of warnings) ctx.ui.notify(warning, "warning")
   })
 
