@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto"
+// Every decision takes a digest of a few words, and loading `node:crypto` for that would add a tenth to a command's time.
+import { sha256 } from "@noble/hashes/sha2.js"
 
-/** Sixteen hex digits that name a situation. */
 export const digest = (...parts: ReadonlyArray<unknown>): string =>
-  createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 16)
+  Buffer.from(sha256(Buffer.from(JSON.stringify(parts)))).toString("hex", 0, 8)

@@ -1,4 +1,5 @@
 /** A goal's status as one screen of text. */
+import { fstatSync } from "node:fs"
 import { Text } from "@loopx/core"
 import { Projections, dollars, gradeCounts, span, spentInWindow } from "@loopx/interpreter/internal"
 
@@ -14,7 +15,8 @@ export const phases: Readonly<Record<Goal["phase"], string>> = {
   waiting: "waiting",
 }
 
-const width = (): number => Math.max(60, Math.min(process.stdout.columns || 100, 120))
+/** A pipe has no width, and `process.stdout` would take milliseconds to say so. */
+const width = (): number => Math.max(60, Math.min((fstatSync(1).isCharacterDevice() && process.stdout.columns) || 100, 120))
 
 /** A line that fits: `text` gives way to what stands before and after it. */
 const fitted = (before: string, text: string, after = ""): string =>

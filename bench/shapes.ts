@@ -1,0 +1,79 @@
+/** Goals of awkward shapes, at 100 todos and at 10,000: what should not grow with the goal, and what may. */
+import assert from "node:assert/strict"
+import { Gates, Goals, Quota, Store, type Todo, Todos } from "@loopx/interpreter"
+import { Effect } from "effect"
+import { connect, idOf, open, owner, planOf } from "./goal.ts"
+import { compare, elapsed, race, scratch } from "./measure.ts"
+
+const sizes = [100, 10_000]
+const agent = { ...owner, agentId: "main" }
+
+/** What keeps the agent from each todo but the last. */
+const obstacles: Record<string, (number: number) => Partial<Todo>> = {
+  "waiting for one todo": () => ({ depends_on: ["todo_001"], waits_for: ["todo_001"] }),
+  "deferred to next century": () => ({
+    status: "deferred",
+    resume_when: "resume_at:2100-01-01T00:00:00.000Z",
+    resume_ready_at: "2100-01-01T00:00:00.000Z",
+  }),
+  "deferred, and now due": () => ({
+    status: "deferred",
+    resume_when: "resume_at:2000-01-01T00:00:00.000Z",
+    resume_ready_at: "2000-01-01T00:00:00.000Z",
+  }),
+  "claimed by another agent": () => ({ claimed_by: "other" }),
+  blocked: () => ({ status: "blocked" }),
+  "held by one gate's scope": () => ({ required_decision_scopes: ["production:action:deploy"] }),
+}
+
+const goalWith = async (size: number, fields: (number: number) => Partial<Todo>) => {
+  const goal = open(scratch())
+  const fill = Effect.gen(function* () {
+    yield* connect
+    yield* Goals.registerAgents(owner, ["other"])
+    yield* (yield* Store).write(owner, (tx) => {
+      const todos = Array.from({ length: size }, (_, at): Todo => {
+        const position = at + 1
+        const times = { created_at: tx.at, updated_at: tx.at }
+        const plain = { todo_id: idOf("todo", position), text: `Step ${position}`, position, ...times }
+        return { ...plain, task_class: "advancement_task", status: "open", ...(position < size && fields(position)) }
+      })
+      return tx.record({ kind: "todo_add", summary: "Many todos.", todos })
+    })
+    yield* Gates.open(owner, { text: "May it go live?", decisionScope: "production:action:deploy", blocksAgent: "main" })
+  })
+  await goal.runPromise(fill)
+  return goal
+}
+
+export const shapes = async (): Promise<void> => {
+  console.log("The decision with 10,000 todos ahead of a free one, against 100")
+  for (const [name, fields] of Object.entries(obstacles)) {
+    const goals = []
+    for (const size of sizes) goals.push(await goalWith(size, fields))
+    const asks = goals.map((goal) => async () => assert.ok((await goal.runPromise(Quota.shouldRun(agent))).should_run))
+    const [small, large] = await race(asks, { rounds: 41, warmUp: 10 })
+    compare(name, large, small, 2)
+    for (const goal of goals) await goal.dispose()
+  }
+
+  console.log("A plan of 10,000 items that wait for each other, against one of 1,000")
+  const chains = []
+  for (const size of [1000, 1000, 10_000]) {
+    const goal = open(scratch())
+    await goal.runPromise(connect)
+    await goal.runPromise(Goals.configure(owner, { validationCommand: "" }))
+    const plan = planOf(size, () => "npm test")
+    const millis = await elapsed(() => goal.runPromise(Todos.importPlan(owner, plan, { name: "plan" })))
+    chains.push({ goal, perItem: millis / size, done: 0 })
+  }
+  // The first import only warms the code up.
+  const [, short, long] = chains
+  compare("importing it, for each item", long?.perItem, short?.perItem, 2)
+  const [, small, large] = await race(
+    chains.map((chain) => () => chain.goal.runPromise(Todos.complete(owner, idOf("todo", ++chain.done), {}))),
+    { rounds: 101, warmUp: 20 },
+  )
+  compare("completing an item", large, small, 2)
+  for (const { goal } of chains) await goal.dispose()
+}
