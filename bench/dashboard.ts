@@ -2,19 +2,20 @@
  * Times the dashboard's views in Chromium, for a goal with 100 todos and turns and for one with 10,000 of each.
  *
  *   npm run test:hosts    # once, for the browser's driver
- *   node --conditions=@loopx/source bench/dashboard.ts [ROUNDS]
+ *   npm run bench:dashboard [-- ROUNDS]
  *
  * A view's time runs from the navigation until its last part is on the page. The browser's own start-up would hide the
  * server's share, so the API requests behind the view are also timed alone. It exits with 1 when a ratio is over the target.
  */
 import { type ChildProcess, spawn } from "node:child_process"
 import { once } from "node:events"
-import { mkdtempSync, rmSync } from "node:fs"
-import { tmpdir } from "node:os"
+import { mkdtempSync } from "node:fs"
 import { join } from "node:path"
 import { Gates, Goals, Project, Store, type Todo, type Turn } from "@loopx/interpreter"
 import { ConfigProvider, Effect } from "effect"
 import { launch } from "../tests/hosts/browser.ts"
+import { idOf } from "./goal.ts"
+import { compare, interleave, loopx, median, scratch } from "./measure.ts"
 
 const target = 2
 const sizes = [100, 10_000]
@@ -30,14 +31,13 @@ const fill = Effect.fnUntraced(function* (size: number) {
   yield* (yield* Store).write(
     owner,
     Effect.fnUntraced(function* (tx) {
-      const id = (kind: string, number: number): string => `${kind}_${String(number).padStart(3, "0")}`
       const usage = { input_tokens: 9000, output_tokens: 400, cost_usd: 0.03, time_ms: 5000 }
       const check = { command: "npm test", exit_code: 0, output: "ok\n".repeat(200), digest: "", duration_ms: 900 }
       for (let number = 1; number <= size; number++) {
         const at = new Date(tx.now - 72_000_000 * (1 - number / size)).toISOString()
         const validated = number % 2 === 0
         const todo: Todo = {
-          todo_id: id("todo", number),
+          todo_id: idOf("todo", number),
           text: `Carry out step ${number} of the plan`,
           task_class: "advancement_task",
           position: number,
@@ -46,12 +46,12 @@ const fill = Effect.fnUntraced(function* (size: number) {
           ...(validated ? { status: "done", grade: "proven" } : { status: "open" }),
         }
         const turn: Turn = {
-          turn_id: id("turn", number),
+          turn_id: idOf("turn", number),
           number,
           agent_id: "main",
           kind: "deliver",
           title: todo.text,
-          todo_id: id("todo", number + (number % 2)),
+          todo_id: idOf("todo", number + (number % 2)),
           action: "normal_run",
           started_at: at,
           settled_at: at,
@@ -61,7 +61,7 @@ const fill = Effect.fnUntraced(function* (size: number) {
           checks: [check],
         }
         const { todo_id } = todo
-        const evidence = { evidence_id: id("evidence", number), number, summary: "", todo_id, grade: todo.grade }
+        const evidence = { evidence_id: idOf("evidence", number), number, summary: "", todo_id, grade: todo.grade }
         yield* tx.record({
           kind: "turn_settle",
           summary: todo.text,
@@ -76,7 +76,7 @@ const fill = Effect.fnUntraced(function* (size: number) {
   yield* Gates.open(owner, { text: "May step 1 go ahead?", unblocksTodoId: "1" })
 })
 
-const root = mkdtempSync(join(tmpdir(), "loopx-bench-"))
+const root = scratch()
 const children: Array<ChildProcess> = []
 const browser = await launch()
 
@@ -87,10 +87,7 @@ const serve = async (size: number) => {
     Effect.provideService(ConfigProvider.ConfigProvider, ConfigProvider.fromUnknown({})),
     Effect.runPromise,
   )
-  const line = [
-    join(import.meta.dirname, "../packages/cli/bin/loopx.js"),
-    ..."dashboard --port 0 --no-open --format json".split(" "),
-  ]
+  const line = [loopx, ..."dashboard --port 0 --no-open --format json".split(" ")]
   const child = spawn(process.execPath, line, { cwd, env: { HOME: root }, stdio: ["ignore", "pipe", "inherit"] })
   children.push(child)
   const { url, token } = JSON.parse(String(await once(child.stdout, "data")))
@@ -125,29 +122,22 @@ const measure = async ({ page, origin, token }: Awaited<ReturnType<typeof serve>
   return { "page, ms": millis, "API, ms": performance.now() - start, elements }
 }
 
-const median = (values: ReadonlyArray<number>): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN
-
 try {
   const servers = []
   for (const size of sizes) servers.push(await serve(size))
-  console.log(`Medians of ${rounds} rounds, with ${sizes.join(" and ")} todos and turns (target: ${target} times)`)
+  console.log(`Medians of ${rounds} rounds, with ${sizes.join(" and ")} todos and turns`)
   for (const [view, part] of Object.entries(views)) {
-    const samples = servers.map(() => Array<Awaited<ReturnType<typeof measure>>>())
-    for (let round = -2; round < rounds; round++) {
-      for (const [index, server] of servers.entries()) {
-        const sample = await measure(server, view, part)
-        if (round >= 0) samples[index]?.push(sample)
-      }
-    }
+    const samples = await interleave(
+      servers.map((server) => () => measure(server, view, part)),
+      { rounds },
+    )
     for (const name of ["page, ms", "API, ms", "elements"] as const) {
-      const [small = NaN, large = NaN] = samples.map((all) => median(all.map((sample) => sample[name])))
-      const figures = [small, large].map((value) => value.toFixed(0).padStart(7)).join("")
-      console.log(`${view.padEnd(10)}${name.padEnd(10)}${figures}   ${(large / small).toFixed(2)} times`)
-      if (!(large / small <= target)) process.exitCode = 1
+      const [small, large] = samples.map((all) => median(all.map((sample) => sample[name])))
+      const [what, unit = ""] = name.split(", ")
+      compare(`${view}: ${what}`, large, small, target, unit)
     }
   }
 } finally {
   await browser.close()
   await Promise.all(children.map((child) => child.kill() && once(child, "exit")))
-  rmSync(root, { recursive: true })
 }

@@ -21,7 +21,10 @@ const layerChecks = Layer.suspend(() => {
 /** The project's store in `cwd`, with pretend files and checks. */
 export const open = (cwd: string) =>
   ManagedRuntime.make(
-    Layer.merge(Project.layerStore({ cwd, create: true }), Layer.provideMerge(layerChecks, Testing.layerWorkspace())).pipe(
+    Layer.merge(
+      Project.layerStore({ cwd, create: true }),
+      Layer.provideMerge(layerChecks, Testing.layerWorkspace()),
+    ).pipe(
       // A LOOPX_DATABASE_URL in the environment must not lead a benchmark to real goals.
       Layer.provide(ConfigProvider.layer(ConfigProvider.fromUnknown({}))),
     ),
@@ -38,9 +41,14 @@ export const connect = Goals.connect({
 
 const textOf = (number: number): string => `Move part ${number} of the billing service to the new ledger`
 
-/** A plan in Markdown, each item with a check of its own. */
-export const planOf = (items: number, check = (number: number) => `npm test -- part${number}`): Uint8Array =>
-  Buffer.from(Array.from({ length: items }, (_, at) => `- [ ] ${textOf(at + 1)}\n  - check: ${check(at + 1)}\n`).join(""))
+/** Imports a plan of the items from `first` to `last`, each with the check that `check` gives for it. */
+export const importPlan = (first: number, last: number, check?: (number: number) => string) => {
+  const numbers = Array.from({ length: last - first + 1 }, (_, at) => first + at)
+  const items = numbers.map((number) => `- [ ] ${textOf(number)}\n${check ? `  - check: ${check(number)}\n` : ""}`)
+  return Todos.importPlan(owner, Buffer.from(items.join("")), { name: "plan" })
+}
+
+const checkOf = (number: number): string => `npm test -- part${number}`
 
 /** One whole turn without an agent. It fails unless the todo was proven done. */
 export const takeTurn = Effect.gen(function* () {
@@ -61,18 +69,17 @@ const batch = 2000
 const fill = Effect.fnUntraced(function* (size: number) {
   const store = yield* Store
   yield* connect
-  yield* Todos.importPlan(owner, planOf(2), { name: "plan" })
+  yield* importPlan(1, 2, checkOf)
   const turn = yield* takeTurn
-  const { done, open, evidence, agents } = yield* store.read(owner.goalId, (view) =>
+  const { done, open, evidence } = yield* store.read(owner.goalId, (view) =>
     Effect.all({
       done: view.lane("done"),
       open: view.lane("ready"),
       evidence: view.evidence(),
-      agents: view.agents,
     }),
   )
-  const [[finished], [unfinished], [proof], [agent]] = [done, open, evidence.slice(-1), agents]
-  if (!finished || !unfinished || !proof || !agent) return yield* Effect.die("The first turn left no records.")
+  const [[finished], [unfinished], [proof]] = [done, open, evidence.slice(-1)]
+  if (!finished || !unfinished || !proof) return yield* Effect.die("The first turn left no records.")
 
   for (let first = 2; first <= size; first += batch) {
     yield* store.write(
@@ -82,7 +89,7 @@ const fill = Effect.fnUntraced(function* (size: number) {
           const [todo_id, turn_id, evidence_id] = [idOf("todo", number), idOf("turn", number), idOf("evidence", number)]
           const [summary, before] = [textOf(number), [idOf("todo", number - 1)]]
           const own = { todo_id, text: summary, position: number, plan_key: `${number}`, depends_on: before }
-          const todo: Todo = { ...unfinished, ...own, validation_command: `npm test -- part${number}` }
+          const todo: Todo = { ...unfinished, ...own, validation_command: checkOf(number) }
           yield* tx.record({ kind: "todo_add", summary, todos: [{ ...todo, waits_for: before }] })
           if (number <= size / 2 + 1) yield* tx.record({ kind: "todo_update", summary, todos: [todo] })
           if (number <= size / 2) {

@@ -1,15 +1,14 @@
 /**
  * What the guard costs: time per call, memory, and the start of a one-step process.
  *
- *   node --expose-gc --conditions=@loopx/source bench/guard-cost.ts
+ *   npm run bench:guard
  */
-import { spawnSync } from "node:child_process"
 import { createHash } from "node:crypto"
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
+import { writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { createGuard, type LoopGuard, type Policy } from "@loopx/guard"
 import { build } from "rolldown"
+import { compare, node, race, scratch } from "./measure.ts"
 
 const collect = globalThis.gc
 if (collect === undefined) {
@@ -41,31 +40,23 @@ const run = (guard: LoopGuard, { args, output }: Pair, parent?: string): void =>
   if (call.fault ?? result.fault) throw new Error(call.fault ?? result.fault)
 }
 
-const elapsed = (work: () => void): number => {
-  const start = performance.now()
-  work()
-  return performance.now() - start
-}
-
-const median = (values: ReadonlyArray<number>): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN
-
-console.log("A call with its result, against JSON.stringify plus SHA-1 of both (target: at most 15 times)")
+console.log("A call with its result, against JSON.stringify plus SHA-1 of both")
 for (const [size, count] of [
   [100, 1000],
   [4096, 100],
   [90 * 1024, 8],
 ] as const) {
   const guard = createGuard()
-  const rounds = Array.from({ length: 41 }, () => {
-    const pairs = Array.from({ length: count }, () => freshPair(size))
-    const baseline = elapsed(() =>
-      pairs.forEach((pair) => createHash("sha1").update(JSON.stringify(pair)).digest("hex")),
-    )
-    const guarded = elapsed(() => pairs.forEach((pair) => run(guard, pair)))
-    return { ratio: guarded / baseline, micros: (guarded / count) * 1000 }
-  })
-  const ratio = median(rounds.map((round) => round.ratio)).toFixed(1)
-  console.log(`  ${size} B each: ${ratio} times, ${median(rounds.map((round) => round.micros)).toFixed(0)} µs`)
+  let pairs: ReadonlyArray<Pair> = []
+  const [, baseline = NaN, guarded = NaN] = await race(
+    [
+      () => (pairs = Array.from({ length: count }, () => freshPair(size))),
+      () => pairs.forEach((pair) => createHash("sha1").update(JSON.stringify(pair)).digest("hex")),
+      () => pairs.forEach((pair) => run(guard, pair)),
+    ],
+    { rounds: 41 },
+  )
+  compare(`${size} B each`, (guarded / count) * 1000, (baseline / count) * 1000, 15, "µs")
 }
 
 const heapMb = (): number => {
@@ -96,38 +87,28 @@ for (let calls = 1; calls <= 1_000_000; calls++) {
   if ([10_000, 100_000, 1_000_000].includes(calls)) console.log(`  ${calls} calls: ${(heapMb() - start).toFixed(2)} MB`)
 }
 
-const folder = mkdtempSync(join(tmpdir(), "loopx-guard-cost-"))
+const folder = scratch()
 const file = (name: string, content: string): string => {
   writeFileSync(join(folder, name), content)
   return join(folder, name)
 }
-try {
-  const saved = JSON.stringify(marathon.state())
-  const input = file(
-    "source.mjs",
-    `import { readSettings, restoreState, step } from ${JSON.stringify(resolve(import.meta.dirname, "../packages/guard/src/index.ts"))}
+const saved = JSON.stringify(marathon.state())
+const input = file(
+  "source.mjs",
+  `import { readSettings, restoreState, step } from ${JSON.stringify(resolve(import.meta.dirname, "../packages/guard/src/index.ts"))}
     const { readFileSync, writeFileSync } = process.getBuiltinModule("node:fs")
     const call = { type: "call", id: "1", tool: "bash", args: { command: "npm test" } }
     const { state } = step(restoreState(readFileSync(process.argv[2], "utf8")), call, readSettings(process.env).settings)
     writeFileSync(process.argv[2] + ".next", JSON.stringify(state))`,
-  )
-  const bundle = join(folder, "step.mjs")
-  await build({
-    input,
-    platform: "node",
-    resolve: { conditionNames: ["@loopx/source", "import"] },
-    output: { file: bundle },
-  })
-  const launch = (...args: ReadonlyArray<string>): number =>
-    elapsed(() => {
-      const { status, stderr } = spawnSync(process.execPath, args)
-      if (status !== 0) throw new Error(String(stderr))
-    })
-  const empty = file("empty.mjs", "")
-  const state = file("state.json", saved)
-  const ratio = median(Array.from({ length: 31 }, () => launch(bundle, state) / launch(empty)))
-  console.log(`A bundled process that restores that state (${Math.round(saved.length / 1024)} KB), steps and saves`)
-  console.log(`  ${ratio.toFixed(2)} times an empty Node process`)
-} finally {
-  rmSync(folder, { recursive: true })
-}
+)
+const bundle = join(folder, "step.mjs")
+await build({
+  input,
+  platform: "node",
+  resolve: { conditionNames: ["@loopx/source", "import"] },
+  output: { file: bundle },
+})
+const [empty, state] = [file("empty.mjs", ""), file("state.json", saved)]
+const [base = NaN, stepped = NaN] = await race([() => node([empty]), () => node([bundle, state])], { rounds: 31 })
+console.log(`A bundled process that restores that state (${Math.round(saved.length / 1024)} KB), steps and saves`)
+console.log(`  ${(stepped / base).toFixed(2)} times an empty Node process`)

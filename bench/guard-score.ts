@@ -1,7 +1,7 @@
 /**
  * Scores both policies on a corpus of labelled traces.
  *
- *   node --conditions=@loopx/source bench/guard-score.ts CORPUS [--misses]
+ *   npm run bench:score -- CORPUS [--misses]
  *
  * CORPUS, or each folder in it, holds `labels.json` and one trace per label: NAME.jsonl or NAME.jsonl.gz.
  */

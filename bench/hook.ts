@@ -1,32 +1,25 @@
 /**
  * Times one hook call against an empty Node process, in turns, and reports the ratio of their medians.
  *
- *   npm run build && node bench/hook.ts [ROUNDS]
+ *   npm run bench:hook [-- ROUNDS]
  *
  * The session is long enough for the guard's memory to be full. It exits with 1 when a ratio is over the target.
  */
-import { spawnSync } from "node:child_process"
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
+import { writeFileSync } from "node:fs"
 import { join } from "node:path"
+import { compare, loopx, node, race, scratch } from "./measure.ts"
 
 const target = 1.6
-const warmUp = 130
 const rounds = Number(process.argv[2] ?? 100)
 
-const folder = mkdtempSync(join(tmpdir(), "loopx-bench-"))
+const folder = scratch()
 const empty = join(folder, "empty.js")
 writeFileSync(empty, "")
-const hook = [join(import.meta.dirname, "../packages/cli/bin/loopx.js"), "hook", "claude"]
+const hook = [loopx, "hook", "claude"]
 const env = { HOME: folder, LOOPX_HOME: folder, TMPDIR: folder }
 
-const run = (args: ReadonlyArray<string>, payload: object): { millis: number; output: string } => {
-  const input = JSON.stringify({ session_id: "bench", cwd: folder, tool_name: "Bash", ...payload })
-  const start = performance.now()
-  const { status, stdout, stderr } = spawnSync(process.execPath, args, { input, env, encoding: "utf8" })
-  if (status !== 0 || stderr !== "") throw new Error(`The hook failed: ${stderr}`)
-  return { millis: performance.now() - start, output: stdout }
-}
+const run = (args: ReadonlyArray<string>, payload: object): string =>
+  node(args, { env, input: JSON.stringify({ session_id: "bench", cwd: folder, tool_name: "Bash", ...payload }) })
 
 const word = (): string => Math.random().toString(36).slice(2).replace(/\d/g, "e")
 const lines = (): string => Array.from({ length: 100 }, () => `${word()} ${word()} ${word()}`).join("\n")
@@ -38,34 +31,24 @@ const callOf = (id: string, file: string, stdout: string) => {
   }
 }
 
-const times = { empty: Array<number>(), before: Array<number>(), after: Array<number>() }
-try {
-  for (let round = -warmUp; round < rounds; round++) {
-    const { before, after } = callOf(`call${round}`, word(), lines())
-    const [first, second] = [run(hook, before), run(hook, after)]
-    if (round < 0) continue
-    times.before.push(first.millis)
-    times.after.push(second.millis)
-    times.empty.push(run([empty], before).millis)
-  }
-  // A hook that did nothing would be fast too.
-  const answers = ["a", "b", "c"].map((id) => {
-    const { before, after } = callOf(id, "again", "the same")
-    return run(hook, before).output + run(hook, after).output
-  })
-  if (!answers[2]?.includes('"deny"')) throw new Error("The hook did not deny a repeated call.")
-} finally {
-  rmSync(folder, { recursive: true })
+const warmUp = 130
+const calls = Array.from({ length: warmUp + rounds }, (_, round) => callOf(`call${round}`, word(), lines()))
+const stepOf = (args: ReadonlyArray<string>, part: "before" | "after") => {
+  const payloads = calls.map((call) => call[part])
+  return () => run(args, payloads.pop() ?? {})
 }
+const [before, after, base] = await race([stepOf(hook, "before"), stepOf(hook, "after"), stepOf([empty], "before")], {
+  rounds,
+  warmUp,
+})
 
-const median = (values: ReadonlyArray<number>): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN
-const base = median(times.empty)
-console.log(`Node ${process.version}, medians of ${rounds} rounds\nempty Node process  ${base.toFixed(1)} ms`)
-for (const [name, values] of [
-  ["before a call", times.before],
-  ["after a call", times.after],
-] as const) {
-  const ratio = median(values) / base
-  console.log(`${name.padEnd(20)}${median(values).toFixed(1)} ms, ${ratio.toFixed(2)} times (target: ${target})`)
-  if (!(ratio <= target)) process.exitCode = 1
-}
+// A hook that did nothing would be fast too.
+const answers = ["a", "b", "c"].map((id) => {
+  const call = callOf(id, "again", "the same")
+  return run(hook, call.before) + run(hook, call.after)
+})
+if (!answers[2]?.includes('"deny"')) throw new Error("The hook did not deny a repeated call.")
+
+console.log(`A hook call against an empty process of Node ${process.version}`)
+compare("before a call", before, base, target)
+compare("after a call", after, base, target)

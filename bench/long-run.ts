@@ -2,8 +2,8 @@
 import assert from "node:assert/strict"
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { Goals, Todos } from "@loopx/interpreter"
-import { connect, idOf, open, owner, planOf } from "./goal.ts"
+import { Goals } from "@loopx/interpreter"
+import { connect, idOf, importPlan, open, owner } from "./goal.ts"
 import { compare, loopx, median, node, scratch } from "./measure.ts"
 
 const turns = Number(process.env.TURNS ?? 10_000)
@@ -13,10 +13,10 @@ export const longRun = async (): Promise<void> => {
   const [cwd, probe, samples] = [join(home, "project"), join(home, "probe.js"), join(home, "samples")]
   mkdirSync(cwd)
   const goal = open(cwd)
-  const plan = planOf(turns, (number) => `test -f ../${idOf("todo", number)}`)
   await goal.runPromise(connect)
   await goal.runPromise(Goals.configure(owner, { validationCommand: "" }))
-  await goal.runPromise(Todos.importPlan(owner, plan, { name: "plan" }))
+  for (let first = 1; first <= turns; first += 1000)
+    await goal.runPromise(importPlan(first, first + 999, (number) => `test -f ../${idOf("todo", number)}`))
   await goal.dispose()
 
   // Every turn starts as many processes, so samples by their count are evenly spread over the turns.

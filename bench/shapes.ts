@@ -2,7 +2,7 @@
 import assert from "node:assert/strict"
 import { Gates, Goals, Quota, Store, type Todo, Todos } from "@loopx/interpreter"
 import { Effect } from "effect"
-import { connect, idOf, open, owner, planOf } from "./goal.ts"
+import { connect, idOf, importPlan, open, owner } from "./goal.ts"
 import { compare, elapsed, race, scratch } from "./measure.ts"
 
 const sizes = [100, 10_000]
@@ -40,7 +40,11 @@ const goalWith = async (size: number, fields: (number: number) => Partial<Todo>)
       })
       return tx.record({ kind: "todo_add", summary: "Many todos.", todos })
     })
-    yield* Gates.open(owner, { text: "May it go live?", decisionScope: "production:action:deploy", blocksAgent: "main" })
+    yield* Gates.open(owner, {
+      text: "May it go live?",
+      decisionScope: "production:action:deploy",
+      blocksAgent: "main",
+    })
   })
   await goal.runPromise(fill)
   return goal
@@ -63,8 +67,7 @@ export const shapes = async (): Promise<void> => {
     const goal = open(scratch())
     await goal.runPromise(connect)
     await goal.runPromise(Goals.configure(owner, { validationCommand: "" }))
-    const plan = planOf(size, () => "npm test")
-    const millis = await elapsed(() => goal.runPromise(Todos.importPlan(owner, plan, { name: "plan" })))
+    const millis = await elapsed(() => goal.runPromise(importPlan(1, size)))
     chains.push({ goal, perItem: millis / size, done: 0 })
   }
   // The first import only warms the code up.

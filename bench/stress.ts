@@ -13,8 +13,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { startPostgres } from "../tests/support/postgres.ts"
-
-const loopx = join(import.meta.dirname, "../packages/cli/bin/loopx.js")
+import { elapsed, loopx } from "./measure.ts"
 
 const upTo = (count: number): Array<number> => Array.from({ length: count }, (_, n) => n + 1)
 
@@ -104,11 +103,9 @@ if (import.meta.main) {
         ["writers", 16, 2000],
         ["runners", 8, 200],
       ] as const) {
-        const began = performance.now()
-        await stress(scenario, processes, size, engine === "sqlite" ? undefined : server?.database())
-        console.log(
-          `${engine}: ${processes} ${scenario}, ${size} todos: ok in ${Math.round((performance.now() - began) / 1000)} s`,
-        )
+        const url = engine === "sqlite" ? undefined : server?.database()
+        const millis = await elapsed(() => stress(scenario, processes, size, url))
+        console.log(`${engine}: ${processes} ${scenario}, ${size} todos: ok in ${Math.round(millis / 1000)} s`)
       }
     }
   } finally {

@@ -51,12 +51,17 @@ rmSync(dist, { recursive: true, force: true })
 const commonJs: OutputOptions = {
   format: "cjs",
   strict: true,
+  // One character beyond Latin-1 doubles the memory that a whole file's text takes.
+  charset: "ascii",
   // `bin/load.js` gives the chunks a `require` and no `import()`.
   dynamicImportInCjs: false,
   entryFileNames: "[name].cjs",
   chunkFileNames: "[name].cjs",
 }
 await bundle("src/main.ts", { ...commonJs, dir: dist })
+
+for (const name of ["quota", "todo", "status"])
+  await bundle(`src/frequent/${name}.ts`, { ...commonJs, entryFileNames: "main.cjs", dir: join(dist, name) })
 
 await bundle("src/hook/main.ts", { ...commonJs, dir: join(dist, "hook") })
 

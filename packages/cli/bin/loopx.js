@@ -38,16 +38,25 @@ const hideSqliteWarning = () => {
   }
 }
 
+/** What is called all day has a small bundle of its own: a host runs its hook around every tool call, for one. */
+const bundleFolder = () => {
+  if (args[0] === "hook") return args.length > 1 && !args.includes("--help") && !args.includes("-h") ? "hook" : ""
+  if (!["quota", "todo", "status"].includes(args[0])) return ""
+  return Object.keys(process.env).some((name) => name.startsWith("OTEL_")) ? "" : args[0]
+}
+
+/** The leading words, which say what code will run. */
+const commandName = () =>
+  args
+    .slice(0, ["quota", "todo", "turn", "gate", "hook"].includes(args[0]) ? 2 : 1)
+    .filter((word) => /^[a-z][a-z-]*$/.test(word))
+    .join(" ")
+
 const start = () => {
-  const main = join(__dirname, "..", "dist", "main.cjs")
+  const main = join(__dirname, "..", "dist", bundleFolder(), "main.cjs")
   if (!existsSync(main)) return stop("loopx is not built yet. Run `npm run build` in its checkout.")
   hideSqliteWarning()
-  // A host runs its hook around every tool call, so hooks have a small bundle of their own.
-  const hook = join(__dirname, "..", "dist", "hook", "main.cjs")
-  const isHook = args[0] === "hook" && args.length > 1 && !args.includes("--help") && !args.includes("-h")
-  const hasSubcommands = ["quota", "todo", "turn", "gate", "hook"].includes(args[0])
-  const command = args.slice(0, hasSubcommands ? 2 : 1).filter((word) => /^[a-z][a-z-]*$/.test(word))
-  require("./load.js")(isHook ? hook : main, command.join(" "))
+  require("./load.js")(main, commandName())
 }
 
 const [major, minor] = process.versions.node.split(".").map(Number)

@@ -2,23 +2,7 @@
  * Every top-level command, a line each. Its module is loaded only when it is run, and default-exports a `command` or a
  * `group` from `shell/command.ts` with the same name.
  */
-import type { LoopxCommand } from "../shell/command.ts"
-
-/** The headings of `loopx --help`, in order. */
-export const sections = {
-  start: "Start and run",
-  work: "Plan and decide",
-  observe: "See what happened",
-  guard: "Guard against loops",
-  integrate: "Connect other tools",
-  maintain: "Maintain",
-}
-
-export interface Entry {
-  readonly section: keyof typeof sections
-  readonly name: string
-  readonly load: () => Promise<{ readonly default: LoopxCommand }>
-}
+import type { Entry } from "../shell/entry.ts"
 
 export const registry: ReadonlyArray<Entry> = [
   // Start and run

@@ -2,9 +2,9 @@
 import { Context, Effect, Option } from "effect"
 import { CliConfig, CliError, CliOutput, Command, Flag, GlobalFlag, type HelpDoc } from "effect/cli"
 import manifest from "../../package.json" with { type: "json" }
-import { type Entry, registry, sections } from "../commands/registry.ts"
 import * as Argv from "./argv.ts"
 import type { LoopxCommand } from "./command.ts"
+import { type Entry, sections } from "./entry.ts"
 import { report } from "./failure.ts"
 import * as Output from "./Output.ts"
 import type { Platform } from "./platform.ts"
@@ -56,7 +56,10 @@ const presenter = (format: Output.Format): CliOutput.Presenter => ({
 })
 
 /** Runs one command line, and gives its exit status. */
-export const runCommandLine = (argv: ReadonlyArray<string>): Effect.Effect<number, never, Platform> => {
+export const runCommandLine = (
+  registry: ReadonlyArray<Entry>,
+  argv: ReadonlyArray<string>,
+): Effect.Effect<number, never, Platform> => {
   const { args, name, format } = Argv.read(argv)
   // Help, completions, aliases and near misses need every command. A command that is named needs only itself.
   const named = registry.filter((entry) => entry.name === name)

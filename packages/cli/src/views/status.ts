@@ -16,7 +16,8 @@ export const phases: Readonly<Record<Goal["phase"], string>> = {
 }
 
 /** A pipe has no width, and `process.stdout` would take milliseconds to say so. */
-const width = (): number => Math.max(60, Math.min((fstatSync(1).isCharacterDevice() && process.stdout.columns) || 100, 120))
+const width = (): number =>
+  Math.max(60, Math.min((fstatSync(1).isCharacterDevice() && process.stdout.columns) || 100, 120))
 
 /** A line that fits: `text` gives way to what stands before and after it. */
 const fitted = (before: string, text: string, after = ""): string =>

@@ -90,6 +90,8 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
   const todos = (rows: Query<ReadonlyArray<Row>>): Query<ReadonlyArray<Todo>> =>
     seen ? Effect.tap(todoRows(rows), (all) => Effect.sync(() => all.forEach(seen))) : todoRows(rows)
   const ofTodo = (todoId: string | undefined) => (todoId === undefined ? sql`` : sql`AND todo_id = ${todoId}`)
+  // SQLite plans a statement anew each time that a bare parameter is bound as its limit.
+  const atMost = (limit: number) => sql`LIMIT CAST(${Math.min(limit, last)} AS INTEGER)`
 
   const spentSince = Effect.fnUntraced(function* (epochMs: number) {
     const [start] = yield* sql<{ at_ms: number; totals_before: string }>`SELECT at_ms, totals_before FROM loopx_ledger
@@ -124,28 +126,28 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
         ? none
         : todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = ${lane}
             ${owner === undefined ? sql`` : sql`AND owner = ${owner}`} AND rank > ${after ? rankOf(after) : -1}
-            ORDER BY rank LIMIT ${Math.min(limit, last)} OFFSET ${offset}`),
+            ORDER BY rank ${atMost(limit)} OFFSET ${offset}`),
     timed: (lane, { limit = 100, after = "", until = "9999" } = {}) =>
       count(lane) === 0
         ? none
         : todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = ${lane} AND due_at > ${after}
-            AND due_at <= ${until} ORDER BY due_at LIMIT ${Math.min(limit, last)}`),
+            AND due_at <= ${until} ORDER BY due_at ${atMost(limit)}`),
     linked: (link, { limit = last } = {}) =>
       count(linkTally(link)) === 0
         ? none
         : todos(sql`SELECT body FROM loopx_links AS l CROSS JOIN loopx_todos AS t WHERE l.goal_id = ${id}
         AND link = ${link} AND t.goal_id = l.goal_id AND t.todo_id = l.todo_id ORDER BY l.todo_id
-        LIMIT ${Math.min(limit, last)}`),
+        ${atMost(limit)}`),
     turn: (turnId) => first(turnRows(sql`SELECT body FROM loopx_turns WHERE goal_id = ${id} AND turn_id = ${turnId}`)),
     turns: ({ limit = 100, todoId, before = last } = {}) =>
       turnRows(sql`SELECT body FROM loopx_turns WHERE goal_id = ${id} ${ofTodo(todoId)} AND number < ${before}
-        ORDER BY number DESC LIMIT ${Math.min(limit, last)}`),
+        ORDER BY number DESC ${atMost(limit)}`),
     get leases() {
       return leaseRows(sql`SELECT body FROM loopx_leases WHERE goal_id = ${id} ORDER BY turn_id`)
     },
     evidence: ({ limit = 100, todoId, before = last } = {}) =>
       evidenceRows(sql`SELECT body FROM loopx_evidence WHERE goal_id = ${id} ${ofTodo(todoId)} AND number < ${before}
-        ORDER BY number DESC LIMIT ${Math.min(limit, last)}`),
+        ORDER BY number DESC ${atMost(limit)}`),
     anchors: (prefix) =>
       Effect.map(
         sql<{ anchor: string }>`SELECT anchor FROM loopx_evidence WHERE goal_id = ${id} AND anchor IS NOT NULL
@@ -155,16 +157,16 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
     spentSince,
     ledger: ({ since, limit = 100 }) =>
       ledgerRows(sql`SELECT body FROM loopx_ledger WHERE goal_id = ${id} AND at_ms > ${since}
-        ORDER BY at_ms, number LIMIT ${Math.min(limit, last)}`),
+        ORDER BY at_ms, number ${atMost(limit)}`),
     ledgerOf: (evidenceId) =>
       ledgerRows(sql`SELECT body FROM loopx_ledger WHERE goal_id = ${id} AND evidence_id = ${evidenceId}
         ORDER BY number`),
     events: ({ after, limit = 100 }) =>
       eventRows(sql`SELECT body FROM loopx_events WHERE goal_id = ${id} AND seq > ${after}
-        ORDER BY seq LIMIT ${Math.min(limit, last)}`),
+        ORDER BY seq ${atMost(limit)}`),
     history: (subject, { limit = 100 } = {}) =>
       eventRows(sql`SELECT body FROM loopx_events WHERE goal_id = ${id} AND subject = ${subject}
-        ORDER BY seq DESC LIMIT ${Math.min(limit, last)}`),
+        ORDER BY seq DESC ${atMost(limit)}`),
     mark: (name) =>
       Effect.map(sql<Row>`SELECT body FROM loopx_marks WHERE goal_id = ${id} AND name = ${name}`, ([row]) => row?.body),
   }

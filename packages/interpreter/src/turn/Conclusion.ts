@@ -116,13 +116,11 @@ const storable = (report: Report): Report => ({
   usage: report.usage,
   detail: report.detail ? Text.oneLine(Text.redact(report.detail), 1500) : undefined,
   output: Text.tail(Text.redact(Text.printable(Text.tail(report.output ?? "", 16_000))).trim(), 2000) || undefined,
-  interventions: report.interventions
-    ?.slice(-mostInterventions)
-    .map(({ kind, finding, reason }) => ({
-      kind,
-      finding: Text.oneLine(Text.redact(finding), 1000),
-      reason: Text.oneLine(Text.redact(reason), 1000),
-    })),
+  interventions: report.interventions?.slice(-mostInterventions).map(({ kind, finding, reason }) => ({
+    kind,
+    finding: Text.oneLine(Text.redact(finding), 1000),
+    reason: Text.oneLine(Text.redact(reason), 1000),
+  })),
 })
 
 /** Settles a turn on findings that are complete. */
