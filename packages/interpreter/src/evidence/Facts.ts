@@ -19,7 +19,7 @@ import { enlist } from "../todo/Drafts.ts"
 import * as Leases from "../turn/Leases.ts"
 import { Workspace } from "../workspace/Workspace.ts"
 import { evidenceOf } from "./Chain.ts"
-import { machine } from "./EvidenceMachine.ts"
+import { type Types, machine } from "./EvidenceMachine.ts"
 
 /** What `add` records. */
 export interface NewEvidence {
@@ -88,24 +88,24 @@ export interface RolledBack {
   readonly evidence_id: string
 }
 
+/** How far along the evidence chain a turn has come. */
+const stateOf = ({ rolled_back, outcome, commit, grade }: Turn): Types["state"] => {
+  if (rolled_back) return "rollback"
+  if (!outcome) return "hypothesis"
+  if (commit) return "mutation_anchor"
+  return grade ? "rollout_event" : "blocker"
+}
+
 const permitRollback = Effect.fnUntraced(function* (
   view: View,
   caller: Caller,
   turnId: string,
 ): Checks<{ turn: Turn; rule: Citation }> {
   const turn = yield* findTurn(view, turnId)
-  const state = turn.rolled_back
-    ? "rollback"
-    : !turn.outcome
-      ? "hypothesis"
-      : turn.commit
-        ? "mutation_anchor"
-        : turn.grade
-          ? "rollout_event"
-          : "blocker"
+
   const { interpretation: rule } = yield* enforce(
     machine,
-    state,
+    stateOf(turn),
     { _tag: "Compensate", byOwner: caller.agentId === undefined },
     turn.turn_id,
   )

@@ -45,7 +45,7 @@ export const todo = (caller: Caller, todoId: string): Request<Explanation> =>
 export const turn = (caller: Caller, turnId: string): Request<Explanation> =>
   explaining(caller, function* (view, spell) {
     const found = yield* findTurn(view, turnId)
-    const work = found.todo_id === undefined ? undefined : yield* view.todo(found.todo_id)
+    const work = yield* view.todo(found.todo_id)
     const today =
       work && !isFinished(work) ? yield* whyTodo(spell, yield* decideFor(view, caller, work), work) : undefined
     return {

@@ -54,11 +54,7 @@ export const statesOf = Effect.fnUntraced(function* (decision: Decision): Steps<
     view.lane(lane, { limit: 1 }),
   )
   const [evidence] = yield* view.evidence({ limit: 1 })
-  const todo =
-    decision.todo ??
-    frontier.held[0]?.todo ??
-    heads.flat()[0] ??
-    (evidence?.todo_id === undefined ? undefined : yield* view.todo(evidence.todo_id))
+  const todo = decision.todo ?? frontier.held[0]?.todo ?? heads.flat()[0] ?? (yield* view.todo(evidence?.todo_id))
   const gate = decision.questions[0] ?? scene.gates[0]
   const weighed = gate && (Holds.isAsking(view, gate) ? yield* Holds.weigh(scene, gate, todo) : { state: "deferred" })
   const handoff = scene.handoffs.find((each) => Handoffs.concerns(each, agent.agent_id))

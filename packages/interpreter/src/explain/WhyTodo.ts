@@ -8,7 +8,7 @@ import { tick } from "../monitor/Ticks.ts"
 import { gradeMeanings, named, plural } from "../projection/Words.ts"
 import type { Decision } from "../quota/Decision.ts"
 import type { Citation } from "../records/Fields.ts"
-import { type Todo, isFinished } from "../records/Todo.ts"
+import { type Todo, isFinished, isReminder } from "../records/Todo.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { View } from "../store/View.ts"
 import { stateOf } from "../todo/Standing.ts"
@@ -54,7 +54,7 @@ const obstacleOf = Effect.fnUntraced(function* (spell: Remedy.Spell, decision: D
       command: Remedy.approve(spell, todo),
     }
   }
-  if (todo.task_class === "user_action" || todo.task_class === "blocker")
+  if (isReminder(todo))
     return { facts: [`${id} is for the owner: no agent runs it.`], command: spell("todo", "complete", "--todo-id", id) }
 
   // The question about this very todo, rather than a wider one that holds it too.

@@ -145,14 +145,15 @@ const answerAtLarge = Effect.fnUntraced(function* (
   const { decision_scope: scope, blocks_agent: agent_id } = gate
   const { approved, instead } = answer
   const stands = scope !== undefined && Scope.isStanding(scope)
-  const earlier = tx.goal.standing_decisions ?? []
   yield* change(tx, `${gate.todo_id} was answered.`, {
     answers: withAnswer(tx.goal.answers, gate, answer),
     ...(stands && {
-      standing_decisions: [
-        ...earlier.filter((old) => old.scope !== scope || old.agent_id !== agent_id),
-        { scope, agent_id, approved, gate_id: gate.todo_id },
-      ],
+      standing_decisions: Scope.withStanding(tx.goal.standing_decisions, {
+        scope,
+        agent_id,
+        approved,
+        gate_id: gate.todo_id,
+      }),
     }),
     ...(gate.topic === "replan" && !approved && instead === undefined && { paused: true }),
   })

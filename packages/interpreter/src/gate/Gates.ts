@@ -6,6 +6,7 @@ import { type Request, inspect, transact } from "../goal/Authority.ts"
 import { isFor } from "../handoff/Handoffs.ts"
 import * as Check from "../input/Check.ts"
 import { type Todo, isFinished, isReminder } from "../records/Todo.ts"
+import type { Turn } from "../records/Turn.ts"
 import { Link } from "../store/Index.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
@@ -32,6 +33,14 @@ export interface NewGate extends Pick<
 const placeholder =
   /^\W*(?:(?:owner|user|operator|human)?[\s_-]*(?:gate|approval|decision|question)?|tbd|todo|n\/a)\W*$/iu
 
+/** What a question holds where it names neither a todo, an agent nor the goal. */
+const defaultReach = (fields: Partial<Todo>, { agentId }: Caller, turn: Turn | undefined): Partial<Todo> => {
+  if (fields.unblocks_todo_id ?? fields.global_gate ?? fields.blocks_agent) return {}
+  if (turn?.todo_id)
+    return { unblocks_todo_id: turn.todo_id, action_kind: fields.decision_scope ? undefined : "question" }
+  return fields.decision_scope ? {} : { blocks_agent: agentId }
+}
+
 /** An agent's question holds its turn's todo, or else the agent itself, unless it says what it holds. */
 export const open = (caller: Caller, gate: NewGate): Request<Todo> =>
   transact(caller, function* (tx, turn) {
@@ -51,16 +60,19 @@ export const open = (caller: Caller, gate: NewGate): Request<Todo> =>
         "Name another todo, or leave the link out.",
       )
     }
-    const placed = target ?? fields.global_gate ?? fields.blocks_agent
-    const byDefault = placed
-      ? {}
-      : turn?.todo_id
-        ? { unblocks_todo_id: turn.todo_id, action_kind: fields.decision_scope ? undefined : "question" }
-        : fields.decision_scope
-          ? {}
-          : { blocks_agent: caller.agentId }
-    return yield* ask(tx, { text: gate.text, ...fields, ...byDefault, created_by: caller.agentId })
+
+    return yield* ask(tx, {
+      text: gate.text,
+      ...fields,
+      ...defaultReach(fields, caller, turn),
+      created_by: caller.agentId,
+    })
   })
+
+const stateOf = (gate: Todo): Types["state"] => {
+  if (isFinished(gate)) return gate.decision_outcome === "approve" ? "consumed" : "rejected"
+  return gate.status === "deferred" ? "deferred" : "ask"
+}
 
 const permit = Effect.fnUntraced(function* (
   tx: Transaction,
@@ -75,14 +87,8 @@ const permit = Effect.fnUntraced(function* (
       "Run `loopx inbox` to see the open questions and their ids.",
     )
   }
-  const state = isFinished(gate)
-    ? gate.decision_outcome === "approve"
-      ? "consumed"
-      : "rejected"
-    : gate.status === "deferred"
-      ? "deferred"
-      : "ask"
-  return { gate, rule: (yield* enforce(machine, state, input(gate), gate.todo_id)).interpretation }
+
+  return { gate, rule: (yield* enforce(machine, stateOf(gate), input(gate), gate.todo_id)).interpretation }
 })
 
 /** What an answer did. */
@@ -140,7 +146,7 @@ export const reject = (
 /** A gate cannot wait for work that it holds itself. */
 const refuseDeadlock = Effect.fnUntraced(function* (tx: Transaction, gate: Todo, condition: string): Checks<void> {
   const awaitedId = /^(?:todo_done|monitor_changed):(.+)$/.exec(condition)?.[1]
-  const awaited = awaitedId === undefined ? undefined : yield* tx.todo(awaitedId)
+  const awaited = yield* tx.todo(awaitedId)
   if (!awaited || isFinished(awaited) || isReminder(awaited) || awaited.task_class === "user_gate") return
   const scene = yield* sceneOf(tx, "")
   for (const { agent_id } of scene.agents.filter((agent) => isFor(awaited, agent.agent_id))) {
@@ -181,7 +187,7 @@ export const questionsIn = Effect.fnUntraced(function* (view: View, limit = Infi
   const questions: Array<Question> = []
   for (const gate of yield* limit === Infinity ? openGates(view) : view.lane("gate", { limit })) {
     const { decision_scope: scope, unblocks_todo_id: link } = gate
-    const named = link === undefined ? undefined : yield* view.todo(link)
+    const named = yield* view.todo(link)
     const covered = (scope === undefined ? [] : yield* view.linked(Link.needsScope(scope), { limit: 200 })).filter(
       (todo) => todo.todo_id !== link && todo.required_decision_scopes?.some((need) => Scope.covers(scope ?? "", need)),
     )

@@ -2,6 +2,7 @@
 import { Effect } from "effect"
 import type { InvalidInput } from "@loopx/core"
 import { invalid, quoted } from "../input/Check.ts"
+import type { StandingDecision } from "../records/Goal.ts"
 
 const kinds = ["private_read", "write_scope", "resource", "production", "public_claim", "direction", "other"]
 /** From narrow to wide. */
@@ -33,3 +34,12 @@ export const covers = (granted: string, required: string): boolean => {
 
 /** Wide enough that an answer to it holds for later todos too. */
 export const isStanding = (scope: string): boolean => partsOf(scope).width >= granularities.indexOf("goal")
+
+/** A standing decision replaces the earlier one for its scope and agent. */
+export const withStanding = (
+  earlier: ReadonlyArray<StandingDecision> | undefined,
+  decision: StandingDecision,
+): ReadonlyArray<StandingDecision> => [
+  ...(earlier ?? []).filter(({ scope, agent_id }) => scope !== decision.scope || agent_id !== decision.agent_id),
+  decision,
+]

@@ -5,12 +5,11 @@ import { evidenceOf } from "../evidence/Chain.ts"
 import * as Validation from "../evidence/Validation.ts"
 import * as Questions from "../gate/Questions.ts"
 import { plural } from "../projection/Words.ts"
-import type { Agent } from "../records/Agent.ts"
 import type { Goal } from "../records/Goal.ts"
 import type { Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
-import { isInForce, reconcile } from "../vision/Review.ts"
+import { reconcile, retiring } from "../vision/Review.ts"
 import { type CheckResult, type Checker, passed } from "../workspace/Checker.ts"
 import * as Places from "../workspace/Places.ts"
 import { Workspace } from "../workspace/Workspace.ts"
@@ -103,9 +102,7 @@ export const close = Effect.fnUntraced(function* (
       kind: "goal_update",
       summary: check ? "Nothing follows." : "The owner says that nothing follows.",
       goal: { ...tx.goal, no_followup: true, ...(accepted && { acceptance: { passed: true, output: check.output } }) },
-      agents: (yield* tx.agents).flatMap((agent): ReadonlyArray<Agent> =>
-        isInForce(agent.vision) ? [{ ...agent, vision: { ...agent.vision, state: "retired" } }] : [],
-      ),
+      agents: retiring(yield* tx.agents),
     })
     yield* reconcile(tx)
     if (tx.goal.closed_at !== undefined) return tx.goal

@@ -123,7 +123,7 @@ const clearStale = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): St
 })
 
 const pendingFollowUp = Effect.fnUntraced(function* (view: View, monitor: Monitor): Steps<Todo | undefined> {
-  const todo = monitor.follow_up_todo_id === undefined ? undefined : yield* view.todo(monitor.follow_up_todo_id)
+  const todo = yield* view.todo(monitor.follow_up_todo_id)
   if (!todo || isFinished(todo) || todo.review) return undefined
   return (yield* Leases.survey(view)).live.some((lease) => lease.todo_id === todo.todo_id) ? undefined : todo
 })
@@ -135,25 +135,19 @@ interface Sighting {
   readonly compared: "first" | "same" | "different" | "unreadable"
 }
 
+const compare = (earlier: string | undefined, now: string): Sighting["compared"] =>
+  earlier === undefined ? "first" : earlier === now ? "same" : "different"
+
 const sightingOf = ({ result_hash }: Monitor, result: string, hash: string | undefined): Sighting => ({
   result,
   hash,
-  compared:
-    hash === undefined
-      ? "unreadable"
-      : result_hash === undefined
-        ? "first"
-        : result_hash === hash
-          ? "same"
-          : "different",
+  compared: hash === undefined ? "unreadable" : compare(result_hash, hash),
 })
 
 /** A command's output is compared only with its own earlier output, and somebody's words with the text last shown. */
 const reportedOf = (monitor: Monitor, result: string): Sighting => {
   if (monitor.command === undefined) return sightingOf(monitor, result, digest(result))
-  const last = monitor.last_result
-  const compared = last === undefined ? "first" : last === Text.tail(result, 1000) ? "same" : "different"
-  return { result, hash: undefined, compared }
+  return { result, hash: undefined, compared: compare(monitor.last_result, Text.tail(result, 1000)) }
 }
 
 const recordPoll = Effect.fnUntraced(function* (
@@ -230,6 +224,20 @@ export const report = (
     return yield* recordPoll(tx, todo, reportedOf(todo.monitor, result), seen.material === true)
   })
 
+/** A monitor that is named is due, whatever its cadence says. */
+const dueOnRequest = Effect.fnUntraced(function* (view: View, todoId: string): Checks<ReadonlyArray<Ticks.Due>> {
+  const todo = yield* findMonitor(view, todoId)
+  if (todo.monitor.command === undefined) {
+    return yield* new Refused({
+      code: "no_command",
+      problem: `${todo.todo_id} has no command that loopx may run.`,
+      hint: "Say what you saw with --result TEXT.",
+    })
+  }
+  const tick = { _tag: "Tick", expired: isFinished(todo), due: true, hasCommand: true } as const
+  return [{ todo, rule: (yield* consult(machine, "future", tick)).interpretation }]
+})
+
 /** Ends the monitors that have expired, and gives those to poll. */
 const takeDue = Effect.fnUntraced(function* (tx: Transaction, todoId: string | undefined): Checks<ReadonlyArray<Todo>> {
   yield* resumeAll(
@@ -237,21 +245,9 @@ const takeDue = Effect.fnUntraced(function* (tx: Transaction, todoId: string | u
     (yield* resumed(tx)).filter((todo) => !isWork(todo)),
   )
   const scene = yield* sceneOf(tx, "")
-  const named = yield* Check.given(todoId, (id) => findMonitor(tx, id))
-  if (named && named.monitor.command === undefined) {
-    return yield* new Refused({
-      code: "no_command",
-      problem: `${named.todo_id} has no command that loopx may run.`,
-      hint: "Say what you saw with --result TEXT.",
-    })
-  }
-  const forced =
-    named &&
-    (yield* consult(machine, "future", { _tag: "Tick", expired: isFinished(named), due: true, hasCommand: true }))
+  const due = yield* todoId === undefined ? Ticks.due(tx) : dueOnRequest(tx, todoId)
   const taken: Array<Todo> = []
-  for (const { todo, rule } of named && forced
-    ? [{ todo: named, rule: forced.interpretation }]
-    : yield* Ticks.due(tx)) {
+  for (const { todo, rule } of due) {
     if (rule.decision === "expire" && !isFinished(todo)) {
       const waiters = yield* tx.linked(`monitor_changed:${todo.todo_id}`)
       yield* finish(

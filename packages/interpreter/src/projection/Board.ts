@@ -3,14 +3,11 @@ import { Effect, Schema } from "effect"
 import { type Request, inspect } from "../goal/Authority.ts"
 import { text } from "../records/Fields.ts"
 import { Todo } from "../records/Todo.ts"
+import { lanes as allLanes } from "../store/Index.ts"
 import type { Caller } from "../store/Transaction.ts"
 import { listed } from "../todo/Todos.ts"
 
-// oxfmt-ignore
-export const Lane = Schema.Literals([
-  "suggested", "ready", "waiting", "blocked", "deferred", "gate", "reminder", "polled", "observed", "done",
-  "superseded", "closed", "archived",
-])
+export const Lane = Schema.Literals(allLanes)
 export type Lane = typeof Lane.Type
 
 /** A todo with its state in the todo machine. */

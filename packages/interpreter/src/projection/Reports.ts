@@ -69,7 +69,7 @@ export const ReviewPacket = Schema.Struct({
 export type ReviewPacket = typeof ReviewPacket.Type
 
 const changeOf = Effect.fnUntraced(function* (view: View, turn: Turn, outcome: Outcome): Steps<typeof Change.Type> {
-  const todo = turn.todo_id === undefined ? undefined : yield* view.todo(turn.todo_id)
+  const todo = yield* view.todo(turn.todo_id)
   const attempts = todo ? yield* view.turns({ todoId: todo.todo_id, before: turn.number + 1, limit: 10 }) : [turn]
   const failures = attempts.filter((attempt) => attempt.outcome === "failed").length
   const editedTests = [...new Set(attempts.flatMap(({ edited_tests = [] }) => edited_tests))]

@@ -252,7 +252,7 @@ export const statusIn = Effect.fnUntraced(function* (
 
   const running: Array<GoalStatus["running"][number]> = []
   for (const { turn_id, agent_id, kind, todo_id, usage } of leases.live) {
-    const todo = todo_id === undefined ? undefined : yield* view.todo(todo_id)
+    const todo = yield* view.todo(todo_id)
     const started_at = (yield* view.turn(turn_id))?.started_at ?? view.at
     running.push({ turn_id, agent_id, kind, todo_id: null, text: null, ...(todo && briefOf(todo)), started_at, usage })
   }

@@ -69,7 +69,7 @@ const link = Effect.fnUntraced(function* (
 ): Checks<Todo> {
   const note = (reason: string): void => void notes.push({ subject: todo.todo_id, reason })
   const find = Effect.fnUntraced(function* (id: string | undefined): Steps<Todo | undefined> {
-    const other = id === undefined ? undefined : yield* tx.todo(id)
+    const other = yield* tx.todo(id)
     if (id !== undefined && !other) note(`Left out its link to ${Text.oneLine(id, 80)}, which is not in the file.`)
     return other
   })
@@ -118,8 +118,7 @@ const keepStandingDecisions = Effect.fnUntraced(function* (tx: Transaction, todo
     const agent_id = gate.global_gate ? undefined : gate.blocks_agent
     if (!scope || !outcome || !isFinished(gate) || gate.unblocks_todo_id || !Scope.isStanding(scope)) continue
     if (!gate.global_gate && agent_id === undefined) continue
-    const others = decisions.filter((old) => old.scope !== scope || old.agent_id !== agent_id)
-    decisions = [...others, { scope, agent_id, approved: outcome === "approve", gate_id }]
+    decisions = Scope.withStanding(decisions, { scope, agent_id, approved: outcome === "approve", gate_id })
   }
   if (!present(decisions) || decisions === tx.goal.standing_decisions) return
   const goal = { ...tx.goal, standing_decisions: decisions }

@@ -18,7 +18,7 @@ const recordsOf = (tx: Transaction, run: Run | undefined): Query<Records | undef
   run ? Effect.map(tx.history(run.key, { limit: 1 }), ([event]) => event?.records) : Effect.undefined
 
 const asEvidence = Effect.fnUntraced(function* (tx: Transaction, run: Run, summary: string): Steps<Records> {
-  const todo = run.todo_id ? yield* tx.todo(run.todo_id) : undefined
+  const todo = yield* tx.todo(run.todo_id ?? undefined)
   const evidence = evidenceOf(tx, {
     kind: "bundle",
     summary,

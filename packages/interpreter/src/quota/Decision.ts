@@ -60,6 +60,30 @@ const focusOf = (goal: Goal): Facts["focus"] => {
   return goal.must_advance !== undefined && streak < 2 * threshold ? "outcome_floor_recoverable" : "outcome_floor"
 }
 
+type WholeGates = Effect.Success<ReturnType<typeof Holds.wholeGates>>
+
+const healthOf = (goal: Goal, whole: WholeGates): Facts["health"] => {
+  if (whole.some(({ unscoped }) => unscoped)) return "gate_unscoped"
+  return goal.red_check ? "check_red" : "sound"
+}
+
+const wholeGateOf = (whole: WholeGates, questions: ReadonlyArray<Todo>): Facts["wholeGate"] => {
+  if (whole.length === 0) return "none"
+  return whole.some(({ gate }) => questions.includes(gate)) ? "asking" : "deferred"
+}
+
+const replanOf = (plan: Machine.Interpretation, agent: Agent, live: ReadonlyArray<Lease>): Facts["replan"] => {
+  if (plan.decision !== "replan") return "none"
+  if (plan.rule === "successor-missing") return "successor"
+  // Without a vision the plan is the goal's, so one planning turn serves every agent.
+  return !isInForce(agent.vision) && live.some((lease) => lease.kind === "plan") ? "taken" : "required"
+}
+
+const choreOf = (plan: Machine.Interpretation, { polls, resumable }: Frontier.Frontier): Facts["chore"] => {
+  if (plan.decision === "check_acceptance") return "acceptance"
+  return polls.length + resumable.length > 0 ? "poll" : "none"
+}
+
 const isAction = Schema.is(Action)
 
 export const decide = Effect.fnUntraced(function* (
@@ -85,44 +109,33 @@ export const decide = Effect.fnUntraced(function* (
   const peerPlans =
     count("work") + count("monitoring") === 0 && agents.some((other) => other !== agent && isInForce(other.vision))
 
+  const monitors = count("polled") + count("observed") > 0
+  const awaitingMonitors = monitors ? count("links/monitor_changed") : 0
+
   const facts: Facts = {
     paused: goal.paused === true || goal.limits.compute === 0,
     closed: goal.closed_at !== undefined,
-    health: whole.some(({ unscoped }) => unscoped) ? "gate_unscoped" : goal.red_check ? "check_red" : "sound",
+    health: healthOf(goal, whole),
     exhausted: Budget.exhausted(budget),
-    wholeGate: whole.length === 0 ? "none" : whole.some(({ gate }) => questions.includes(gate)) ? "asking" : "deferred",
+    wholeGate: wholeGateOf(whole, questions),
     busy: own !== undefined,
     workspaceFree: route.decision === "deliver",
-    replan:
-      plan.decision !== "replan"
-        ? "none"
-        : plan.rule === "successor-missing"
-          ? "successor"
-          : !isInForce(agent.vision) && live.some((lease) => lease.kind === "plan")
-            ? "taken"
-            : "required",
+    replan: replanOf(plan, agent, live),
     focus: focusOf(goal),
     work: frontier.work,
     gateOpen: questions.some((gate) => Holds.reachOf(gate, agent.agent_id) !== "other_agent"),
     unasked: unasked ?? "none",
-    chore:
-      plan.decision === "check_acceptance"
-        ? "acceptance"
-        : frontier.polls.length + frontier.resumable.length > 0
-          ? "poll"
-          : "none",
+    chore: choreOf(plan, frontier),
     peers: frontier.peers === "none" && peerPlans ? "working" : frontier.peers,
-    deferred:
-      count("deferred") > (count("polled") + count("observed") > 0 ? count("links/monitor_changed") : 0) ||
-      questions.length < scene.gates.length,
-    monitors: count("polled") + count("observed") > 0,
+    deferred: count("deferred") > awaitingMonitors || questions.length < scene.gates.length,
+    monitors,
   }
   const transition = yield* consult(machine, "quota_check", { _tag: "Decide", ...facts })
   const { decision, rule } = transition.interpretation
   const action = isAction(decision) ? decision : "quota_skip"
   const shouldRun = callsForTurn(action)
   const plans = shouldRun && (rule === "replan" || rule === "successor-replan")
-  const running = own?.todo_id === undefined ? undefined : yield* view.todo(own.todo_id)
+  const running = yield* view.todo(own?.todo_id)
   return {
     agent,
     facts,

@@ -81,7 +81,7 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
 
   const { red_check } = view.goal
   if (red_check) {
-    const repair = red_check.repair_todo_id === undefined ? undefined : yield* view.todo(red_check.repair_todo_id)
+    const repair = yield* view.todo(red_check.repair_todo_id)
     const free = yield* firstFree(repair && (repair.status === "open" || isMet(view, repair)) ? [repair] : [])
     return free ? found("check_repair", free) : found("none")
   }
@@ -93,17 +93,9 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
   const ready = prefer(own, yield* firstReady(""))
   const resumed = yield* firstFree(deferred.filter(isWork).toSorted((a, b) => rankOf(a) - rankOf(b)))
   const best = prefer(prefer(ready, resumed), observation)
-  if (best)
-    return found(
-      best === resumed
-        ? "resumed"
-        : best === observation
-          ? "observation"
-          : best.provides_capability
-            ? "bridge"
-            : "todo",
-      best,
-    )
+  if (best && best === resumed) return found("resumed", best)
+  if (best && best === observation) return found("observation", best)
+  if (best) return found(best.provides_capability ? "bridge" : "todo", best)
 
   for (const { todo, hold } of held) {
     if (hold.kind === "bridge" && (yield* view.linked(Link.provides(hold.need))).length === 0)

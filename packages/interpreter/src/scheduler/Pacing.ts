@@ -80,6 +80,10 @@ export const pace = Effect.fnUntraced(function* (
   return { hint, rule: chosen.interpretation, state: paced.state }
 })
 
+/** How long a hint holds if nobody writes, in milliseconds. */
+export const waitOf = ({ interval_minutes, wake_at }: Hint, now: number): number =>
+  Math.min((interval_minutes ?? Infinity) * 60_000, wake_at === null ? Infinity : Date.parse(wake_at) - now)
+
 /** What to remember of a hint that was followed. The same hint again keeps its time, so that it can still widen. */
 export const ackOf = (hint: Hint, previous: SchedulerAck | undefined, at: string): SchedulerAck => {
   const { reset_token, progression_index, unchanged_polls } = hint

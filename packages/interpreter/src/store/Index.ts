@@ -1,30 +1,23 @@
 /** What the store indexes and counts about a record. Each is a pure function of the record, so replay gives the same. */
 import { noUsage } from "../records/Fields.ts"
 import type { LedgerEntry } from "../records/LedgerEntry.ts"
-import { type Todo, isFinished, isHandoff } from "../records/Todo.ts"
+import { type Todo, isFinished, isHandoff, isReminder } from "../records/Todo.ts"
+
+// oxfmt-ignore
+export const lanes = [
+  "suggested", "ready", "waiting", "blocked", "deferred", "gate", "reminder", "polled", "observed",
+  "done", "superseded", "closed", "archived",
+] as const
 
 /** The queue that a todo stands in. A decision reads the heads of a few lanes and never the whole list. */
-export type Lane =
-  | "suggested"
-  | "ready"
-  | "waiting"
-  | "blocked"
-  | "deferred"
-  | "gate"
-  | "reminder"
-  | "polled"
-  | "observed"
-  | "done"
-  | "superseded"
-  | "closed"
-  | "archived"
+export type Lane = (typeof lanes)[number]
 
 export const laneOf = (todo: Todo): Lane => {
   if (todo.archived) return "archived"
   if (isFinished(todo) && todo.task_class !== "advancement_task") return "closed"
   if (todo.task_class === "user_gate") return "gate"
   if (todo.status !== "open") return todo.status
-  if (todo.task_class === "user_action" || todo.task_class === "blocker") return "reminder"
+  if (isReminder(todo)) return "reminder"
   if (todo.waits_for) return "waiting"
   if (todo.monitor) return todo.monitor.command === undefined ? "observed" : "polled"
   return "ready"
@@ -64,9 +57,6 @@ export const linksOf = (todo: Todo): ReadonlyArray<string> => {
       : []),
   ]
 }
-
-/** Running counts of a goal, by name. A name that is missing counts zero. */
-export type Counts = Readonly<Record<string, number>>
 
 export const linkTally = (link: string): string => `links/${link.split(":")[0]}`
 

@@ -140,8 +140,10 @@ export const make = (sql: SqlClient.SqlClient, head: View.Head, now: number, cal
     recorded,
     record,
     apply,
-    todo: (todoId: string) =>
-      Effect.suspend(() => (known.has(todoId) ? Effect.succeed(known.get(todoId)) : read(todoId))),
+    todo: (todoId: string | undefined) =>
+      Effect.suspend(() =>
+        todoId !== undefined && known.has(todoId) ? Effect.succeed(known.get(todoId)) : read(todoId),
+      ),
     putLease: (lease: Lease) =>
       Effect.asVoid(sql`INSERT INTO loopx_leases (goal_id, turn_id, body) VALUES (${id}, ${lease.turn_id}, ${json(lease)})
         ON CONFLICT (goal_id, turn_id) DO UPDATE SET body = excluded.body`),

@@ -9,7 +9,7 @@ import type { Goal } from "../records/Goal.ts"
 import { LedgerEntry } from "../records/LedgerEntry.ts"
 import { Todo } from "../records/Todo.ts"
 import { Lease, Turn } from "../records/Turn.ts"
-import { type Counts, type Lane, type Totals, amountsOf, linkTally, rankOf, totals } from "./Index.ts"
+import { type Lane, type Totals, amountsOf, linkTally, rankOf, totals } from "./Index.ts"
 import { type Query, type Row, bodies, decoder, first } from "./Rows.ts"
 
 /** The row that a goal's writers lock. A transaction keeps it current. */
@@ -31,10 +31,10 @@ export interface View {
   readonly now: number
   /** `now`, as records write it. */
   readonly at: string
-  readonly counts: Counts
   readonly count: (name: string) => number
   readonly agents: Query<ReadonlyArray<Agent>>
-  readonly todo: (todoId: string) => Query<Todo | undefined>
+  /** Nothing for an id that is left out, as most links between records may be. */
+  readonly todo: (todoId: string | undefined) => Query<Todo | undefined>
   /** In running order. `owner` is an agent, or "" for the unclaimed. */
   readonly lane: (
     lane: Lane,
@@ -115,12 +115,14 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
     },
     now,
     at: iso(now),
-    counts: head.counts,
     count,
     get agents() {
       return agentRows(sql`SELECT body FROM loopx_agents WHERE goal_id = ${id} ORDER BY agent_id`)
     },
-    todo: (todoId) => first(todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND todo_id = ${todoId}`)),
+    todo: (todoId) =>
+      todoId === undefined
+        ? Effect.undefined
+        : first(todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND todo_id = ${todoId}`)),
     lane: (lane, { limit = 100, owner, after, offset = 0 } = {}) =>
       count(lane) === 0
         ? none

@@ -117,7 +117,7 @@ export const heirOf = (tx: Transaction, todo: Todo, fields: Partial<Todo> & Pick
 
 /** The unfinished todos that a handoff lets run. */
 const successorsOf = Effect.fnUntraced(function* (tx: Transaction, handoff: Todo): Steps<ReadonlyArray<string>> {
-  const named = handoff.unblocks_todo_id === undefined ? undefined : yield* tx.todo(handoff.unblocks_todo_id)
+  const named = yield* tx.todo(handoff.unblocks_todo_id)
   const dependents = yield* tx.linked(Link.dependsOn(handoff.todo_id))
   const deferred = yield* tx.linked(`todo_done:${handoff.todo_id}`)
   const all = [...(named ? [named] : []), ...dependents, ...deferred]
@@ -127,7 +127,7 @@ const successorsOf = Effect.fnUntraced(function* (tx: Transaction, handoff: Todo
 /** A monitor that has ended can no longer change, so nothing may be left waiting for that. */
 const releaseWaiters = Effect.fnUntraced(function* (tx: Transaction, monitor: Todo): Steps<void> {
   const condition = `monitor_changed:${monitor.todo_id}`
-  const heir = monitor.superseded_by === undefined ? undefined : yield* tx.todo(monitor.superseded_by)
+  const heir = yield* tx.todo(monitor.superseded_by)
   const reason = `The monitor that it waited for, ${monitor.todo_id}, ended without a change.`
   for (const todo of yield* tx.linked(condition)) {
     if (heir?.monitor) {

@@ -2,17 +2,15 @@
 import { Effect, Struct } from "effect"
 import { questionsIn } from "../gate/Gates.ts"
 import { type Request, inspect } from "../goal/Authority.ts"
-import * as Handoffs from "../handoff/Handoffs.ts"
 import type { Event } from "../records/Event.ts"
 import type { Evidence } from "../records/Evidence.ts"
-import { type Todo, isFinished, isHandoff } from "../records/Todo.ts"
+import { type Todo, isFinished } from "../records/Todo.ts"
 import type { Turn } from "../records/Turn.ts"
 import { Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import * as Leases from "../turn/Leases.ts"
 import { find } from "./Changes.ts"
-import { stateOf } from "./Standing.ts"
-import type { Listed } from "./Todos.ts"
+import { type Listed, asListed } from "./Standing.ts"
 
 /** Its evidence, turns and history hold the latest hundred each, newest first. */
 export type Dossier = Listed & {
@@ -30,9 +28,7 @@ export const dossier = (caller: Caller, id: string): Request<Dossier> =>
     const todoId = todo.todo_id
     const questions = isFinished(todo) || todo.task_class === "user_gate" ? [] : yield* questionsIn(view)
     return {
-      ...todo,
-      state: stateOf(view, todo, (yield* Leases.survey(view)).live),
-      handoff_state: isHandoff(todo) ? (yield* Handoffs.project(todo)).state : undefined,
+      ...(yield* asListed(view, todo, (yield* Leases.survey(view)).live)),
       gates: questions
         .filter(({ gate, holds }) => gate.global_gate || holds.some((held) => held.todo_id === todoId))
         .map(({ gate }) => gate),

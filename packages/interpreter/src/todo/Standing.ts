@@ -2,8 +2,8 @@
 import { Effect } from "effect"
 import type { Machine } from "@loopx/core"
 import { enforce } from "../Rules.ts"
-import { isFor } from "../handoff/Handoffs.ts"
-import { type Todo, isReminder } from "../records/Todo.ts"
+import { isFor, project } from "../handoff/Handoffs.ts"
+import { type Todo, isHandoff, isReminder } from "../records/Todo.ts"
 import type { Lease } from "../records/Turn.ts"
 import type { Checks } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
@@ -31,6 +31,18 @@ export const stateOf = (view: View, todo: Todo, live: ReadonlyArray<Lease>): Sta
       return todo.status
   }
 }
+
+/** A todo with what is derived about it. */
+export type Listed = Todo & { readonly state: State; readonly handoff_state?: string | undefined }
+
+export const asListed = Effect.fnUntraced(function* (
+  view: View,
+  todo: Todo,
+  live: ReadonlyArray<Lease>,
+): Effect.fn.Return<Listed> {
+  const handoff = isHandoff(todo) ? yield* project(todo) : undefined
+  return { ...todo, state: stateOf(view, todo, live), handoff_state: handoff?.state }
+})
 
 const actorOf = (agentId: string | undefined, todo: Todo): Actor => {
   if (agentId === undefined) return "owner"

@@ -6,7 +6,7 @@ import { type Request, findAgent, inspect, transact } from "../goal/Authority.ts
 import * as Handoffs from "../handoff/Handoffs.ts"
 import * as Check from "../input/Check.ts"
 import { union } from "../records/Fields.ts"
-import { type Status, type Todo, isFinished, isHandoff } from "../records/Todo.ts"
+import { type Status, type Todo, isFinished } from "../records/Todo.ts"
 import { type Lane, rankOf } from "../store/Index.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { Caller } from "../store/Transaction.ts"
@@ -14,7 +14,7 @@ import type { View } from "../store/View.ts"
 import * as Leases from "../turn/Leases.ts"
 import { find, fresh, save } from "./Changes.ts"
 import { type Details, create, deferral, fieldsOf } from "./Drafts.ts"
-import { type State, permit, stateOf } from "./Standing.ts"
+import { type Listed, asListed, permit } from "./Standing.ts"
 import { machine } from "./TodoMachine.ts"
 
 export { complete, type Completion } from "./Completion.ts"
@@ -22,6 +22,7 @@ export { aside, dossier, type Dossier } from "./Dossier.ts"
 export type { Details } from "./Drafts.ts"
 export { importPlan, type Imported } from "./Import.ts"
 export { archive, block, claim, defer, promote, reopen, supersede, unclaim } from "./Lifecycle.ts"
+export type { Listed } from "./Standing.ts"
 
 /** What `add` and `suggest` take. */
 export interface NewTodo extends Omit<Details, "decisionScope" | "globalGate"> {
@@ -110,27 +111,18 @@ export const update = (caller: Caller, todoId: string, details: Details): Reques
     })
   })
 
-/** A todo with what is derived about it. */
-export type Listed = Todo & { readonly state: State; readonly handoff_state?: string | undefined }
-
 export const listed = Effect.fnUntraced(function* (
   view: View,
   todos: ReadonlyArray<Todo>,
 ): Steps<ReadonlyArray<Listed>> {
   const { live } = yield* Leases.survey(view)
-  const all: Array<Listed> = []
-  for (const todo of todos) {
-    const handoff = isHandoff(todo) ? yield* Handoffs.project(todo) : undefined
-    all.push({ ...todo, state: stateOf(view, todo, live), handoff_state: handoff?.state })
-  }
-  return all
+  return yield* Effect.forEach(todos, (todo) => asListed(view, todo, live))
 })
 
 /** One todo, with its state. */
 export const get = (caller: Caller, todoId: string): Request<Listed> =>
   inspect(caller, function* (view) {
-    const todo = yield* find(view, todoId)
-    return (yield* listed(view, [todo]))[0] ?? { ...todo, state: stateOf(view, todo, []) }
+    return yield* asListed(view, yield* find(view, todoId), (yield* Leases.survey(view)).live)
   })
 
 /** Which todos to list. */

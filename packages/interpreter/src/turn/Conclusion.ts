@@ -61,7 +61,7 @@ const land = Effect.fnUntraced(function* (
 const look = (caller: Caller, turnId: string): Request<{ goal: Goal; turn: Turn; todo: Todo | undefined }> =>
   inspect(caller, function* (view) {
     const { turn } = yield* liveTurn(view, caller, turnId)
-    return { goal: view.goal, turn, todo: turn.todo_id === undefined ? undefined : yield* view.todo(turn.todo_id) }
+    return { goal: view.goal, turn, todo: yield* view.todo(turn.todo_id) }
   })
 
 const examine = Effect.fnUntraced(function* (

@@ -95,6 +95,30 @@ const errandOf = Effect.fnUntraced(function* (
   }
 })
 
+const inputOf = Effect.fnUntraced(function* (
+  view: View,
+  turn: Turn,
+  todo: Todo | undefined,
+  wrote: ReadonlyArray<string>,
+  { ending = "completed", changes, results = {}, resolves }: Findings,
+): Steps<Types["input"]> {
+  if (todo === undefined || turn.kind === "observe")
+    return { _tag: "JudgeErrand", ending, ...(yield* errandOf(view, turn, todo, wrote)) }
+  const withdrawn = isWithdrawn(turn, todo)
+  if (turn.kind === "merge") return { _tag: "JudgeMerge", ending, withdrawn }
+  return {
+    _tag: "Judge",
+    ending,
+    withdrawn,
+    blocker: turn.blocker !== undefined,
+    gated: (yield* permissionHold(yield* sceneOf(view, turn.agent_id), todo)) !== undefined,
+    protectedChanged: (changes?.violations.length ?? 0) > 0,
+    claimed: turn.claim !== undefined,
+    substantiated: (changes?.work.files ?? 0) > 0 || resolves === true,
+    ...Validation.factsOf(todo, results),
+  }
+})
+
 /** `wrote` holds the kinds of event that the agent recorded during the turn. */
 export const judge = Effect.fnUntraced(function* (
   view: View,
@@ -103,24 +127,9 @@ export const judge = Effect.fnUntraced(function* (
   findings: Findings,
 ): Steps<Judgement> {
   const { ending = "completed", changes, results = {} } = findings
-  const todo = turn.todo_id === undefined ? undefined : yield* view.todo(turn.todo_id)
+  const todo = yield* view.todo(turn.todo_id)
   const withdrawn = todo !== undefined && isWithdrawn(turn, todo)
-  const input: Types["input"] =
-    todo === undefined || turn.kind === "observe"
-      ? { _tag: "JudgeErrand", ending, ...(yield* errandOf(view, turn, todo, wrote)) }
-      : turn.kind === "merge"
-        ? { _tag: "JudgeMerge", ending, withdrawn }
-        : {
-            _tag: "Judge",
-            ending,
-            withdrawn,
-            blocker: turn.blocker !== undefined,
-            gated: (yield* permissionHold(yield* sceneOf(view, turn.agent_id), todo)) !== undefined,
-            protectedChanged: (changes?.violations.length ?? 0) > 0,
-            claimed: turn.claim !== undefined,
-            substantiated: (changes?.work.files ?? 0) > 0 || findings.resolves === true,
-            ...Validation.factsOf(todo, results),
-          }
+  const input = yield* inputOf(view, turn, todo, wrote, findings)
   const collected = yield* consult(machine, "hypothesis", { _tag: "Collect" })
   const { interpretation: rule } = yield* consult(machine, collected.state, input)
   const failing = Validation.failureOf(results)

@@ -8,7 +8,7 @@ import * as Monitors from "../monitor/Monitors.ts"
 import { type Verdict, verdictOf } from "../quota/Verdict.ts"
 import type { SchedulerAck } from "../records/Agent.ts"
 import type { Holder, Turn } from "../records/Turn.ts"
-import { ackOf } from "../scheduler/Pacing.ts"
+import { ackOf, waitOf } from "../scheduler/Pacing.ts"
 import type { Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import type { CheckResult, Checker } from "../workspace/Checker.ts"
@@ -115,11 +115,7 @@ const attempt = (
         caller: { ...seat.caller, agentId: agent.agent_id, turnId: opened.turn.turn_id },
       }
     }
-    const { interval_minutes, wake_at } = verdict.scheduler_hint
-    const waitMs = Math.min(
-      pollsDue ? 0 : (interval_minutes ?? Infinity) * 60_000,
-      wake_at === null ? Infinity : Date.parse(wake_at) - tx.now,
-    )
+    const waitMs = pollsDue ? 0 : waitOf(verdict.scheduler_hint, tx.now)
     seat.ack = ackOf(verdict.scheduler_hint, seat.ack, tx.at)
     return { verdict, abandoned, seq: tx.seq, waitMs, place, first: chore ?? (decision.shouldRun ? "desk" : undefined) }
   })

@@ -13,6 +13,12 @@ import { type ReviewFacts, type Types, machine } from "./VisionMachine.ts"
 export const isInForce = (vision: Vision | undefined): vision is Vision =>
   vision?.state === "active" || vision?.state === "dream_proposal" || vision?.state === "replan_required"
 
+/** The agents whose vision is in force, each with that vision retired. */
+export const retiring = (agents: ReadonlyArray<Agent>): ReadonlyArray<Agent> =>
+  agents.flatMap((agent): ReadonlyArray<Agent> =>
+    isInForce(agent.vision) ? [{ ...agent, vision: { ...agent.vision, state: "retired" } }] : [],
+  )
+
 const frontierOf = ({ goal, count }: View): ReviewFacts["frontier"] => {
   if (count("work") > 0) return "work"
   if (goal.planned_by === undefined && !goal.no_followup) return "unplanned"
@@ -71,14 +77,12 @@ export const reconcile = Effect.fnUntraced(function* (tx: Transaction): Steps<vo
   const { interpretation: rule } = yield* review(tx, agents, yield* Handoffs.pending(tx))
   const closes = rule.decision === "close"
   if (closes === (goal.closed_at !== undefined)) return
-  const retired = agents.flatMap((agent): ReadonlyArray<Agent> =>
-    closes && isInForce(agent.vision) ? [{ ...agent, vision: { ...agent.vision, state: "retired" } }] : [],
-  )
+
   yield* tx.record({
     kind: closes ? "goal_closed" : "goal_reopened",
     summary: rule.observation,
     rule,
     goal: { ...goal, closed_at: closes ? tx.at : undefined },
-    agents: retired,
+    agents: closes ? retiring(agents) : [],
   })
 })

@@ -2,7 +2,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import { AgentHost, InvalidInput, Text } from "@loopx/core"
 import { Goals, Runner, Store, type Turn, Workspace } from "@loopx/interpreter"
-import { type AgentTools, Projections, spending } from "@loopx/interpreter/internal"
+import { type AgentTools, Projections, spending, waitOf } from "@loopx/interpreter/internal"
 import { Clock, Deferred, Effect } from "effect"
 import { resolve } from "node:path"
 import { conversationHost, untilAtRest } from "./conversation.ts"
@@ -50,11 +50,10 @@ const nextChance = Effect.fnUntraced(function* ({ agent }: Shift, { verdict }: R
   const { seq, agents } = yield* Projections.goalStatus(agent)
   const action = agents.find(({ agent_id }) => agent_id === agent.agentId)?.effective_action
   if (action !== verdict.effective_action) return yield* Effect.sleep("1 second")
-  const { interval_minutes, wake_at } = verdict.scheduler_hint
-  const untilWake = wake_at === null ? Infinity : Date.parse(wake_at) - (yield* Clock.currentTimeMillis)
+
   yield* Effect.raceFirst(
     Store.use((store) => store.changed(agent.goalId, seq)),
-    Effect.sleep(Math.min((interval_minutes ?? Infinity) * 60_000, untilWake)),
+    Effect.sleep(waitOf(verdict.scheduler_hint, yield* Clock.currentTimeMillis)),
   )
 })
 
