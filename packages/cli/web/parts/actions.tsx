@@ -5,7 +5,7 @@ import { type ApiError, asApiError } from "../api.ts"
 import { refresh } from "../live.ts"
 import type { Tone } from "../words.ts"
 import { Icon } from "./Icon.tsx"
-import type { Parent } from "./basics.tsx"
+import { type Parent, Problem } from "./basics.tsx"
 
 export type Announce = (text: string, tone?: Tone) => void
 
@@ -87,4 +87,19 @@ export const Field = (props: Parent & { readonly label: string; readonly help?: 
     {props.children}
     {props.help && <small>{props.help}</small>}
   </label>
+)
+
+/** The end of a dialog's form: what went wrong, Cancel, and the button that submits it. */
+export const Submit = (
+  props: Parent & { readonly error: ApiError | undefined; readonly onCancel: () => void; readonly danger?: boolean },
+): VNode => (
+  <>
+    <Problem error={props.error} />
+    <div class="buttons end">
+      <button type="button" onClick={props.onCancel}>
+        Cancel
+      </button>
+      <button class={props.danger ? "danger" : "primary"}>{props.children}</button>
+    </div>
+  </>
 )

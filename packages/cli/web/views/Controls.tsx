@@ -4,8 +4,8 @@ import type { VNode } from "preact"
 import { useState } from "preact/hooks"
 import { goalPath, patch, post } from "../api.ts"
 import { Icon } from "../parts/Icon.tsx"
-import { Dialog, Field, Form, type Values, useAction } from "../parts/actions.tsx"
-import { Problem, Prose } from "../parts/basics.tsx"
+import { Dialog, Field, Form, Submit, type Values, useAction } from "../parts/actions.tsx"
+import { Prose } from "../parts/basics.tsx"
 import { link } from "../route.ts"
 import { compact, count, duration, money, plural } from "../words.ts"
 
@@ -59,13 +59,9 @@ const Budget = ({ goal, onClose }: OfGoal & { readonly onClose: () => void }): V
             />
           </Field>
         ))}
-        <Problem error={error} />
-        <div class="buttons end">
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button class="primary">Save</button>
-        </div>
+        <Submit error={error} onCancel={onClose}>
+          Save
+        </Submit>
       </Form>
     </Dialog>
   )

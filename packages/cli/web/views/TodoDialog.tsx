@@ -5,7 +5,7 @@ import type { VNode } from "preact"
 import { useState } from "preact/hooks"
 import { goalPath, patch, post } from "../api.ts"
 import { useQuery } from "../live.ts"
-import { Dialog, Field, Form, type Values, useAction } from "../parts/actions.tsx"
+import { Dialog, Field, Form, Submit, type Values, useAction } from "../parts/actions.tsx"
 import { Choice, type Parent, Problem, Prose } from "../parts/basics.tsx"
 import { link } from "../route.ts"
 import { sentence, shortId } from "../words.ts"
@@ -63,13 +63,9 @@ export const NewTodo = ({ goal, onClose }: Props): VNode => {
   return (
     <Dialog title="Add a todo" onClose={onClose}>
       <Editor onSave={add}>
-        <Problem error={error} />
-        <div class="buttons end">
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button class="primary">Add</button>
-        </div>
+        <Submit error={error} onCancel={onClose}>
+          Add
+        </Submit>
       </Editor>
     </Dialog>
   )

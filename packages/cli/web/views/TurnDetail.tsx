@@ -5,8 +5,8 @@ import { useState } from "preact/hooks"
 import { goalPath, post } from "../api.ts"
 import { useQuery } from "../live.ts"
 import { Icon } from "../parts/Icon.tsx"
-import { Dialog, Field, Form, type Values, useAction } from "../parts/actions.tsx"
-import { Await, Badge, Output, Problem, Prose } from "../parts/basics.tsx"
+import { Dialog, Field, Form, Submit, type Values, useAction } from "../parts/actions.tsx"
+import { Await, Badge, Output, Prose } from "../parts/basics.tsx"
 import { link } from "../route.ts"
 import { type Label, compact, count, duration, plural, shortId } from "../words.ts"
 import { Rules } from "./Why.tsx"
@@ -80,13 +80,9 @@ const Rollback = ({ goalId, turn, onClose }: Props & { readonly onClose: () => v
         <Field label="What was wrong with it?" help="The agent reads this before it tries again.">
           <textarea name="reason" rows={2} autoFocus />
         </Field>
-        <Problem error={error} />
-        <div class="buttons end">
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button class="danger">Roll back</button>
-        </div>
+        <Submit error={error} onCancel={onClose} danger>
+          Roll back
+        </Submit>
       </Form>
     </Dialog>
   )
