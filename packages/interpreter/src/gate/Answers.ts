@@ -17,8 +17,8 @@ import * as Scope from "./Scope.ts"
 
 export interface Answer {
   readonly approved: boolean
-  /** A no that leaves the todo on the list. */
-  readonly declined: boolean
+  /** A no that takes the todo off the list. */
+  readonly drops: boolean
   /** The owner's words, for the agent's next prompt. */
   readonly note: string | undefined
   /** With a no: the todo to do instead. */
@@ -104,7 +104,7 @@ const answerFor = Effect.fnUntraced(function* (
     }
   }
   // Without its own command a todo is still worth doing under the goal's check. A monitor is not.
-  if (!approved && !answer.declined && (gate.topic !== "command" || todo.monitor)) {
+  if (answer.drops && (gate.topic !== "command" || todo.monitor)) {
     const heir =
       instead === undefined
         ? undefined
@@ -130,9 +130,9 @@ const answerFor = Effect.fnUntraced(function* (
   const { interpretation: rule } = yield* consult(machine, "consumed", {
     _tag: "Unblock",
     otherwiseReady: hold?.kind !== "gate",
+    aboutBlock: gate.topic === "blocked",
   })
-  if (todo.status === "blocked" && (rule.decision === "allow" || gate.topic === "blocked"))
-    return [yield* reopenIn(tx, todo)]
+  if (todo.status === "blocked" && rule.decision === "allow") return [yield* reopenIn(tx, todo)]
   return [yield* save(tx, todo, { kind: "todo_update", summary: `${gate.todo_id} was answered.`, rule })]
 })
 

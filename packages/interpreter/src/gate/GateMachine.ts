@@ -36,7 +36,8 @@ export const machine = Machine.make({
     /** `inPassing`: an agent asked it during its work, and named neither a scope nor a todo. */
     Reject: { byOwner: yes, compensated: yes, inPassing: yes },
     Defer: { byOwner: yes },
-    Unblock: { otherwiseReady: yes },
+    /** `aboutBlock`: the question was whether to try a blocked todo again. */
+    Unblock: { otherwiseReady: yes, aboutBlock: yes },
     Write: {},
     Mend: {},
   }),
@@ -230,6 +231,13 @@ export const machine = Machine.make({
       to: "unblocked",
       decision: "allow",
       because: "Nothing else holds the todo.",
+    }),
+    rule("try-again", {
+      from: "consumed",
+      on: "Unblock",
+      when: ({ input }) => input.aboutBlock,
+      decision: "allow",
+      because: "The owner wants it tried again, so its block ends. Another gate still holds it.",
     }),
     rule("still-held", {
       from: "consumed",

@@ -101,7 +101,7 @@ export interface Decided {
 const decide = (
   caller: Caller,
   todoId: string,
-  approved: boolean,
+  verb: "Approve" | "Reject",
   words: { readonly answer?: string | undefined; readonly instead?: string | undefined },
 ): Request<Decided> =>
   transact(caller, function* (tx) {
@@ -109,10 +109,12 @@ const decide = (
     const instead = yield* Check.optional(words.instead, "todo to do instead")
     const byOwner = caller.agentId === undefined
     const { gate, rule } = yield* permit(tx, todoId, (gate) =>
-      approved
+      verb === "Approve"
         ? { _tag: "Approve", byOwner }
         : { _tag: "Reject", byOwner, compensated: instead !== undefined, inPassing: gate.action_kind === "question" },
     )
+    const approved = rule.decision === "consume"
+    const drops = rule.decision === "supersede" || rule.decision === "compensate"
     const decision_outcome = approved ? "approve" : "reject"
     const decided: Todo = { ...reopened(gate), status: "done", decision_outcome, completed_at: tx.at, reason: note }
     const closed = yield* finish(tx, decided, {
@@ -122,7 +124,7 @@ const decide = (
     })
     return {
       gate: closed,
-      changed: yield* Answers.apply(tx, closed, { approved, declined: rule.decision === "decline", note, instead }),
+      changed: yield* Answers.apply(tx, closed, { approved, drops, note, instead }),
     }
   })
 
@@ -131,7 +133,7 @@ export const approve = (
   caller: Caller,
   todoId: string,
   options: { readonly answer?: string | undefined } = {},
-): Request<Decided> => decide(caller, todoId, true, options)
+): Request<Decided> => decide(caller, todoId, "Approve", options)
 
 /**
  * Grants nothing. The todo that the gate names is dropped, or replaced by `instead`. After a question that its agent
@@ -141,7 +143,7 @@ export const reject = (
   caller: Caller,
   todoId: string,
   options: { readonly answer?: string | undefined; readonly instead?: string | undefined } = {},
-): Request<Decided> => decide(caller, todoId, false, options)
+): Request<Decided> => decide(caller, todoId, "Reject", options)
 
 /** A gate cannot wait for work that it holds itself. */
 const refuseDeadlock = Effect.fnUntraced(function* (tx: Transaction, gate: Todo, condition: string): Checks<void> {

@@ -189,12 +189,11 @@ const nextIn = Effect.fnUntraced(function* (
   return next
 })
 
-/** The quota's rules under which nothing moves until the owner acts, though no question may be open. */
+/** Beside a focus wait, the quota's rules under which nothing moves until the owner acts, though no question may be open. */
 const ownersMove: ReadonlySet<string> = new Set([
   "scope-unasked",
   "capability-missing",
-  "blocked-streak",
-  "outcome-floor",
+
   "stale-claim",
   "nothing-runnable",
 ])
@@ -232,7 +231,9 @@ export const statusIn = Effect.fnUntraced(function* (
   const questions = (decisions[0]?.scene.gates ?? []).filter((gate) => Holds.isAsking(view, gate))
   const reminders = yield* view.lane("reminder", { limit })
   const onboarding = yield* progressOf(view)
-  const stuck = agents.find(({ rule }) => ownersMove.has(rule))
+  const stuck = agents.find(
+    ({ rule, effective_action }) => effective_action === "focus_wait_skip" || ownersMove.has(rule),
+  )
   const need = (kind: Need["kind"], todo: Todo, command: string): Need => ({
     kind,
     todo_id: todo.todo_id,
@@ -318,7 +319,7 @@ export const goalStatus = Effect.fnUntraced(function* (
 
 const attention: ReadonlyArray<Phase> = ["needs_you", "running", "ready", "throttled", "waiting", "paused", "closed"]
 
-export const byAttention = (a: Pick<GoalStatus, "phase">, b: Pick<GoalStatus, "phase">): number =>
+const byAttention = (a: Pick<GoalStatus, "phase">, b: Pick<GoalStatus, "phase">): number =>
   attention.indexOf(a.phase) - attention.indexOf(b.phase)
 
 /** Every goal, those that need the owner first. */

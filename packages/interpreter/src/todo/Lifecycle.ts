@@ -182,6 +182,7 @@ export const supersedeIn = Effect.fnUntraced(function* (
     by,
     replaced: heir !== undefined,
     writtenByOwner,
+    lastAttempt: (todo.attempts ?? 0) + 1 >= maxAttempts,
   }))
   const followed =
     heir &&
@@ -210,15 +211,8 @@ export const supersede = (
   transact(caller, function* (tx) {
     const todo = yield* findWork(tx, todoId)
     const text = yield* Check.given(options.replacement, (value) => Check.text(value, "replacement"))
-    // Rewording a todo must not be a way around the limit on attempts.
+    // An agent's rewording uses up an attempt.
     const attempts = caller.agentId === undefined ? undefined : (todo.attempts ?? 0) + 1
-    if (text !== undefined && (attempts ?? 0) >= maxAttempts) {
-      return yield* new Refused({
-        code: "out_of_attempts",
-        problem: `${todo.todo_id} is on its last attempt.`,
-        hint: "Finish it, or report a blocker with `loopx todo block`.",
-      })
-    }
     return yield* supersedeIn(
       tx,
       todo,

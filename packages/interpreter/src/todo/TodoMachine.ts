@@ -48,7 +48,7 @@ export const machine = Machine.make({
     Defer: { by },
     Resume: {},
     Reopen: { by },
-    Supersede: { by, replaced: yes, writtenByOwner: yes },
+    Supersede: { by, replaced: yes, writtenByOwner: yes, lastAttempt: yes },
     Follow: {},
     Archive: { by },
   }),
@@ -198,6 +198,14 @@ export const machine = Machine.make({
       to: "open",
       decision: "open",
       because: "It is back on the list.",
+    }),
+    rule("last-attempt", {
+      from: unfinished,
+      on: "Supersede",
+      when: ({ input }) => input.by !== "owner" && input.replaced && input.lastAttempt,
+      decision: "refuse",
+      because: "It is on its last attempt, and rewording it is no way around that.",
+      next: advise("Finish it, or report a blocker with `loopx todo block`."),
     }),
     rule("supersede", {
       from: ["suggested", ...unfinished],

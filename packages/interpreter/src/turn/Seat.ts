@@ -5,6 +5,7 @@ import * as Telemetry from "../Telemetry.ts"
 import { type Request, amend } from "../goal/Authority.ts"
 import * as Goals from "../goal/Goals.ts"
 import * as Monitors from "../monitor/Monitors.ts"
+import type { Decision } from "../quota/Decision.ts"
 import { type Verdict, verdictOf } from "../quota/Verdict.ts"
 import type { SchedulerAck } from "../records/Agent.ts"
 import type { Holder, Turn } from "../records/Turn.ts"
@@ -76,35 +77,33 @@ type Needs = Store | Workspace | Checker
 const isAt = (desk: Desk.Desk | undefined, place: Place): desk is Desk.Desk =>
   JSON.stringify(desk?.place) === JSON.stringify(place)
 
+/** What loopx does by itself before it decides again. */
+type ChoreKind = "poll" | "accept" | "recheck"
+
+/** These spend nothing, so they are done under any verdict: a goal that has used its last slot can still close. */
+const choreOf = ({ action, facts }: Decision, seat: Seat, mayPoll: boolean): ChoreKind | undefined => {
+  if (mayPoll) return "poll"
+  if (facts.chore === "acceptance" && !facts.busy && facts.workspaceFree) return "accept"
+  return action === "health_repair_wait" && !seat.rechecked ? "recheck" : undefined
+}
+
+type NotYet = Idle & { readonly place: Place; readonly first: ChoreKind | "desk" | undefined }
+
 /** One transaction. It begins the turn, or says what has to be done first. */
 const attempt = (
   seat: Seat,
   choresDoneAt: number | undefined,
   polled: boolean,
-): Request<
-  (Taken | (Idle & { place: Place; first: "desk" | "poll" | "accept" | "recheck" | undefined })) & {
-    abandoned: ReadonlyArray<Turn>
-  }
-> =>
+): Request<(Taken | NotYet) & { readonly abandoned: ReadonlyArray<Turn> }> =>
   amend(seat.caller, function* (tx) {
     const { desk, options, holder } = seat
     const decision = yield* decideAfresh(tx, { capabilities: options.capabilities, workspace: desk?.shared })
     const { verdict } = yield* verdictOf(decision, seat.ack)
-    const { agent, action, facts, frontier, scene, abandoned } = decision
+    const { agent, facts, frontier, scene, abandoned } = decision
     const place = Places.placeOf(tx.goal, agent.agent_id, Places.modeFor(tx.goal, scene.agents.length, options.commit))
-    // Acceptance spends nothing, so a goal that has used its last slot can still close.
-    const mayAccept = facts.chore === "acceptance" && !facts.busy && facts.workspaceFree
     const mayDoChores = choresDoneAt !== tx.seq && !facts.paused && !facts.closed
     const pollsDue = mayDoChores && frontier.polls.length > 0
-    const chore = !mayDoChores
-      ? undefined
-      : pollsDue && !polled
-        ? "poll"
-        : mayAccept
-          ? "accept"
-          : action === "health_repair_wait" && !seat.rechecked
-            ? "recheck"
-            : undefined
+    const chore = mayDoChores ? choreOf(decision, seat, pollsDue && !polled) : undefined
     if (decision.shouldRun && chore === undefined && isAt(desk, place)) {
       const opened = yield* open(tx, decision, { mode: place.mode, workspace: desk.shared, host: options.host, holder })
       return {

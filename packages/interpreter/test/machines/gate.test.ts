@@ -112,6 +112,15 @@ table(Machines.gate, (row) => {
       yield* verdictIs(`eligible normal_run ${id}`)
     },
   )
+  row("a block ends on a yes, though another gate holds the todo", "consumed > try-again > consumed", function* () {
+    const id = yield* add()
+    yield* Todos.block(main, id, "No key")
+    const [blocker] = yield* questions
+    yield* ask({ unblocksTodoId: id })
+    yield* Gates.approve(owner, blocker!.todo_id)
+    yield* todoIs(id, { status: "open" })
+    yield* verdictIs(asking)
+  })
   row(
     "only the owner decides, and only once",
     "ask > owner-only > ask, consumed > gate-already-decided > consumed",

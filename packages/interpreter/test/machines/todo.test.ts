@@ -193,6 +193,12 @@ table(Machines.todo, (row) => {
       expect(yield* (yield* Files).read()).toEqual({})
     },
   )
+  row("an agent cannot reword a todo for ever", "open > last-attempt > open", function* () {
+    yield* add()
+    for (const id of ["1", "2"]) yield* Todos.supersede(main, id, { replacement: "Write it another way" })
+    yield* refused("last_attempt", Todos.supersede(main, "3", { replacement: "Write it a third way" }))
+    yield* Todos.supersede(owner, "3", { replacement: "Write it a third way" })
+  })
   row(
     "a todo whose condition is met is taken up again",
     "deferred > condition-met > resume_ready, resume_ready > take-up-again > successor_replan, successor_replan > reopen > open",
