@@ -2,7 +2,8 @@ import { ProcessHost } from "@loopx/core"
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { agentRig, piCostPerReply, shellCall, writeFiles } from "./support/agents.ts"
+import { agentRig, piCostPerReply, shellCall } from "./support/agents.ts"
+import { writeFiles } from "./support/files.ts"
 import { refusalOf, runTurn } from "./support/turn.ts"
 
 describe("exec", () => {

@@ -17,6 +17,9 @@ const trespasses = (file: string, source: string) => {
   const specifiers = [...source.matchAll(/(?:\bfrom|\bimport)\s*\(?\s*["']([^"'\s]+)["']/g)].map((match) => match[1])
   return specifiers.filter((specifier) => {
     if (specifier.startsWith(".")) return !resolve(dirname(file), specifier).startsWith(join(packages, own, "/"))
+    // It is not published, so only code that is bundled may import it.
+    if (specifier === "@loopx/interpreter/internal")
+      return !/^(cli|pi-adapter\/src\/plugin)\//.test(relative(packages, file))
     if (specifier.startsWith("@loopx/")) return !mayImport[own].includes(specifier.split("/")[1])
     return own === "core" && !/^effect(\/|$)/.test(specifier)
   })
@@ -32,4 +35,5 @@ it.each(Object.keys(mayImport))("%s imports only the packages below it", (name) 
 it("notices an import against the layering, however it is written", () => {
   const source = `import { a } from "@loopx/interpreter"; import("../../cli/src/main.ts"); import "@loopx/core"`
   expect(trespasses(join(packages, "guard/src/x.ts"), source)).toEqual(["@loopx/interpreter", "../../cli/src/main.ts"])
+  expect(trespasses(join(packages, "pi-adapter/src/x.ts"), `import "@loopx/interpreter/internal"`)).toHaveLength(1)
 })

@@ -2,8 +2,9 @@
 import { mkdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { agentRig, piCostPerReply, shellCall, writeFiles } from "./support/agents.ts"
+import { agentRig, piCostPerReply, shellCall } from "./support/agents.ts"
 import { loopxBin } from "./support/cli.ts"
+import { writeFiles } from "./support/files.ts"
 import { goalIn } from "./support/rigGoal.ts"
 import { pluginFolder, startPi } from "./support/pi.ts"
 

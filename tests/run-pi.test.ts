@@ -1,6 +1,7 @@
 import { expect, it } from "vitest"
-import { agentRig, piCostPerReply, writeFiles } from "./support/agents.ts"
+import { agentRig, piCostPerReply } from "./support/agents.ts"
 import { loopxBin } from "./support/cli.ts"
+import { writeFiles } from "./support/files.ts"
 import { usagePerReply } from "./support/model.ts"
 
 const operations = { add: "a + b", subtract: "a - b", multiply: "a * b" }

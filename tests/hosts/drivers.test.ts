@@ -2,7 +2,8 @@ import { ProcessHost } from "@loopx/core"
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { agentRig, shellCall, writeFiles } from "../support/agents.ts"
+import { agentRig, shellCall } from "../support/agents.ts"
+import { writeFiles } from "../support/files.ts"
 import { runTurn } from "../support/turn.ts"
 
 const read = (rig, name: string) => readFileSync(join(rig.cwd, name), "utf8")

@@ -6,8 +6,9 @@ import { join } from "node:path"
 import { expect, it, onTestFinished, vi } from "vitest"
 import { hostChecks } from "../../packages/cli/src/hosts/checks.ts"
 import { listHooks } from "../../packages/cli/src/hosts/codexHooks.ts"
-import { type AgentRig, agentRig, shellCall, writeFiles } from "../support/agents.ts"
+import { type AgentRig, agentRig, shellCall } from "../support/agents.ts"
 import { loopxBin } from "../support/cli.ts"
+import { writeFiles } from "../support/files.ts"
 import { adoptEnvironment, runTurn } from "../support/turn.ts"
 
 const headless = {

@@ -2,7 +2,8 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { agentRig, shellCall, writeFiles } from "../support/agents.ts"
+import { agentRig, shellCall } from "../support/agents.ts"
+import { writeFiles } from "../support/files.ts"
 import { goalIn } from "../support/rigGoal.ts"
 
 const twoTodos = "- [ ] Write a\n  - check: test -f a\n- [ ] Write b\n"

@@ -1,11 +1,12 @@
 // Real agent programs in a scratch home, with a clean environment, a dummy key and the scripted model.
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { delimiter, dirname, join, resolve } from "node:path"
 import { text } from "node:stream/consumers"
 import { onTestFinished } from "vitest"
+import { writeFiles } from "./files.ts"
 import { type Script, startModel, usagePerReply } from "./model.ts"
 
 const root = resolve(import.meta.dirname, "../..")
@@ -90,14 +91,6 @@ stream_max_retries = 0
     env: { GOOGLE_GEMINI_BASE_URL: origin, GEMINI_API_KEY: "dummy", GEMINI_CLI_TRUST_WORKSPACE: "true" },
   },
 })
-
-/** Writes text as it is, and anything else as JSON. */
-export const writeFiles = (folder: string, files: Record<string, unknown>) => {
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true })
-    writeFileSync(join(folder, name), typeof content === "string" ? content : JSON.stringify(content))
-  }
-}
 
 /**
  * Sets an agent up for the current test and removes it afterwards. `env` is a whole environment, with the agent on its

@@ -4,6 +4,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync
 import { tmpdir } from "node:os"
 import { delimiter, dirname, join, resolve } from "node:path"
 import { afterAll, vi } from "vitest"
+import { writeFiles } from "./files.ts"
 
 export const repoRoot = resolve(import.meta.dirname, "../..")
 export const loopxBin = join(repoRoot, "packages/cli/bin/loopx.js")
@@ -103,12 +104,7 @@ export const sandbox = (extraEnv: Record<string, string> = {}) => {
     return { status, body: JSON.parse(stdout) }
   }
 
-  const write = (files: Record<string, string | Uint8Array>) => {
-    for (const [path, content] of Object.entries(files)) {
-      mkdirSync(dirname(resolve(dir, path)), { recursive: true })
-      writeFileSync(resolve(dir, path), content)
-    }
-  }
+  const write = (files: Record<string, string | Uint8Array>) => writeFiles(dir, files)
 
   const git = (...args: Array<string>) =>
     execFileSync("git", args, { cwd: dir, env, encoding: "utf8", stdio: "pipe" }).trimEnd()

@@ -1,7 +1,8 @@
 // A goal in an agent's rig, set up with the CLI as its owner would.
 import { expect } from "vitest"
-import { type AgentRig, writeFiles } from "./agents.ts"
+import type { AgentRig } from "./agents.ts"
 import { loopxBin } from "./cli.ts"
+import { writeFiles } from "./files.ts"
 
 /** Makes the rig's project a git repository with the goal `greet`, whose todos are the plan's. */
 export const goalIn = async (rig: AgentRig, plan: string) => {
