@@ -25,7 +25,7 @@ const kinds: Record<Todo["task_class"], string | undefined> = {
 const outcomes = { approve: "approved", reject: "rejected", withdrawn: "withdrawn" }
 
 /** Where a todo stands. "Done" never appears without its grade. */
-export const standing = (todo: Shown): string => {
+const standing = (todo: Shown): string => {
   if (todo.decision_outcome) return outcomes[todo.decision_outcome]
   if (todo.status === "done")
     return todo.grade ? `done (${grades[todo.grade]})` : todo.monitor ? "ended" : "done (no grade)"

@@ -12,8 +12,9 @@ import * as Leases from "../turn/Leases.ts"
 import { passed } from "../workspace/Checker.ts"
 import { DiffSize } from "../workspace/Workspace.ts"
 import { Freshness } from "./Freshness.ts"
+import { Counts, type GoalStatus, Grades, Need, Phase, Spending } from "./GoalStatus.ts"
 import { PublicTodo, publicText, publicTodo } from "./Public.ts"
-import { Counts, type GoalStatus, Grades, Need, Phase, Spending, status, statusIn } from "./Status.ts"
+import { status, statusIn } from "./Status.ts"
 
 const string = Schema.String
 const maybe = Schema.NullOr(string)

@@ -1,5 +1,5 @@
 /** A goal at a glance. It reads counts and the heads of lanes, so its cost does not grow with the goal. */
-import { Effect, Schema } from "effect"
+import { Effect } from "effect"
 import { type LoopxError, Text } from "@loopx/core"
 import * as Remedy from "../explain/Remedy.ts"
 import * as Holds from "../gate/Holds.ts"
@@ -8,119 +8,21 @@ import * as Handoffs from "../handoff/Handoffs.ts"
 import { progressOf, reasonOf } from "../onboarding/Progress.ts"
 import * as Budget from "../quota/Budget.ts"
 import { type Decision, decide } from "../quota/Decision.ts"
-import { Grade, Instant, Usage } from "../records/Fields.ts"
+import { Grade } from "../records/Fields.ts"
 import type { Todo } from "../records/Todo.ts"
-import { TurnKind } from "../records/Turn.ts"
+import type { Lease } from "../records/Turn.ts"
 import { dueAtOf, rankOf } from "../store/Index.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import * as Leases from "../turn/Leases.ts"
-import { Freshness, check, freshnessOf } from "./Freshness.ts"
+import { check, freshnessOf } from "./Freshness.ts"
+import { type GoalStatus, type Need, Phase, type Status } from "./GoalStatus.ts"
 import type { Facts } from "./ProjectionMachine.ts"
 
-const number = Schema.Finite
-const string = Schema.String
-const maybe = Schema.NullOr(string)
-const brief = { todo_id: string, text: string }
-
-export const Need = Schema.Struct({
-  /** `decision`: the goal waits for the owner, and no todo stands for that. `setup`: onboarding needs repair. */
-  kind: Schema.Literals(["question", "reminder", "decision", "setup"]),
-  todo_id: maybe,
-  text: string,
-  command: maybe,
-})
-export type Need = typeof Need.Type
-
-export const Delivery = Schema.Struct({ ...brief, grade: Grade, completed_at: Instant, turn_id: maybe })
-export type Delivery = typeof Delivery.Type
-
-export const Spending = Schema.Struct({
-  window_hours: number,
-  allowed_slots: number,
-  spent_slots: number,
-  reserved_slots: number,
-  cost_usd: number,
-  max_cost_usd: number,
-  tokens: number,
-  max_tokens: number,
-  time_ms: number,
-  max_time_ms: Schema.NullOr(number),
-})
-
-export const Counts = Schema.Struct({
-  /** Todos for agents that are not finished, whatever they wait for. */
-  open: number,
-  ready: number,
-  waiting: number,
-  blocked: number,
-  deferred: number,
-  done: number,
-  suggested: number,
-  questions: number,
-  reminders: number,
-  monitors: number,
-  turns: number,
-})
-
-export const Grades = Schema.Record(Grade, number)
-
-/** The first that applies. */
-export const Phase = Schema.Literals(["paused", "needs_you", "running", "closed", "throttled", "ready", "waiting"])
-export type Phase = typeof Phase.Type
-
-/** One goal at a glance, as `loopx status` prints it. */
-export const GoalStatus = Schema.Struct({
-  goal_id: string,
-  objective: string,
-  phase: Phase,
-  /** The last event that this shows, and when it was read. */
-  seq: Schema.Int,
-  at: Instant,
-  projection: Freshness,
-  needs_you: Schema.Array(Need),
-  running: Schema.Array(
-    Schema.Struct({
-      turn_id: string,
-      agent_id: string,
-      kind: TurnKind,
-      todo_id: maybe,
-      text: maybe,
-      started_at: Instant,
-      usage: Usage,
-    }),
-  ),
-  /** `after` names the todo or the question that one has to wait for. */
-  next: Schema.Array(Schema.Struct({ ...brief, after: maybe })),
-  /** Blocked and deferred todos, and monitors. */
-  held: Schema.Array(
-    Schema.Struct({ ...brief, kind: Schema.Literals(["blocked", "deferred", "monitor"]), reason: maybe, until: maybe }),
-  ),
-  /** Newest first. */
-  delivered: Schema.Array(Delivery),
-  counts: Counts,
-  grades: Grades,
-  quota: Spending,
-  agents: Schema.Array(
-    Schema.Struct({
-      agent_id: string,
-      should_run: Schema.Boolean,
-      state: string,
-      effective_action: string,
-      rule: string,
-      reason: string,
-      todo_id: maybe,
-      next_command: maybe,
-    }),
-  ),
-})
-export type GoalStatus = typeof GoalStatus.Type
-
-/** Every goal at a glance. */
-export const Status = Schema.Struct({ goals: Schema.Array(GoalStatus) })
-export type Status = typeof Status.Type
+type Delivery = GoalStatus["delivered"][number]
+type Agents = GoalStatus["agents"]
 
 /** How much a status holds. */
 export interface StatusOptions {
@@ -189,11 +91,10 @@ const nextIn = Effect.fnUntraced(function* (
   return next
 })
 
-/** Beside a focus wait, the quota's rules under which nothing moves until the owner acts, though no question may be open. */
+/** As in a focus wait, nothing moves under these rules until the owner acts, though no question may be open. */
 const ownersMove: ReadonlySet<string> = new Set([
   "scope-unasked",
   "capability-missing",
-
   "stale-claim",
   "nothing-runnable",
 ])
@@ -204,31 +105,27 @@ export const flawOf = (decisions: ReadonlyArray<Decision>): Facts["flaw"] => {
   return decisions.some(({ facts }) => facts.peers === "stale") ? "stale_route" : "none"
 }
 
-export const statusIn = Effect.fnUntraced(function* (
+const agentIn = Effect.fnUntraced(function* (spell: Remedy.Spell, decision: Decision): Steps<Agents[number]> {
+  const { state, interpretation } = decision.transition
+  return {
+    agent_id: decision.agent.agent_id,
+    should_run: decision.shouldRun,
+    state,
+    effective_action: decision.action,
+    rule: interpretation.rule,
+    reason: decision.obligation?.rule.observation ?? interpretation.observation,
+    todo_id: decision.todo?.todo_id ?? null,
+    next_command: yield* Remedy.forDecision(spell, decision),
+  }
+})
+
+const needsIn = Effect.fnUntraced(function* (
   view: View,
   spell: Remedy.Spell,
+  agents: Agents,
+  questions: ReadonlyArray<Todo>,
   limit: number,
-): Checks<GoalStatus> {
-  const { goal, count } = view
-  const leases = yield* Leases.survey(view)
-  const { budget } = yield* Budget.measure(view, leases)
-  const decisions = yield* Effect.forEach(yield* view.agents, ({ agent_id }) => decide(view, agent_id))
-  const agents: Array<GoalStatus["agents"][number]> = []
-  for (const decision of decisions) {
-    const { state, interpretation } = decision.transition
-    agents.push({
-      agent_id: decision.agent.agent_id,
-      should_run: decision.shouldRun,
-      state,
-      effective_action: decision.action,
-      rule: interpretation.rule,
-      reason: decision.obligation?.rule.observation ?? interpretation.observation,
-      todo_id: decision.todo?.todo_id ?? null,
-      next_command: yield* Remedy.forDecision(spell, decision),
-    })
-  }
-
-  const questions = (decisions[0]?.scene.gates ?? []).filter((gate) => Holds.isAsking(view, gate))
+): Steps<ReadonlyArray<Need>> {
   const reminders = yield* view.lane("reminder", { limit })
   const onboarding = yield* progressOf(view)
   const stuck = agents.find(
@@ -240,7 +137,7 @@ export const statusIn = Effect.fnUntraced(function* (
     text: Text.oneLine(todo.text, 400),
     command,
   })
-  const needs: ReadonlyArray<Need> = [
+  return [
     ...questions.slice(0, limit).map((gate) => need("question", gate, Remedy.approve(spell, gate))),
     ...(stuck && questions.length === 0
       ? [{ kind: "decision", todo_id: null, text: stuck.reason, command: stuck.next_command } as const]
@@ -250,13 +147,31 @@ export const statusIn = Effect.fnUntraced(function* (
       : []),
     ...reminders.map((todo) => need("reminder", todo, spell("todo", "complete", "--todo-id", todo.todo_id))),
   ]
+})
 
+const runningIn = Effect.fnUntraced(function* (view: View, live: ReadonlyArray<Lease>): Steps<GoalStatus["running"]> {
   const running: Array<GoalStatus["running"][number]> = []
-  for (const { turn_id, agent_id, kind, todo_id, usage } of leases.live) {
+  for (const { turn_id, agent_id, kind, todo_id, usage } of live) {
     const todo = yield* view.todo(todo_id)
     const started_at = (yield* view.turn(turn_id))?.started_at ?? view.at
     running.push({ turn_id, agent_id, kind, todo_id: null, text: null, ...(todo && briefOf(todo)), started_at, usage })
   }
+  return running
+})
+
+export const statusIn = Effect.fnUntraced(function* (
+  view: View,
+  spell: Remedy.Spell,
+  limit: number,
+): Checks<GoalStatus> {
+  const { goal, count } = view
+  const leases = yield* Leases.survey(view)
+  const { budget } = yield* Budget.measure(view, leases)
+  const decisions = yield* Effect.forEach(yield* view.agents, ({ agent_id }) => decide(view, agent_id))
+  const agents = yield* Effect.forEach(decisions, (decision) => agentIn(spell, decision))
+  const questions = (decisions[0]?.scene.gates ?? []).filter((gate) => Holds.isAsking(view, gate))
+  const needs = yield* needsIn(view, spell, agents, questions, limit)
+  const running = yield* runningIn(view, leases.live)
 
   const applies: Record<Phase, boolean> = {
     paused: agents.some(({ state }) => state === "paused"),

@@ -28,7 +28,7 @@ export const PathDelta = Schema.Struct({
 })
 export type PathDelta = typeof PathDelta.Type
 
-export const VisionState = Schema.Literals([
+const VisionState = Schema.Literals([
   "unset",
   "draft",
   "active",
@@ -40,7 +40,6 @@ export const VisionState = Schema.Literals([
   "superseded",
   "retired",
 ])
-export type VisionState = typeof VisionState.Type
 
 /** An agent's direction, and the state that it is in. */
 export const Vision = Schema.Struct({

@@ -3,7 +3,7 @@ import { Schema } from "effect"
 import { CheckResult } from "../workspace/Checker.ts"
 import { Grade, Instant, list, text } from "./Fields.ts"
 
-export const EvidenceKind = Schema.Literals([
+const EvidenceKind = Schema.Literals([
   "hypothesis",
   "bundle",
   "validated_snapshot",
@@ -11,7 +11,6 @@ export const EvidenceKind = Schema.Literals([
   "mutation_anchor",
   "rollback",
 ])
-export type EvidenceKind = typeof EvidenceKind.Type
 
 /** A recorded fact about the work, such as a check that passed. */
 export const Evidence = Schema.Struct({

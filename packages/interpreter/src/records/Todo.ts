@@ -47,8 +47,7 @@ export const Topic = Schema.Literals(["blocked", "red_check", "command", "capabi
 export type Topic = typeof Topic.Type
 
 /** A validated change that has not reached the goal's branch. */
-export const Review = Schema.Struct({ commit: Schema.String, grade: Grade, turn_id: Schema.String })
-export type Review = typeof Review.Type
+const Review = Schema.Struct({ commit: Schema.String, grade: Grade, turn_id: Schema.String })
 
 /** A piece of work, a gate or a monitor: `task_class` says which. */
 export const Todo = Schema.Struct({

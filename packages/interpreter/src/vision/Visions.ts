@@ -130,6 +130,69 @@ const todoChanges = ["todo_add", "todo_update", "todo_supersede", "todo_reopen",
 export const isSurface = (outcome: DeliveryOutcome | undefined): boolean =>
   outcome === "surface_only" || outcome === "outcome_gap"
 
+/** A checkpoint that leaves the vision's words as they are. */
+const confirm = Effect.fnUntraced(function* (
+  tx: Transaction,
+  agent: Agent,
+  before: Vision,
+  state: Vision["state"],
+  { deliveryOutcome, path }: Refresh,
+  hasReason: boolean,
+): Checks<Standing> {
+  const material = deliveryOutcome !== undefined && deliveryOutcome !== "surface_only"
+  const { interpretation: rule } = yield* step(agent, state, {
+    _tag: "Checkpoint",
+    material,
+    hasReason,
+  })
+  const checkpoint =
+    rule.decision === "unchanged_with_reason" || rule.decision === "missing_required"
+      ? rule.decision
+      : before.checkpoint
+  return yield* keep(
+    tx,
+    agent,
+    { ...before, path: path ?? before.path, checkpoint },
+    rule.decision === "unchanged_with_reason" ? "vision_checkpoint" : "vision_note",
+    rule,
+  )
+})
+
+/** A patch to the vision, or the answer to a required replan. */
+const revise = Effect.fnUntraced(function* (
+  tx: Transaction,
+  agent: Agent,
+  before: Vision,
+  state: Vision["state"],
+  {
+    packet,
+    path,
+    hasDelta,
+  }: { readonly packet: VisionPacket; readonly path: PathDelta | undefined; readonly hasDelta: boolean },
+): Checks<Standing> {
+  const replanning = state === "replan_required"
+  const drafted = replanning ? (yield* step(agent, state, { _tag: "Draft", hasDelta })).state : state
+  const proposed = yield* step(agent, drafted, { _tag: "Patch" })
+  const applied = yield* step(agent, proposed.state, { _tag: "Apply", complete: isComplete(packet) })
+  const base = {
+    state: applied.state,
+    packet,
+    objective: tx.goal.objective,
+    path: path ?? before.path,
+    checkpoint: "patched",
+  } as const
+  // A replan starts every trigger's count afresh. A patch in passing does not.
+  const vision: Vision = replanning
+    ? {
+        ...base,
+        watching: path?.outcome === "wait" || path?.outcome === "ask_human" || undefined,
+        reviewed_lane: tx.count(`owned/${agent.agent_id}`),
+      }
+    : { ...before, ...base, dream: undefined }
+  const replans = replanning ? (agent.replans ?? 0) + 1 : agent.replans
+  return yield* keep(tx, { ...agent, replans }, vision, "vision_checkpoint", applied.interpretation)
+})
+
 /** A checkpoint after progress, or the answer to a required replan. A full patch also starts a vision. */
 export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
   transact(caller, function* (tx, turn) {
@@ -184,52 +247,15 @@ export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
         retired.interpretation,
       )
     }
-    const replanning = state === "replan_required"
-    if (!replanning && !changed) {
-      const material = deliveryOutcome !== undefined && deliveryOutcome !== "surface_only"
-      const { interpretation: rule } = yield* step(agent, state, {
-        _tag: "Checkpoint",
-        material,
-        hasReason: reason !== undefined,
-      })
-      const checkpoint =
-        rule.decision === "unchanged_with_reason" || rule.decision === "missing_required"
-          ? rule.decision
-          : before.checkpoint
-      return yield* keep(
-        tx,
-        agent,
-        { ...before, path: path ?? before.path, checkpoint },
-        rule.decision === "unchanged_with_reason" ? "vision_checkpoint" : "vision_note",
-        rule,
-      )
-    }
+    if (state !== "replan_required" && !changed)
+      return yield* confirm(tx, agent, before, state, given, reason !== undefined)
     const wrote = (yield* tx.leases).find((lease) => lease.turn_id === turn?.turn_id)?.writebacks ?? []
     const hasDelta =
       changed ||
       path?.evidence_refs !== undefined ||
       wrote.some((kind) => todoChanges.includes(kind)) ||
       (obligation?.trigger === "checkpoint-missing" && reason !== undefined)
-    const drafted = replanning ? (yield* step(agent, state, { _tag: "Draft", hasDelta })).state : state
-    const proposed = yield* step(agent, drafted, { _tag: "Patch" })
-    const applied = yield* step(agent, proposed.state, { _tag: "Apply", complete: isComplete(packet) })
-    const base = {
-      state: applied.state,
-      packet,
-      objective: tx.goal.objective,
-      path: path ?? before.path,
-      checkpoint: "patched",
-    } as const
-    // A replan starts every trigger's count afresh. A patch in passing does not.
-    const vision: Vision = replanning
-      ? {
-          ...base,
-          watching: path?.outcome === "wait" || path?.outcome === "ask_human" || undefined,
-          reviewed_lane: tx.count(`owned/${agent.agent_id}`),
-        }
-      : { ...before, ...base, dream: undefined }
-    const replans = replanning ? (agent.replans ?? 0) + 1 : agent.replans
-    return yield* keep(tx, { ...agent, replans }, vision, "vision_checkpoint", applied.interpretation)
+    return yield* revise(tx, agent, before, state, { packet, path, hasDelta })
   })
 
 /** Starts a vision, or with `draft` only writes one down. To change one that is in force, `refresh` it. */
