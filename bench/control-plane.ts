@@ -1,7 +1,7 @@
 /**
  * The control plane's speed and memory, each as a ratio within one run. It exits with 1 when a target is missed.
  *
- *   npm run bench [-- PART... --stores DIR]
+ *   npm run bench [-- PART... --stores DIR --turns N]
  *
  * With `--stores`, the filled stores are kept in DIR for the next run. docs/benchmarks.md has the method.
  */
@@ -13,11 +13,14 @@ import { DatabaseSync } from "node:sqlite"
 import { parseArgs } from "node:util"
 import { Quota } from "@loopx/interpreter"
 import { goalOf, open, owner, takeTurn } from "./goal.ts"
-import { longRun } from "./long-run.ts"
+import { runCommand, runLoop } from "./long-run.ts"
 import { compare, interleave, loopx, median, node, race, report, scratch } from "./measure.ts"
 import { shapes } from "./shapes.ts"
 
-const { values, positionals } = parseArgs({ options: { stores: { type: "string" } }, allowPositionals: true })
+const { values, positionals } = parseArgs({
+  options: { stores: { type: "string" }, turns: { type: "string", default: "10000" } },
+  allowPositionals: true,
+})
 const folder = scratch()
 const storeOf = (size: number): string => join(values.stores ?? folder, `todos-${size}`)
 
@@ -93,8 +96,10 @@ const turn = async (): Promise<void> => {
   await goal.dispose()
 }
 
-const parts = new Map(Object.entries({ commands, decision, turn, shapes, memory: longRun }))
-const chosen = positionals.length > 0 ? positionals : [...parts.keys()]
+const turns = Number(values.turns)
+const usual = { commands, decision, turn, shapes, memory: () => runLoop(turns) }
+const parts = new Map(Object.entries({ ...usual, run: () => runCommand(turns) }))
+const chosen = positionals.length > 0 ? positionals : Object.keys(usual)
 if (!chosen.every((name) => parts.has(name))) {
   console.error(`The parts are: ${[...parts.keys()].join(", ")}.`)
   process.exit(2)
@@ -108,6 +113,7 @@ for (const name of chosen) {
 console.log(`
 The load average is ${loadavg()[1]?.toFixed(1)}. The other benchmarks:
 
+  npm run bench -- run                 the memory of the real \`loopx run\`, which takes half an hour
   npm run bench:status                 the status in process, by the size of the goal
   npm run bench:guard                  the guard's time and memory for each call
   npm run bench:hook                   one hook call

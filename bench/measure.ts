@@ -26,7 +26,7 @@ export const elapsed = async (work: () => unknown): Promise<number> => {
 /** Runs Node to its end, and gives what it printed. */
 export const node = (args: ReadonlyArray<string>, options: SpawnSyncOptions = {}): string => {
   const { status, stdout, stderr, error } = spawnSync(process.execPath, args, { ...options, encoding: "utf8" })
-  if (status !== 0 || stderr !== "") throw new Error(`node ${args.join(" ")} failed: ${error ?? stderr + stdout}`)
+  if (status !== 0 || stderr) throw new Error(`node ${args.join(" ")} failed: ${error ?? stderr + stdout}`)
   return stdout
 }
 
@@ -57,13 +57,13 @@ export const race = async (
 const figure = (value: number): string => value.toLocaleString("en", { maximumSignificantDigits: 3 })
 
 /** Prints a figure that may be at most `target`. A miss makes the process exit with 1. */
-export const report = (name: string, value: number, target: number, unit: string, detail = ""): void => {
-  const met = value <= target
+export const report = (name: string, value: number, target: number | undefined, unit: string, detail = ""): void => {
+  const met = value <= (target ?? Infinity)
   if (!met) process.exitCode = 1
-  const verdict = `${met ? "within" : "MISSES"} ${target}`
+  const verdict = target === undefined ? "no target" : `${met ? "within" : "MISSES"} ${target}`
   console.log(`  ${name.padEnd(44)}${`${figure(value)} ${unit}`.padEnd(13)}${verdict.padEnd(13)}${detail}`.trimEnd())
 }
 
 /** As `report`, for the ratio of a measure to its baseline. */
-export const compare = (name: string, value = NaN, baseline = NaN, target: number, unit = "ms"): void =>
+export const compare = (name: string, value = NaN, baseline = NaN, target: number | undefined, unit = "ms"): void =>
   report(name, value / baseline, target, "times", `${figure(value)} against ${figure(baseline)} ${unit}`)

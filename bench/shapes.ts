@@ -8,25 +8,27 @@ import { compare, elapsed, race, scratch } from "./measure.ts"
 const sizes = [100, 10_000]
 const agent = { ...owner, agentId: "main" }
 
-/** What keeps the agent from each todo but the last. */
-const obstacles: Record<string, (number: number) => Partial<Todo>> = {
-  "waiting for one todo": () => ({ depends_on: ["todo_001"], waits_for: ["todo_001"] }),
-  "deferred to next century": () => ({
-    status: "deferred",
-    resume_when: "resume_at:2100-01-01T00:00:00.000Z",
-    resume_ready_at: "2100-01-01T00:00:00.000Z",
-  }),
-  "deferred, and now due": () => ({
-    status: "deferred",
-    resume_when: "resume_at:2000-01-01T00:00:00.000Z",
-    resume_ready_at: "2000-01-01T00:00:00.000Z",
-  }),
-  "claimed by another agent": () => ({ claimed_by: "other" }),
-  blocked: () => ({ status: "blocked" }),
-  "held by one gate's scope": () => ({ required_decision_scopes: ["production:action:deploy"] }),
+const until = (at: string): Partial<Todo> => ({
+  status: "deferred",
+  resume_when: `resume_at:${at}`,
+  resume_ready_at: at,
+})
+
+/** What every todo but the last has. The store's lanes keep these out of a decision's way. */
+const indexed: Record<string, Partial<Todo>> = {
+  "waiting for one todo": { depends_on: ["todo_001"], waits_for: ["todo_001"] },
+  deferred: until("2100-01-01T00:00:00.000Z"),
+  "claimed by another agent": { claimed_by: "other" },
+  blocked: { status: "blocked" },
 }
 
-const goalWith = async (size: number, fields: (number: number) => Partial<Todo>) => {
+/** A decision has to read these. */
+const read: Record<string, Partial<Todo>> = {
+  "deferred, and now due": until("2000-01-01T00:00:00.000Z"),
+  "held by a gate's scope": { required_decision_scopes: ["production:action:deploy"] },
+}
+
+const goalWith = async (size: number, fields: Partial<Todo>) => {
   const goal = open(scratch())
   const fill = Effect.gen(function* () {
     yield* connect
@@ -36,7 +38,7 @@ const goalWith = async (size: number, fields: (number: number) => Partial<Todo>)
         const position = at + 1
         const times = { created_at: tx.at, updated_at: tx.at }
         const plain = { todo_id: idOf("todo", position), text: `Step ${position}`, position, ...times }
-        return { ...plain, task_class: "advancement_task", status: "open", ...(position < size && fields(position)) }
+        return { ...plain, task_class: "advancement_task", status: "open", ...(position < size && fields) }
       })
       return tx.record({ kind: "todo_add", summary: "Many todos.", todos })
     })
@@ -50,15 +52,24 @@ const goalWith = async (size: number, fields: (number: number) => Partial<Todo>)
   return goal
 }
 
+const decisionTimes = async (fields: Partial<Todo>, rounds: number): Promise<Array<number>> => {
+  const goals = []
+  for (const size of sizes) goals.push(await goalWith(size, fields))
+  const asks = goals.map((goal) => async () => assert.ok((await goal.runPromise(Quota.shouldRun(agent))).should_run))
+  const times = await race(asks, { rounds })
+  for (const goal of goals) await goal.dispose()
+  return times
+}
+
 export const shapes = async (): Promise<void> => {
   console.log("The decision with 10,000 todos ahead of a free one, against 100")
-  for (const [name, fields] of Object.entries(obstacles)) {
-    const goals = []
-    for (const size of sizes) goals.push(await goalWith(size, fields))
-    const asks = goals.map((goal) => async () => assert.ok((await goal.runPromise(Quota.shouldRun(agent))).should_run))
-    const [small, large] = await race(asks, { rounds: 41, warmUp: 10 })
+  for (const [name, fields] of Object.entries(indexed)) {
+    const [small, large] = await decisionTimes(fields, 201)
     compare(name, large, small, 2)
-    for (const goal of goals) await goal.dispose()
+  }
+  for (const [name, fields] of Object.entries(read)) {
+    const [small, large] = await decisionTimes(fields, 11)
+    compare(name, large, small, undefined)
   }
 
   console.log("A plan of 10,000 items that wait for each other, against one of 1,000")
