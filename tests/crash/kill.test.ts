@@ -1,5 +1,7 @@
-import { watch } from "node:fs"
+import { statSync, watch } from "node:fs"
 import { join } from "node:path"
+import { DatabaseSync } from "node:sqlite"
+import { setTimeout as sleep } from "node:timers/promises"
 import { expect, it } from "vitest"
 import { sandbox } from "../support/cli.ts"
 import { project, record, sized, timeout, upTo } from "./project.ts"
@@ -37,6 +39,40 @@ it.each([
     if (!runDied) addWork(sized(2, 8))
   }
   record(mode, { killed, ...(await finish()) })
+})
+
+it("stores a write whole or not at all, when SIGKILL comes inside its transaction", { timeout }, async () => {
+  const box = sandbox()
+  const { write, finish, timeOneRun } = project(box, ["main"])
+  await timeOneRun()
+  const isLocked = () => {
+    const database = new DatabaseSync(join(box.dir, ".loopx/state.db"))
+    try {
+      database.exec("BEGIN IMMEDIATE; ROLLBACK")
+      return false
+    } catch (error) {
+      expect(error.message).toBe("database is locked")
+      return true
+    } finally {
+      database.close()
+    }
+  }
+  const logSize = () => statSync(join(box.dir, ".loopx/state.db-wal"), { throwIfNoEntry: false })?.size ?? 0
+
+  let killed = 0
+  while (killed < sized(3, 30)) {
+    const { child, exited } = write()
+    const until = async (condition: () => boolean) => {
+      while (child.exitCode === null && !condition()) await sleep(1)
+    }
+    await until(isLocked)
+    // The log grows only during the commit: first by its header, then by the pages.
+    const before = logSize()
+    await (killed % 3 === 0 ? upTo(10) : until(() => logSize() > before + (killed % 3 === 1 ? 0 : 4096)))
+    child.kill("SIGKILL")
+    killed += Number((await exited).signal === "SIGKILL")
+  }
+  record("inside a transaction", { killed, ...(await finish()) })
 })
 
 it("has ended a killed run's agent before the next turn begins", { timeout }, async () => {
