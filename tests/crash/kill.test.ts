@@ -60,7 +60,7 @@ it("stores a write whole or not at all, when SIGKILL comes inside its transactio
   const logSize = () => statSync(join(box.dir, ".loopx/state.db-wal"), { throwIfNoEntry: false })?.size ?? 0
 
   let killed = 0
-  while (killed < sized(3, 30)) {
+  while (killed < sized(3, 50)) {
     const { child, exited } = write()
     const until = async (condition: () => boolean) => {
       while (child.exitCode === null && !condition()) await sleep(1)
