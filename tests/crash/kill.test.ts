@@ -60,7 +60,7 @@ it("stores a write whole or not at all, when SIGKILL comes inside its transactio
   const logSize = () => statSync(join(box.dir, ".loopx/state.db-wal"), { throwIfNoEntry: false })?.size ?? 0
 
   let killed = 0
-  while (killed < sized(3, 50)) {
+  for (let round = 0; killed < sized(3, 50); round++) {
     const { child, exited } = write()
     const until = async (condition: () => boolean) => {
       while (child.exitCode === null && !condition()) await sleep(1)
@@ -68,7 +68,7 @@ it("stores a write whole or not at all, when SIGKILL comes inside its transactio
     await until(isLocked)
     // The log grows only during the commit: first by its header, then by the pages.
     const before = logSize()
-    await (killed % 3 === 0 ? upTo(10) : until(() => logSize() > before + (killed % 3 === 1 ? 0 : 4096)))
+    await (round % 3 === 0 ? upTo(10) : until(() => logSize() > before + (round % 3 === 1 ? 0 : 4096)))
     child.kill("SIGKILL")
     killed += Number((await exited).signal === "SIGKILL")
   }
