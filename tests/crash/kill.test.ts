@@ -70,7 +70,9 @@ it("stores a write whole or not at all, when SIGKILL comes inside its transactio
     const before = logSize()
     await (round % 3 === 0 ? upTo(10) : until(() => logSize() > before + (round % 3 === 1 ? 0 : 4096)))
     child.kill("SIGKILL")
-    killed += Number((await exited).signal === "SIGKILL")
+    const { signal, status, stderr } = await exited
+    if (signal === "SIGKILL") killed++
+    else expect(status, stderr).toBe(0)
   }
   record("inside a transaction", { killed, ...(await finish()) })
 })
