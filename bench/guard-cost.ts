@@ -33,6 +33,12 @@ interface Pair {
 
 const freshPair = (size: number): Pair => ({ args: { command: freshText(size) }, output: freshText(size) })
 
+/** A column of numbers, which has the most lines for its size. */
+const shortLines = (size: number): Pair => ({
+  args: { command: freshText(size) },
+  output: Array.from({ length: size / 8 }, () => 1_000_000 + (serial++ % 9_000_000)).join("\n"),
+})
+
 const run = (guard: LoopGuard, { args, output }: Pair, parent?: string): void => {
   const id = `call-${serial++}`
   const call = guard.send({ type: "call", id, tool: "bash", args, parent })
@@ -41,22 +47,23 @@ const run = (guard: LoopGuard, { args, output }: Pair, parent?: string): void =>
 }
 
 console.log("A call with its result, against JSON.stringify plus SHA-1 of both")
-for (const [size, count] of [
-  [100, 1000],
-  [4096, 100],
-  [90 * 1024, 8],
+for (const [size, count, pairOf] of [
+  [100, 1000, freshPair],
+  [4096, 100, freshPair],
+  [4096, 100, shortLines],
+  [90 * 1024, 8, freshPair],
 ] as const) {
   const guard = createGuard()
   let pairs: ReadonlyArray<Pair> = []
   const [, baseline = NaN, guarded = NaN] = await race(
     [
-      () => (pairs = Array.from({ length: count }, () => freshPair(size))),
+      () => (pairs = Array.from({ length: count }, () => pairOf(size))),
       () => pairs.forEach((pair) => createHash("sha1").update(JSON.stringify(pair)).digest("hex")),
       () => pairs.forEach((pair) => run(guard, pair)),
     ],
     { rounds: 41 },
   )
-  compare(`${size} B each`, (guarded / count) * 1000, (baseline / count) * 1000, 15, "µs")
+  compare(`${size} B each${pairOf === shortLines ? ", in lines of 8 B" : ""}`, (guarded / count) * 1000, (baseline / count) * 1000, 15, "µs")
 }
 
 const heapMb = (): number => {

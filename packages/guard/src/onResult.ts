@@ -46,11 +46,11 @@ const softFinding = (
   last: () => string,
   { repeats, fails }: Settings,
 ): Finding | undefined => {
-  if (progress.stall >= 2 * repeats)
+  const patience = 2 * repeats - 1
+  if (progress.stall >= patience)
     return { signal: "stall", what: `The last ${progress.stalled} calls brought nothing new. ${last()}` }
-  if (
-    tally.unchanged >= (gain === "news" || (!error && change === "none") ? 2 * repeats : (error ? fails : repeats) + 1)
-  )
+  const runs = gain === "news" ? patience + 1 : error ? fails + 1 : change === "none" ? patience : repeats + 1
+  if (tally.unchanged >= runs)
     return { signal: "stall", what: `One call has run ${tally.unchanged} times with no change between. ${last()}` }
   if (error && tally.total >= 3 * fails)
     return { signal: "failure_streak", what: `One call has failed the same way ${tally.total} times. ${last()}` }
@@ -69,7 +69,9 @@ const weigh = (
   const { tool, round } = flight
   const error = result.isError
   const output = readOutput(result.output, intent.words)
-  const waited = waitShare({ at: flight.at, waiting: intent.waiting }, result, settings.waitAllowanceMs)
+  // An install that is run again is slow, but waits for nothing.
+  const works = intent.change === "command" && intent.waiting.kind !== "sleep"
+  const waited = works ? 0 : waitShare({ at: flight.at, waiting: intent.waiting }, result, settings.waitAllowanceMs)
   const judgement = judge(draft.progress, { intent, output, error, round, waitShare: waited })
   const { gain, progress } = judgement
 

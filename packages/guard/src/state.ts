@@ -71,7 +71,7 @@ export interface State {
   readonly version: number
 }
 
-const version = 1
+const version = 2
 
 const tables: { readonly [K in keyof Parts]: Machine.Runnable<Parts[K]> } = {
   window: promptWindow,

@@ -10,8 +10,8 @@ export interface Flow {
   readonly carry: string
   readonly lineStart: boolean
   readonly fenced: boolean
-  /** The current line is code, a table row or a list item. */
-  readonly structured: boolean
+  /** What the current line is. Code and table rows are `data`. */
+  readonly layout: "prose" | "list" | "data"
   /** The latest pieces, as they are and with their numbers masked. */
   readonly exact: ReadonlyArray<number>
   readonly masked: ReadonlyArray<number>
@@ -24,7 +24,7 @@ export const noFlow: Flow = {
   carry: "",
   lineStart: true,
   fenced: false,
-  structured: false,
+  layout: "prose",
   exact: [],
   masked: [],
   score: 0,
@@ -38,7 +38,8 @@ const floodScore = 1000
 const sentenceChars = 16
 
 const fence = /^\s{0,8}(?:```|~~~)/
-const structure = /^(?:\s{2}|\t|\s?(?:[|{}[\]<"]|[-*+•]\s|\d{1,6}[.)](?:\s|$)))/
+const data = /^(?:\s{2}|\t|\s?[|{}[\]<"])/
+const listItem = /^\s?(?:[-*+•]\s|\d{1,6}[.)](?:\s|$))/
 const sentenceEnd = /[.!?…。！？؟।]\s?$/
 
 /** A line break, a full stop of a script without spaces, or the space after any other. */
@@ -55,6 +56,9 @@ const isPeriodic = (piece: string): boolean => {
   return period > 0 && period * 3 <= piece.length && piece.startsWith(piece.slice(period))
 }
 
+/** A sentence with several different numbers works something out. One with fewer may only count. */
+const calculates = (sentence: string): boolean => new Set(sentence.match(/\d+/g)).size > 2
+
 const occurrences = (hashes: ReadonlyArray<number>, hash: number): number => {
   const first = hashes.indexOf(hash)
   return first < 0 ? 0 : hashes.includes(hash, first + 1) ? 2 : 1
@@ -66,7 +70,7 @@ const weigh = (flow: Draft, piece: string): void => {
   const startsLine = flow.lineStart
   if (startsLine) {
     if (fence.test(piece)) flow.fenced = !flow.fenced
-    flow.structured = flow.fenced || structure.test(piece)
+    flow.layout = flow.fenced || data.test(piece) ? "data" : listItem.test(piece) ? "list" : "prose"
   }
   flow.lineStart = piece.endsWith("\n")
   const text = piece.trim()
@@ -75,14 +79,14 @@ const weigh = (flow: Draft, piece: string): void => {
     flow.score += piece.length / 8
   } else {
     const exact = hashText(text)
-    const prose = !flow.structured && sentenceEnd.test(text.slice(-2))
-    const masked = prose ? hashText(text.replace(/\d+/g, "0")) : exact
+    const prose = flow.layout === "prose" && sentenceEnd.test(text.slice(-2))
+    const masked = prose && !calculates(text) ? hashText(text.replace(/\d+/g, "0")) : exact
     const times = piece.length >= pieceChars && isPeriodic(piece) ? 2 : occurrences(flow.exact, exact)
     const timesMasked = masked === exact ? times : occurrences(flow.masked, masked)
     // Code, tables and data repeat themselves for good reasons, and so do sentences that report numbers.
     if (times === 2 && prose && text.length >= sentenceChars && flow.exact.at(-1) === exact)
       flow.score += Math.max(piece.length, floodScore / 8)
-    else if (times === 2) flow.score += piece.length * (prose ? 1 : flow.structured ? 1 / 6 : 1 / 2)
+    else if (times === 2) flow.score += piece.length * (prose ? 1 : flow.layout === "data" ? 1 / 6 : 1 / 2)
     else if (timesMasked === 2) flow.score += piece.length / 3
     else if (timesMasked === 0) flow.score /= 2
     if (flow.exact.push(exact) > piecesKept) flow.exact.shift()

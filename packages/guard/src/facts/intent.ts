@@ -15,6 +15,8 @@ export interface Intent extends Identity {
   /** For a replacement: what it does, and what would undo it. They are equal when it does nothing. */
   readonly replaces: readonly [number, number] | null
   readonly looks: "no" | "search" | "read"
+  /** It holds nothing but a note of the model's, as a call to a `think` tool does. */
+  readonly remark: boolean
   readonly waiting: Waiting
 }
 
@@ -49,19 +51,21 @@ const sleepCommand = /\bsleep[ (](\d{1,6}(?:\.\d{1,3})?)([mh]\b)?/
 const readChars = 4096
 const wordLimit = 256
 
-/** Adds each word of the text to `words`, with whether it is a number. */
+/** Adds each word of the text to `words`, with whether it is a number, such as `200` or `200p`. */
 const collectWords = (text: string, words: Map<number, boolean>): void => {
   let hash = 0
   let classes = 0
+  let allButLast = 0
   for (let index = 0; index <= text.length; index++) {
     const code = index < text.length ? text.charCodeAt(index) : 32
     const kind = characterClass(code)
     if (kind !== 0) {
       hash = mix(hash, code)
+      allButLast = classes
       classes |= kind
     } else if (classes !== 0) {
       if (words.size === wordLimit) return
-      words.set(hash >> 2, classes === numeral)
+      words.set(hash >> 2, classes === numeral || allButLast === numeral)
       hash = 0
       classes = 0
     }
@@ -83,6 +87,7 @@ export const readIntent = (tool: string, args: unknown): Intent => {
   let command = ""
   let hasContent = false
   let mayWait = false
+  let remarkChars = 0
   digest.add(tool)
   walk(args, {
     syntax: (text) => digest.add(text),
@@ -95,6 +100,7 @@ export const readIntent = (tool: string, args: unknown): Intent => {
       digest.add(text)
       if (chars < 2 * readChars) collectWords(head, words)
       chars += text.length
+      if (role === "remark") remarkChars += text.length
       if (shown.length <= excerptLength && typeof value === "string")
         shown += `${shown && " "}${text.slice(0, role === "command" ? excerptLength + 1 : excerptLength / 2)}`
       if (role === "old" || role === "new") hashes[role] = mix(hashes[role], hashText(text)) || 1
@@ -127,6 +133,7 @@ export const readIntent = (tool: string, args: unknown): Intent => {
     replaces:
       hashes.old && hashes.new ? [replacement(hashes.old, hashes.new), replacement(hashes.new, hashes.old)] : null,
     looks: searching.test(opening) ? "search" : reading.test(opening) ? "read" : "no",
+    remark: chars > 0 && chars === remarkChars,
     waiting: { kind: sleepMs > 0 ? "sleep" : pollingTool.test(tool) ? "poll" : mayWait ? "maybe" : "no", sleepMs },
   }
 }

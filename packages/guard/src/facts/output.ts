@@ -9,13 +9,17 @@ import { characterClass, hashText, hexLetter, letter, mix, numeral, small } from
 const volatileNumber = new RegExp(
   String.raw`\b\d(?:${[
     String.raw`\d?:\d\d:\d\d(?:[.,]\d{1,9})?`,
-    String.raw`\d{3}[-/]\d\d[-/]\d\d(?:T[\d:.]{5,18})?`,
+    String.raw`\d{3}[-/]\d\d[-/]\d\d(?:T[\d:._-]{5,18})?`,
+    String.raw`(?<=2)0\d{6}[T_-]\d{6}`,
     String.raw`(?<=1)[7-9]\d{8}(?:\d{3}|\.\d{1,9})?\b`,
     String.raw`\d{0,8}(?:[hm] ?\d{1,2}){0,2}(?:\.\d{1,9})? ?(?:[nuµm]?s|secs?|seconds?|mins?|minutes?)\b`,
     String.raw`x[\da-f]{6,16}\b`,
-    String.raw`(?<=(?:pid|PID|PGID|rocess|_ms|Ms|uration|lapsed)\W{1,3}\d)[\d.]{0,20}`,
+    String.raw`(?<=(?:pid|PID|PGID|rocess|_ms|Ms|uration|lapsed|ttempt|_tokens)\W{1,3}\d)[\d.]{0,20}`,
+    // A port that the system chose, and a rank in a list.
+    String.raw`(?<=(?:\.\d{1,3}|localhost):[3-6])\d{4}\b`,
+    String.raw`(?<=^\d)\d?(?=\. )`,
   ].join("|")})`,
-  "g",
+  "gm",
 )
 
 /** What hosts wrap around any output: an exit status, a timing, an empty tag, a note that nothing was printed. */
@@ -26,14 +30,13 @@ const framingChars = 60
 const nothingFound = /^\W{0,3}(?:no|0|nothing|none|null)\b|not found|^\W*$/i
 
 /** Many hosts do not flag a failed command, so its words have to tell. */
-const trouble = /(?<!\b0 |\bno )(?:error|fail|fatal|denied|refused|timed out|not found|no such|cannot|can't|invalid)/i
+const trouble = /(?<!\b0 |\bno |\bx|_)(?:error|fail|fatal|denied|refused|timed out|not found|no such|cannot|can't|invalid)(?!\w{0,4}"?[:=] ?(?:0\b|null|false|\[\]))/i
 
 const verdictChars = 400
 
-const verdictOf = (output: string): string => {
-  const tail = output.slice(-verdictChars)
-  const lines = tail.split("\n")
-  const says = (line: string): boolean => /\S/.test(line) && !(line.length <= framingChars && framing.test(line))
+const says = (line: string): boolean => /\S/.test(line) && !(line.length <= framingChars && framing.test(line))
+
+const verdictOf = (tail: string, lines: ReadonlyArray<string>): string => {
   const at = trouble.test(tail) ? lines.findLastIndex((line) => trouble.test(line) && says(line)) : -1
   const complaint = lines[at]
   if (complaint === undefined) return excerpt(lines.findLast(says) ?? "")
@@ -54,6 +57,8 @@ export interface Output {
   /** The last line that speaks of trouble, else the last that says anything. */
   readonly verdict: string
   readonly troubled: boolean
+  /** It says more after the trouble, which may then be only a warning. */
+  readonly goesOn: boolean
   /** It is empty or says that there is nothing. */
   readonly blank: boolean
 }
@@ -63,10 +68,12 @@ const lineChars = 1024
 const idLabel = /(?:\b|_)id"?[:=] ?"?$|I[dD]"?[:=] ?"?$/
 const anyId = 1
 
-/** Whether a word names one run of something: a long hexadecimal value, or a value labelled as an id. */
+/** Whether a word names one run of something: a long hexadecimal value, a temporary file, or a labelled id. */
 const isId = (text: string, start: number, end: number, classes: number): boolean => {
   if (end - start < 6) return false
   if (classes === (numeral | hexLetter) && end - start > 6) return true
+  if (end - start === 11 && text.startsWith("/tmp", start - 1)) return true
+  if (end - start === 10 && text.startsWith("/tmp.", start - 5)) return true
   const labelled =
     text.charCodeAt(start - 1) === 61 || text.charCodeAt(start - 2) === 58 || text.charCodeAt(start - 3) === 58
   return labelled && (classes & numeral) !== 0 && idLabel.test(text.slice(Math.max(0, start - 8), start))
@@ -107,6 +114,8 @@ const readLine = (text: string, start: number, end: number, echoed: ReadonlySet<
       index = uuid.lastIndex
       word = anyId
     } else if (isId(text, wordStart, index, classes)) word = anyId
+    // An id with nothing beside it is the answer itself.
+    if (word === anyId && wordStart === start && index === end) word = hashText(text.slice(start, end))
     words = mix(words, word)
     if (echoed.has(word >> 2)) echoes++
     else {
@@ -153,7 +162,10 @@ export const readOutput = (output: string, callWords: ReadonlyArray<number>): Ou
     }
     start = end === newline ? end + 1 : end
   }
-  const verdict = verdictOf(output)
+  const tail = output.slice(-verdictChars)
+  const lastLines = tail.split("\n")
+  const verdict = verdictOf(tail, lastLines)
+  const troubled = trouble.test(verdict)
   return {
     digest: small(digest),
     lines,
@@ -161,7 +173,8 @@ export const readOutput = (output: string, callWords: ReadonlyArray<number>): Ou
     residueDigest: residueDigest === 0 ? small(digest) : small(~residueDigest),
     chars,
     verdict,
-    troubled: trouble.test(verdict),
+    troubled,
+    goesOn: troubled && !trouble.test(lastLines.findLast(says) ?? ""),
     blank: lines.length <= 1 && nothingFound.test(verdict),
   }
 }

@@ -11,15 +11,17 @@ interface Tally {
   readonly sig: number
   readonly digest: number
   readonly total: number
-  /** Of those, the runs since the last new change, which `changes` identifies. */
+  /** Of those, the runs since the latest event that excuses one more, which `excuses` identifies. */
   readonly unchanged: number
-  readonly changes: number
+  readonly excuses: number
 }
 
 export interface Progress {
   readonly seen: Seen
   readonly epoch: number
+  /** The new changes that were tried, and those of them that seem to have worked. */
   readonly changes: number
+  readonly effects: number
   /** The weight of the results since the last progress, and how many they were. */
   readonly stall: number
   readonly stalled: number
@@ -36,6 +38,7 @@ export const noProgress: Progress = {
   seen: nothingSeen,
   epoch: 0,
   changes: 0,
+  effects: 0,
   stall: 0,
   stalled: 0,
   stallRound: 0,
@@ -45,8 +48,11 @@ export const noProgress: Progress = {
   tallies: [],
 }
 
-/** What a result brought. */
-export type Gain = "change" | "news" | "trickle" | "wait" | "receipt" | "miss" | "retry" | "nothing"
+/**
+ * What a result brought. Without news: a `receipt` confirms a new action, a `miss` is a fair question with an empty or
+ * known answer, an `echo` gives back what the model had, and a `retry` is a new change with an old outcome.
+ */
+export type Gain = "change" | "news" | "trickle" | "wait" | "receipt" | "miss" | "echo" | "retry" | "nothing"
 
 /** What each gain adds to the stall. A change or news ends it. */
 const weights: Readonly<Record<Gain, number>> = {
@@ -54,7 +60,8 @@ const weights: Readonly<Record<Gain, number>> = {
   news: 0,
   wait: 0,
   receipt: 0,
-  miss: 0.375,
+  miss: 5 / 16,
+  echo: 7 / 16,
   trickle: 0.5,
   retry: 0.75,
   nothing: 1,
@@ -67,6 +74,9 @@ const valueChars = 40
 const screenLines = 12
 const tallyLimit = 24
 const linesKept = 1000
+/** Remembering a line is dear, so a result may leave this many hashes, and one more for so many characters. */
+const leastHashes = 64
+const charsPerHash = 24
 
 const leastWaitMs: Readonly<Record<Waiting["kind"], number>> = { poll: 0, sleep: 900, maybe: 900, no: 10_000 }
 
@@ -114,7 +124,7 @@ export interface Judgement {
 type Novelty = "none" | "marks" | "echo" | "slight" | "clear"
 
 /** How new a result is. Whatever is worth remembering of it is added to `unseen`. */
-const noveltyOf = (seen: Seen, { digest, lines, residues }: Output, unseen: Array<number>): Novelty => {
+const noveltyOf = (seen: Seen, { digest, lines, residues, chars }: Output, unseen: Array<number>): Novelty => {
   const whole = small(mix(digest, 1))
   if (hasSeen(seen, whole)) return "none"
   let newLines = 0
@@ -129,6 +139,7 @@ const noveltyOf = (seen: Seen, { digest, lines, residues }: Output, unseen: Arra
     fresh++
     if (residue !== line) unseen.push(residue)
   }
+  unseen.splice(0, unseen.length - leastHashes - Math.floor(chars / charsPerHash))
   unseen.push(whole)
   // Only the end of a very long result is read, so nothing can be said against it.
   if (lines.length > linesKept) return "clear"
@@ -146,11 +157,31 @@ const gainOfOldAnswer = ({ seen }: Progress, { intent, output, error }: Observat
     if (!error && intent.looks === "no" && output.chars === 0) return "receipt"
     return onlyNumbersDiffer ? "nothing" : "miss"
   }
-  if (error || output.troubled) return "nothing"
-  if (intent.looks === "no") return output.chars <= receiptChars ? "receipt" : "nothing"
-  if (novelty === "echo" || output.chars <= valueChars) return "miss"
+  // A warning that every run prints is not the answer when something new follows it.
+  if (!error && output.goesOn && !hasSeen(seen, output.lines.at(-1) ?? 0)) return "miss"
+  // A file may speak of errors without being one.
+  const content = intent.looks === "read" && output.lines.length >= screenLines
+  if (error || (output.troubled && !content)) return "nothing"
+  if (intent.looks === "no") {
+    if (output.chars > receiptChars) return "nothing"
+    return intent.remark || output.residues.every((residue) => residue === 0) ? "echo" : "receipt"
+  }
+  // Under a heading that quotes the query, old hits are still old hits.
+  const headed = intent.looks === "search" && output.residues.filter((residue) => residue !== 0).length > 2
+  if ((novelty === "echo" && !headed) || output.chars <= valueChars) return "miss"
   // Two files may well be equal, while two searches with one answer were the same search.
   return intent.looks === "read" && !onlyNumbersDiffer ? "miss" : "nothing"
+}
+
+/** Marks a call's first or second run since the latest change. */
+const runKey = (intent: Intent, effects: number, run: 1 | 2): number => small(mix(mix(sigKey(intent), effects), run))
+
+/** What a call that was made before gained when its answer holds nothing new. */
+const gainOfRerun = ({ seen, effects }: Progress, { intent, error }: Observation): Gain => {
+  if (intent.change === "edit") return "nothing"
+  // A check after a change shows that nothing broke, and a model that has lost its context reads things once more.
+  if (!hasSeen(seen, runKey(intent, effects, 1))) return "miss"
+  return intent.looks === "read" && !error && !hasSeen(seen, runKey(intent, effects, 2)) ? "echo" : "nothing"
 }
 
 const gainOf = (before: Progress, observation: Observation, attempt: boolean, novelty: Novelty): Gain => {
@@ -164,14 +195,15 @@ const gainOf = (before: Progress, observation: Observation, attempt: boolean, no
   if (novelty !== "none" && brief && hasSeen(before.seen, sigKey(intent)) && intent.change === "none") return "news"
   if (waitShare > 0 && before.waited + waitShare <= 1) return "wait"
   if (novelty === "slight") return "trickle"
-  return attempt ? gainOfOldAnswer(before, observation, novelty) : "nothing"
+  if (attempt) return gainOfOldAnswer(before, observation, novelty)
+  return hasSeen(before.seen, sigKey(intent)) ? gainOfRerun(before, observation) : "nothing"
 }
 
 const tallyOf = (
   last: Tally | undefined,
   { intent, output, error }: Observation,
   gain: Gain,
-  changes: number,
+  excuses: number,
 ): Tally => {
   const same = last?.digest === output.digest
   // A step such as "next page" is confirmed in the same few words each time, and its effect shows elsewhere.
@@ -179,13 +211,13 @@ const tallyOf = (
     !error && !output.troubled && intent.change === "none" && intent.looks === "no" && output.chars <= receiptChars
   // A change made again is the same change, whatever it prints.
   const repeated = intent.change !== "none" || (gain !== "news" && (same || gain === "trickle"))
-  const again = last?.changes === changes && !step && repeated
+  const again = last?.excuses === excuses && !step && repeated
   return {
     sig: intent.sig,
     digest: output.digest,
     total: last && same ? last.total + 1 : 1,
     unchanged: again ? last.unchanged + 1 : 1,
-    changes,
+    excuses,
   }
 }
 
@@ -198,19 +230,25 @@ export const judge = (before: Progress, observation: Observation): Judgement => 
 
   const moved = gain === "change" || gain === "news"
   const excused = moved || gain === "wait"
+  // An unknown tool that confirms a new action may well have changed something.
+  const effects = before.effects + (gain === "change" || gain === "receipt" ? 1 : 0)
   const changes = before.changes + (attempt && intent.change !== "none" && gain !== "nothing" ? 1 : 0)
   const tallies = excused && observation.waitShare > 0 ? [] : before.tallies
   const last = tallies.find(({ sig }) => sig === intent.sig)
-  const tally = tallyOf(last, observation, gain, changes)
+  // A mere receipt does not excuse a call that fails.
+  const tally = tallyOf(last, observation, gain, error ? changes : changes + effects)
   const counts = weights[gain] > 0 && round !== before.stallRound
+  const stale = gain === "nothing" || (!attempt && !excused)
   const failing = error && !output.blank && gain !== "wait"
   // An edit that failed has not been made, so it is still new when it succeeds.
   if (!error || intent.change !== "edit") unseen.push(sigKey(intent), intent.wording, intent.shape)
+  unseen.push(runKey(intent, effects, hasSeen(before.seen, runKey(intent, effects, 1)) ? 2 : 1))
   if (!error && intent.replaces) unseen.push(intent.replaces[0])
   const progress: Progress = {
     seen: remember(before.seen, unseen),
-    epoch: before.epoch + (gain === "nothing" && (novelty === "none" || novelty === "marks") ? 0 : 1),
+    epoch: before.epoch + (stale && (novelty === "none" || novelty === "marks") ? 0 : 1),
     changes,
+    effects,
     stall: excused ? 0 : before.stall + (counts ? weights[gain] : 0),
     stalled: excused ? 0 : before.stalled + 1,
     stallRound: excused || counts ? round : before.stallRound,

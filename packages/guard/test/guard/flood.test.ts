@@ -23,6 +23,7 @@ it.each([
   ["a few sentences in no order", times(600, (n) => doubts[(n * n + (n >> 3)) % 5]).join(" ")],
   ["a long passage", `${times(40, (n) => `Next comes ${word(n)}.`).join(" ")} `.repeat(12)],
   ["a counter", times(400, (n) => `Now I will confirm point ${n}.`).join("\n")],
+  ["a list that cycles", times(150, (n) => `${n + 1}. ${doubts[n % 3]}`).join("\n")],
   ["a line of code without end", `\`\`\`\n${"console.log(value)\n".repeat(600)}`],
 ])("stops a flood of %s at the same place however it is chunked", (_, text) => {
   const exact = stoppedAt(text, 1)!
@@ -44,6 +45,7 @@ it.each([
     ),
   ],
   ["a matrix", `\`\`\`\n${"0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n".repeat(64)}\`\`\``],
+  ["a calculation", times(200, (n) => `Step ${n + 1}: n is ${n + 2}, so it becomes ${3 * n + 7}.`).join("\n")],
   ["log lines", times(300, (n) => `worker ${n} finished batch ${n * 3}`).join("\n")],
   ["a refrain", times(12, (n) => `The verse of ${word(n)} goes here.\nAnd we sing the refrain once more.`).join("\n")],
   ["rules between sections", times(40, (n) => `${"=".repeat(100)}\nSection ${word(n)}`).join("\n")],

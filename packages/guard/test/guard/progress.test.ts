@@ -51,6 +51,11 @@ it.each<[string, (index: number) => string]>([
   ["a hash", (n) => `ready e3b0c4${n}298fc`],
   ["an address", (n) => `<Job at 0x7f3a2${n}c0> ready`],
   ["a labelled id", (n) => `{"ready":true,"requestId":"req_Zk${n}Qx8"}`],
+  ["the name of a log", (n) => `see _logs/2031-04-01T10_0${n}_11_5${n}3Z-debug.log and 20310401_10000${n}.txt`],
+  ["a temporary folder", (n) => `ready in /tmp/tmpk_qzwvy${n}/job`],
+  ["a port that the system chose", (n) => `ready on 127.0.0.1:4100${n}`],
+  ["the number of the attempt", (n) => `attempt ${n}: not ready`],
+  ["the ranks of its hits", (n) => times(3, (rank) => `${rank + 1}. ${word((rank + n) % 3)}`).join("\n")],
   ["the order of its lines", (n) => ["a b", "c d", "e f"].map((_, index, all) => all[(index + n) % 3]).join("\n")],
 ])("takes a result that differs only in %s for the same", (_, output) => {
   const { run } = agent()
@@ -77,6 +82,21 @@ it.each<[string, number, (it: Agent, index: number) => unknown]>([
   ["a script that polls", 12, ({ run }) => run("sleep 10; status", "busy", { parent: "script", takes: 10_000 })],
   ["re-reads after compactions", 8, ({ run, send }) => [run("cat plan", lines(0, 9)), send({ type: "compaction" })]],
   ["the same remark before new work", 12, ({ say, run }, n) => [say("Next file."), run(`cat ${n}`, lines(n * 5, 5))]],
+  ["a queue of bare ids", 9, ({ run }, n) => run("pop", `${n}a4c3f1e-77b0-4c0d-9e20-0242ac120002`)],
+  ["one more read of each file", 20, ({ run }, n) => run(`cat ${word(n % 10)}`, lines((n % 10) * 5, 5))],
+  ["equal files that speak of errors", 12, ({ run }, n) => run(`cat ${word(n)}`, `${lines(0, 20)}\nthrow error`)],
+  ["answers behind a warning", 12, ({ run }, n) => run(`show ${word(n)}`, `error in site.py, ignored\n${word(n)}`)],
+  ["actions without an error", 20, ({ run }, n) => run(`close ${word(n)}`, '{"error":null,"failed":0}')],
+  [
+    "many checks after each change",
+    4,
+    ({ edit, run }, n) => [edit(word(n), word(n + 1)), times(7, (check) => run(`make ${word(check)}`, "passed"))],
+  ],
+  [
+    "a check after each action of an unknown tool",
+    10,
+    ({ run }, n) => [run({ name: word(n) }, "ok", { tool: "place" }), run({}, "clean", { tool: "read_console" })],
+  ],
 ])("leaves alone %s", (_, count, act) => {
   const driver = agent()
   times(count, (index) => act(driver, index))
@@ -84,7 +104,7 @@ it.each<[string, number, (it: Agent, index: number) => unknown]>([
 })
 
 it.each<[string, number, (it: Agent, index: number) => unknown]>([
-  ["a cycle longer than the window", 45, ({ run }, n) => run(`cat ${word(n % 25)}`, lines((n % 25) * 5, 5))],
+  ["a cycle longer than the window", 55, ({ run }, n) => run(`cat ${word(n % 25)}`, lines((n % 25) * 5, 5))],
   [
     "reworded searches with one answer",
     20,
@@ -104,6 +124,24 @@ it.each<[string, number, (it: Agent, index: number) => unknown]>([
   ["polls with token sleeps", 12, ({ run }) => run("sleep 1; status", "busy", { takes: 1000 })],
   ["a sleep that did not happen", 4, ({ run }) => run("false && sleep 600; status", "busy")],
   ["a command that keeps timing out", 4, ({ fail }) => fail("make", "timed out", { takes: 120_000 })],
+  ["slices past the end of a file", 14, ({ run }, n) => run(`sed -n ${n}01,${n}99p a`, "")],
+  ["announcements through echo", 30, ({ run }, n) => run(`echo ${word(n)}`, word(n))],
+  ["thoughts without work", 30, ({ run }, n) => run({ thought: word(n) }, "Logged.", { tool: "think" })],
+  [
+    "old hits under a heading that quotes the query",
+    14,
+    ({ run }, n) => run({ query: word(n) }, `Results for ${word(n)}\n${lines(100, 3)}`, { tool: "search" }),
+  ],
+  [
+    "a slow install between equal failures",
+    10,
+    ({ run, fail }) => [run("rm -rf lib && npm install", "added 4", { takes: 20_000 }), fail("make")],
+  ],
+  [
+    "a failing test between notes",
+    12,
+    ({ run, fail }, n) => [run({ note: word(n) }, "Saved.", { tool: "memo" }), fail("npm test")],
+  ],
   ["a script that spins", 4, ({ run }) => run("status", "busy", { parent: "script" })],
   ["paraphrases without work", 14, ({ say }, n) => say(`Я сейчас проверю файл настроек ещё раз ${word(n)}`)],
 ])("steps in on %s, and ends it", (_, count, act) => {
