@@ -8,7 +8,7 @@ import { writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { createGuard, type LoopGuard, type Policy } from "@loopx/guard"
 import { build } from "rolldown"
-import { compare, node, race, scratch } from "./measure.ts"
+import { compare, interleave, median, node, race, scratch } from "./measure.ts"
 
 const collect = globalThis.gc
 if (collect === undefined) {
@@ -46,6 +46,14 @@ const run = (guard: LoopGuard, { args, output }: Pair, parent?: string): void =>
   if (call.fault ?? result.fault) throw new Error(call.fault ?? result.fault)
 }
 
+/** Processor time. On a busy machine the clock would charge the longer of two jobs for more of the interruptions. */
+const busy = (work: () => unknown) => (): number => {
+  const start = process.cpuUsage()
+  work()
+  const { user, system } = process.cpuUsage(start)
+  return (user + system) / 1000
+}
+
 console.log("A call with its result, against JSON.stringify plus SHA-1 of both")
 for (const [size, count, pairOf] of [
   [100, 1000, freshPair],
@@ -55,15 +63,22 @@ for (const [size, count, pairOf] of [
 ] as const) {
   const guard = createGuard()
   let pairs: ReadonlyArray<Pair> = []
-  const [, baseline = NaN, guarded = NaN] = await race(
+  const samples = await interleave(
     [
       () => (pairs = Array.from({ length: count }, () => pairOf(size))),
       () => pairs.forEach((pair) => createHash("sha1").update(JSON.stringify(pair)).digest("hex")),
       () => pairs.forEach((pair) => run(guard, pair)),
-    ],
+    ].map(busy),
     { rounds: 41 },
   )
-  compare(`${size} B each${pairOf === shortLines ? ", in lines of 8 B" : ""}`, (guarded / count) * 1000, (baseline / count) * 1000, 15, "µs")
+  const [, baseline = NaN, guarded = NaN] = samples.map(median)
+  compare(
+    `${size} B each${pairOf === shortLines ? ", in lines of 8 B" : ""}`,
+    (guarded / count) * 1000,
+    (baseline / count) * 1000,
+    15,
+    "µs",
+  )
 }
 
 const heapMb = (): number => {

@@ -12,7 +12,7 @@ const volatileNumber = new RegExp(
     String.raw`\d{3}[-/]\d\d[-/]\d\d(?:T[\d:._-]{5,18})?`,
     String.raw`(?<=2)0\d{6}[T_-]\d{6}`,
     String.raw`(?<=1)[7-9]\d{8}(?:\d{3}|\.\d{1,9})?\b`,
-    String.raw`\d{0,8}(?:[hm] ?\d{1,2}){0,2}(?:\.\d{1,9})? ?(?:[nuµm]?s|secs?|seconds?|mins?|minutes?)\b`,
+    String.raw`\d{0,8}(?=[ .hmnuµs])(?:[hm] ?\d{1,2}){0,2}(?:\.\d{1,9})? ?(?:[nuµm]?s|secs?|seconds?|mins?|minutes?)\b`,
     String.raw`x[\da-f]{6,16}\b`,
     String.raw`(?<=(?:pid|PID|PGID|rocess|_ms|Ms|uration|lapsed|ttempt|_tokens)\W{1,3}\d)[\d.]{0,20}`,
     // A port that the system chose, and a rank in a list.
@@ -30,7 +30,8 @@ const framingChars = 60
 const nothingFound = /^\W{0,3}(?:no|0|nothing|none|null)\b|not found|^\W*$/i
 
 /** Many hosts do not flag a failed command, so its words have to tell. */
-const trouble = /(?<!\b0 |\bno |\bx|_)(?:error|fail|fatal|denied|refused|timed out|not found|no such|cannot|can't|invalid)(?!\w{0,4}"?[:=] ?(?:0\b|null|false|\[\]))/i
+const trouble =
+  /(?<!\b0 |\bno |\bx|_)(?:error|fail|fatal|denied|refused|timed out|not found|no such|cannot|can't|invalid)(?!\w{0,4}"?[:=] ?(?:0\b|null|false|\[\]))/i
 
 const verdictChars = 400
 
