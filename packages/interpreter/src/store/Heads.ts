@@ -17,7 +17,7 @@ export const load = Effect.fnUntraced(function* (
   const [row] = yield* sql<
     Row & { seq: number | null; counts: string; format: number }
   >`SELECT seq, counts, body, format
-    FROM (${sql.literal(Format.query)}) AS stored LEFT JOIN loopx_goals ON goal_id = ${goalId}`
+    FROM (${sql.literal(Format.query)}) AS stored LEFT JOIN loopx_goals ON goal_id = CAST(${goalId} AS TEXT)`
   yield* Format.admit(location, row?.format ?? 0)
   if (row === undefined || row.seq === null) return undefined
   return { goal: yield* decodeGoal(row.body), seq: row.seq, counts: { ...(yield* decodeCounts(row.counts)) } }

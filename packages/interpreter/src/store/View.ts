@@ -85,12 +85,13 @@ const last = 2 ** 31 - 1
 
 /** `seen` is told of every todo that is read. */
 export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (todo: Todo) => void): View => {
-  const id = head.goal.goal_id
   const count = (name: string): number => head.counts[name] ?? 0
   const todos = (rows: Query<ReadonlyArray<Row>>): Query<ReadonlyArray<Todo>> =>
     seen ? Effect.tap(todoRows(rows), (all) => Effect.sync(() => all.forEach(seen))) : todoRows(rows)
   const ofTodo = (todoId: string | undefined) => (todoId === undefined ? sql`` : sql`AND todo_id = ${todoId}`)
-  // SQLite plans a statement anew each time that a bare parameter is bound as its limit.
+  // SQLite plans an ordered query anew each time, if a bare parameter is its limit or the start of its index.
+  const exactly = (text: string) => sql`CAST(${text} AS TEXT)`
+  const id = exactly(head.goal.goal_id)
   const atMost = (limit: number) => sql`LIMIT CAST(${Math.min(limit, last)} AS INTEGER)`
 
   const spentSince = Effect.fnUntraced(function* (epochMs: number) {
@@ -126,19 +127,19 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
     lane: (lane, { limit = 100, owner, after, offset = 0 } = {}) =>
       count(lane) === 0
         ? none
-        : todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = ${lane}
-            ${owner === undefined ? sql`` : sql`AND owner = ${owner}`} AND rank > ${after ? rankOf(after) : -1}
+        : todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = ${exactly(lane)}
+            ${owner === undefined ? sql`` : sql`AND owner = ${exactly(owner)}`} AND rank > ${after ? rankOf(after) : -1}
             ORDER BY rank ${atMost(limit)} OFFSET ${offset}`),
     timed: (lane, { limit = 100, after = "", until = "9999" } = {}) =>
       count(lane) === 0
         ? none
-        : todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = ${lane} AND due_at > ${after}
+        : todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = ${exactly(lane)} AND due_at > ${after}
             AND due_at <= ${until} ORDER BY due_at ${atMost(limit)}`),
     linked: (link, { limit = last } = {}) =>
       count(linkTally(link)) === 0
         ? none
         : todos(sql`SELECT body FROM loopx_links AS l CROSS JOIN loopx_todos AS t WHERE l.goal_id = ${id}
-        AND link = ${link} AND t.goal_id = l.goal_id AND t.todo_id = l.todo_id ORDER BY l.todo_id
+        AND link = ${exactly(link)} AND t.goal_id = l.goal_id AND t.todo_id = l.todo_id ORDER BY l.todo_id
         ${atMost(limit)}`),
     turn: (turnId) => first(turnRows(sql`SELECT body FROM loopx_turns WHERE goal_id = ${id} AND turn_id = ${turnId}`)),
     turns: ({ limit = 100, todoId, before = last } = {}) =>
