@@ -52,9 +52,17 @@ const goalWith = async (size: number, fields: Partial<Todo>) => {
   return goal
 }
 
-const decisionTimes = async (fields: Partial<Todo>, rounds: number): Promise<Array<number>> => {
-  const goals = []
-  for (const size of sizes) goals.push(await goalWith(size, fields))
+const goalWithGates = async (size: number) => {
+  const goal = await goalWith(size, {})
+  for (let number = 1; number < size; number++) {
+    const gate = { text: `May step ${number} go on?`, unblocksTodoId: idOf("todo", number), blocksAgent: "main" }
+    await goal.runPromise(Gates.open(owner, gate))
+  }
+  return goal
+}
+
+const decisionTimes = async (made: Array<ReturnType<typeof goalWith>>, rounds: number): Promise<Array<number>> => {
+  const goals = await Promise.all(made)
   const asks = goals.map((goal) => async () => assert.ok((await goal.runPromise(Quota.shouldRun(agent))).should_run))
   const times = await race(asks, { rounds })
   for (const goal of goals) await goal.dispose()
@@ -64,13 +72,21 @@ const decisionTimes = async (fields: Partial<Todo>, rounds: number): Promise<Arr
 export const shapes = async (): Promise<void> => {
   console.log("The decision with 10,000 todos ahead of a free one, against 100")
   for (const [name, fields] of Object.entries(indexed)) {
-    const [small, large] = await decisionTimes(fields, 201)
+    const [small, large] = await decisionTimes(
+      sizes.map((size) => goalWith(size, fields)),
+      201,
+    )
     compare(name, large, small, 2)
   }
   for (const [name, fields] of Object.entries(read)) {
-    const [small, large] = await decisionTimes(fields, 11)
+    const [small, large] = await decisionTimes(
+      sizes.map((size) => goalWith(size, fields)),
+      11,
+    )
     compare(name, large, small, undefined)
   }
+  const [few, many] = await decisionTimes([100, 1000].map(goalWithGates), 11)
+  compare("held by a gate each (1,000 against 100)", many, few, undefined)
 
   console.log("A plan of 10,000 items that wait for each other, against one of 1,000")
   const chains = []

@@ -61,28 +61,35 @@ export const reachOf = (gate: Todo, agentId: string): "goal" | "this_agent" | "o
   return addressee === undefined ? "unsaid" : addressee === agentId ? "this_agent" : "other_agent"
 }
 
+const covers = ({ decision_scope: scope }: Todo, todo: Todo | undefined): boolean =>
+  scope !== undefined && todo?.required_decision_scopes?.some((need) => Scope.covers(scope, need)) === true
+
 /** Without a todo, it says whether the gate holds everything that the agent could do. */
 export const weigh = (scene: Scene, gate: Todo, todo?: Todo): Effect.Effect<Machine.Transition<Types>> => {
   const { decision_scope: scope, unblocks_todo_id: link } = gate
-  const covered = scope !== undefined && todo?.required_decision_scopes?.some((need) => Scope.covers(scope, need))
   return consult(machine, "open", {
     _tag: "Weigh",
     reach: reachOf(gate, scene.agentId),
     link: link === undefined ? "none" : link === todo?.todo_id ? "this_todo" : "other_todo",
-    scope: scope === undefined ? "none" : covered ? "covers" : "misses",
+    scope: scope === undefined ? "none" : covers(gate, todo) ? "covers" : "misses",
     severalAgents: scene.agents.length > 1,
   })
 }
 
+type WholeGates = ReadonlyArray<{ readonly gate: Todo; readonly unscoped: boolean; readonly rule: Citation }>
+
+const weighed = new WeakMap<Scene, WholeGates>()
+
 /** The gates that hold all of the agent's work, and those that may. */
-export const wholeGates = Effect.fnUntraced(function* (
-  scene: Scene,
-): Effect.fn.Return<ReadonlyArray<{ readonly gate: Todo; readonly unscoped: boolean; readonly rule: Citation }>> {
+export const wholeGates = Effect.fnUntraced(function* (scene: Scene): Effect.fn.Return<WholeGates> {
+  const known = weighed.get(scene)
+  if (known) return known
   const found = []
   for (const gate of scene.gates) {
     const { interpretation: rule } = yield* weigh(scene, gate)
     if (rule.decision !== "allow") found.push({ gate, unscoped: rule.decision === "repair", rule })
   }
+  weighed.set(scene, found)
   return found
 })
 
@@ -106,7 +113,10 @@ export const permissionHold = Effect.fnUntraced(function* (
   scene: Scene,
   todo: Todo,
 ): Effect.fn.Return<Hold | undefined> {
+  const whole = new Set((yield* wholeGates(scene)).map(({ gate }) => gate))
   for (const gate of scene.gates) {
+    // A gate that neither names nor covers the todo gives the table the same facts as with no todo, and it has those.
+    if (gate.unblocks_todo_id !== todo.todo_id && !covers(gate, todo) && !whole.has(gate)) continue
     // The question about a red check must not hold the todo that repairs it, nor an owner who finishes work by hand.
     if (gate.topic === "red_check") continue
     const { interpretation: rule } = yield* weigh(scene, gate, todo)
