@@ -1,7 +1,6 @@
-import { readFileSync } from "node:fs"
 import { expect, it } from "vitest"
 import { telemetrySettings } from "../packages/cli/src/telemetry/settings.ts"
-import { sandbox } from "./support/cli.ts"
+import { sandbox, spyOnCode } from "./support/cli.ts"
 import { type Received, ask, receiver } from "./support/receiver.ts"
 
 const project = () => {
@@ -105,15 +104,10 @@ it("answers as usual when the collector hangs or drops the line, or a variable i
 
 it("loads the exporter only when the variables ask for it", async () => {
   const box = project()
-  box.write({
-    "loaded.cjs": `process.on("exit", () => require("fs").writeFileSync("loaded", Object.keys(require.cache).join("\\n")))`,
-  })
   const loadsExporter = async (env: object) => {
-    await ask(box, ["quota", "should-run"], { env: { NODE_OPTIONS: "--require ./loaded.cjs", ...env } })
-    return box
-      .read("loaded")
-      .split("\n")
-      .some((file) => readFileSync(file, "utf8").includes("OTLP-Exporter"))
+    const { stderr } = await box.spawn(["quota", "should-run"], { env: { ...spyOnCode(box, "OTLP-Exporter"), ...env } })
+      .exited
+    return stderr.includes("loaded")
   }
   expect(await loadsExporter({})).toBe(false)
   expect(await loadsExporter({ OTEL_EXPORTER_OTLP_ENDPOINT: (await receiver()).url })).toBe(true)

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
 import { stress } from "../../bench/stress.ts"
-import { gitSandbox, sandbox } from "../support/cli.ts"
+import { gitSandbox, sandbox, spyOnCode } from "../support/cli.ts"
 import { type Postgres, startPostgres } from "../support/postgres.ts"
 
 let server: Postgres
@@ -103,13 +103,9 @@ describe("LOOPX_DATABASE_URL", () => {
 
   it("alone loads the driver", () => {
     const box = sandbox()
-    box.write({
-      "spy.cjs": `process.on("exit", () => console.error(Object.keys(require.cache).some((file) =>
-        file !== __filename && require("fs").readFileSync(file, "utf8").includes("SCRAM-SHA-256"))))`,
-    })
     const loads = (url?: string) =>
-      box.run(["connect", "Ship"], { env: { NODE_OPTIONS: "--require ./spy.cjs", LOOPX_DATABASE_URL: url } }).stderr
-    expect([loads(), loads(server.database())]).toEqual(["false\n", "true\n"])
+      box.run(["connect", "Ship"], { env: { ...spyOnCode(box, "SCRAM-SHA-256"), LOOPX_DATABASE_URL: url } }).stderr
+    expect([loads(), loads(server.database())]).toEqual(["", "loaded\n"])
   })
 
   it("is asked for when it is missing, and no empty store is made", () => {

@@ -135,6 +135,22 @@ export const sandbox = (extraEnv: Record<string, string> = {}) => {
   }
 }
 
+/** Variables under which loopx prints "loaded" on standard error when it reads code that holds `marker`. */
+export const spyOnCode = (box: Sandbox, marker: string) => {
+  const spy = join(box.root, "spy.cjs")
+  writeFileSync(
+    spy,
+    `const vm = require("vm")
+    vm.Script = class extends vm.Script {
+      constructor(source, options) {
+        super(source, options)
+        if (source.includes(${JSON.stringify(marker)})) console.error("loaded")
+      }
+    }`,
+  )
+  return { NODE_OPTIONS: `--require ${spy}` }
+}
+
 export type Sandbox = ReturnType<typeof sandbox>
 
 /** A sandbox whose folder is a git repository, with these files in its one commit on `main`. */

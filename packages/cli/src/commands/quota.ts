@@ -37,7 +37,9 @@ const describeVerdict = (verdict: Quota.Verdict): string => {
       ],
       ["Changes at", hint.wake_at && moment(hint.wake_at)],
     ]),
-    next_command ? `Next: ${next_command}` : verdict.should_run && `Next: loopx run --host pi --agent-id ${verdict.agent_id}`,
+    next_command
+      ? `Next: ${next_command}`
+      : verdict.should_run && `Next: loopx run --host pi --agent-id ${verdict.agent_id}`,
   )
 }
 
