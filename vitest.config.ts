@@ -10,7 +10,8 @@ export default defineConfig({
   test: {
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    maxWorkers: 2,
+    // More than CI has cores, since many tests spend their time waiting for a process.
+    maxWorkers: 4,
     projects: [
       {
         extends: true,

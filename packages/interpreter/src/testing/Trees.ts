@@ -40,22 +40,22 @@ export const conflicts = (tree: Tree, patch: Patch): ReadonlyArray<string> =>
 
 const linesOf = (text: string | undefined): ReadonlyArray<string> => (text ? text.replace(/\n$/, "").split("\n") : [])
 
-const only = (text: string | undefined, other: string | undefined): ReadonlyArray<string> => {
+const missingFrom = (text: string | undefined, other: string | undefined): ReadonlyArray<string> => {
   const shared = new Set(linesOf(other))
   return linesOf(text).filter((line) => !shared.has(line))
 }
 
 export const sizeOf = (patch: Patch): DiffSize => ({
   files: patch.length,
-  insertions: patch.flatMap(({ before, after }) => only(after, before)).length,
-  deletions: patch.flatMap(({ before, after }) => only(before, after)).length,
+  insertions: patch.flatMap(({ before, after }) => missingFrom(after, before)).length,
+  deletions: patch.flatMap(({ before, after }) => missingFrom(before, after)).length,
 })
 
 export const render = (patch: Patch): string =>
   patch
     .flatMap(({ path, before, after }) => [
       `--- a/${path}\n+++ b/${path}\n`,
-      ...only(before, after).map((line) => `-${line}\n`),
-      ...only(after, before).map((line) => `+${line}\n`),
+      ...missingFrom(before, after).map((line) => `-${line}\n`),
+      ...missingFrom(after, before).map((line) => `+${line}\n`),
     ])
     .join("")
