@@ -24,10 +24,10 @@ const stoppedByIt = ({ status, stdout, stderr }: Result) => {
 }
 
 // Mounting takes root. Without it, a limit on the size of files makes the store's writes fail instead.
-it.each([["main"], ["main", "ada"]].slice(0, sized(1, 2)))(
-  "loses nothing to a full disk",
+it.each([{ agents: ["main"] }, { agents: ["main", "ada"] }].slice(0, sized(1, 2)))(
+  "loses nothing to a full disk, with $agents",
   { timeout },
-  async (...agents) => {
+  async ({ agents }) => {
     const box = sandbox()
     const mounted = spawnSync("mount", ["-t", "tmpfs", "-o", "size=48m", "tmpfs", box.dir]).status === 0
     if (mounted) onTestFinished(() => void spawnSync("umount", ["-l", box.dir]))

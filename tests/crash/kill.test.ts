@@ -32,7 +32,8 @@ it.each([
     const [running, writing] = [run(), write()]
     const [runDied, importDied] = await Promise.all([
       upTo(span * 1.3).then(() => kill(running, round % 3 === 0)),
-      upTo(span / 3).then(() => kill(writing, round % 4 !== 0)),
+      // Some imports get to answer, so that the later kills have acknowledged writes to lose.
+      (round % 5 === 1 ? writing.exited : upTo(span / 3)).then(() => kill(writing, round % 4 !== 0)),
     ])
     killed.runs += Number(runDied)
     killed.imports += Number(importDied)
