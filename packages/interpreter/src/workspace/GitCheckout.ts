@@ -106,7 +106,11 @@ export const start = Effect.fnUntraced(function* (site: Ledger.Site, attempt: At
   if (!resumed) ledger = yield* Shelf.clear(site, ledger, "aside")
 
   const tip = mode === "worktree" && !resumed ? yield* Branch.ensure(branchOf(site)) : undefined
-  if (tip !== undefined) yield* Worktree.moveTo(repo, tip)
+  if (tip !== undefined) {
+    // A merge that broke off may have left this work's new files untracked, where no commit would take them.
+    const unmerged = yield* Refs.readOne(repo, Refs.privateRef(site.place.goalId, "done", attempt.work))
+    yield* Worktree.moveTo(repo, tip, unmerged)
+  }
   let now = mode === "branch" ? yield* Snapshot.status(repo) : undefined
   if (now !== undefined && !isOnBranch(site, now)) {
     yield* requireClean(repo, ledger, now.dirty)

@@ -72,15 +72,20 @@ export const prepare = Effect.fnUntraced(function* (
   return yield* Effect.as(writeJson(marker, { setupCommand }), worktree)
 })
 
-/** Discards changes to tracked files. What set-up and checks left beside them stays. */
-export const moveTo = (worktree: Repo, commit: string): Task<void> =>
-  Effect.asVoid(git(worktree, ["checkout", "--quiet", "--force", "--detach", commit, "--"]))
+/**
+ * Discards changes to tracked files. What set-up and checks left beside them stays, except untracked files that stand
+ * where the commit `byWayOf` has its own.
+ */
+export const moveTo = (worktree: Repo, commit: string, byWayOf?: string): Task<void> =>
+  Effect.forEach(
+    byWayOf === undefined ? [commit] : [byWayOf, commit],
+    (stop) => git(worktree, ["checkout", "--quiet", "--force", "--detach", stop, "--"]),
+    { discard: true },
+  )
 
 /** Moves the worktree to a copy of `commit` on top of `tip`, or to `tip` if there is a conflict. */
 const replay = Effect.fnUntraced(function* (worktree: Repo, commit: string, tip: string): Steps<Merge> {
-  // Going by way of the commit clears untracked files that stand where it puts its own.
-  yield* moveTo(worktree, commit)
-  yield* moveTo(worktree, tip)
+  yield* moveTo(worktree, tip, commit)
   const picked = yield* attempt(worktree, ["cherry-pick", "--no-commit", commit])
   if (picked.code !== 0) {
     const paths = records(yield* git(worktree, ["diff-files", "--name-only", "--diff-filter=U", "-z"]))

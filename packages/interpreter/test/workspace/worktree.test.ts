@@ -46,6 +46,20 @@ it("checks the merged files only when the tip moved, and is left clean by a conf
   await expect(c.merge("f".repeat(40))).rejects.toMatchObject({ code: "unknown_commit" })
 })
 
+it.each(["echo n > new.txt", ": > new.txt"])(
+  "commits a new file that a broken-off merge left untracked: %s",
+  async (leftover) => {
+    const p = project()
+    const c = await p.open("worktree")
+    await c.deliver("w", "echo n > new.txt")
+    await c.merge((await c.deliver("other", "echo o > a.txt")).commit)
+    c.sh(leftover)
+
+    await c.merge((await c.deliver("w", "echo n > new.txt")).commit)
+    expect(p.sh("git show loopx/g:new.txt")).toBe("n")
+  },
+)
+
 it("tries again when the branch moves during the check, and carries along an owner who has it checked out", async () => {
   const p = project()
   const c = await p.open("worktree")
