@@ -10,8 +10,7 @@ export default defineConfig({
   test: {
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    // More than CI has cores, since many tests spend their time waiting for a process.
-    maxWorkers: 4,
+    maxWorkers: 2,
     projects: [
       {
         extends: true,
