@@ -2,6 +2,7 @@
 import { Deferred, Effect, Latch, Stream } from "effect"
 import { AgentHost, type HostEvent, type LoopxError, Text, type TurnRequest } from "@loopx/core"
 import { formatDuration } from "../input/Spelling.ts"
+import { capReached } from "../quota/Budget.ts"
 import { addUsage, noUsage } from "../records/Fields.ts"
 import type { Intervention } from "../records/Turn.ts"
 import type { Store } from "../store/Store.ts"
@@ -63,13 +64,9 @@ export const attend = Effect.fnUntraced(function* (
     if (event.type !== "usage") return onEvent(event)
     // The store also knows what other turns have used meanwhile, and is asked next.
     const { cost_usd = 0, input_tokens = 0, output_tokens = 0 } = meter.report().usage ?? {}
-    reach(
-      quota.cost_usd + cost_usd >= quota.max_cost_usd
-        ? "money"
-        : quota.tokens + input_tokens + output_tokens >= quota.max_tokens
-          ? "tokens"
-          : null,
-    )
+    const tokens = quota.tokens + input_tokens + output_tokens
+    const cap = capReached({ ...quota, cost_usd: quota.cost_usd + cost_usd, tokens })
+    if (cap !== "none") reach(cap)
     return Effect.andThen(used.open, onEvent(event))
   }
   const running = host.run({ ...request, maxCostUsd: quota.max_cost_usd - quota.cost_usd }).pipe(
