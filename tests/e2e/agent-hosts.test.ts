@@ -2,9 +2,9 @@ import { ProcessHost } from "@loopx/core"
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { agentRig, piCostPerReply, shellCall } from "./support/agents.ts"
-import { writeFiles } from "./support/files.ts"
-import { refusalOf, runTurn } from "./support/turn.ts"
+import { agentRig, piCostPerReply, shellCall } from "../support/agents.ts"
+import { writeFiles } from "../support/files.ts"
+import { refusalOf, runTurn } from "../support/turn.ts"
 
 describe("exec", () => {
   it("gives the agent its prompt, its variables and loopx, and sorts what it prints", async () => {

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it, vi } from "vitest"
-import { sandbox } from "./support/cli.ts"
-import { type Answer, ask, receiver } from "./support/receiver.ts"
+import { sandbox } from "../../../tests/support/cli.ts"
+import { type Answer, ask, receiver } from "../../../tests/support/receiver.ts"
 
 const secretPath = "/services/T0/B0/very-secret-part"
 

@@ -2,9 +2,9 @@ import { Effect } from "effect"
 import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { hookEvents } from "../packages/cli/src/hook/wiring.ts"
-import { check, installedHooks, withHook, withoutHook } from "../packages/cli/src/hosts/settings.ts"
-import { sandbox } from "./support/cli.ts"
+import { hookEvents } from "../../src/hook/wiring.ts"
+import { check, installedHooks, withHook, withoutHook } from "../../src/hosts/settings.ts"
+import { sandbox } from "../../../../tests/support/cli.ts"
 
 const command = "loopx hook gemini"
 const theirs = { matcher: "x", hooks: [{ type: "command", command: "lint" }] }

@@ -2,8 +2,8 @@ import { symlinkSync, utimesSync } from "node:fs"
 import { join } from "node:path"
 import { gzipSync } from "node:zlib"
 import { expect, it } from "vitest"
-import { codex, jsonl, pi, trace } from "../packages/guard/test/transcripts/samples.ts"
-import { sandbox } from "./support/cli.ts"
+import { codex, jsonl, pi, trace } from "../../../guard/test/transcripts/samples.ts"
+import { sandbox } from "../../../../tests/support/cli.ts"
 
 const rounds = (count: number, round: (id: string) => Array<unknown>) =>
   Array.from({ length: count }, (_, index) => round(`c${index}`)).flat()

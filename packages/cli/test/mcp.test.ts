@@ -2,7 +2,7 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js"
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { expect, it, onTestFinished } from "vitest"
-import { loopxBin, type Sandbox, gitSandbox, sandbox } from "./support/cli.ts"
+import { loopxBin, type Sandbox, gitSandbox, sandbox } from "../../../tests/support/cli.ts"
 
 const connect = async (box: Sandbox, ...flags: Array<string>) => {
   const client = new Client({ name: "test", version: "1" })

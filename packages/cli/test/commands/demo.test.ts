@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { sandbox } from "./support/cli.ts"
+import { sandbox } from "../../../../tests/support/cli.ts"
 
 it("shows a delivery, a false claim, a loop and a gate with a fallback, away from the user's own store", () => {
   const box = sandbox()

@@ -1,7 +1,7 @@
 import { existsSync, globSync, readFileSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { type Sandbox, sandbox } from "./support/cli.ts"
+import { type Sandbox, sandbox } from "../../../../tests/support/cli.ts"
 
 const hoursAgo = (hours: number) => new Date(Date.now() - hours * 3_600_000).toISOString().replace(/\.\d+Z/, "+00:00")
 const stateFile = ".codex/goals/shop/ACTIVE_GOAL_STATE.md"

@@ -2,9 +2,9 @@
 import { existsSync, globSync, mkdirSync, readFileSync, symlinkSync } from "node:fs"
 import { delimiter, dirname, join } from "node:path"
 import { expect, it } from "vitest"
-import { agentRig } from "./support/agents.ts"
-import { loopxBin, repoRoot } from "./support/cli.ts"
-import { writeFiles } from "./support/files.ts"
+import { agentRig } from "../support/agents.ts"
+import { loopxBin, repoRoot } from "../support/cli.ts"
+import { writeFiles } from "../support/files.ts"
 
 const read = (path: string) => readFileSync(join(repoRoot, path), "utf8")
 const blocksOf = (page: string) => [...read(page).matchAll(/^```sh\n(.*?)^```/gms)].map(([, block]) => block)

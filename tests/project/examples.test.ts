@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { repoRoot, sandbox } from "./support/cli.ts"
-import { examples } from "./support/examples.ts"
+import { repoRoot, sandbox } from "../support/cli.ts"
+import { examples } from "../support/examples.ts"
 
 const box = sandbox()
 const folder = join(repoRoot, "examples")

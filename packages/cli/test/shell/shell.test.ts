@@ -2,12 +2,12 @@ import { chmodSync, cpSync, mkdirSync, readdirSync } from "node:fs"
 import { createServer } from "node:http"
 import { dirname, join } from "node:path"
 import { describe, expect, it, onTestFinished } from "vitest"
-import manifest from "../packages/cli/package.json" with { type: "json" }
-import { registry } from "../packages/cli/src/commands/registry.ts"
-import { load } from "../packages/cli/src/shell/app.ts"
-import * as Argv from "../packages/cli/src/shell/argv.ts"
-import { specsOf } from "../scripts/cli-reference.ts"
-import { loopxBin, sandbox } from "./support/cli.ts"
+import manifest from "../../package.json" with { type: "json" }
+import { registry } from "../../src/commands/registry.ts"
+import { load } from "../../src/shell/app.ts"
+import * as Argv from "../../src/shell/argv.ts"
+import { specsOf } from "../../../../scripts/cli-reference.ts"
+import { loopxBin, sandbox } from "../../../../tests/support/cli.ts"
 
 const box = sandbox()
 const specs = specsOf(await load(registry))

@@ -2,11 +2,11 @@
 import { mkdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { agentRig, piCostPerReply, shellCall } from "./support/agents.ts"
-import { loopxBin } from "./support/cli.ts"
-import { writeFiles } from "./support/files.ts"
-import { goalIn } from "./support/rigGoal.ts"
-import { pluginFolder, startPi } from "./support/pi.ts"
+import { agentRig, piCostPerReply, shellCall } from "../../../tests/support/agents.ts"
+import { loopxBin } from "../../../tests/support/cli.ts"
+import { writeFiles } from "../../../tests/support/files.ts"
+import { goalIn } from "../../../tests/support/rigGoal.ts"
+import { pluginFolder, startPi } from "../../../tests/support/pi.ts"
 
 const tool = (name: string, args = {}) => ({ calls: [{ name, args }] })
 const write = (path: string) => tool("write", { path, content: path })

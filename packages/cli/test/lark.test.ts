@@ -1,7 +1,7 @@
 import { expect, it } from "vitest"
-import { sandbox } from "./support/cli.ts"
-import { appSecret, larkTable, refusal } from "./support/lark.ts"
-import { ask } from "./support/receiver.ts"
+import { sandbox } from "../../../tests/support/cli.ts"
+import { appSecret, larkTable, refusal } from "../../../tests/support/lark.ts"
+import { ask } from "../../../tests/support/receiver.ts"
 
 const setUp = async (plan: string) => {
   const lark = await larkTable()

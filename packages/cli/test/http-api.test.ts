@@ -2,9 +2,9 @@ import { chmodSync, existsSync, readdirSync, statSync } from "node:fs"
 import { request } from "node:http"
 import { join } from "node:path"
 import { beforeAll, describe, expect, it, vi } from "vitest"
-import { gitSandbox } from "./support/cli.ts"
-import { goal } from "./support/connected.ts"
-import { client, startDashboard } from "./support/dashboard.ts"
+import { gitSandbox } from "../../../tests/support/cli.ts"
+import { goal } from "../../../tests/support/connected.ts"
+import { client, startDashboard } from "../../../tests/support/dashboard.ts"
 
 const { box, json, error, stored } = goal("--goal-id csv", gitSandbox())
 const csv = "/goals/csv"

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { expect, it, onTestFinished } from "vitest"
 
-const loader = join(import.meta.dirname, "../packages/cli/bin/load.js")
+const loader = join(import.meta.dirname, "../../bin/load.js")
 
 /** A bundle of two files that prints a word, with a temporary folder of its own. */
 const bundle = () => {

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, readdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { sandbox } from "./support/cli.ts"
+import { sandbox } from "../../../../tests/support/cli.ts"
 
 const odd = `a b'c"d%h$HOME&<;é`
 

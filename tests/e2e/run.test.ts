@@ -1,8 +1,8 @@
 import { existsSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it, vi } from "vitest"
-import { gitSandbox, sandbox } from "./support/cli.ts"
-import { goalIn, usage } from "./support/goal.ts"
+import { gitSandbox, sandbox } from "../support/cli.ts"
+import { goalIn, usage } from "../support/goal.ts"
 
 const claim = "loopx todo complete"
 const makes = (file: string) => [`Make ${file}`, "--validation-command", `cat ${file}`]

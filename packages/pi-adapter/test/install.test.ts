@@ -1,9 +1,9 @@
 // The install from a git URL needs the registry, and is in tests/hosts.
 import { join } from "node:path"
 import { it } from "vitest"
-import { sandbox } from "./support/cli.ts"
-import { manifests, pack, tarballName } from "./support/packing.ts"
-import { installAndUse, pluginFolder } from "./support/pi.ts"
+import { sandbox } from "../../../tests/support/cli.ts"
+import { manifests, pack, tarballName } from "../../../tests/support/packing.ts"
+import { installAndUse, pluginFolder } from "../../../tests/support/pi.ts"
 
 it("the plugin works after pi install from a folder", () => installAndUse(pluginFolder))
 

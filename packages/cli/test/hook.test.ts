@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, describe, expect, it, vi } from "vitest"
-import { acknowledgeLoop, answer } from "../packages/cli/src/hook/answer.ts"
-import { stateFiles } from "../packages/cli/src/hook/store.ts"
-import { sandbox } from "./support/cli.ts"
+import { acknowledgeLoop, answer } from "../src/hook/answer.ts"
+import { stateFiles } from "../src/hook/store.ts"
+import { sandbox } from "../../../tests/support/cli.ts"
 
 afterEach(() => vi.unstubAllEnvs())
 

@@ -2,7 +2,7 @@ import { globSync, readFileSync } from "node:fs"
 import { dirname, join, relative, resolve } from "node:path"
 import { expect, it } from "vitest"
 
-const packages = resolve(import.meta.dirname, "../packages")
+const packages = resolve(import.meta.dirname, "../../packages")
 const mayImport = {
   core: [],
   guard: ["core"],

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest"
-import { apiReports, entriesOf } from "../scripts/api-report.ts"
-import { flawsOf } from "../scripts/api-surface.ts"
-import { repoRoot, sandbox } from "./support/cli.ts"
+import { apiReports, entriesOf } from "../../scripts/api-report.ts"
+import { flawsOf } from "../../scripts/api-surface.ts"
+import { repoRoot, sandbox } from "../support/cli.ts"
 
 /** A built library whose namespace `Doors` exports `open` alone, out of these declarations. */
 const library = (declarations: string, exported = "open") => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest"
-import { goal, words } from "./support/connected.ts"
+import { goal, words } from "../../../../tests/support/connected.ts"
 
 describe("goals", () => {
   it("connects with settings as people spell them, changes them, and keeps them on connecting again", () => {

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { gitSandbox } from "./support/cli.ts"
-import { goal } from "./support/connected.ts"
+import { gitSandbox } from "../../../../tests/support/cli.ts"
+import { goal } from "../../../../tests/support/connected.ts"
 
 it("lets an agent plan, ask, report and deliver in its turns, and the owner take a delivery back", () => {
   const { box, json, error, text, stored } = goal("", gitSandbox())

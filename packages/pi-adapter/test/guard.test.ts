@@ -2,12 +2,12 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { agentRig, shellCall } from "./support/agents.ts"
-import { writeFiles } from "./support/files.ts"
-import type { Reply } from "./support/model.ts"
-import { pluginFolder, startPi } from "./support/pi.ts"
-import { goalIn } from "./support/rigGoal.ts"
-import { runTurn } from "./support/turn.ts"
+import { agentRig, shellCall } from "../../../tests/support/agents.ts"
+import { writeFiles } from "../../../tests/support/files.ts"
+import type { Reply } from "../../../tests/support/model.ts"
+import { pluginFolder, startPi } from "../../../tests/support/pi.ts"
+import { goalIn } from "../../../tests/support/rigGoal.ts"
+import { runTurn } from "../../../tests/support/turn.ts"
 
 const shell = (command: string) => ({ calls: [shellCall("pi", command)] })
 const probe = shell("./probe")

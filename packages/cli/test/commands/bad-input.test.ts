@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { gitSandbox, sandbox } from "./support/cli.ts"
-import { goal, words } from "./support/connected.ts"
+import { gitSandbox, sandbox } from "../../../../tests/support/cli.ts"
+import { goal, words } from "../../../../tests/support/connected.ts"
 
 describe("with a goal", () => {
   const { box, json, error, text, stored } = goal()

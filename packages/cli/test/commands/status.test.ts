@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it, vi } from "vitest"
-import { sandbox } from "./support/cli.ts"
+import { sandbox } from "../../../../tests/support/cli.ts"
 
 it("says how to start where there is no project", () => {
   const box = sandbox()

@@ -1,8 +1,8 @@
 import { expect, it } from "vitest"
-import { agentRig, piCostPerReply } from "./support/agents.ts"
-import { loopxBin } from "./support/cli.ts"
-import { writeFiles } from "./support/files.ts"
-import { usagePerReply } from "./support/model.ts"
+import { agentRig, piCostPerReply } from "../support/agents.ts"
+import { loopxBin } from "../support/cli.ts"
+import { writeFiles } from "../support/files.ts"
+import { usagePerReply } from "../support/model.ts"
 
 const operations = { add: "a + b", subtract: "a - b", multiply: "a * b" }
 const expected = { add: 8, subtract: 4, multiply: 12 }

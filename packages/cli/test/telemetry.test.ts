@@ -1,7 +1,7 @@
 import { expect, it } from "vitest"
-import { telemetrySettings } from "../packages/cli/src/telemetry/settings.ts"
-import { sandbox, spyOnCode } from "./support/cli.ts"
-import { type Received, ask, receiver } from "./support/receiver.ts"
+import { telemetrySettings } from "../src/telemetry/settings.ts"
+import { sandbox, spyOnCode } from "../../../tests/support/cli.ts"
+import { type Received, ask, receiver } from "../../../tests/support/receiver.ts"
 
 const project = () => {
   const box = sandbox()
