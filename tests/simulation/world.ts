@@ -5,7 +5,7 @@
 import { Fault } from "@loopx/core"
 import { Checker, Store, Workspace } from "@loopx/interpreter"
 import { Cause, Clock, Context, Effect, Semaphore } from "effect"
-import { Presence } from "../../packages/interpreter/src/turn/Leases.ts"
+import { Presence } from "../../packages/interpreter/src/facts/Leases.ts"
 
 const dice = (seed: number) => {
   let state = Math.imul(seed + 1, 0x9e3779b1)

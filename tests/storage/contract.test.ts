@@ -9,7 +9,7 @@ import { Backup, Health, Sqlite } from "@loopx/interpreter/internal"
 import { Context, Deferred, Effect, Fiber, Layer, Redacted, Stream } from "effect"
 import { SqlClient } from "effect/sql"
 import { afterAll, beforeAll } from "vitest"
-import { noUsage } from "../../packages/interpreter/src/records/Fields.ts"
+import { noUsage } from "../../packages/interpreter/src/model/Fields.ts"
 import * as Postgres from "../../packages/interpreter/src/store/Postgres.ts"
 import { type Postgres as Server, startPostgres } from "../support/postgres.ts"
 

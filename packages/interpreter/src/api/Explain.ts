@@ -1,2 +1,2 @@
 /** Why things are as they are: the rules behind a verdict, a todo or a turn. */
-export { Explanation, MachineState, MachineStates, decision, machines, todo, turn } from "../explain/Explain.ts"
+export { Explanation, MachineState, MachineStates, decision, machines, todo, turn } from "../views/explain/Explain.ts"

@@ -1,2 +1,2 @@
 /** The evidence of a goal, and taking a turn back. */
-export { add, list, rollback, type NewEvidence, type RolledBack } from "../evidence/Facts.ts"
+export { add, list, rollback, type NewEvidence, type RolledBack } from "../services/Facts.ts"

@@ -11,4 +11,4 @@ export {
   resume,
   type Connected,
   type Settings,
-} from "../goal/Goals.ts"
+} from "../services/Goals.ts"

@@ -1,2 +1,2 @@
 /** Things outside the project that are watched for a change. */
-export { add, list, poll, report, type NewMonitor, type Poll } from "../monitor/Monitors.ts"
+export { add, list, poll, report, type NewMonitor, type Poll } from "../services/Monitors.ts"

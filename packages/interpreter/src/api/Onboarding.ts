@@ -1,3 +1,3 @@
 /** A goal's way into the global registry. */
-export { leaveGlobal, standing, syncGlobal, type Heartbeat, type Standing } from "../onboarding/Onboarding.ts"
-export type { Consent, State } from "../onboarding/OnboardingMachine.ts"
+export { leaveGlobal, standing, syncGlobal, type Heartbeat, type Standing } from "../services/Onboarding.ts"
+export type { Consent, State } from "../machines/OnboardingMachine.ts"

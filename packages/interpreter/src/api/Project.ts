@@ -7,4 +7,4 @@ export {
   type Location,
   type Options,
   type Platform,
-} from "../project/Project.ts"
+} from "../services/Project.ts"

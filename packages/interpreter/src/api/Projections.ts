@@ -23,4 +23,4 @@ export {
   type StatusOptions,
   type TimelineOptions,
   type Update,
-} from "../projection/Projections.ts"
+} from "../views/Projections.ts"

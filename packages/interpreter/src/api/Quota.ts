@@ -12,10 +12,10 @@ export {
   type Spend,
   type Verdict,
   type Writeback,
-} from "../quota/Quota.ts"
-export type { Ask } from "../quota/Decision.ts"
-export type { Action, State } from "../quota/QuotaMachine.ts"
-export type { Brief } from "../quota/Verdict.ts"
-export type { SchedulerAck } from "../records/Agent.ts"
-export type { Action as SchedulerAction } from "../scheduler/SchedulerMachine.ts"
-export type { Hint } from "../scheduler/Pacing.ts"
+} from "../services/Quota.ts"
+export type { Ask } from "../facts/Decision.ts"
+export type { Action, State } from "../machines/QuotaMachine.ts"
+export type { Brief } from "../facts/Verdict.ts"
+export type { SchedulerAck } from "../model/Agent.ts"
+export type { Action as SchedulerAction } from "../machines/SchedulerMachine.ts"
+export type { Hint } from "../facts/Pacing.ts"

@@ -23,7 +23,7 @@ export {
   type Imported,
   type Listed,
   type NewTodo,
-} from "../todo/Todos.ts"
-export type { Claim } from "../todo/Completion.ts"
-export type { Superseded } from "../todo/Lifecycle.ts"
-export type { State } from "../todo/Standing.ts"
+} from "../services/Todos.ts"
+export type { Claim } from "../services/Completion.ts"
+export type { Superseded } from "../writes/Todos.ts"
+export type { State } from "../facts/TodoState.ts"

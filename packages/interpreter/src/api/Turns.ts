@@ -13,4 +13,4 @@ export {
   type Report,
 } from "../turn/Turns.ts"
 export type { Options } from "../turn/Seat.ts"
-export type { Intervention } from "../records/Turn.ts"
+export type { Intervention } from "../model/Turn.ts"

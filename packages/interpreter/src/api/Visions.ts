@@ -11,4 +11,4 @@ export {
   type Move,
   type Refresh,
   type Standing,
-} from "../vision/Visions.ts"
+} from "../services/Visions.ts"

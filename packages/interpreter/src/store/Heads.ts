@@ -1,7 +1,7 @@
 /** A goal's own row: its settings, the number of its last event, and its counts. */
 import { Effect } from "effect"
 import type { SqlClient } from "effect/sql"
-import { Goal } from "../records/Goal.ts"
+import { Goal } from "../model/Goal.ts"
 import * as Format from "./Format.ts"
 import { type Query, type Row, type Steps, decoder } from "./Rows.ts"
 import { type Head, decodeCounts } from "./View.ts"

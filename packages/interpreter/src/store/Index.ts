@@ -1,7 +1,7 @@
 /** What the store indexes and counts about a record. Each is a pure function of the record, so replay gives the same. */
-import { noUsage } from "../records/Fields.ts"
-import type { LedgerEntry } from "../records/LedgerEntry.ts"
-import { type Todo, isFinished, isHandoff, isReminder } from "../records/Todo.ts"
+import { noUsage } from "../model/Fields.ts"
+import type { LedgerEntry } from "../model/LedgerEntry.ts"
+import { type Todo, isFinished, isHandoff, isReminder } from "../model/Todo.ts"
 
 // oxfmt-ignore
 export const lanes = [

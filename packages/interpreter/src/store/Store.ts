@@ -4,8 +4,8 @@
  */
 import { Context, Deferred, Effect, Layer } from "effect"
 import { SqlClient, type SqlError } from "effect/sql"
-import { type Fault, InvalidInput } from "@loopx/core"
-import { Goal } from "../records/Goal.ts"
+import { type Fault, InvalidInput, type LoopxError } from "@loopx/core"
+import { Goal } from "../model/Goal.ts"
 import { Engine, transaction } from "./Engine.ts"
 import * as Format from "./Format.ts"
 import * as Heads from "./Heads.ts"
@@ -136,3 +136,6 @@ const make = Effect.gen(function* () {
 
 /** Opens the store, and brings an older format up to date. */
 export const layer: Layer.Layer<Store, Fault, SqlClient.SqlClient | Engine> = Layer.effect(Store, make)
+
+/** What every service function gives back. */
+export type Request<A, R = never> = Effect.Effect<A, LoopxError, Store | R>

@@ -4,7 +4,7 @@
  */
 import { Context, Effect, Layer } from "effect"
 import { Refused } from "@loopx/core"
-import { digest } from "../Digest.ts"
+import { digest } from "../model/Digest.ts"
 import { isTest, protects } from "../workspace/Protection.ts"
 import { type Checkout, type Merge, Workspace } from "../workspace/Workspace.ts"
 import * as Trees from "./Trees.ts"

@@ -1,6 +1,6 @@
 /** Validation by a function, in place of the shell. */
 import { Clock, Effect, Layer, Option } from "effect"
-import { digest } from "../Digest.ts"
+import { digest } from "../model/Digest.ts"
 import { Checker } from "../workspace/Checker.ts"
 import { Files } from "./MemoryWorkspace.ts"
 import type { Tree } from "./Trees.ts"

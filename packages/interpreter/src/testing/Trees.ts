@@ -1,5 +1,5 @@
 /** Pretend files, and the differences between two sets of them. */
-import type { DiffSize } from "../workspace/Workspace.ts"
+import type { DiffSize } from "../model/Turn.ts"
 
 /** Contents by path. */
 export type Tree = Readonly<Record<string, string>>

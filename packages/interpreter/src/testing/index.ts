@@ -2,7 +2,7 @@
 import { Effect, Layer } from "effect"
 import { TestClock } from "effect/testing"
 import type { AgentHost, Fault } from "@loopx/core"
-import * as Registry from "../onboarding/Registry.ts"
+import * as Registry from "../store/Registry.ts"
 import * as Sqlite from "../store/Sqlite.ts"
 import type { Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"

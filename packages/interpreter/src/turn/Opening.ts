@@ -1,21 +1,21 @@
 /** The transaction that begins a turn: it decides, takes the lease and so reserves a slot. */
 import { Effect } from "effect"
 import { Text } from "@loopx/core"
-import { consult } from "../Rules.ts"
-import { weigh } from "../gate/Holds.ts"
-import { type Ask, type Decision, decide } from "../quota/Decision.ts"
-import { type Citation, cite, iso, noUsage, numbered } from "../records/Fields.ts"
-import { type Todo, workOf } from "../records/Todo.ts"
-import type { Holder, Turn } from "../records/Turn.ts"
+import { type Ask, type Decision, decide } from "../facts/Decision.ts"
+import { weigh } from "../facts/Holds.ts"
+import * as Leases from "../facts/Leases.ts"
+import { consult } from "../machines/Rules.ts"
+import { machine as todoMachine } from "../machines/TodoMachine.ts"
+import { type Citation, cite, iso, noUsage, numbered } from "../model/Fields.ts"
+import { type Todo, workOf } from "../model/Todo.ts"
+import type { Holder, Turn } from "../model/Turn.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
-import { resume } from "../todo/Resumption.ts"
-import { machine as todoMachine } from "../todo/TodoMachine.ts"
 import type { Place } from "../workspace/Workspace.ts"
-import * as Leases from "./Leases.ts"
+import { repair } from "../writes/Repairs.ts"
+import { resume } from "../writes/Resumption.ts"
 import { type Briefing, briefingOf } from "./Prompt.ts"
 import { abandon } from "./Settlement.ts"
-import { tidy } from "./Upkeep.ts"
 
 /** Settles the turns whose process died, mends what it can, and decides. */
 export const decideAfresh = Effect.fnUntraced(function* (
@@ -25,7 +25,7 @@ export const decideAfresh = Effect.fnUntraced(function* (
   let decision = yield* decide(tx, tx.caller.agentId, ask)
   const abandoned = yield* Effect.forEach(decision.lapsed, (lease) => abandon(tx, lease))
   if (decision.lapsed.length > 0) decision = yield* decide(tx, tx.caller.agentId, ask)
-  while (yield* tidy(tx, decision)) decision = yield* decide(tx, tx.caller.agentId, ask)
+  while (yield* repair(tx, decision)) decision = yield* decide(tx, tx.caller.agentId, ask)
   return { ...decision, abandoned }
 })
 

@@ -1,15 +1,15 @@
 /** What an agent is told at the start of a turn. Each turn is a new session, so this has to be complete. */
 import { Effect } from "effect"
 import { Text } from "@loopx/core"
-import { goalCommandFor } from "../evidence/Validation.ts"
-import type { Decision } from "../quota/Decision.ts"
-import type { Vision } from "../records/Agent.ts"
-import type { Goal } from "../records/Goal.ts"
-import type { Todo } from "../records/Todo.ts"
+import type { Decision } from "../facts/Decision.ts"
+import { isInForce } from "../facts/Direction.ts"
+import { goalCommandFor } from "../facts/Validation.ts"
+import { maxAttempts } from "../machines/TodoMachine.ts"
+import type { Vision } from "../model/Agent.ts"
+import type { Goal } from "../model/Goal.ts"
+import type { Todo } from "../model/Todo.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { View } from "../store/View.ts"
-import { maxAttempts } from "../todo/TodoMachine.ts"
-import { isInForce } from "../vision/Review.ts"
 
 export interface Briefing {
   readonly goal: Goal

@@ -1,16 +1,16 @@
 /** Keeping a turn's lease, and the fence around a turn that has lost it. */
 import { Effect, Schedule } from "effect"
 import { Fault, type LoopxError } from "@loopx/core"
-import { type Request, amend, ownTurn, turnIsOver } from "../goal/Authority.ts"
-import * as Budget from "../quota/Budget.ts"
-import { iso } from "../records/Fields.ts"
-import type { Lease, Turn } from "../records/Turn.ts"
+import * as Budget from "../facts/Budget.ts"
+import * as Leases from "../facts/Leases.ts"
+import { iso } from "../model/Fields.ts"
+import type { Lease, Turn } from "../model/Turn.ts"
+import { amend, ownTurn, turnIsOver } from "../services/Authority.ts"
 import type { Checks } from "../store/Rows.ts"
-import type { Store } from "../store/Store.ts"
+import type { Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import type { Report } from "./Judgement.ts"
-import * as Leases from "./Leases.ts"
 import { usageSoFar } from "./Settlement.ts"
 
 /** Refuses a turn that has been settled. */

@@ -2,11 +2,11 @@
 import { join } from "node:path"
 import { Effect } from "effect"
 import { Fault, Refused } from "@loopx/core"
-import { attempt, decoded, failure, git, type Output, reason, type Repo, succeeds } from "./Git.ts"
-import * as Ledger from "./Ledger.ts"
+import { type Output, type Repo, attempt, decoded, failure, git, reason, succeeds } from "./Git.ts"
 import * as Refs from "./Refs.ts"
 import * as Repository from "./Repository.ts"
-import { exists, type Steps, type Task } from "./Task.ts"
+import { type Steps, type Task, exists } from "./Task.ts"
+import * as WorkRecords from "./WorkRecords.ts"
 
 export interface Branch {
   readonly repo: Repo
@@ -71,7 +71,7 @@ const advanceLocal = Effect.fnUntraced(function* (
     return yield* from === undefined ? unavailable(goalId, output) : failure("update-ref", output)
   }
   // The end of a turn would take the new commit for the agent's.
-  if (Date.now() < ((yield* Ledger.agentUntil(Ledger.branchHome(repo.stateDir))) ?? 0)) {
+  if (Date.now() < ((yield* WorkRecords.agentUntil(WorkRecords.branchHome(repo.stateDir))) ?? 0)) {
     return yield* new Refused({
       code: "workspace_busy",
       problem: `A turn is running on ${name} in ${checkout.top}.`,

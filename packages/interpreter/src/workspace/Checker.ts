@@ -1,21 +1,7 @@
 /** The port through which loopx runs the owner's commands: checks, acceptance and monitors. */
-import { Context, type Effect, Schema } from "effect"
+import { Context, type Effect } from "effect"
 import type { Fault } from "@loopx/core"
-
-/** How a command ended. */
-export const CheckResult = Schema.Struct({
-  command: Schema.String,
-  /** Null when the command ran out of time. */
-  exit_code: Schema.NullOr(Schema.Int),
-  /** The end of what it printed, with credentials masked. */
-  output: Schema.String,
-  /** A hash of the exit code and all of standard output. */
-  digest: Schema.String,
-  duration_ms: Schema.Finite,
-})
-export type CheckResult = typeof CheckResult.Type
-
-export const passed = (result: CheckResult): boolean => result.exit_code === 0
+import type { CheckResult } from "../model/CheckResult.ts"
 
 /** A command for the `Checker` to run. */
 export interface CheckRequest {

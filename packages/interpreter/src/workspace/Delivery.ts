@@ -3,20 +3,20 @@ import { Effect } from "effect"
 import { Refused } from "@loopx/core"
 import * as Branch from "./Branch.ts"
 import { git, terminated } from "./Git.ts"
-import * as Ledger from "./Ledger.ts"
 import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
 import type { Steps, Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
+import * as WorkRecords from "./WorkRecords.ts"
 
-const accepted = (work: Ledger.Work, commit: string | undefined): Ledger.Work => ({
+const accepted = (work: WorkRecords.Work, commit: string | undefined): WorkRecords.Work => ({
   ...work,
   edits: [],
   accepted: Trees.combined(work.accepted, work.edits),
   commit,
 })
 
-export const requireOnBranch = ({ mode, place }: Ledger.Site, now: Snapshot.Status): Task<void> =>
+export const requireOnBranch = ({ mode, place }: WorkRecords.Site, now: Snapshot.Status): Task<void> =>
   mode !== "branch" || now.branch === Refs.branchName(place.goalId)
     ? Effect.void
     : new Refused({
@@ -27,10 +27,10 @@ export const requireOnBranch = ({ mode, place }: Ledger.Site, now: Snapshot.Stat
 
 /** Makes the commit that the ledger announces HEAD, unless HEAD has gone elsewhere since. */
 export const completeLanding = Effect.fnUntraced(function* (
-  site: Ledger.Site,
-  ledger: Ledger.Ledger,
+  site: WorkRecords.Site,
+  ledger: WorkRecords.Ledger,
   known?: Snapshot.Status,
-): Steps<Ledger.Ledger> {
+): Steps<WorkRecords.Ledger> {
   const { repo, home, mode, place } = site
   const { work, landing } = ledger
   if (work === undefined || landing === undefined) return ledger
@@ -38,7 +38,7 @@ export const completeLanding = Effect.fnUntraced(function* (
   const { head, branch } = known ?? (yield* Snapshot.status(repo))
   const onCourse = mode === "worktree" || branch === Refs.branchName(work.goalId)
   if (!onCourse || (head !== from && head !== commit))
-    return yield* Ledger.save(home, { ...ledger, landing: undefined })
+    return yield* WorkRecords.save(home, { ...ledger, landing: undefined })
 
   const kept = Refs.privateRef(work.goalId, "commits", commit)
   const updates = [
@@ -52,22 +52,22 @@ export const completeLanding = Effect.fnUntraced(function* (
   yield* git(repo, ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"], { stdin, locksSince })
   // Lets another machine merge it after a review. A remote that is down is reported by the merge.
   if (mode === "worktree" && place.remote !== undefined) yield* Branch.push(repo, place.remote, `${commit}:${kept}`)
-  return yield* Ledger.save(home, { ...ledger, work: accepted(work, commit), landing: undefined })
+  return yield* WorkRecords.save(home, { ...ledger, work: accepted(work, commit), landing: undefined })
 })
 
 export const deliver = Effect.fnUntraced(function* (
-  site: Ledger.Site,
-  ledger: Ledger.Ledger & { readonly work: Ledger.Work },
+  site: WorkRecords.Site,
+  ledger: WorkRecords.Ledger & { readonly work: WorkRecords.Work },
   message: string,
 ): Steps<string | undefined> {
   const { repo, home } = site
   const { work } = ledger
-  if (!Ledger.commits(site)) {
+  if (!WorkRecords.commits(site)) {
     if (work.edits.length === 0) return undefined
     const next = accepted(work, undefined)
     const record = yield* Trees.bundle(repo, next.accepted, message)
     yield* Refs.write(repo, { [Refs.privateRef(work.goalId, "done", work.id)]: record })
-    return yield* Effect.as(Ledger.save(home, { ...ledger, work: next }), undefined)
+    return yield* Effect.as(WorkRecords.save(home, { ...ledger, work: next }), undefined)
   }
 
   const now = yield* Snapshot.take(repo)
@@ -80,7 +80,7 @@ export const deliver = Effect.fnUntraced(function* (
   )
   const tolerated = [...new Set([...ledger.tolerated, ...now.dirty])].filter((path) => !touched.has(path))
   if (own.length === 0) {
-    yield* Ledger.save(home, { ...ledger, tolerated, work: accepted(work, work.commit) })
+    yield* WorkRecords.save(home, { ...ledger, tolerated, work: accepted(work, work.commit) })
     return work.commit
   }
 
@@ -89,12 +89,15 @@ export const deliver = Effect.fnUntraced(function* (
   const parent = amends ? (yield* git(repo, ["rev-parse", `${now.head}^@`])) || undefined : now.head
   const tree = own.length === uncommitted.length ? now.tree : yield* Trees.edited(repo, now.head, own)
   const commit = yield* Trees.commit(repo, { tree, parent, message }, true)
-  const announced = yield* Ledger.save(home, { ...ledger, tolerated, landing: { commit, from: now.head } })
+  const announced = yield* WorkRecords.save(home, { ...ledger, tolerated, landing: { commit, from: now.head } })
   yield* completeLanding(site, announced, now)
   return commit
 })
 
-const isPrivate = Effect.fnUntraced(function* ({ repo, mode, place }: Ledger.Site, commit: string): Steps<boolean> {
+const isPrivate = Effect.fnUntraced(function* (
+  { repo, mode, place }: WorkRecords.Site,
+  commit: string,
+): Steps<boolean> {
   const shared = ["refs/heads", "refs/remotes", "refs/tags", Refs.privateRef(place.goalId, "remote")]
   const holders = yield* git(repo, ["for-each-ref", "--format=%(refname)", "--contains", commit, ...shared])
   return holders === (mode === "branch" ? Refs.branchRef(place.goalId) : "")

@@ -3,14 +3,14 @@ import { join } from "node:path"
 import { Effect } from "effect"
 import * as Branch from "./Branch.ts"
 import * as Copies from "./Copies.ts"
-import { attempt, decoded, git, raw, type Repo, shown } from "./Git.ts"
-import * as Ledger from "./Ledger.ts"
+import { type Repo, attempt, decoded, git, raw, shown } from "./Git.ts"
 import * as PackageScripts from "./PackageScripts.ts"
 import { isTest, protects } from "./Protection.ts"
 import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
-import { changedAfter, modifiedAt, type Steps, type Task } from "./Task.ts"
+import { type Steps, type Task, changedAfter, modifiedAt } from "./Task.ts"
 import * as Trees from "./Trees.ts"
+import * as WorkRecords from "./WorkRecords.ts"
 import type { Protection } from "./Workspace.ts"
 
 /** An agent that switched to an older branch left earlier commits' files behind. This puts them back, if they fit. */
@@ -24,13 +24,13 @@ const catchUp = Effect.fnUntraced(function* (repo: Repo, now: Snapshot.Status, h
 
 /** Puts HEAD and the index back where the agent found them. Its commits and branch switches become plain edits. */
 const foldBack = Effect.fnUntraced(function* (
-  site: Ledger.Site,
-  work: Ledger.Work,
+  site: WorkRecords.Site,
+  work: WorkRecords.Work,
   head: string | undefined,
 ): Steps<Snapshot.Snapshot> {
   const { repo, mode } = site
   const now = yield* Snapshot.status(repo)
-  if (!Ledger.commits(site)) return yield* Snapshot.take(repo, now)
+  if (!WorkRecords.commits(site)) return yield* Snapshot.take(repo, now)
   const operation = yield* Branch.operationInProgress(repo)
   const branch = mode === "branch" ? Refs.branchName(work.goalId) : undefined
   if (now.head === head && now.branch === branch && !now.staged && !operation) return yield* Snapshot.take(repo, now)
@@ -96,7 +96,7 @@ export const protectedUnseen = (
   )
 
 const unseenViolations = Effect.fnUntraced(function* (
-  { repo, home }: Ledger.Site,
+  { repo, home }: WorkRecords.Site,
   now: Snapshot.Status,
   edits: Trees.Edits,
 ): Steps<ReadonlyArray<Copies.Difference>> {
@@ -117,13 +117,13 @@ const headMovedAfter = (repo: Repo, time: number): Task<boolean> =>
  * edits, and what happened in the project folder after its death is the owner's doing.
  */
 export const end = Effect.fnUntraced(function* (
-  site: Ledger.Site,
-  ledger: Ledger.Ledger & { readonly work: Ledger.Work; readonly turn: Ledger.Turn },
+  site: WorkRecords.Site,
+  ledger: WorkRecords.Ledger & { readonly work: WorkRecords.Work; readonly turn: WorkRecords.Turn },
   protection?: Protection,
-): Steps<Ledger.Ledger> {
+): Steps<WorkRecords.Ledger> {
   const { repo, home } = site
   const { work, turn } = ledger
-  const diedAt = protection || site.mode === "worktree" ? undefined : yield* Ledger.agentUntil(home)
+  const diedAt = protection || site.mode === "worktree" ? undefined : yield* WorkRecords.agentUntil(home)
   const cameLater = (path: string): Task<boolean> =>
     diedAt === undefined ? Effect.succeed(false) : changedAfter(diedAt, path)
   const now = yield* (yield* headMovedAfter(repo, diedAt ?? Infinity))
@@ -164,7 +164,7 @@ export const end = Effect.fnUntraced(function* (
     ...(site.mode === "worktree" && { [ref("worktree", site.place.agentId)]: tree }),
   })
   const show = (some: Trees.Edits): ReadonlyArray<string> => some.map((edit) => shown(repo, edit.path))
-  const outcome: Ledger.Outcome = {
+  const outcome: WorkRecords.Outcome = {
     turn: Trees.sizeOf(byTurn),
     work: Trees.sizeOf(byWork),
     paths: show(byWork),
@@ -174,12 +174,12 @@ export const end = Effect.fnUntraced(function* (
   }
   for (const difference of unseen) yield* difference.restore
   yield* Copies.forget(home)
-  return yield* Ledger.save(home, {
+  return yield* WorkRecords.save(home, {
     ...ledger,
     work: { ...work, edits },
     turn: {
       ...turn,
-      head: Ledger.commits(site) ? turn.head : now.head,
+      head: WorkRecords.commits(site) ? turn.head : now.head,
       unseen: [],
       ended: true,
       outcome: protection && outcome,

@@ -2,39 +2,39 @@
 import { join } from "node:path"
 import { Effect } from "effect"
 import { Refused } from "@loopx/core"
-import { listed } from "../projection/Words.ts"
+import { listed } from "../model/Words.ts"
 import * as Branch from "./Branch.ts"
 import * as Copies from "./Copies.ts"
 import * as Delivery from "./Delivery.ts"
 import * as Ending from "./Ending.ts"
-import { decoded, type Repo, shown } from "./Git.ts"
-import * as Ledger from "./Ledger.ts"
+import { type Repo, decoded, shown } from "./Git.ts"
+import * as Parking from "./Parking.ts"
 import * as Refs from "./Refs.ts"
-import * as Shelf from "./Shelf.ts"
 import * as Snapshot from "./Snapshot.ts"
-import { changedAfter, type Steps, type Task } from "./Task.ts"
+import { type Steps, type Task, changedAfter } from "./Task.ts"
 import * as Trees from "./Trees.ts"
+import * as WorkRecords from "./WorkRecords.ts"
 import type { Attempt, Merge, Protection } from "./Workspace.ts"
 import * as Worktree from "./Worktree.ts"
 
-const branchOf = ({ repo, place, mode }: Ledger.Site): Branch.Branch => ({
+const branchOf = ({ repo, place, mode }: WorkRecords.Site): Branch.Branch => ({
   repo,
   goalId: place.goalId,
   remote: mode === "worktree" ? place.remote : undefined,
 })
 
-const workAt = (site: Ledger.Site, ledger: Ledger.Ledger, id: string): Ledger.Work | undefined =>
+const workAt = (site: WorkRecords.Site, ledger: WorkRecords.Ledger, id: string): WorkRecords.Work | undefined =>
   ledger.work?.id === id && ledger.work.goalId === site.place.goalId ? ledger.work : undefined
 
-const load = (site: Ledger.Site): Task<Ledger.Ledger> =>
-  Ledger.load(site.home).pipe(
-    Effect.flatMap((ledger) => Shelf.completeWrites(site, ledger)),
+const load = (site: WorkRecords.Site): Task<WorkRecords.Ledger> =>
+  WorkRecords.load(site.home).pipe(
+    Effect.flatMap((ledger) => Parking.completeWrites(site, ledger)),
     Effect.flatMap((ledger) => Delivery.completeLanding(site, ledger)),
   )
 
 /** The ledger with no turn open, and without the edits that the owner has committed since the last one. */
-const settled = Effect.fnUntraced(function* (site: Ledger.Site): Steps<Ledger.Ledger> {
-  if (yield* Ledger.isBusy(site.home)) {
+const settled = Effect.fnUntraced(function* (site: WorkRecords.Site): Steps<WorkRecords.Ledger> {
+  if (yield* WorkRecords.isBusy(site.home)) {
     return yield* new Refused({
       code: "workspace_busy",
       problem: `Another loopx process is in the middle of a turn in ${site.repo.top}.`,
@@ -64,7 +64,7 @@ const requireNoOperation = Effect.fnUntraced(function* (repo: Repo): Steps<void>
 })
 
 /** Refuses uncommitted files that are the owner's. */
-const requireClean = (repo: Repo, ledger: Ledger.Ledger, dirty: ReadonlyArray<string>): Task<void> => {
+const requireClean = (repo: Repo, ledger: WorkRecords.Ledger, dirty: ReadonlyArray<string>): Task<void> => {
   const { tolerated, work, writing = [] } = ledger
   const known = new Set([...tolerated, ...Trees.pathsOf([...(work?.edits ?? []), ...writing])])
   const foreign = dirty.filter((path) => !known.has(path)).map((path) => shown(repo, path))
@@ -77,15 +77,15 @@ const requireClean = (repo: Repo, ledger: Ledger.Ledger, dirty: ReadonlyArray<st
       })
 }
 
-const isOnBranch = (site: Ledger.Site, now: Snapshot.Status): boolean =>
+const isOnBranch = (site: WorkRecords.Site, now: Snapshot.Status): boolean =>
   now.branch === Refs.branchName(site.place.goalId)
 
 /** Puts the project folder on the goal's branch, unless a turn or its edits are in it: those are for `start` to move. */
-export const enter = Effect.fnUntraced(function* (site: Ledger.Site): Steps<void> {
+export const enter = Effect.fnUntraced(function* (site: WorkRecords.Site): Steps<void> {
   const { repo, home } = site
   const now = yield* Snapshot.status(repo)
-  const ledger = yield* Ledger.load(home)
-  const until = yield* Ledger.agentUntil(home)
+  const ledger = yield* WorkRecords.load(home)
+  const until = yield* WorkRecords.agentUntil(home)
   if (until !== undefined) {
     const later = yield* Effect.filter(now.dirty, (path) => changedAfter(until, join(repo.top, decoded(path))))
     return yield* requireClean(repo, ledger, later)
@@ -96,14 +96,14 @@ export const enter = Effect.fnUntraced(function* (site: Ledger.Site): Steps<void
   if (idle && !isOnBranch(site, now)) yield* Branch.switchTo(branchOf(site))
 })
 
-export const start = Effect.fnUntraced(function* (site: Ledger.Site, attempt: Attempt): Steps<string> {
+export const start = Effect.fnUntraced(function* (site: WorkRecords.Site, attempt: Attempt): Steps<string> {
   const { repo, mode, home } = site
   let ledger = yield* settled(site)
   if (mode === "branch") yield* requireNoOperation(repo)
   const work = workAt(site, ledger, attempt.work)
   // Work that has nothing to show begins anew, so that a worktree catches up with the branch.
   const resumed = work !== undefined && work.edits.length + work.accepted.length > 0
-  if (!resumed) ledger = yield* Shelf.clear(site, ledger, "aside")
+  if (!resumed) ledger = yield* Parking.clear(site, ledger, "aside")
 
   const tip = mode === "worktree" && !resumed ? yield* Branch.ensure(branchOf(site)) : undefined
   if (tip !== undefined) {
@@ -118,7 +118,7 @@ export const start = Effect.fnUntraced(function* (site: Ledger.Site, attempt: At
     now = undefined
   }
   ledger = { ...ledger, turn: undefined }
-  ledger = yield* resumed ? Ledger.save(home, ledger) : Shelf.bringBack(site, ledger, attempt.work, tip)
+  ledger = yield* resumed ? WorkRecords.save(home, ledger) : Parking.bringBack(site, ledger, attempt.work, tip)
   return (yield* Snapshot.take(repo, ledger.work?.edits.length ? undefined : now)).tree
 })
 
@@ -130,7 +130,7 @@ const notStarted = (attempt: Attempt): Refused =>
   })
 
 export const handOver = Effect.fnUntraced(function* (
-  site: Ledger.Site,
+  site: WorkRecords.Site,
   attempt: Attempt,
   protection: Protection | undefined,
 ): Steps<void> {
@@ -149,8 +149,8 @@ export const handOver = Effect.fnUntraced(function* (
   const own = new Set(Trees.pathsOf(work.edits))
   const earlier = new Set(ledger.tolerated)
   const uncommitted = [...now.dirty, ...now.untracked].filter((path) => !own.has(path))
-  const dirty = new Set(Ledger.commits(site) ? now.dirty : [])
-  yield* Ledger.save(home, {
+  const dirty = new Set(WorkRecords.commits(site) ? now.dirty : [])
+  yield* WorkRecords.save(home, {
     work,
     tolerated: uncommitted.filter((path) => dirty.has(path) || earlier.has(path)),
     turn: { id: attempt.turnId, pid: process.pid, head: now.head, tree: now.tree, unseen: now.unseen, ended: false },
@@ -160,22 +160,22 @@ export const handOver = Effect.fnUntraced(function* (
 const noChange = { files: 0, insertions: 0, deletions: 0 }
 
 export const finish = Effect.fnUntraced(function* (
-  site: Ledger.Site,
+  site: WorkRecords.Site,
   attempt: Attempt,
   protection: Protection,
-): Steps<Ledger.Outcome> {
+): Steps<WorkRecords.Outcome> {
   let ledger = yield* load(site)
   // An agent that never took over changed nothing, and the work's earlier edits are still to be reported.
   if (ledger.turn === undefined) ledger = yield* Effect.andThen(handOver(site, attempt, undefined), load(site))
   const { work, turn } = ledger
   if (work === undefined || turn?.id !== attempt.turnId) return yield* notStarted(attempt)
   if (turn.outcome !== undefined) return turn.outcome
-  const ended = yield* Shelf.completeWrites(site, yield* Ending.end(site, { ...ledger, work, turn }, protection))
+  const ended = yield* Parking.completeWrites(site, yield* Ending.end(site, { ...ledger, work, turn }, protection))
   return ended.turn?.outcome ?? { turn: noChange, work: noChange, paths: [], violations: [], editedTests: [] }
 })
 
 export const commit = Effect.fnUntraced(function* (
-  site: Ledger.Site,
+  site: WorkRecords.Site,
   attempt: Attempt,
   message: string,
 ): Steps<string | undefined> {
@@ -187,12 +187,16 @@ export const commit = Effect.fnUntraced(function* (
     ? undefined
     : yield* Refs.readOne(site.repo, Refs.privateRef(site.place.goalId, "done", attempt.work))
   if (done === undefined) return yield* notStarted(attempt)
-  return Ledger.commits(site) ? done : undefined
+  return WorkRecords.commits(site) ? done : undefined
 })
 
-export const merge = Effect.fnUntraced(function* (site: Ledger.Site, id: string, check: Task<boolean>): Steps<Merge> {
+export const merge = Effect.fnUntraced(function* (
+  site: WorkRecords.Site,
+  id: string,
+  check: Task<boolean>,
+): Steps<Merge> {
   if (site.mode === "worktree") {
-    yield* Shelf.clear(site, yield* settled(site), "aside")
+    yield* Parking.clear(site, yield* settled(site), "aside")
     return yield* Worktree.merge(branchOf(site), id, check)
   }
   const landed = yield* Refs.landedAs(site.repo, site.place.goalId, id, Refs.branchRef(site.place.goalId))
@@ -204,5 +208,5 @@ export const merge = Effect.fnUntraced(function* (site: Ledger.Site, id: string,
   })
 })
 
-export const park = (site: Ledger.Site, work: string): Task<string | undefined> =>
-  Effect.flatMap(settled(site), (ledger) => Shelf.park(site, ledger, work))
+export const park = (site: WorkRecords.Site, work: string): Task<string | undefined> =>
+  Effect.flatMap(settled(site), (ledger) => Parking.park(site, ledger, work))

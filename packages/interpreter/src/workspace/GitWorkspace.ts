@@ -7,12 +7,12 @@ import { projectFolder } from "./Ending.ts"
 import { type Repo, succeeds } from "./Git.ts"
 import * as GitCheckout from "./GitCheckout.ts"
 import * as History from "./History.ts"
-import * as Ledger from "./Ledger.ts"
 import * as Repository from "./Repository.ts"
 import * as Snapshot from "./Snapshot.ts"
-import { exists, type Platform, type Steps, type Task, toLoopxError } from "./Task.ts"
+import { type Platform, type Steps, type Task, exists, toLoopxError } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import * as Unversioned from "./Unversioned.ts"
+import * as WorkRecords from "./WorkRecords.ts"
 import { type Checkout, type Place, Workspace, type WorkspaceService } from "./Workspace.ts"
 import * as Worktree from "./Worktree.ts"
 
@@ -39,7 +39,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
   const repoAt = (folder: string): Task<Repo | undefined> =>
     Effect.map(Repository.find(folder, stateDir), (found) => (typeof found === "object" ? found : undefined))
 
-  const withGit = (site: Ledger.Site): Checkout => {
+  const withGit = (site: WorkRecords.Site): Checkout => {
     const stopPulse = FiberMap.remove(pulses, site.home)
 
     return {
@@ -48,7 +48,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
       start: (attempt) => Effect.andThen(stopPulse, run(GitCheckout.start(site, attempt))),
       handOver: (attempt, protection) =>
         run(GitCheckout.handOver(site, attempt, protection)).pipe(
-          Effect.tap(FiberMap.run(pulses, site.home, run(Ledger.pulse(site.home, attempt.turnId)))),
+          Effect.tap(FiberMap.run(pulses, site.home, run(WorkRecords.pulse(site.home, attempt.turnId)))),
         ),
       finish: (attempt, protection) => Effect.ensuring(run(GitCheckout.finish(site, attempt, protection)), stopPulse),
       commit: (attempt, message) => run(GitCheckout.commit(site, attempt, message)),
@@ -71,14 +71,14 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
   const open = Effect.fnUntraced(function* (place: Place, midTurn: boolean): Steps<Checkout> {
     yield* Repository.prepareStateDir(stateDir)
     const repo = yield* Repository.find(root, stateDir)
-    const plainHome = Ledger.homeOf(stateDir, "plain", place)
+    const plainHome = WorkRecords.homeOf(stateDir, "plain", place)
     if (repo === "no_git") return withoutGit({ root, home: plainHome })
     // A turn that began outside git ends there, even if its agent ran `git init`.
-    if (repo === "outside" || (midTurn && (yield* Ledger.load(plainHome)).turn?.ended === false)) {
+    if (repo === "outside" || (midTurn && (yield* WorkRecords.load(plainHome)).turn?.ended === false)) {
       return withGit({ repo: yield* Repository.shadow(root, stateDir), place, mode: "plain", home: plainHome })
     }
     const { mode } = place
-    const site = { repo, place, mode, home: Ledger.homeOf(stateDir, mode, place) }
+    const site = { repo, place, mode, home: WorkRecords.homeOf(stateDir, mode, place) }
     if (repo.signs && mode !== "in_place" && !midTurn) {
       // Better to learn now that signing fails than after a turn has been paid for.
       const tree = yield* Trees.edited(repo, undefined, [])

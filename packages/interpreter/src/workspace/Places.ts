@@ -1,7 +1,7 @@
 /** Where a goal's agents work. */
 import { Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
-import type { Goal } from "../records/Goal.ts"
+import type { Goal } from "../model/Goal.ts"
 import type { Checkout, Place } from "./Workspace.ts"
 
 export const modeFor = (goal: Goal, agents: number, commit = true): Place["mode"] =>

@@ -2,9 +2,9 @@
 import { join } from "node:path"
 import { Effect, FileSystem } from "effect"
 import { Fault } from "@loopx/core"
-import { isRunning } from "../System.ts"
-import { decoded, failure, records, type Repo, runIn, succeeds } from "./Git.ts"
-import { exists, modifiedAt, remove, type Steps, type Task } from "./Task.ts"
+import { isRunning } from "../model/System.ts"
+import { type Repo, decoded, failure, records, runIn, succeeds } from "./Git.ts"
+import { type Steps, type Task, exists, modifiedAt, remove } from "./Task.ts"
 
 /** Folders of dependencies and caches, which are not worth watching where no ignore file says so. */
 export const generatedFolders: ReadonlyArray<string> = [

@@ -3,7 +3,7 @@ import { dirname } from "node:path"
 import { Effect, FileSystem, Option, PlatformError, Schema } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 import { Fault, type LoopxError } from "@loopx/core"
-import { replaceFile } from "../System.ts"
+import { replaceFile } from "../model/System.ts"
 
 export type Platform = FileSystem.FileSystem | ChildProcessSpawner.ChildProcessSpawner
 export type Task<A> = Effect.Effect<A, LoopxError | PlatformError.PlatformError, Platform>

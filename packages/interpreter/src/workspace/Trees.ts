@@ -2,10 +2,10 @@
 import { join } from "node:path"
 import { Effect, Schema } from "effect"
 import { Fault } from "@loopx/core"
-import { attempt, decoded, failure, git, raw, reason, records, type Repo, succeeds, terminated } from "./Git.ts"
+import type { DiffSize } from "../model/Turn.ts"
+import { type Repo, attempt, decoded, failure, git, raw, reason, records, succeeds, terminated } from "./Git.ts"
 import { withScratch } from "./Repository.ts"
 import type { Steps, Task } from "./Task.ts"
-import type { DiffSize } from "./Workspace.ts"
 
 /** A file's mode and object id with a space between, or null where there is no file. */
 const Entry = Schema.NullOr(Schema.String)

@@ -2,10 +2,10 @@
 import { join } from "node:path"
 import { Effect, FileSystem, Option, Schema } from "effect"
 import * as Copies from "./Copies.ts"
-import { Outcome } from "./Ledger.ts"
 import * as PackageScripts from "./PackageScripts.ts"
 import { isTest, protects } from "./Protection.ts"
-import { infoOf, readJson, type Steps, writeJson } from "./Task.ts"
+import { type Steps, infoOf, readJson, writeJson } from "./Task.ts"
+import { Outcome } from "./WorkRecords.ts"
 import type { Attempt, Protection } from "./Workspace.ts"
 
 export interface Folder {

@@ -1,6 +1,7 @@
 /** The port through which a turn sees and keeps files. It decides nothing: it reports facts and does as it is told. */
-import { Context, type Effect, Schema } from "effect"
+import { Context, type Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
+import type { DiffSize } from "../model/Turn.ts"
 
 type Result<A> = Effect.Effect<A, LoopxError>
 
@@ -32,9 +33,6 @@ export interface Protection {
   /** The checks that will judge the work. The package scripts that they run may not change either. */
   readonly commands: ReadonlyArray<string>
 }
-
-export const DiffSize = Schema.Struct({ files: Schema.Int, insertions: Schema.Int, deletions: Schema.Int })
-export type DiffSize = typeof DiffSize.Type
 
 export interface Changes {
   /** What this turn changed. */

@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
-import * as Scope from "../../src/gate/Scope.ts"
+import * as Scope from "../../src/model/Scope.ts"
 import { Gates, Goals, Machines, Todos } from "../../src/index.ts"
 import { delivers, run } from "./agents.ts"
 import {

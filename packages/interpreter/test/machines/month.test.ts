@@ -3,7 +3,7 @@ import { expect } from "@effect/vitest"
 import { Clock, Effect, Fiber, Layer, Queue } from "effect"
 import { TestClock } from "effect/testing"
 import { Gates, Machines, Monitors, Runner, Todos, Turns, Visions } from "../../src/index.ts"
-import { callsForTurn } from "../../src/quota/QuotaMachine.ts"
+import { callsForTurn } from "../../src/machines/QuotaMachine.ts"
 import * as Testing from "../../src/testing/index.ts"
 import { add, ask, minutes, owner, peer, questions, scenario, seq } from "./table.ts"
 

@@ -1,0 +1,74 @@
+/** The two meters over the rolling window, with what live turns have reserved and used so far. */
+import { Effect } from "effect"
+import type { Facts } from "../machines/QuotaMachine.ts"
+import { addUsage } from "../model/Fields.ts"
+import type { Limits } from "../model/Goal.ts"
+import type { LedgerEntry } from "../model/LedgerEntry.ts"
+import type { Lease } from "../model/Turn.ts"
+import type { Steps } from "../store/Rows.ts"
+import type { Transaction } from "../store/Transaction.ts"
+import type { View } from "../store/View.ts"
+
+/** What the goal has used in its rolling window, beside its caps. */
+export interface Budget {
+  readonly window_hours: number
+  readonly allowed_slots: number
+  readonly spent_slots: number
+  readonly reserved_slots: number
+  readonly cost_usd: number
+  readonly max_cost_usd: number
+  readonly tokens: number
+  readonly max_tokens: number
+  readonly time_ms: number
+  readonly max_time_ms: number | null
+}
+
+export const allowedSlots = ({ allowed_slots, window_hours, slot_minutes, compute }: Limits): number =>
+  allowed_slots ?? Math.round(((window_hours * 60) / slot_minutes) * compute)
+
+/** `freesAt` is when the oldest entry leaves the window. A lapsed lease's usage counts, and its slot does not. */
+export const measure = Effect.fnUntraced(function* (
+  view: View,
+  leases: { readonly live: ReadonlyArray<Lease>; readonly lapsed: ReadonlyArray<Lease> },
+): Steps<{ readonly budget: Budget; readonly freesAt: number | undefined }> {
+  const { limits } = view.goal
+  const window = limits.window_hours * 3_600_000
+  const spent = yield* view.spentSince(view.now - window)
+  const used = [...leases.live, ...leases.lapsed].reduce((sum, lease) => addUsage(sum, lease.usage), {
+    input_tokens: spent.input_tokens,
+    output_tokens: spent.output_tokens,
+    cost_usd: spent.nano_usd / 1e9,
+    time_ms: spent.time_ms,
+  })
+  const budget = {
+    window_hours: limits.window_hours,
+    allowed_slots: allowedSlots(limits),
+    spent_slots: spent.slots,
+    reserved_slots: leases.live.filter(({ kind }) => kind !== "merge").length,
+    cost_usd: used.cost_usd,
+    max_cost_usd: limits.max_cost_usd,
+    tokens: used.input_tokens + used.output_tokens,
+    max_tokens: limits.max_tokens,
+    time_ms: used.time_ms,
+    max_time_ms: limits.max_time_ms ?? null,
+  }
+  return { budget, freesAt: spent.oldest === undefined ? undefined : spent.oldest + window }
+})
+
+/** The caps on usage, which also end a live turn. */
+export const capReached = (budget: Budget): Exclude<Facts["exhausted"], "slots"> => {
+  if (budget.cost_usd >= budget.max_cost_usd) return "money"
+  if (budget.tokens >= budget.max_tokens) return "tokens"
+  return budget.time_ms >= (budget.max_time_ms ?? Infinity) ? "time" : "none"
+}
+
+export const hasSlot = (budget: Budget): boolean => budget.spent_slots + budget.reserved_slots < budget.allowed_slots
+
+export const exhausted = (budget: Budget): Facts["exhausted"] => (hasSlot(budget) ? capReached(budget) : "slots")
+
+/** The goal's next line of the ledger. */
+export const entryOf = (tx: Transaction, fields: Omit<LedgerEntry, "number" | "at">): LedgerEntry => ({
+  number: tx.count("ledger") + 1,
+  at: tx.at,
+  ...fields,
+})

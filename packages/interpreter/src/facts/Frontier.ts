@@ -1,0 +1,114 @@
+/** The best work that one agent could take now, found at the heads of a few lanes. */
+import { Effect } from "effect"
+import type { Facts } from "../machines/QuotaMachine.ts"
+import type { Todo } from "../model/Todo.ts"
+import type { Lease } from "../model/Turn.ts"
+import { Link, rankOf } from "../store/Index.ts"
+import type { Steps } from "../store/Rows.ts"
+import { isMet, isWork, resumed as resumedTodos } from "./Condition.ts"
+import * as Handoffs from "./Handoffs.ts"
+import { type Hold, type Scene, holdOn, pollingOf, wholeGates } from "./Holds.ts"
+import * as Ticks from "./Ticks.ts"
+
+export interface Frontier {
+  readonly work: Facts["work"]
+  readonly todo: Todo | undefined
+  /** The todos that were passed over on the way, and why. */
+  readonly held: ReadonlyArray<{ readonly todo: Todo; readonly hold: Hold }>
+  /** Deferred todos whose condition is met but that no turn takes up, such as monitors. */
+  readonly resumable: ReadonlyArray<Todo>
+  /** Monitors that loopx can poll or end by itself. */
+  readonly polls: ReadonlyArray<Ticks.Due>
+  readonly peers: Facts["peers"]
+}
+
+const staleClaimMs = 36 * 3_600_000
+const mostHeld = 50
+
+const priorityOf = (todo: Todo): number => rankOf({ ...todo, position: 0 })
+
+/** `first` wins unless `second` has a higher priority. */
+const prefer = (first: Todo | undefined, second: Todo | undefined): Todo | undefined =>
+  first && second ? (priorityOf(second) < priorityOf(first) ? second : first) : (first ?? second)
+
+export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyArray<Lease>): Steps<Frontier> {
+  const { view, agentId } = scene
+  const held: Array<Frontier["held"][number]> = []
+
+  const isUnheld = Effect.fnUntraced(function* (todo: Todo, within = scene) {
+    const hold = yield* holdOn(within, todo)
+    // Holds that loopx can act on are all kept, so that no number of gated todos hides one.
+    if (hold && (held.length < mostHeld || "need" in hold)) held.push({ todo, hold })
+    return hold === undefined
+  })
+  const firstFree = Effect.fnUntraced(function* (todos: ReadonlyArray<Todo>) {
+    for (const todo of todos) {
+      if (live.some((lease) => lease.todo_id === todo.todo_id)) continue
+      if ((yield* Handoffs.guard(Handoffs.isFor(todo, agentId), true)).state !== "agent_delivery") continue
+      if (yield* isUnheld(todo)) return todo
+    }
+    return undefined
+  })
+  const firstReady = Effect.fnUntraced(function* (owner: string) {
+    let after: Todo | undefined
+    for (let limit = 1; ; limit = Math.min(limit * 8, 512)) {
+      const page = yield* view.lane("ready", { owner, after, limit })
+      const free = yield* firstFree(page)
+      // A gate over all of the agent's work holds the rest of the lane too, however long that is.
+      if (free || page.length < limit || (yield* wholeGates(scene)).length > 0) return free
+      after = page.at(-1)
+    }
+  })
+
+  const monitors = yield* Ticks.due(view)
+  const polls: Array<Ticks.Due> = []
+  for (const due of monitors) {
+    const { todo, rule } = due
+    if (rule.decision === "expire" || (rule.decision === "due" && (yield* isUnheld(todo, pollingOf(scene, todo)))))
+      polls.push(due)
+  }
+  const deferred = yield* resumedTodos(view, scene.capabilities)
+  const resumable = deferred.filter((todo) => !isWork(todo) && isMet(view, todo))
+  const found = (work: Facts["work"], todo?: Todo, peers: Facts["peers"] = "none"): Frontier => ({
+    work,
+    todo,
+    held,
+    resumable,
+    polls,
+    peers,
+  })
+
+  const { red_check } = view.goal
+  if (red_check) {
+    const repair = yield* view.todo(red_check.repair_todo_id)
+    const free = yield* firstFree(repair && (repair.status === "open" || isMet(view, repair)) ? [repair] : [])
+    return free ? found("check_repair", free) : found("none")
+  }
+
+  const observation = yield* firstFree(
+    monitors.filter(({ rule }) => rule.decision === "external_observe").map(({ todo }) => todo),
+  )
+  const own = view.count(`owned/${agentId}`) === 0 ? undefined : yield* firstReady(agentId)
+  const ready = prefer(own, yield* firstReady(""))
+  const resumed = yield* firstFree(deferred.filter(isWork).toSorted((a, b) => rankOf(a) - rankOf(b)))
+  const best = prefer(prefer(ready, resumed), observation)
+  if (best && best === resumed) return found("resumed", best)
+  if (best && best === observation) return found("observation", best)
+  if (best) return found(best.provides_capability ? "bridge" : "todo", best)
+
+  for (const { todo, hold } of held) {
+    if (hold.kind === "bridge" && (yield* view.linked(Link.provides(hold.need))).length === 0)
+      return found("bridge", todo)
+  }
+  const others = [...(yield* view.lane("ready", { limit: 50 })), ...deferred].filter(
+    (todo) => !Handoffs.isFor(todo, agentId),
+  )
+  const stale = others.some(
+    (todo) =>
+      todo.claimed_by &&
+      !live.some((lease) => lease.agent_id === todo.claimed_by) &&
+      view.now - Date.parse(todo.updated_at) > staleClaimMs,
+  )
+  const working = others.length > 0 || live.length > 0 || held.some(({ hold }) => hold.kind === "handoff")
+  return found("none", undefined, stale ? "stale" : working ? "working" : "none")
+})

@@ -1,0 +1,275 @@
+/** Whether work really was delivered, how far that can be trusted, and how it is taken back. */
+import { Schema } from "effect"
+import { Machine } from "@loopx/core"
+import { Ending } from "../model/Turn.ts"
+import { Advice, advise, askOwner, illegal, yes } from "./Rules.ts"
+
+const check = Schema.Literals(["none", "passed", "failed"])
+
+const notAnAttempt: Partial<Record<Ending, string>> = {
+  auth_failed: "The host could not sign in",
+  unavailable: "The model was rate limited or down",
+  over_budget: "A cap was reached during the turn",
+  interrupted: "The turn was interrupted",
+  abandoned: "The turn's process died",
+  check_red: "The goal's check was failing before the agent began",
+}
+
+const stops: Partial<Record<Ending, string>> = {
+  looped: "The guard ended a loop.",
+  timed_out: "The turn ran out of time.",
+}
+
+const grades: ReadonlyArray<string> = ["proven", "no_regression", "claimed"]
+
+/** The evidence table. `loopx machines show evidence` prints its rules. */
+export const machine = Machine.make({
+  name: "evidence",
+  summary: "Judges a turn by what loopx saw for itself, and keeps the chain from intent to rollback.",
+  states: {
+    hypothesis: "What somebody means to do. It changes nothing.",
+    bundle: "What a turn left behind, not judged yet.",
+    validated_snapshot: "It passed. It may complete a todo and spend a slot.",
+    blocker: "It did not pass, and this is why.",
+    rollout_event: "The change of state is in the journal.",
+    mutation_anchor: "The change has a name outside loopx, such as a commit.",
+    rollback: "A later fact takes the change back. The earlier ones stay.",
+    successor: "A todo takes up what is left.",
+  },
+  initial: Machine.at("hypothesis"),
+  input: Schema.TaggedUnion({
+    Collect: {},
+    Judge: {
+      ending: Ending,
+      /** Somebody finished, deferred or blocked the todo during the turn. */
+      withdrawn: yes,
+      blocker: yes,
+      gated: yes,
+      protectedChanged: yes,
+      baseline: Schema.Literals(["failing", "passing", "none"]),
+      ownCheck: check,
+      goalCheck: check,
+      claimed: yes,
+      /** There is a change, or evidence that resolves. */
+      substantiated: yes,
+    },
+    /** For a turn that plans or observes. `result` is what it wrote back. */
+    JudgeErrand: { ending: Ending, gated: yes, result: Schema.Literals(["none", "unchanged", "material"]) },
+    /** For a turn that lands a change which the owner has reviewed. */
+    JudgeMerge: { ending: Ending, withdrawn: yes },
+    Record: {},
+    Anchor: {},
+    Compensate: { byOwner: yes },
+    Succeed: {},
+  }),
+  decision: Schema.Literals([
+    "proven",
+    "no_regression",
+    "claimed",
+    "accepted",
+    "unchanged",
+    "failed",
+    "blocked",
+    "asked",
+    "released",
+    "record",
+    "refuse",
+  ]),
+  effect: Advice,
+  rules: (rule) => [
+    rule("collect", { from: "hypothesis", on: "Collect", to: "bundle", decision: "record", because: "Work was done." }),
+    rule("already-green", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => input.ending === "already_green" && !input.withdrawn,
+      decision: "unchanged",
+      because: "The check that was to be repaired already passes.",
+    }),
+    rule("no-attempt", {
+      from: "bundle",
+      on: ["Judge", "JudgeErrand", "JudgeMerge"],
+      when: ({ input }) => input.ending in notAnAttempt,
+      decision: "released",
+      because: "The turn ended for a reason that was not the agent's doing.",
+      observe: ({ input }) => `${notAnAttempt[input.ending]}, so this counts as no attempt.`,
+    }),
+    rule("withdrawn", {
+      from: "bundle",
+      on: ["Judge", "JudgeMerge"],
+      when: ({ input }) => input.withdrawn,
+      decision: "released",
+      because: "The todo was closed or put off during the turn.",
+    }),
+    rule("reviewed", {
+      from: "bundle",
+      on: "JudgeMerge",
+      to: "validated_snapshot",
+      decision: "accepted",
+      because: "The change was validated in an earlier turn, and the owner has approved it.",
+    }),
+    rule("blocker-reported", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => input.blocker,
+      to: "blocker",
+      decision: "blocked",
+      because: "The agent reported a blocker.",
+    }),
+    rule("question-open", {
+      from: "bundle",
+      on: ["Judge", "JudgeErrand"],
+      when: ({ input }) => input.gated && (input._tag === "Judge" || input.result !== "material"),
+      decision: "asked",
+      because: "A question to the owner now holds the work.",
+    }),
+    rule("errand-delivered", {
+      from: "bundle",
+      on: "JudgeErrand",
+      when: ({ input }) => input.result === "material",
+      to: "validated_snapshot",
+      decision: "accepted",
+      because: "The turn wrote back what it was called for.",
+    }),
+    rule("errand-unchanged", {
+      from: "bundle",
+      on: "JudgeErrand",
+      when: ({ input }) => input.result === "unchanged",
+      decision: "unchanged",
+      because: "Nothing has changed, so nothing is spent.",
+    }),
+    rule("agent-stopped", {
+      from: "bundle",
+      on: ["Judge", "JudgeErrand"],
+      when: ({ input }) => input.ending !== "completed",
+      to: "blocker",
+      decision: "failed",
+      because: "The agent failed, looped or ran out of time.",
+      observe: ({ input }) => stops[input.ending] ?? "The agent ended with an error.",
+    }),
+    rule("errand-noop", {
+      from: "bundle",
+      on: "JudgeErrand",
+      to: "blocker",
+      decision: "failed",
+      because: "The turn did not write back what it was called for.",
+    }),
+    rule("protected-path-changed", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => input.protectedChanged,
+      to: "blocker",
+      decision: "failed",
+      because: "A protected path was changed, and has been restored.",
+    }),
+    rule("check-failed", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => input.ownCheck === "failed" || input.goalCheck === "failed",
+      to: "blocker",
+      decision: "failed",
+      because: "A check fails.",
+      observe: ({ input }) => (input.ownCheck === "failed" ? "The todo's check fails." : "The goal's check fails."),
+    }),
+    rule("red-to-green", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => input.baseline === "failing" && input.ownCheck === "passed",
+      to: "validated_snapshot",
+      decision: "proven",
+      because: "Its check failed before the first attempt and passes now.",
+    }),
+    rule("not-claimed", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => !input.claimed,
+      to: "blocker",
+      decision: "failed",
+      because: "No check proves the work, and the agent did not claim completion.",
+    }),
+    rule("claim-without-substance", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => !input.substantiated,
+      to: "blocker",
+      decision: "failed",
+      because: "Completion was claimed with no change and no evidence that resolves.",
+    }),
+    rule("still-green", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => input.ownCheck === "passed" || input.goalCheck === "passed",
+      to: "validated_snapshot",
+      decision: "no_regression",
+      because: "The agent claims completion, with a change or evidence, and the check still passes.",
+    }),
+    rule("unchecked", {
+      from: "bundle",
+      on: "Judge",
+      to: "validated_snapshot",
+      decision: "claimed",
+      because: "There is no check. The agent claims completion, with a change or evidence.",
+    }),
+    rule("roll-out", {
+      from: "validated_snapshot",
+      on: "Record",
+      to: "rollout_event",
+      decision: "record",
+      because: "The validated work changes the goal's state.",
+    }),
+    rule("anchor", {
+      from: "rollout_event",
+      on: "Anchor",
+      to: "mutation_anchor",
+      decision: "record",
+      because: "The change has a commit or another outside name.",
+    }),
+    rule("owner-only", {
+      on: "Compensate",
+      when: ({ input }) => !input.byOwner,
+      decision: "refuse",
+      because: "Only the owner rolls a turn back.",
+      next: askOwner,
+    }),
+    rule("already-rolled-back", {
+      from: ["rollback", "successor"],
+      on: "Compensate",
+      decision: "refuse",
+      because: "It was already rolled back.",
+      next: advise("Run `loopx log` to see the rollback."),
+    }),
+    rule("compensate", {
+      from: ["blocker", "rollout_event", "mutation_anchor"],
+      on: "Compensate",
+      to: "rollback",
+      decision: "record",
+      because: "The owner takes the change back.",
+    }),
+    rule("carry-on", {
+      from: ["blocker", "rollback"],
+      on: "Succeed",
+      to: "successor",
+      decision: "record",
+      because: "The work is still wanted.",
+    }),
+  ],
+  otherwise: illegal("Run `loopx log` to see which turns have settled."),
+  invariants: [
+    {
+      name: "A grade takes a normal end, no blocker, no open gate, untouched protected paths and no failing check",
+      holds: ({ interpretation: { decision, input } }) =>
+        !grades.includes(decision) ||
+        (input._tag === "Judge" &&
+          input.ending === "completed" &&
+          !(input.blocker || input.gated || input.protectedChanged) &&
+          ![input.ownCheck, input.goalCheck].includes("failed")),
+    },
+    {
+      name: "A claim alone completes nothing",
+      holds: ({ interpretation: { decision, input } }) =>
+        input._tag !== "Judge" || !grades.includes(decision) || decision === "proven" || input.substantiated,
+    },
+  ],
+})
+
+export type Types = Machine.TypesOf<typeof machine>
+export type Judge = Extract<Types["input"], { _tag: "Judge" }>

@@ -1,0 +1,11 @@
+/** The control plane's machines, as values: to list, draw and explore, and to wrap in middleware. */
+export { machine as evidence } from "./EvidenceMachine.ts"
+export { machine as gate } from "./GateMachine.ts"
+export { machine as handoff } from "./HandoffMachine.ts"
+export { machine as monitor } from "./MonitorMachine.ts"
+export { machine as onboarding } from "./OnboardingMachine.ts"
+export { machine as projection } from "./ProjectionMachine.ts"
+export { machine as quota } from "./QuotaMachine.ts"
+export { machine as scheduler, type Progress as SchedulerMemory } from "./SchedulerMachine.ts"
+export { machine as todo } from "./TodoMachine.ts"
+export { machine as vision } from "./VisionMachine.ts"

@@ -1,0 +1,112 @@
+/** What the owner may set on a goal, checked and applied. */
+import { Effect } from "effect"
+import type { InvalidInput } from "@loopx/core"
+import * as Check from "./Check.ts"
+import { present } from "./Fields.ts"
+import type { Goal, Limits } from "./Goal.ts"
+
+/** A setting that is left out stays as it is. An empty text or list clears it, and a list replaces the one before. */
+export interface Settings {
+  readonly objective?: string | undefined
+  readonly validationCommand?: string | undefined
+  readonly acceptanceCommand?: string | undefined
+  readonly setupCommand?: string | undefined
+  readonly remote?: string | undefined
+  readonly protect?: ReadonlyArray<string> | undefined
+  readonly reviewPaths?: ReadonlyArray<string> | undefined
+  readonly allowAgentCommands?: boolean | undefined
+  readonly capabilities?: ReadonlyArray<string> | undefined
+  readonly bridges?: Readonly<Record<string, string>> | undefined
+  readonly outcomeMarkers?: ReadonlyArray<string> | undefined
+  readonly mustAdvance?: string | undefined
+  readonly surfaceStreakThreshold?: number | undefined
+  readonly compute?: number | undefined
+  readonly windowHours?: number | undefined
+  readonly slotMinutes?: number | undefined
+  /** Null goes back to the number that the three above give. */
+  readonly allowedSlots?: number | null | undefined
+  readonly maxCostUsd?: number | undefined
+  readonly maxTokens?: number | undefined
+  /** Null takes the cap away. */
+  readonly maxTimeMs?: number | null | undefined
+  readonly turnTimeoutMs?: number | undefined
+  readonly checkTimeoutMs?: number | undefined
+  readonly reviewFiles?: number | undefined
+  readonly reviewLines?: number | undefined
+}
+
+const texts = [
+  ["validationCommand", "validation_command"],
+  ["acceptanceCommand", "acceptance_command"],
+  ["setupCommand", "setup_command"],
+  ["remote", "remote"],
+  ["mustAdvance", "must_advance"],
+] as const
+
+const patterns = [
+  ["protect", "protect"],
+  ["reviewPaths", "review_paths"],
+  ["outcomeMarkers", "outcome_markers"],
+] as const
+
+/** Timers overflow after 24 days. */
+export const longestTimeoutMs = 20 * 86_400_000
+
+const ranges = [
+  ["compute", "compute", 0, 1],
+  ["windowHours", "window_hours", 0.001, 87_600],
+  ["slotMinutes", "slot_minutes", 0.001, 525_600],
+  ["allowedSlots", "allowed_slots", 0, 1e9],
+  ["maxCostUsd", "max_cost_usd", 0, 1e6],
+  ["maxTokens", "max_tokens", 0, 1e15],
+  ["maxTimeMs", "max_time_ms", 0, 1e13],
+  ["turnTimeoutMs", "turn_timeout_ms", 1, longestTimeoutMs],
+  ["checkTimeoutMs", "check_timeout_ms", 1, longestTimeoutMs],
+  ["reviewFiles", "review_files", 0, 1e9],
+  ["reviewLines", "review_lines", 0, 1e9],
+] as const
+
+type Writable<A> = { -readonly [K in keyof A]: A[K] }
+
+export const apply = Effect.fnUntraced(function* (
+  before: Goal,
+  settings: Settings,
+): Effect.fn.Return<Goal, InvalidInput> {
+  const limits: Writable<Limits> = { ...before.limits }
+  const goal: Writable<Goal> = { ...before, limits }
+  if (settings.objective !== undefined) goal.objective = yield* Check.text(settings.objective, "objective")
+  for (const [setting, field] of texts) {
+    if (settings[setting] !== undefined)
+      goal[field] = yield* Check.optional(settings[setting], field.replaceAll("_", " "))
+  }
+  for (const [setting, field] of patterns) {
+    const given = settings[setting]?.filter((pattern) => pattern !== "")
+    if (given) goal[field] = yield* Check.list(given, (pattern) => Check.text(pattern, "pattern", 1000))
+  }
+  for (const [setting, field, least, most] of ranges) {
+    const value = settings[setting]
+    if (typeof value === "number") limits[field] = yield* Check.between(value, field, least, most)
+  }
+  if (settings.allowedSlots === null) limits.allowed_slots = undefined
+  if (settings.maxTimeMs === null) limits.max_time_ms = undefined
+  if (settings.surfaceStreakThreshold !== undefined) {
+    goal.surface_streak_threshold =
+      (yield* Check.between(settings.surfaceStreakThreshold, "surface_streak_threshold", 0, 1000)) || undefined
+  }
+  if (settings.allowAgentCommands !== undefined) goal.allow_agent_commands = settings.allowAgentCommands || undefined
+  if (settings.capabilities) {
+    goal.capabilities = yield* Check.list(
+      settings.capabilities.filter((name) => name !== ""),
+      Check.name,
+    )
+    goal.denied_capabilities = present(goal.denied_capabilities?.filter((name) => !goal.capabilities?.includes(name)))
+  }
+  if (settings.bridges) {
+    const bridges = yield* Effect.forEach(Object.entries(settings.bridges), ([name, command]) =>
+      Effect.all([Check.name(name), Check.text(command, `command that proves ${name}`)]),
+    )
+    goal.bridges = present(bridges) && Object.fromEntries(bridges)
+  }
+  if (goal.acceptance_command !== before.acceptance_command) goal.acceptance = undefined
+  return goal
+})

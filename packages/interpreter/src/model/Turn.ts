@@ -1,0 +1,130 @@
+/** One bounded run of an agent, and the lease under which it runs. */
+import { Schema } from "effect"
+import { CheckResult } from "./CheckResult.ts"
+import { Citation, Grade, Instant, Usage, flag, list, text } from "./Fields.ts"
+
+export const DiffSize = Schema.Struct({ files: Schema.Int, insertions: Schema.Int, deletions: Schema.Int })
+export type DiffSize = typeof DiffSize.Type
+
+/** `merge` lands a reviewed change and calls no agent. */
+export const TurnKind = Schema.Literals(["deliver", "plan", "observe", "merge"])
+export type TurnKind = typeof TurnKind.Type
+
+/** How the agent's part of a turn ended. With `check_red` and `already_green` it never began. */
+export const Ending = Schema.Literals([
+  "completed",
+  "failed",
+  "looped",
+  "auth_failed",
+  "unavailable",
+  "timed_out",
+  "over_budget",
+  "interrupted",
+  "abandoned",
+  "check_red",
+  "already_green",
+])
+export type Ending = typeof Ending.Type
+
+/** What the turn came to. Only `failed` counts as an attempt. */
+export const Outcome = Schema.Literals([
+  "delivered",
+  "in_review",
+  "conflict",
+  "planned",
+  "observed",
+  "unchanged",
+  "failed",
+  "blocked",
+  "asked",
+  "released",
+  "abandoned",
+])
+export type Outcome = typeof Outcome.Type
+
+/** How far a turn moved the goal's outcome. */
+export const DeliveryOutcome = Schema.Literals([
+  "surface_only",
+  "outcome_gap",
+  "outcome_progress",
+  "primary_goal_outcome",
+])
+export type DeliveryOutcome = typeof DeliveryOutcome.Type
+
+/** A time that the guard stepped in during a turn: its `finding` is for people, its `reason` was for the model. */
+export const Intervention = Schema.Struct({
+  kind: Schema.Literals(["steer", "block", "abort"]),
+  finding: Schema.String,
+  reason: Schema.String,
+})
+export type Intervention = typeof Intervention.Type
+
+/** One attempt by one agent. It has an `outcome` once it is settled. */
+export const Turn = Schema.Struct({
+  turn_id: Schema.String,
+  /** Rises with every turn of the goal. It is the lease's fencing token. */
+  number: Schema.Int,
+  agent_id: Schema.String,
+  kind: TurnKind,
+  todo_id: text,
+  /** What it is about, in one line. */
+  title: text,
+  /** The key under which its edits are kept. Attempts that build on each other share it. */
+  work: text,
+  /** The quota's effective action. */
+  action: Schema.String,
+  obligation_id: text,
+  host: text,
+  mode: Schema.optional(Schema.Literals(["branch", "worktree", "in_place"])),
+  started_at: Instant,
+  /** The turn claimed its todo, and gives it back if it comes to nothing. */
+  took_claim: flag,
+  /** The rules that let it begin and that judged it. */
+  rules: Schema.Array(Citation),
+
+  /** The kinds of event that the agent wrote during the turn. */
+  writebacks: list,
+  claim: Schema.optional(Schema.Struct({ evidence: Schema.Array(Schema.String), note: text, no_followup: flag })),
+  blocker: text,
+  delivery_outcome: Schema.optional(DeliveryOutcome),
+
+  /** Left out while the turn is live. */
+  outcome: Schema.optional(Outcome),
+  ending: Schema.optional(Ending),
+  settled_at: Schema.optional(Instant),
+  summary: text,
+  /** The end of what the agent said and printed. */
+  output: text,
+  grade: Schema.optional(Grade),
+  /** `no_writeback`, `edited_tests`, `protected_paths` or `repeated_failure`. */
+  flags: list,
+  usage: Schema.optional(Usage),
+  spent: flag,
+  checks: Schema.optional(Schema.Array(CheckResult)),
+  diff: Schema.optional(DiffSize),
+  edited_tests: list,
+  commit: text,
+  interventions: Schema.optional(Schema.Array(Intervention)),
+  evidence_id: text,
+  rolled_back: flag,
+})
+export type Turn = typeof Turn.Type
+
+export const Holder = Schema.Struct({ machine: Schema.String, pid: Schema.Int })
+export type Holder = typeof Holder.Type
+
+/** Kept beside the journal, because it changes every few seconds and says nothing once its turn has settled. */
+export const Lease = Schema.Struct({
+  turn_id: Schema.String,
+  agent_id: Schema.String,
+  kind: TurnKind,
+  todo_id: text,
+  expires_at: Instant,
+  /** The process that renews it. When that is known to be dead, nobody waits for the lease to run out. */
+  holder: Schema.optional(Holder),
+  /** The checkout that the turn has to itself. */
+  workspace: text,
+  writebacks: list,
+  usage: Usage,
+})
+export type Lease = typeof Lease.Type

@@ -1,0 +1,171 @@
+/** `complete`, which means three things: the owner's word, a claim inside a turn, or a request to validate now. */
+import { Effect } from "effect"
+import { type LoopxError, Refused, Text } from "@loopx/core"
+import { permissionHold, sceneOf } from "../facts/Holds.ts"
+import { findWork } from "../facts/Lookup.ts"
+import { permit } from "../facts/TodoState.ts"
+import * as Validation from "../facts/Validation.ts"
+import { machine as evidenceMachine } from "../machines/EvidenceMachine.ts"
+import { consult } from "../machines/Rules.ts"
+import * as Check from "../model/Check.ts"
+import type { CheckResult } from "../model/CheckResult.ts"
+import type { Citation, Grade } from "../model/Fields.ts"
+import type { Todo } from "../model/Todo.ts"
+import type { Turn } from "../model/Turn.ts"
+import type { Checks } from "../store/Rows.ts"
+import type { Store } from "../store/Store.ts"
+import type { Caller, Transaction } from "../store/Transaction.ts"
+import type { Checker } from "../workspace/Checker.ts"
+import { Workspace } from "../workspace/Workspace.ts"
+import { evidenceOf } from "../writes/Evidence.ts"
+import { finish, reopened, save } from "../writes/TodoRecords.ts"
+import { transact } from "./Authority.ts"
+
+/** What came of a claim. */
+export interface Completion {
+  readonly todo: Todo
+  /** Inside a turn: the claim is noted, and loopx validates it when the turn ends. */
+  readonly pending: boolean
+}
+
+/** What is offered to show that a todo is done. */
+export interface Claim {
+  /** Files, commits or other references. */
+  readonly evidence?: ReadonlyArray<string> | undefined
+  readonly note?: string | undefined
+  readonly noFollowup?: boolean | undefined
+}
+
+const mayComplete = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Checks<Citation> {
+  const { agentId } = tx.caller
+  const scene = yield* sceneOf(tx, agentId ?? todo.claimed_by ?? "")
+  // The owner's word settles what loopx asked about a todo. It does not settle a permission that somebody asked for.
+  const gates = scene.gates.filter(
+    (gate) => agentId !== undefined || (gate.topic === undefined && (gate.unblocks_todo_id ?? gate.decision_scope)),
+  )
+  const hold = yield* permissionHold({ ...scene, gates }, todo)
+  const gated = hold !== undefined && (agentId !== undefined || hold.kind === "gate")
+  return yield* permit(tx, todo, (by) => ({ _tag: "Complete", by, gated, validated: true }))
+})
+
+const record = Effect.fnUntraced(function* (
+  tx: Transaction,
+  todo: Todo,
+  claim: Claim,
+  grade: Grade,
+  rule: Citation,
+  check?: CheckResult,
+): Checks<Completion> {
+  const summary = claim.note ?? rule.observation
+  const evidence = evidenceOf(tx, {
+    kind: "validated_snapshot",
+    summary,
+    todo_id: todo.todo_id,
+    refs: claim.evidence,
+    grade,
+    check,
+  })
+  const done: Todo = {
+    ...reopened(todo),
+    status: "done",
+    grade,
+    completed_at: tx.at,
+    evidence_id: evidence.evidence_id,
+    no_followup: claim.noFollowup || todo.no_followup,
+  }
+  const goal = tx.goal.blocked_streak ? { ...tx.goal, blocked_streak: undefined } : undefined
+  return {
+    todo: yield* finish(tx, done, { kind: "todo_complete", summary, rule, evidence: [evidence], goal }),
+    pending: false,
+  }
+})
+
+const noteClaim = Effect.fnUntraced(function* (
+  tx: Transaction,
+  turn: Turn,
+  todo: Todo,
+  claim: Claim,
+): Checks<Completion> {
+  if (turn.todo_id !== todo.todo_id || turn.kind !== "deliver") {
+    return yield* new Refused({
+      code: "not_this_turns_todo",
+      problem: `${turn.turn_id} was not given ${todo.todo_id} to deliver.`,
+      hint: "Finish what this turn was asked to do. Each todo gets a turn of its own.",
+    })
+  }
+  const claimed = {
+    ...turn,
+    blocker: undefined,
+    claim: { evidence: claim.evidence ?? [], note: claim.note, no_followup: claim.noFollowup },
+  }
+  yield* tx.record({
+    kind: "completion_claimed",
+    summary: claim.note ?? "The agent says that it is done.",
+    subject: todo.todo_id,
+    turns: [claimed],
+  })
+  return { todo, pending: true }
+})
+
+/** Validates a todo and completes it. Inside a turn it notes the claim, which is validated when the turn ends. */
+export const complete = Effect.fnUntraced(function* (
+  caller: Caller,
+  todoId: string,
+  given: Claim = {},
+): Effect.fn.Return<Completion, LoopxError, Store | Workspace | Checker> {
+  const claim: Claim = {
+    evidence: yield* Check.list(given.evidence, (ref) => Effect.map(Check.text(ref, "evidence"), Text.redact)),
+    note: yield* Check.optional(given.note && Text.redact(given.note), "note"),
+    noFollowup: given.noFollowup || undefined,
+  }
+  const first = yield* transact(caller, function* (tx, turn) {
+    const todo = yield* findWork(tx, todoId)
+    const rule = yield* mayComplete(tx, todo)
+    if (turn) return yield* noteClaim(tx, turn, todo, claim)
+    return caller.agentId === undefined ? yield* record(tx, todo, claim, "owner", rule) : { todo, goal: tx.goal }
+  })
+  if (!("goal" in first)) return first
+
+  // Checks can take minutes, so they run between two transactions, and the second asks the table again.
+  const workspace = yield* Workspace
+  const results = yield* Validation.validate(first.goal, first.todo, workspace.root)
+  const substantiated =
+    (yield* Validation.anyResolves(workspace.root, claim.evidence ?? [])) ||
+    (yield* workspace.hasUncommittedChanges(workspace.root))
+  const second = yield* transact(caller, function* (tx) {
+    const todo = yield* findWork(tx, todoId)
+    yield* mayComplete(tx, todo)
+    const { interpretation: rule } = yield* consult(evidenceMachine, "bundle", {
+      _tag: "Judge",
+      ending: "completed",
+      withdrawn: false,
+      blocker: false,
+      gated: false,
+      protectedChanged: false,
+      claimed: true,
+      substantiated,
+      ...Validation.factsOf(todo, results),
+    })
+    const grade = Validation.gradeOf(rule.decision)
+    if (grade) return yield* record(tx, todo, claim, grade, rule, Validation.listOf(results)[0])
+    const check = Validation.failureOf(results)
+    const problem = `${todo.todo_id} is not done. ${rule.observation}`
+    if (check === undefined) {
+      return yield* new Refused({
+        code: "no_evidence",
+        problem,
+        hint: "Give --evidence with a file or a commit that exists.",
+      })
+    }
+    const evidence = [evidenceOf(tx, { kind: "blocker", summary: rule.observation, todo_id: todo.todo_id, check })]
+    const baseline = check === results.own ? "failing" : todo.baseline
+    yield* save(tx, { ...todo, baseline }, { kind: "validation_failed", summary: rule.observation, rule, evidence })
+    const printed = check.output === "" ? "" : `\n${Text.tail(check.output, 2000)}\n`
+    return new Refused({
+      code: "validation_failed",
+      problem: problem + printed,
+      hint: `Make \`${Text.oneLine(check.command)}\` pass, then complete it again.`,
+    })
+  })
+  return second instanceof Refused ? yield* second : second
+})

@@ -1,0 +1,11 @@
+/** Read-only views of a goal, and the sinks that carry them elsewhere. Each view's JSON has a Schema of its name. */
+export { Freshness } from "../facts/Freshness.ts"
+export { PublicTodo, PublicTodos, publicText, publicTodos } from "./Public.ts"
+export { type Sink, SinkState, type Update, act, follow, freshness, sync } from "./Sinks.ts"
+export { GoalStatus, Status } from "./GoalStatus.ts"
+export { type StatusOptions, goalStatus, status } from "./Status.ts"
+export { markdown, markdownSink } from "./Markdown.ts"
+export { Frontstage, ManagerSummary, ReviewPacket, frontstage, managerSummary, reviewPacket } from "./Reports.ts"
+export { Board, type BoardOptions, Card, Lane, board } from "./Board.ts"
+export { Spend, spend } from "./Spend.ts"
+export { Journal, Timeline, type TimelineOptions, journal, timeline } from "./Timeline.ts"

@@ -1,0 +1,245 @@
+/** A goal at a glance. It reads counts and the heads of lanes, so its cost does not grow with the goal. */
+import { Effect } from "effect"
+import { type LoopxError, Text } from "@loopx/core"
+import * as Budget from "../facts/Budget.ts"
+import { type Decision, decide } from "../facts/Decision.ts"
+import { check, freshnessOf } from "../facts/Freshness.ts"
+import * as Handoffs from "../facts/Handoffs.ts"
+import * as Holds from "../facts/Holds.ts"
+import * as Leases from "../facts/Leases.ts"
+import { progressOf, reasonOf } from "../facts/OnboardingProgress.ts"
+import * as Remedy from "../facts/Remedy.ts"
+import type { Facts } from "../machines/ProjectionMachine.ts"
+import { Grade } from "../model/Fields.ts"
+import type { Todo } from "../model/Todo.ts"
+import type { Lease } from "../model/Turn.ts"
+import { inspect } from "../services/Authority.ts"
+import { dueAtOf, rankOf } from "../store/Index.ts"
+import type { Checks, Steps } from "../store/Rows.ts"
+import { type Request, Store } from "../store/Store.ts"
+import type { Caller } from "../store/Transaction.ts"
+import type { View } from "../store/View.ts"
+import { type GoalStatus, type Need, Phase, type Status } from "./GoalStatus.ts"
+
+type Delivery = GoalStatus["delivered"][number]
+type Agents = GoalStatus["agents"]
+
+/** How much a status holds. */
+export interface StatusOptions {
+  /** The most items in each list. Default 5. */
+  readonly limit?: number | undefined
+}
+
+const briefOf = ({ todo_id, text }: Todo): Pick<Todo, "todo_id" | "text"> => ({
+  todo_id,
+  text: Text.oneLine(text, 200),
+})
+
+/** Every completion leaves evidence, so the latest are found at the end of it. */
+const deliveredIn = Effect.fnUntraced(function* (view: View, limit: number): Steps<ReadonlyArray<Delivery>> {
+  const delivered = new Map<string, Delivery>()
+  const wanted = Math.min(limit, view.count("done") + view.count("archived"))
+  let before: number | undefined
+  for (let pages = 0; pages < 10 && delivered.size < wanted; pages++) {
+    const page = yield* view.evidence({ limit: limit * 4, before })
+    for (const { todo_id, grade, turn_id = null } of page) {
+      if (todo_id === undefined || !grade || delivered.has(todo_id) || delivered.size === wanted) continue
+      const todo = yield* view.todo(todo_id)
+      if (todo?.status !== "done" || todo.rolled_back || todo.task_class !== "advancement_task") continue
+      const completed_at = todo.completed_at ?? todo.updated_at
+      delivered.set(todo_id, { ...briefOf(todo), grade: todo.grade ?? grade, completed_at, turn_id })
+    }
+    if (page.length < limit * 4) break
+    before = page.at(-1)?.number
+  }
+  return [...delivered.values()]
+})
+
+const heldIn = Effect.fnUntraced(function* (view: View, limit: number): Steps<GoalStatus["held"]> {
+  const lanes = ["blocked", "deferred", "polled", "observed"] as const
+  const todos = (yield* Effect.forEach(lanes, (lane) => view.lane(lane, { limit }))).flat()
+  return todos.slice(0, limit).map((todo) => {
+    const reason = todo.reason ?? todo.resume_when
+    return {
+      ...briefOf(todo),
+      kind: todo.status === "blocked" || todo.status === "deferred" ? todo.status : "monitor",
+      reason: reason === undefined ? null : Text.oneLine(reason, 200),
+      until: dueAtOf(todo) ?? null,
+    }
+  })
+})
+
+/** What the agents would take now, then the rest of the list in its order. */
+const nextIn = Effect.fnUntraced(function* (
+  view: View,
+  decisions: ReadonlyArray<Decision>,
+  limit: number,
+): Steps<GoalStatus["next"]> {
+  const page = { limit: limit + decisions.length }
+  const queued = [...(yield* view.lane("ready", page)), ...(yield* view.lane("waiting", page))]
+  const todos = [
+    ...decisions.flatMap(({ shouldRun, todo }) => (shouldRun && todo ? [todo] : [])),
+    ...queued.toSorted((a, b) => rankOf(a) - rankOf(b)),
+  ].filter(({ todo_id }) => !decisions[0]?.live.some((lease) => lease.todo_id === todo_id))
+  const next: Array<GoalStatus["next"][number]> = []
+  for (const todo of [...new Map(todos.map((each) => [each.todo_id, each])).values()].slice(0, limit)) {
+    const { scene } = decisions.find(({ agent }) => Handoffs.isFor(todo, agent.agent_id)) ?? {}
+    const chosen = decisions.some((decision) => decision.todo?.todo_id === todo.todo_id)
+    const hold = scene && !chosen ? yield* Holds.holdOn(scene, todo) : undefined
+    next.push({ ...briefOf(todo), after: todo.waits_for?.[0] ?? (hold && "by" in hold ? hold.by.todo_id : null) })
+  }
+  return next
+})
+
+/** As in a focus wait, nothing moves under these rules until the owner acts, though no question may be open. */
+const ownersMove: ReadonlySet<string> = new Set([
+  "scope-unasked",
+  "capability-missing",
+  "stale-claim",
+  "nothing-runnable",
+])
+
+export const flawOf = (decisions: ReadonlyArray<Decision>): Facts["flaw"] => {
+  if (decisions.some(({ facts }) => facts.health === "gate_unscoped")) return "unscoped_gate"
+  if (decisions.some(({ facts }) => facts.unasked !== "none" && facts.work === "none")) return "unasked"
+  return decisions.some(({ facts }) => facts.peers === "stale") ? "stale_route" : "none"
+}
+
+const agentIn = Effect.fnUntraced(function* (spell: Remedy.Spell, decision: Decision): Steps<Agents[number]> {
+  const { state, interpretation } = decision.transition
+  return {
+    agent_id: decision.agent.agent_id,
+    should_run: decision.shouldRun,
+    state,
+    effective_action: decision.action,
+    rule: interpretation.rule,
+    reason: decision.obligation?.rule.observation ?? interpretation.observation,
+    todo_id: decision.todo?.todo_id ?? null,
+    next_command: yield* Remedy.forDecision(spell, decision),
+  }
+})
+
+const needsIn = Effect.fnUntraced(function* (
+  view: View,
+  spell: Remedy.Spell,
+  agents: Agents,
+  questions: ReadonlyArray<Todo>,
+  limit: number,
+): Steps<ReadonlyArray<Need>> {
+  const reminders = yield* view.lane("reminder", { limit })
+  const onboarding = yield* progressOf(view)
+  const stuck = agents.find(
+    ({ rule, effective_action }) => effective_action === "focus_wait_skip" || ownersMove.has(rule),
+  )
+  const need = (kind: Need["kind"], todo: Todo, command: string): Need => ({
+    kind,
+    todo_id: todo.todo_id,
+    text: Text.oneLine(todo.text, 400),
+    command,
+  })
+  return [
+    ...questions.slice(0, limit).map((gate) => need("question", gate, Remedy.approve(spell, gate))),
+    ...(stuck && questions.length === 0
+      ? [{ kind: "decision", todo_id: null, text: stuck.reason, command: stuck.next_command } as const]
+      : []),
+    ...(onboarding.state === "repair_needed" || onboarding.state === "global_sync_pending"
+      ? [{ kind: "setup", todo_id: null, text: reasonOf(onboarding), command: spell("sync-global") } as const]
+      : []),
+    ...reminders.map((todo) => need("reminder", todo, spell("todo", "complete", "--todo-id", todo.todo_id))),
+  ]
+})
+
+const runningIn = Effect.fnUntraced(function* (view: View, live: ReadonlyArray<Lease>): Steps<GoalStatus["running"]> {
+  const running: Array<GoalStatus["running"][number]> = []
+  for (const { turn_id, agent_id, kind, todo_id, usage } of live) {
+    const todo = yield* view.todo(todo_id)
+    const started_at = (yield* view.turn(turn_id))?.started_at ?? view.at
+    running.push({ turn_id, agent_id, kind, todo_id: null, text: null, ...(todo && briefOf(todo)), started_at, usage })
+  }
+  return running
+})
+
+export const statusIn = Effect.fnUntraced(function* (
+  view: View,
+  spell: Remedy.Spell,
+  limit: number,
+): Checks<GoalStatus> {
+  const { goal, count } = view
+  const leases = yield* Leases.survey(view)
+  const { budget } = yield* Budget.measure(view, leases)
+  const decisions = yield* Effect.forEach(yield* view.agents, ({ agent_id }) => decide(view, agent_id))
+  const agents = yield* Effect.forEach(decisions, (decision) => agentIn(spell, decision))
+  const questions = (decisions[0]?.scene.gates ?? []).filter((gate) => Holds.isAsking(view, gate))
+  const needs = yield* needsIn(view, spell, agents, questions, limit)
+  const running = yield* runningIn(view, leases.live)
+
+  const applies: Record<Phase, boolean> = {
+    paused: agents.some(({ state }) => state === "paused"),
+    needs_you: needs.length > 0,
+    running: running.length > 0,
+    closed: goal.closed_at !== undefined,
+    throttled: agents.some(({ state }) => state === "throttled"),
+    ready: agents.some(({ should_run }) => should_run),
+    waiting: true,
+  }
+  return {
+    goal_id: goal.goal_id,
+    objective: goal.objective,
+    phase: Phase.literals.find((phase) => applies[phase]) ?? "waiting",
+    seq: view.seq,
+    at: view.at,
+    projection: freshnessOf(yield* check({ copy: "current", flaw: flawOf(decisions) })),
+    needs_you: needs.slice(0, limit),
+    running,
+    next: yield* nextIn(view, decisions, limit),
+    held: yield* heldIn(view, limit),
+    delivered: yield* deliveredIn(view, limit),
+    counts: {
+      open: count("work"),
+      ready: count("ready"),
+      waiting: count("waiting"),
+      blocked: count("blocked"),
+      deferred: count("deferred"),
+      done: Math.max(
+        count("done"),
+        Grade.literals.reduce((sum, grade) => sum + count(`grade/${grade}`), 0),
+      ),
+      suggested: count("suggested"),
+      questions: questions.length,
+      reminders: count("reminder"),
+      monitors: count("polled") + count("observed"),
+      turns: count("turns"),
+    },
+    grades: {
+      proven: count("grade/proven"),
+      no_regression: count("grade/no_regression"),
+      claimed: count("grade/claimed"),
+      owner: count("grade/owner"),
+    },
+    quota: budget,
+    agents,
+  }
+})
+
+/** One goal. It is for the owner's eyes: `frontstage` is the public view. */
+export const goalStatus = Effect.fnUntraced(function* (
+  caller: Caller,
+  { limit = 5 }: StatusOptions = {},
+): Effect.fn.Return<GoalStatus, LoopxError, Store> {
+  const spell = yield* Remedy.spellerFor(caller)
+  return yield* inspect(caller, function* (view) {
+    return yield* statusIn(view, spell, limit)
+  })
+})
+
+const attention: ReadonlyArray<Phase> = ["needs_you", "running", "ready", "throttled", "waiting", "paused", "closed"]
+
+const byAttention = (a: Pick<GoalStatus, "phase">, b: Pick<GoalStatus, "phase">): number =>
+  attention.indexOf(a.phase) - attention.indexOf(b.phase)
+
+/** Every goal, those that need the owner first. */
+export const status = (options: StatusOptions = {}): Request<Status> =>
+  Store.use((store) => store.goals).pipe(
+    Effect.flatMap(Effect.forEach(({ goal_id }) => goalStatus({ goalId: goal_id }, options))),
+    Effect.map((goals) => ({ goals: goals.toSorted(byAttention) })),
+  )

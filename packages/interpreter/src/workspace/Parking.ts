@@ -1,0 +1,135 @@
+/** Takes one work's edits out of the working tree, keeps them under a ref, and brings them back. */
+import { Effect } from "effect"
+import * as Copies from "./Copies.ts"
+import * as Refs from "./Refs.ts"
+import * as Snapshot from "./Snapshot.ts"
+import type { Steps, Task } from "./Task.ts"
+import * as Trees from "./Trees.ts"
+import * as WorkRecords from "./WorkRecords.ts"
+
+const write = (site: WorkRecords.Site, ledger: WorkRecords.Ledger, edits: Trees.Edits): Task<WorkRecords.Ledger> =>
+  Effect.andThen(Trees.checkOut(site.repo, edits), WorkRecords.save(site.home, { ...ledger, writing: undefined }))
+
+const saveAndWrite = (
+  site: WorkRecords.Site,
+  ledger: WorkRecords.Ledger,
+  edits: Trees.Edits,
+): Task<WorkRecords.Ledger> =>
+  Effect.andThen(WorkRecords.save(site.home, { ...ledger, writing: edits }), write(site, ledger, edits))
+
+/** Makes the edits that the ledger announces, except to files that have changed since. */
+export const completeWrites = Effect.fnUntraced(function* (
+  site: WorkRecords.Site,
+  ledger: WorkRecords.Ledger,
+): Steps<WorkRecords.Ledger> {
+  if (ledger.writing === undefined) return ledger
+  const now = yield* Trees.entries(site.repo, (yield* Snapshot.take(site.repo)).tree)
+  // Git removes a file before it writes it anew.
+  const due = ledger.writing.filter(({ path, before }) => now(path) === before || now(path) === null)
+  return yield* write(site, ledger, due)
+})
+
+/**
+ * Ends the current work's stay in the working tree, and gives the ref that holds its edits. `parked` restores every
+ * file that it touched. `aside` leaves a file that someone has edited since.
+ */
+export const clear = Effect.fnUntraced(function* (
+  site: WorkRecords.Site,
+  ledger: WorkRecords.Ledger,
+  shelf: "aside" | "parked",
+): Steps<WorkRecords.Ledger> {
+  const { repo, home } = site
+  const { work } = ledger
+  const cleared = { tolerated: ledger.tolerated }
+  if (work === undefined) return cleared
+  yield* Copies.forget(home)
+  if (work.edits.length === 0) return yield* WorkRecords.save(home, cleared)
+
+  const snapshot = yield* Snapshot.take(repo)
+  const now = yield* Trees.entries(repo, snapshot.tree)
+  const present = work.edits.filter((edit) => now(edit.path) !== edit.before)
+  const asTheyAre = present.map((edit) => ({ ...edit, after: now(edit.path) }))
+  const wanted = shelf === "parked" ? asTheyAre : present.filter((edit) => now(edit.path) === edit.after)
+  const inTheWay = yield* Trees.displaced(repo, snapshot.tree, Trees.reversed(wanted))
+  const removable = wanted.filter(
+    ({ path }) => !inTheWay.some((other) => other.startsWith(`${path}/`) || path.startsWith(`${other}/`)),
+  )
+  if (present.length > 0) {
+    const kept = yield* Trees.bundle(repo, shelf === "parked" ? asTheyAre : present, `Unfinished edits of ${work.id}`)
+    yield* Refs.write(repo, { [Refs.privateRef(work.goalId, shelf, work.id)]: kept })
+  }
+  const removed = new Set(Trees.pathsOf(removable))
+  const left = [...ledger.tolerated, ...Trees.pathsOf(present), ...(shelf === "parked" ? snapshot.dirty : [])]
+  const tolerated = [...new Set(left)].filter((path) => !removed.has(path))
+  return yield* saveAndWrite(site, { tolerated }, Trees.reversed(removable))
+})
+
+/** Makes `id` the current work, with whatever it had done before. `tip` is where a worktree stands. */
+export const bringBack = Effect.fnUntraced(function* (
+  site: WorkRecords.Site,
+  ledger: WorkRecords.Ledger,
+  id: string,
+  tip: string | undefined,
+): Steps<WorkRecords.Ledger> {
+  const { repo, home } = site
+  const { goalId } = site.place
+  const [asideRef, doneRef] = [Refs.privateRef(goalId, "aside", id), Refs.privateRef(goalId, "done", id)]
+  const refs = yield* Refs.read(repo, asideRef, doneRef)
+  const done = refs.get(doneRef)
+  // Work comes back after it was accepted when a crash kept that from the store, or when its merge failed.
+  const delivered =
+    done !== undefined &&
+    (!WorkRecords.commits(site) || (yield* Refs.landedAs(repo, goalId, done, tip ?? "HEAD")) !== undefined)
+  const work: WorkRecords.Work = {
+    goalId,
+    id,
+    since: Date.now() - 1_000,
+    edits: [],
+    accepted: delivered ? Trees.combined([], yield* Trees.diff(repo, done)) : [],
+    commit: delivered && WorkRecords.commits(site) ? done : undefined,
+  }
+  const source = refs.get(asideRef) ?? (delivered ? undefined : done)
+  if (source === undefined) return yield* WorkRecords.save(home, { ...ledger, work })
+
+  const shelved = yield* Trees.diff(repo, source)
+  const stayed = new Set(ledger.tolerated)
+  const { tree } = yield* Snapshot.take(repo)
+  const now = yield* Trees.entries(repo, tree)
+  const inPlace = (edit: Trees.Edit): boolean => stayed.has(edit.path) && now(edit.path) !== edit.before
+  const target = yield* Trees.merged(
+    repo,
+    tree,
+    shelved.filter((edit) => !inPlace(edit)),
+  )
+  const writes = Trees.combined([], yield* Trees.diff(repo, tree, target ?? tree))
+  const adopted = shelved.filter(inPlace).map(({ path, before }) => ({ path, before, after: now(path) }))
+  const next = yield* saveAndWrite(site, { ...ledger, work: { ...work, edits: [...adopted, ...writes] } }, writes)
+  yield* Refs.write(repo, { [asideRef]: undefined })
+  return next
+})
+
+export const park = Effect.fnUntraced(function* (
+  site: WorkRecords.Site,
+  ledger: WorkRecords.Ledger,
+  id: string,
+): Steps<string | undefined> {
+  const { goalId } = site.place
+  const [asideRef, parkedRef] = [Refs.privateRef(goalId, "aside", id), Refs.privateRef(goalId, "parked", id)]
+  const current = ledger.work?.id === id && ledger.work.goalId === goalId
+  if (current) yield* clear(site, ledger, "parked")
+  const doneRef = Refs.privateRef(goalId, "done", id)
+  const refs = yield* Refs.read(site.repo, asideRef, parkedRef, doneRef)
+  // A worktree's commit that never reached the branch is unfinished work too.
+  const done = site.mode === "worktree" ? refs.get(doneRef) : undefined
+  const unmerged = done && !(yield* Refs.landedAs(site.repo, goalId, done, Refs.branchRef(goalId))) ? done : undefined
+  const inTree = current && ledger.work.edits.length > 0 ? refs.get(parkedRef) : undefined
+  const kept = inTree ?? refs.get(asideRef) ?? unmerged ?? refs.get(parkedRef)
+  if (refs.has(asideRef) || unmerged) {
+    yield* Refs.write(site.repo, {
+      [parkedRef]: kept,
+      [asideRef]: undefined,
+      ...(unmerged && { [doneRef]: undefined }),
+    })
+  }
+  return kept && parkedRef
+})
