@@ -69,10 +69,11 @@ if (args[0] === "--hosts") {
   const hosts = join(root, "tests", "hosts")
   const wanted = readFileSync(join(hosts, "package-lock.json"), "utf8")
   whenStale(join(hosts, "node_modules", ".loopx-installed"), wanted, () => {
-    console.error("Installing the programs of tests/hosts (about 900 MB)")
+    console.error("Installing the programs of tests/hosts (about 1.4 GB)")
     run("npm", ["ci", "--prefix", hosts, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"])
-    // The one install script that is needed: it links Claude Code's native program into place.
-    run("node", [join(hosts, "node_modules", "@anthropic-ai", "claude-code", "install.cjs")])
+    // The only install scripts that are needed: they link a native program into place.
+    for (const script of ["@anthropic-ai/claude-code/install.cjs", "opencode-ai/postinstall.mjs"])
+      run("node", [join(hosts, "node_modules", script)])
   })
 }
 if (args[0] === "--build") {
