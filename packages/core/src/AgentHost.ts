@@ -9,6 +9,8 @@ const amount = Schema.optional(Schema.Finite.check(Schema.isGreaterThanOrEqualTo
 export const UsageEvent = Schema.Struct({
   type: Schema.Literal("usage"),
   input_tokens: amount,
+  /** How many of `input_tokens` were read from the provider's cache. */
+  cache_read_tokens: amount,
   output_tokens: amount,
   cost_usd: amount,
 })
@@ -18,6 +20,8 @@ export type UsageEvent = typeof UsageEvent.Type
 export interface LogEvent {
   readonly type: "log"
   readonly text: string
+  /** Set when the owner should see it, as when a usage event could not be read in full. */
+  readonly level?: "warning" | undefined
 }
 
 /** The guard stepped in. */
@@ -37,12 +41,24 @@ export interface InterventionEvent {
 export const HostOutcome = Schema.Literals(["completed", "failed", "looped", "auth_failed", "unavailable"])
 export type HostOutcome = typeof HostOutcome.Type
 
+/**
+ * Why a turn failed through no doing of the agent's. `limit` (a rate or usage limit) and `outage` pass by themselves,
+ * and come with the outcome `unavailable`. The others need the owner, and come with `auth_failed`: `sign_in`, `credits`
+ * (an empty balance or a spend cap), `model` (unknown, or closed to the account) and `setup` (the host refuses to start).
+ */
+export const FailureCause = Schema.Literals(["limit", "outage", "sign_in", "credits", "model", "setup"])
+export type FailureCause = typeof FailureCause.Type
+
 /** The last event of a turn. A stream that ends without one counts as `failed`. */
 export interface EndEvent {
   readonly type: "end"
   readonly outcome: HostOutcome
   /** The cause, in words for a person. Empty for a normal end. */
   readonly detail: string
+  /** With `unavailable` and `auth_failed`, where the host can tell. */
+  readonly cause?: FailureCause | undefined
+  /** When the host says that its limit ends, in epoch milliseconds. */
+  readonly resetsAt?: number | undefined
 }
 
 /** Anything that a host reports during a turn. */
@@ -57,6 +73,13 @@ export interface TurnRequest {
   readonly env: Readonly<Record<string, string>>
   /** What is left under the money cap, for hosts that can stop themselves. loopx enforces the cap either way. */
   readonly maxCostUsd?: number | undefined
+  /** The model for this turn, as the host names it, in place of the one that the host was set up with. */
+  readonly model?: string | undefined
+  /**
+   * Completes when the caller wants the turn over. A host that heeds it ends its agent, reports the usage that is still
+   * on its way, and ends the stream. The caller interrupts a stream that has not ended a few seconds later.
+   */
+  readonly stop?: Effect.Effect<void> | undefined
 }
 
 /** What a host implements. */
@@ -66,6 +89,8 @@ export interface AgentHostService {
   readonly reportsCost: boolean
   /** Fails when the host cannot run at all, as when its program is missing. Runs before anything is written. */
   readonly preflight: Effect.Effect<void, InvalidInput | Fault>
+  /** Sentences for the owner as a run starts, such as which account pays. Asked after `preflight`. */
+  readonly notices?: Effect.Effect<ReadonlyArray<string>> | undefined
   /** One turn. Ending or interrupting the stream ends every process that the agent started. */
   readonly run: (request: TurnRequest) => Stream.Stream<HostEvent, Fault>
 }

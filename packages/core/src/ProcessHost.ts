@@ -126,6 +126,7 @@ export const layer = <R1 = never, R2 = never>(host: {
   readonly name: string
   readonly reportsCost: boolean
   readonly preflight: Effect.Effect<unknown, InvalidInput | Fault, R1>
+  readonly notices?: Effect.Effect<ReadonlyArray<string>, never, R1> | undefined
   readonly run: (request: TurnRequest) => Stream.Stream<HostEvent, Fault, R2>
 }): Layer.Layer<AgentHost, never, R1 | R2> =>
   Layer.effect(
@@ -133,6 +134,7 @@ export const layer = <R1 = never, R2 = never>(host: {
     Effect.map(Effect.context<R1 | R2>(), (context) => ({
       ...host,
       preflight: Effect.asVoid(Effect.provide(host.preflight, context)),
+      notices: host.notices && Effect.provide(host.notices, context),
       run: (request) => Stream.provideContext(host.run(request), context),
     })),
   )

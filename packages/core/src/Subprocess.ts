@@ -16,6 +16,8 @@ export interface Options extends Program {
   readonly env?: Readonly<Record<string, string>> | undefined
   /** Left out: standard input is empty. A stream keeps it open until the stream ends. */
   readonly stdin?: string | Stream.Stream<string> | undefined
+  /** When it completes, the program is ended. Unlike an interruption, this still reads all that the program printed. */
+  readonly stop?: Effect.Effect<void> | undefined
 }
 
 /** A line that the program printed. */
@@ -168,6 +170,7 @@ export const blocks = (options: Options): Stream.Stream<Block | Exit, Fault, Chi
     )
     yield* Effect.addFinalizer(() => reap)
     yield* Effect.forkScoped(Effect.andThen(Effect.ignore(child.exitStatus), reap))
+    if (options.stop) yield* Effect.forkScoped(Effect.andThen(options.stop, reap))
 
     const exit = Effect.map(child.exitStatus, (status): Exit => ({
       type: "exit",

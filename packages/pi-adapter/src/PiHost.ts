@@ -24,20 +24,16 @@ const guardExtension = (): string => join(import.meta.dirname, "../dist/pi/guard
 export const layer = (
   options: Options = {},
 ): Layer.Layer<AgentHost, never, ChildProcessSpawner.ChildProcessSpawner> => {
-  const { command = "pi", model, args: more = [] } = options
-  const args = [
-    "--mode",
-    "json",
-    "--extension",
-    guardExtension(),
-    ...(model === undefined ? [] : ["--model", model]),
-    ...more,
-  ]
+  const { command = "pi", args: more = [] } = options
   return ProcessHost.layer({
     name: "pi",
     reportsCost: true,
     preflight: ProcessHost.version(command, install),
-    // The prompt goes through standard input, where it has no length limit and cannot be taken for a flag or a file.
-    run: ({ prompt, cwd, env }) => ProcessHost.turn("pi", { command, args, cwd, env, stdin: prompt }, makeReader),
+    run: ({ prompt, cwd, env, stop, model = options.model }) => {
+      const chosen = model === undefined ? [] : ["--model", model]
+      const args = ["--mode", "json", "--extension", guardExtension(), ...chosen, ...more]
+      // The prompt goes through standard input, where it has no length limit and cannot be taken for a flag or a file.
+      return ProcessHost.turn("pi", { command, args, cwd, env, stdin: prompt, stop }, makeReader)
+    },
   })
 }

@@ -59,7 +59,8 @@ const usageEvents = (usage: typeof Usage.Type | undefined): ReadonlyArray<UsageE
   if (usage === undefined) return []
   const input_tokens = usage.input + usage.cacheRead + usage.cacheWrite
   if (input_tokens + usage.output + usage.cost.total === 0) return []
-  return [{ type: "usage", input_tokens, output_tokens: usage.output, cost_usd: usage.cost.total }]
+  const { cacheRead: cache_read_tokens, output: output_tokens, cost } = usage
+  return [{ type: "usage", input_tokens, cache_read_tokens, output_tokens, cost_usd: cost.total }]
 }
 
 const join = (blocks: typeof Blocks.Type = [], field: "text" | "thinking"): string =>
