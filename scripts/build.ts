@@ -3,7 +3,8 @@
 import { spawnSync } from "node:child_process"
 import { globSync, rmSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
-import { build, type OutputOptions } from "rolldown"
+import { build, type InputOptions, type OutputOptions } from "rolldown"
+import { dts } from "rolldown-plugin-dts"
 import { buildPage } from "./build-page.ts"
 import { lazyBuiltins } from "./lazy-builtins.ts"
 import { notices } from "./notices.ts"
@@ -15,7 +16,7 @@ const dist = join(cli, "dist")
 const bundled: Array<string> = []
 
 /** Bundles an entry with everything that it imports, so that the published CLI has no dependencies. */
-const bundle = async (entry: string, output: OutputOptions): Promise<void> => {
+const bundle = async (entry: string, output: OutputOptions, input: InputOptions = {}): Promise<void> => {
   const result = await build({
     input: resolve(cli, entry),
     cwd: root,
@@ -27,6 +28,7 @@ const bundle = async (entry: string, output: OutputOptions): Promise<void> => {
       if (log.code === "EMPTY_IMPORT_META" && log.id?.includes("ConfigProvider")) return
       report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log)
     },
+    ...input,
     output: { comments: false, minify: true, ...output },
   })
   const modules = result.output.flatMap((file) => (file.type === "chunk" ? file.moduleIds : []))
@@ -64,6 +66,19 @@ for (const name of ["quota", "todo", "status"])
   await bundle(`src/frequent/${name}.ts`, { ...commonJs, entryFileNames: "main.cjs", dir: join(dist, name) })
 
 await bundle("src/hook/main.ts", { ...commonJs, dir: join(dist, "hook") })
+
+// The library's entry shares the user's own Effect and core, whose services and errors it has to recognise.
+if (!process.argv.includes("--cli")) {
+  await bundle(
+    "src/hosts/library.ts",
+    { format: "esm", dir: join(dist, "hosts"), minify: false, comments: { jsdoc: true } },
+    {
+      input: { index: join(cli, "src/hosts/library.ts") },
+      external: /^(?:effect|@loopx\/core)(?:\/|$)/,
+      plugins: [dts({ generator: "oxc", tsconfig: false })],
+    },
+  )
+}
 
 bundled.push(...(await buildPage(join(cli, "web"), join(dist, "web"))))
 

@@ -7,7 +7,6 @@ import { examples } from "../support/examples.ts"
 import { copyCheckout, hostsBin, manifests, pack, succeeded, tarballName } from "../support/packing.ts"
 
 const cli = manifests.find(({ name }) => name === "@loopx/cli")
-const libraries = manifests.filter((manifest) => manifest !== cli)
 
 /** What every installed CLI must do: a command line, and what it prints. */
 const commandLines: ReadonlyArray<readonly [string, RegExp]> = [
@@ -21,6 +20,7 @@ const commandLines: ReadonlyArray<readonly [string, RegExp]> = [
 const programs: ReadonlyArray<readonly [string, RegExp]> = [
   ["tests/hosts/fixtures/consumer.ts", /^rejected version-drift$/m],
   ["examples/harness.ts", examples["harness.ts"]],
+  ["examples/command-host.ts", examples["command-host.ts"]],
   ["packages/core/README.md", /^open\n$/],
   ["packages/guard/README.md", /^block\n$/],
   ["packages/interpreter/README.md", /^normal_run\n$/],
@@ -100,15 +100,17 @@ describe("the tarballs", () => {
     expect(succeeded(packed.exec("tar", ["-xzOf", tarball(manifest)])).includes(`${repoRoot}/packages`)).toBe(false)
   })
 
-  it.each(libraries)("$name has types that resolve for every export", (manifest) => {
+  it.each(manifests)("$name has types that resolve for every export", (manifest) => {
     succeeded(packed.exec(hostsBin("attw"), ["--profile", "esm-only", "--no-definitely-typed", tarball(manifest)]))
   })
 })
 
 describe("a new TypeScript project", () => {
   const project = sandbox()
-  const specifiers = libraries.flatMap(({ name, exports }) =>
-    Object.keys(exports).flatMap((subpath) => (subpath !== "./internal" ? [name + subpath.slice(1)] : [])),
+  const specifiers = manifests.flatMap(({ name, exports }) =>
+    Object.keys(exports).flatMap((subpath) =>
+      subpath !== "./internal" && exports[subpath].types ? [name + subpath.slice(1)] : [],
+    ),
   )
 
   beforeAll(async () => {
@@ -129,7 +131,7 @@ describe("a new TypeScript project", () => {
       ...Object.fromEntries(sources.map((file) => [`src/${moduleOf(file)}.ts`, sourceOf(file)])),
     })
     const platform = `@effect/platform-node@${cli.devDependencies["@effect/platform-node"]}`
-    await install(project, "--ignore-scripts", platform, ...libraries.map(tarball))
+    await install(project, "--ignore-scripts", platform, ...manifests.map(tarball))
     succeeded(project.exec(join(repoRoot, "node_modules/.bin/tsc"), []))
   })
 

@@ -8,6 +8,7 @@ export const examples = {
     "86 polls, 30, 60, 120, 120 … minutes apart, spent 0 slots.",
     "After the answer: should_run=true, every 3 minutes.",
   ),
+  "command-host.ts": prints("delivered: claimed", "goal_closed"),
   "guard-loop.ts": prints(
     "Which port do we use?",
     "No such file: config.json",

@@ -2,10 +2,9 @@
 import { type AgentHost, ProcessHost, type TurnRequest } from "@loopx/core"
 import { Deferred, Effect, type Layer, Queue, Stream } from "effect"
 import { hookEvents } from "../hook/wiring.ts"
-import type { Platform } from "../shell/platform.ts"
 import { makeReader } from "./claudeOutput.ts"
 import { hookedTurn } from "./hookedTurn.ts"
-import { type DriverOptions, programs } from "./programs.ts"
+import { type Options, programs, type Services } from "./programs.ts"
 import { hookCommand } from "./self.ts"
 import { hookGroup } from "./settings.ts"
 
@@ -20,7 +19,7 @@ const streaming = [
   "--include-partial-messages",
 ]
 
-const argumentsFor = ({ model, args, fullAccess }: DriverOptions, hook: string, maxCostUsd?: number) => {
+const argumentsFor = ({ model, args = [], fullAccess }: Options, hook: string, maxCostUsd?: number) => {
   const hooks = Object.fromEntries(hookEvents.claude.map((event) => [event, [hookGroup(hook)]]))
   return [
     ...(fullAccess ? ["--permission-mode", "bypassPermissions"] : leastPermissions),
@@ -44,10 +43,10 @@ const askForUsage = (count: number): string =>
     request: { subtype: "get_usage", skip_behaviors: true },
   })
 
-export const layer = (options: DriverOptions): Layer.Layer<AgentHost, never, Platform> => {
+export const layer = (options: Options): Layer.Layer<AgentHost, never, Services> => {
   const { command = "claude" } = options
-  const run = Effect.fnUntraced(function* ({ prompt, cwd, env, maxCostUsd }: TurnRequest) {
-    const args = argumentsFor(options, yield* hookCommand("claude"), maxCostUsd)
+  const run = Effect.fnUntraced(function* ({ prompt, cwd, env, maxCostUsd, stop, model = options.model }: TurnRequest) {
+    const args = argumentsFor({ ...options, model }, yield* hookCommand("claude"), maxCostUsd)
     const spent = yield* Queue.sliding<void>(1)
     const answered = yield* Deferred.make<void>()
     const questions = Stream.fromQueue(spent).pipe(
@@ -68,7 +67,7 @@ export const layer = (options: DriverOptions): Layer.Layer<AgentHost, never, Pla
     return hookedTurn({
       graceMillis: 10_000,
       start: (hookEnv) =>
-        ProcessHost.turn("claude", { command, args, cwd, env: { ...env, ...hookEnv }, stdin }, () => reader),
+        ProcessHost.turn("claude", { command, args, cwd, env: { ...env, ...hookEnv }, stdin, stop }, () => reader),
     })
   })
   return ProcessHost.layer({

@@ -2,11 +2,10 @@
 import { type AgentHost, InvalidInput, ProcessHost, type TurnRequest } from "@loopx/core"
 import { Duration, Effect, Exit, Layer, Stream } from "effect"
 import { hookEvents } from "../hook/wiring.ts"
-import type { Platform } from "../shell/platform.ts"
 import { listHooks } from "./codexHooks.ts"
 import { makeReader } from "./codexOutput.ts"
 import { hookedTurn } from "./hookedTurn.ts"
-import { type DriverOptions, programs } from "./programs.ts"
+import { type Options, programs, type Services } from "./programs.ts"
 import { hookCommand } from "./self.ts"
 
 /** A JSON string is a TOML string too. */
@@ -22,7 +21,7 @@ const hookSettings = Effect.fnUntraced(function* (command: string) {
   return [...hooks, ...setting("hooks.state", `{${trust.join(",")}}`)]
 })
 
-const argumentsFor = ({ model, fullAccess }: DriverOptions, env: TurnRequest["env"]): ReadonlyArray<string> => [
+const argumentsFor = ({ model, fullAccess }: Options, env: TurnRequest["env"]): ReadonlyArray<string> => [
   "exec",
   "--json",
   "--skip-git-repo-check",
@@ -33,12 +32,12 @@ const argumentsFor = ({ model, fullAccess }: DriverOptions, env: TurnRequest["en
   // A login shell resets the PATH, and the user's policy may drop variables. Either would cut the agent off from loopx.
   ...setting("allow_login_shell", "false"),
   ...Object.entries(env)
-    .filter(([name]) => /^(?:PATH|LOOPX_\w+_(?:ID|DIR))$/.test(name))
+    .filter(([name]) => /^(?:PATH|LOOPX_ROLE|LOOPX_\w+_(?:ID|DIR))$/.test(name))
     .flatMap(([name, value]) => setting(`shell_environment_policy.set.${name}`, quote(value))),
   ...(model === undefined ? [] : ["--model", model]),
 ]
 
-const refuseUnreachableStore = ({ args, fullAccess }: DriverOptions): Effect.Effect<void, InvalidInput> =>
+const refuseUnreachableStore = ({ args = [], fullAccess }: Options): Effect.Effect<void, InvalidInput> =>
   process.env.LOOPX_DATABASE_URL && !fullAccess && !args.some((arg) => arg.includes("network_access"))
     ? Effect.fail(
         new InvalidInput({
@@ -49,23 +48,31 @@ const refuseUnreachableStore = ({ args, fullAccess }: DriverOptions): Effect.Eff
       )
     : Effect.void
 
-export const layer = (options: DriverOptions): Layer.Layer<AgentHost, never, Platform> =>
+export const layer = (options: Options): Layer.Layer<AgentHost, never, Services> =>
   Effect.gen(function* () {
-    const { command = "codex" } = options
+    const { command = "codex", args: more = [] } = options
     // Asked again after a failure, and now and then, because an update of Codex may hash hooks in another way.
     const hooks = yield* Effect.cachedWithTTL(hookSettings(command), (exit) =>
       Exit.isSuccess(exit) ? Duration.minutes(10) : Duration.zero,
     )
-    const run = Effect.fnUntraced(function* ({ prompt, cwd, env }: TurnRequest) {
+    const run = Effect.fnUntraced(function* ({ prompt, cwd, env, stop, model = options.model }: TurnRequest) {
       // Without its hook, the guard still watches the output and ends a loop, and the turn's log says so.
-      const args = [...argumentsFor(options, env), ...(yield* Effect.orElseSucceed(hooks, () => [])), ...options.args]
+      const args = [
+        ...argumentsFor({ ...options, model }, env),
+        ...(yield* Effect.orElseSucceed(hooks, () => [])),
+        ...more,
+      ]
       const reader = makeReader()
       return hookedTurn({
         // No hook can stop Codex.
         graceMillis: 0,
         readTranscript: reader.readTranscript,
         start: (hookEnv) =>
-          ProcessHost.turn("codex", { command, args, cwd, env: { ...env, ...hookEnv }, stdin: prompt }, () => reader),
+          ProcessHost.turn(
+            "codex",
+            { command, args, cwd, env: { ...env, ...hookEnv }, stdin: prompt, stop },
+            () => reader,
+          ),
       })
     })
     return ProcessHost.layer({

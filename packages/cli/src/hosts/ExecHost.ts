@@ -60,10 +60,16 @@ export const layer = (
     name: "exec",
     reportsCost: true,
     preflight: preflight(command, workspace),
-    run: ({ prompt, cwd, env }) =>
+    run: ({ prompt, cwd, env, stop, model }) =>
       ProcessHost.turn(
         "exec",
-        { ...Subprocess.shell(reachable(command, workspace, cwd)), cwd, env, stdin: prompt },
+        {
+          ...Subprocess.shell(reachable(command, workspace, cwd)),
+          cwd,
+          env: model === undefined ? env : { ...env, LOOPX_MODEL: model },
+          stdin: prompt,
+          stop,
+        },
         () => reader,
       ),
   })

@@ -1,14 +1,13 @@
 /** From the host flags of `loopx run` to its `AgentHost`. */
-import { AgentHost, type LoopxError, ProcessHost } from "@loopx/core"
+import type { AgentHost, LoopxError } from "@loopx/core"
 import { guardHostLayer, readSettings } from "@loopx/guard"
-import { Effect, Layer, Stream } from "effect"
+import { Effect, Layer } from "effect"
 import { type Command, Flag } from "effect/cli"
-import { delimiter } from "node:path"
 import { optional, repeated, toggle } from "../shell/command.ts"
 import * as Output from "../shell/Output.ts"
 import { badUsage } from "../shell/flags.ts"
 import type { Platform } from "../shell/platform.ts"
-import { shimFolder } from "./self.ts"
+import { withLoopx } from "./self.ts"
 
 export const hostFlags = {
   host: optional(Flag.Literals("host", ["pi", "claude", "codex", "exec"]), "The agent to run; exec runs --command"),
@@ -47,24 +46,9 @@ const chooseHost = Effect.fnUntraced(function* (options: HostOptions, workspace:
   }
 })
 
-/** Puts this loopx on the agent's PATH, so that it can report wherever and however loopx is installed. */
-const withShim: Layer.Layer<AgentHost, never, AgentHost | Platform> = Layer.unwrap(
-  AgentHost.useSync((host) =>
-    ProcessHost.layer({
-      ...host,
-      run: (request) =>
-        Stream.unwrap(
-          Effect.map(shimFolder, (folder) => {
-            const PATH = [folder, request.env.PATH ?? process.env.PATH ?? "/usr/bin:/bin"].join(delimiter)
-            return host.run({ ...request, env: { ...request.env, PATH } })
-          }),
-        ),
-    }),
-  ),
-)
-
 /** The chosen host, guarded. `workspace` is where a relative --command is looked for. */
 export const hostLayer = (
   options: HostOptions,
   workspace: string = process.cwd(),
-): Layer.Layer<AgentHost, LoopxError, Platform> => Layer.provide(withShim, Layer.unwrap(chooseHost(options, workspace)))
+): Layer.Layer<AgentHost, LoopxError, Platform> =>
+  Layer.provide(withLoopx, Layer.unwrap(chooseHost(options, workspace)))

@@ -1,4 +1,6 @@
 /** The hosts that have hooks: what they are called, how to get them, and where their settings are. */
+import type { FileSystem } from "effect"
+import type { ChildProcessSpawner } from "effect/process"
 import { homedir } from "node:os"
 import { join } from "node:path"
 import type { HookHost } from "../hook/wiring.ts"
@@ -42,10 +44,17 @@ export const programs: Readonly<Record<HookHost, Program>> = {
 export const settingsPath = (host: HookHost, scope: InstallScope, project: string): string =>
   join(scope === "user" ? programs[host].userFolder() : join(project, `.${host}`), programs[host].settingsFile)
 
-/** What a driver takes from the flags of `loopx run`. */
-export interface DriverOptions {
-  readonly command: string | undefined
-  readonly model: string | undefined
-  readonly args: ReadonlyArray<string>
-  readonly fullAccess: boolean
+/** Which program a host runs, and how. */
+export interface Options {
+  /** The path of the program. Default: the one on the PATH. */
+  readonly command?: string | undefined
+  /** As the host names it. Default: the host's own. */
+  readonly model?: string | undefined
+  /** More arguments for the program. */
+  readonly args?: ReadonlyArray<string> | undefined
+  /** Turns off the host's own permission checks or sandbox. */
+  readonly fullAccess?: boolean | undefined
 }
+
+/** What the hosts need. `NodeServices.layer` provides it. */
+export type Services = ChildProcessSpawner.ChildProcessSpawner | FileSystem.FileSystem

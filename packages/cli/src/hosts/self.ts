@@ -1,6 +1,6 @@
 /** How another process starts this very loopx. */
-import { Fault, Text } from "@loopx/core"
-import { Context, Effect, FileSystem, Option, type Scope } from "effect"
+import { AgentHost, Fault, ProcessHost, Text } from "@loopx/core"
+import { Context, Effect, FileSystem, Layer, Option, type Scope, Stream } from "effect"
 import { realpathSync } from "node:fs"
 import { delimiter, join } from "node:path"
 import type { HookHost } from "../hook/wiring.ts"
@@ -30,7 +30,7 @@ export const loopxOnPath: Effect.Effect<string | undefined, never, FileSystem.Fi
 })
 
 /** A temporary folder that holds a `loopx` program. */
-export const shimFolder: Effect.Effect<string, Fault, FileSystem.FileSystem | Scope.Scope> = Effect.gen(function* () {
+const shimFolder: Effect.Effect<string, Fault, FileSystem.FileSystem | Scope.Scope> = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const folder = yield* scratchFolder
   yield* fs
@@ -38,6 +38,22 @@ export const shimFolder: Effect.Effect<string, Fault, FileSystem.FileSystem | Sc
     .pipe(Effect.mapError(noScratch))
   return folder
 })
+
+/** Puts this loopx on the agent's PATH, so that it can report wherever and however loopx is installed. */
+export const withLoopx: Layer.Layer<AgentHost, never, AgentHost | FileSystem.FileSystem> = Layer.unwrap(
+  AgentHost.useSync((host) =>
+    ProcessHost.layer({
+      ...host,
+      run: (request) =>
+        Stream.unwrap(
+          Effect.map(shimFolder, (folder) => {
+            const PATH = [folder, request.env.PATH ?? process.env.PATH ?? "/usr/bin:/bin"].join(delimiter)
+            return host.run({ ...request, env: { ...request.env, PATH } })
+          }),
+        ),
+    }),
+  ),
+)
 
 const noScratch = (cause: Error): Fault =>
   new Fault({

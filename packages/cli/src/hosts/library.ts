@@ -1,0 +1,44 @@
+/** `@loopx/cli/hosts`: the hosts of `loopx run`, guarded and with `loopx` on the agent's PATH, for your own program. */
+import type { AgentHost } from "@loopx/core"
+import { guardHostLayer, readSettings } from "@loopx/guard"
+import { type FileSystem, Layer } from "effect"
+import { join } from "node:path"
+import * as ClaudeHost from "./ClaudeHost.ts"
+import * as CodexHost from "./CodexHost.ts"
+import * as ExecHost from "./ExecHost.ts"
+import type { Options, Services } from "./programs.ts"
+import * as self from "./self.ts"
+
+export type { Options, Services }
+
+/** The running program is the user's, so agents and hooks get this package's command. */
+const packaged = Layer.sync(self.Self, () => [process.execPath, join(import.meta.dirname, "../../bin/loopx.js")])
+
+/** Puts `loopx` on the PATH of the host that it is provided with, such as `PiHost.layer()` or your own. */
+export const withLoopx: Layer.Layer<AgentHost, never, AgentHost | FileSystem.FileSystem> = Layer.provide(
+  self.withLoopx,
+  packaged,
+)
+
+const complete = (host: Layer.Layer<AgentHost, never, Services>): Layer.Layer<AgentHost, never, Services> =>
+  Layer.fresh(withLoopx).pipe(Layer.provide(host), Layer.provide(packaged))
+
+/** Claude Code. */
+export const claude = (options: Options = {}): Layer.Layer<AgentHost, never, Services> =>
+  complete(ClaudeHost.layer(options))
+
+/** Codex. */
+export const codex = (options: Options = {}): Layer.Layer<AgentHost, never, Services> =>
+  complete(CodexHost.layer(options))
+
+/** A shell command, with the prompt on its standard input. A relative path in it starts from `cwd`. */
+export const exec = (options: {
+  readonly command: string
+  readonly cwd?: string | undefined
+}): Layer.Layer<AgentHost, never, Services> =>
+  complete(
+    Layer.provide(
+      guardHostLayer(readSettings(process.env).settings),
+      ExecHost.layer(options.command, options.cwd ?? process.cwd()),
+    ),
+  )
