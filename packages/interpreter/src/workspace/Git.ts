@@ -19,6 +19,8 @@ export interface Repo {
   readonly stateDir: string
   /** Whether this is loopx's own repository for a folder outside git. */
   readonly shadow: boolean
+  /** Whether this is a worktree of loopx's own. */
+  readonly owned?: boolean
   /** Whether the owner has git sign commits. */
   readonly signs: boolean
   /** Settings, as `name=value`, for every command. */
@@ -118,7 +120,7 @@ const staleLockMs = 5_000
 const isOwnLock = (repo: Repo, lock: string): boolean =>
   /\/refs\/(heads\/)?loopx\//.test(lock) ||
   lock.startsWith(`${repo.stateDir}/`) ||
-  (repo.top.startsWith(`${repo.stateDir}/`) && lock.startsWith(`${repo.gitDir}/`))
+  ((repo.owned === true || repo.top.startsWith(`${repo.stateDir}/`)) && lock.startsWith(`${repo.gitDir}/`))
 
 /** Runs git, waiting for others' locks and clearing those that a killed run left. The caller judges the exit code. */
 export const attempt = Effect.fnUntraced(function* (

@@ -34,6 +34,18 @@ export interface Protection {
   readonly commands: ReadonlyArray<string>
 }
 
+/** Something that the work wrote and its commit lacks. */
+export interface LeftOut {
+  /** A folder ends in a slash. */
+  readonly path: string
+  /** `local`: it was there before the work, untracked or hidden with `skip-worktree`. */
+  readonly reason: "ignored" | "nested" | "too_large" | "secret" | "dependencies" | "local"
+  /** It did not exist before the work. */
+  readonly created: boolean
+  /** Ignored build output, caches and installed packages, which honest work writes all the time. */
+  readonly routine: boolean
+}
+
 export interface Changes {
   /** What this turn changed. */
   readonly turn: DiffSize
@@ -44,6 +56,12 @@ export interface Changes {
   readonly violations: ReadonlyArray<string>
   /** Tests that existed before the first attempt and were edited or deleted. */
   readonly editedTests: ReadonlyArray<string>
+  /** Only where the mode commits. */
+  readonly leftOut?: ReadonlyArray<LeftOut> | undefined
+  /** The size of the commit that the work would make, as `git show` counts it. */
+  readonly committed?: DiffSize | undefined
+  /** Git trees without the work and with it. Where the mode commits, `after` is the commit's. */
+  readonly trees?: { readonly before: string; readonly after: string } | undefined
 }
 
 export type Merge =
