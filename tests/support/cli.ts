@@ -1,10 +1,12 @@
-/** Runs the built CLI as a user would: in a scratch folder, with a scratch home and a clean environment. */
+/** Runs the CLI as a user would: in a scratch folder, with a scratch home and a clean environment. */
 import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_process"
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { delimiter, dirname, join, resolve } from "node:path"
-import { afterAll, vi } from "vitest"
+import { vi } from "vitest"
+import { afterEveryFile } from "./cleanup.ts"
 import { writeFiles } from "./files.ts"
+import { needsProcess, runInProcess } from "./in-process.ts"
 
 export const repoRoot = resolve(import.meta.dirname, "../..")
 export const loopxBin = join(repoRoot, "packages/cli/bin/loopx.js")
@@ -15,6 +17,8 @@ export interface Options {
   env?: Record<string, string | undefined>
   /** Standard input. Without it, a background process keeps its standard input open. */
   input?: string | Uint8Array
+  /** Runs the built CLI in a process of its own, for a test of start-up, of the bundle or of what a process leaves. */
+  process?: boolean
 }
 
 export interface Result {
@@ -24,16 +28,17 @@ export interface Result {
   stderr: string
 }
 
+const timeout = 110_000
 const folders: Array<string> = []
 const running = new Map<ChildProcess, Promise<Result>>()
 
 // Whatever a test file made or started goes when that file is done.
-afterAll(async () => {
+afterEveryFile(async () => {
   for (const child of running.keys()) child.kill("SIGTERM")
   const force = setTimeout(() => running.forEach((_, child) => child.kill("SIGKILL")), 5000)
   await Promise.all(running.values())
   clearTimeout(force)
-  for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 3 })
+  for (const folder of folders.splice(0)) rmSync(folder, { recursive: true, force: true, maxRetries: 3 })
 })
 
 export const sandbox = (extraEnv: Record<string, string> = {}) => {
@@ -59,7 +64,7 @@ export const sandbox = (extraEnv: Record<string, string> = {}) => {
 
   /** Runs any program to its end. */
   const exec = (program: string, args: ReadonlyArray<string>, options: Options = {}): Result => {
-    const limits = { timeout: 110_000, maxBuffer: 2 ** 28 }
+    const limits = { timeout, maxBuffer: 2 ** 28 }
     const result = spawnSync(program, args, { ...place(options), ...limits, input: options.input, encoding: "utf8" })
     if (result.error && result.status === null) throw result.error
     return { status: result.status, signal: result.signal, stdout: result.stdout, stderr: result.stderr }
@@ -96,7 +101,10 @@ export const sandbox = (extraEnv: Record<string, string> = {}) => {
     return { child, output, exited, waitFor }
   }
 
-  const run = (args: ReadonlyArray<string>, options?: Options) => exec(process.execPath, [loopxBin, ...args], options)
+  const run = (args: ReadonlyArray<string>, options: Options = {}): Result =>
+    options.process || needsProcess(args, place(options).env)
+      ? exec(process.execPath, [loopxBin, ...args], options)
+      : runInProcess(loopxBin, args, { ...place(options), input: options.input, timeout })
 
   const parsed = (args: ReadonlyArray<string>, options: Options | undefined, succeeds: boolean) => {
     const { status, stdout, stderr } = run(["--format", "json", ...args], options)
@@ -118,7 +126,7 @@ export const sandbox = (extraEnv: Record<string, string> = {}) => {
     env,
     exec,
     start,
-    /** Runs loopx to its end. It blocks this process, so use `spawn` beside a server that lives in the test. */
+    /** Runs loopx to its end, in process where it can. It blocks the test, so use `spawn` beside a server that lives in the test. */
     run,
     /** Runs loopx with `--format json`, throws unless it exits with 0, and gives the parsed output. */
     json: (args: ReadonlyArray<string>, options?: Options) => parsed(args, options, true).body,

@@ -5,7 +5,7 @@ import { runCommandLine } from "./shell/app.ts"
 import { start } from "./shell/process.ts"
 import { telemetrySettings } from "./telemetry/settings.ts"
 
-const command = runCommandLine(registry, process.argv.slice(2))
+const command = runCommandLine(registry)
 const telemetry = telemetrySettings(process.env)
 const program =
   telemetry === undefined

@@ -7,7 +7,7 @@ import { lines } from "../control/words.ts"
 import { anyOnPath } from "../heartbeat/schedulers.ts"
 import { optional, toggle } from "../shell/command.ts"
 import { flagOrWord, required, textFlag } from "../shell/flags.ts"
-import { callerFlags, dryRunFlag, identity } from "../shell/project.ts"
+import { callerFlags, dryRunFlag, whoAsks } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 import { registryLayer } from "../views/everywhere.ts"
 
@@ -37,7 +37,7 @@ export default write("connect", {
       const options = { ...(yield* settingsOf(input.settings)), objective, goalId: input.goalId }
       const connect = (dryRun: boolean) =>
         Effect.gen(function* () {
-          const { goal, created } = yield* Goals.connect({ ...options, ...identity(input) })
+          const { goal, created } = yield* Goals.connect({ ...options, ...(yield* whoAsks(input)) })
           const others = (yield* Goals.list).filter((other) => other.goal_id !== goal.goal_id && !other.closed_at)
           const connected = { ...goal, created, other_goals: others.map((other) => other.goal_id) }
           if (dryRun) return { ...connected, onboarding: null }

@@ -1,13 +1,13 @@
 import type { Fault } from "@loopx/core"
 import { Gates, Goals, Project } from "@loopx/interpreter"
-import { Effect } from "effect"
+import { Effect, Stdio } from "effect"
 import { describeQuestions } from "../control/gates.ts"
 import { indent, lines, plural } from "../control/words.ts"
 import { command, toggle } from "../shell/command.ts"
 import { textFlag } from "../shell/flags.ts"
 import * as Output from "../shell/Output.ts"
 import type { Platform } from "../shell/platform.ts"
-import { identity } from "../shell/project.ts"
+import { whoAsks } from "../shell/project.ts"
 import { everywhere, globalFlag, unreachableLines } from "../views/everywhere.ts"
 
 const everyQuestion = Goals.list.pipe(
@@ -32,7 +32,9 @@ const answerHere = Effect.fnUntraced(function* (goalId: string | undefined, only
   const all = yield* goalId === undefined ? everyQuestion : Gates.list({ goalId })
   const questions = all.filter(({ asking }) => asking)
   const several = (yield* Goals.list).length > 1
-  const ownerIsThere = process.stdin.isTTY && process.stdout.isTTY && identity({}).agentId === undefined
+  const { stdinIsTerminal, stdoutIsTerminal } = yield* Stdio.Stdio
+  const ownerIsThere =
+    (yield* stdinIsTerminal) && (yield* stdoutIsTerminal) && (yield* whoAsks({})).agentId === undefined
   if (ownerIsThere && !onlyList && questions.length > 0 && (yield* Output.Format) === "text") {
     const { interview } = yield* Effect.promise(() => import("../control/interview.ts"))
     return yield* interview(questions, several)

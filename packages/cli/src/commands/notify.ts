@@ -11,6 +11,7 @@ import { command, group, repeated } from "../shell/command.ts"
 import { badUsage, spelledFlag, textFlag } from "../shell/flags.ts"
 import * as Output from "../shell/Output.ts"
 import { callerFlags, withGoal, writeFlags } from "../shell/project.ts"
+import { standardInput } from "../shell/stdio.ts"
 
 const noChannels = "No notifications are set up. Add one with `loopx notify set --webhook URL` or `--command CMD`."
 
@@ -64,7 +65,10 @@ const set = command("set", {
             "Give one of --webhook URL and --command CMD.",
           )
         }
-        const address = input.webhook === "-" ? yield* Effect.promise(() => readAll(process.stdin)) : input.webhook
+        const address =
+          input.webhook === "-"
+            ? yield* Effect.flatMap(standardInput, (bytes) => Effect.promise(() => readAll(bytes)))
+            : input.webhook
         const url = address === undefined ? undefined : yield* Webhooks.parse(address)
         const secret = Webhooks.newSecret()
         const target: Notifications.Target =

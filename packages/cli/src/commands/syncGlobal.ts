@@ -5,7 +5,7 @@ import { DryRun, Goals, Onboarding, Project, Registry } from "@loopx/interpreter
 import { Effect } from "effect"
 import { lines, plural } from "../control/words.ts"
 import { toggle } from "../shell/command.ts"
-import { type Asking, dryRunFlag, goalFlag, identity } from "../shell/project.ts"
+import { type Asking, dryRunFlag, goalFlag, whoAsks } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 import { hasOwnStore, inProject, registryLayer } from "../views/everywhere.ts"
 
@@ -38,7 +38,8 @@ const sync = Effect.fnUntraced(function* (
   const change = remove ? Onboarding.leaveGlobal : Onboarding.syncGlobal
   const goals = yield* Effect.gen(function* () {
     const ids = asking.goalId === undefined ? (yield* Goals.list).map(({ goal_id }) => goal_id) : [asking.goalId]
-    return yield* Effect.forEach(ids, (goalId) => change({ goalId, ...identity(asking) }, root))
+    const asker = yield* whoAsks(asking)
+    return yield* Effect.forEach(ids, (goalId) => change({ goalId, ...asker }, root))
   }).pipe(Effect.provide(Project.layerStore()), Effect.provideService(DryRun, asking.dryRun === true))
   const failed = goals.find(({ state }) => state === "repair_needed")
   if (failed === undefined) return { goals, pruned: [] }

@@ -13,7 +13,7 @@ export const todoIdOf = (input: {
   readonly todo: Either
   readonly goalId: string | undefined
 }): Effect.Effect<string, InvalidInput> =>
-  required(input.todo, "Run `loopx todo list` to see the ids.", turnTodoId(input))
+  Effect.flatMap(turnTodoId(input), (own) => required(input.todo, "Run `loopx todo list` to see the ids.", own))
 
 export const priorityFlag = spelledFlag(
   "priority",

@@ -8,5 +8,5 @@ import { start } from "../shell/process.ts"
 
 export const startOnly = (command: LoopxCommand): void => {
   const load = async () => ({ default: command })
-  start(runCommandLine([{ section: "work", name: command.name, load }], process.argv.slice(2)))
+  start(runCommandLine([{ section: "work", name: command.name, load }]))
 }

@@ -4,8 +4,9 @@ import { basename, dirname, join } from "node:path"
 import { createGunzip } from "node:zlib"
 import { pipeline } from "node:stream"
 import { Fault, InvalidInput, type LoopxError, Text } from "@loopx/core"
-import { Effect, FileSystem, Option, type PlatformError, type Scope, Stream } from "effect"
+import { Effect, FileSystem, Option, type PlatformError, type Scope, type Stdio, Stream } from "effect"
 import { reasonOf } from "@loopx/interpreter/internal"
+import { standardInput } from "../shell/stdio.ts"
 
 const unreadable = (file: string, error: unknown): InvalidInput =>
   new InvalidInput({
@@ -38,13 +39,17 @@ const firstBytes = (fs: FileSystem.FileSystem, path: string): Effect.Effect<Buff
 /** The lines of a file, or of standard input for `-`. They can be read many times, because a pipe is copied first. */
 export const linesOf = (
   file: string,
-): Effect.Effect<Stream.Stream<string, InvalidInput>, InvalidInput, FileSystem.FileSystem | Scope.Scope> =>
+): Effect.Effect<
+  Stream.Stream<string, InvalidInput>,
+  InvalidInput,
+  FileSystem.FileSystem | Stdio.Stdio | Scope.Scope
+> =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
     const isPipe = file === "-" || ["FIFO", "Socket"].includes((yield* fs.stat(file)).type)
     const path = isPipe ? yield* fs.makeTempFileScoped() : file
     if (isPipe) {
-      const source: AsyncIterable<Uint8Array> = file === "-" ? process.stdin : createReadStream(file)
+      const source: AsyncIterable<Uint8Array> = file === "-" ? yield* standardInput : createReadStream(file)
       yield* Stream.run(
         Stream.fromAsyncIterable(source, (error) => error),
         fs.sink(path),

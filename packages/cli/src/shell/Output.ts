@@ -1,7 +1,7 @@
 /** Everything that a command prints goes through here, so that JSON stays JSON and text cannot drive a terminal. */
-import { writeSync } from "node:fs"
 import { Text } from "@loopx/core"
-import { Context, Effect } from "effect"
+import { Context, Effect, Option, type PlatformError, Predicate, Stdio, Stream } from "effect"
+import { layerStdio } from "./stdio.ts"
 
 export type Format = "text" | "json"
 
@@ -14,44 +14,22 @@ export const Status: Context.Reference<{ code: number }> = Context.Reference("@l
   defaultValue: () => ({ code: 0 }),
 })
 
-const ignore = (): void => {}
-
-/** Resolves once it is written. An error comes back as a value. */
-const write = (stream: NodeJS.WriteStream, data: string | Uint8Array): Effect.Effect<Error | null | undefined> =>
-  Effect.callback((resume) => {
-    if (!stream.listeners("error").includes(ignore)) stream.on("error", ignore)
-    stream.write(data, (error) => resume(Effect.succeed(error)))
-  })
-
-let hasPrinted = false
-
-/** Most commands print one short line, and `process.stdout` takes milliseconds to set up. Gives the bytes written. */
-const writeFirstDirectly = (bytes: Uint8Array): number => {
-  const isFirst = !hasPrinted
-  hasPrinted = true
-  try {
-    return isFirst && bytes.length <= 16_384 ? writeSync(1, bytes) : 0
-  } catch {
-    // The stream meets the same error, and knows which ones to wait out.
-    return 0
-  }
-}
-
-const writeOut = (line: string): Effect.Effect<Error | null | undefined> => {
-  const bytes = Buffer.from(`${line}\n`)
-  const rest = bytes.subarray(writeFirstDirectly(bytes))
-  return rest.length === 0 ? Effect.succeed(null) : write(process.stdout, rest)
-}
+/** Through the `Stdio` that was provided, else the process's, so that printing adds no requirement to a type. */
+const write = (to: "stdout" | "stderr", line: string): Effect.Effect<void, PlatformError.PlatformError> =>
+  Effect.flatMap(Effect.serviceOption(Stdio.Stdio), (stdio) =>
+    Option.isSome(stdio)
+      ? Stream.run(Stream.succeed(`${line}\n`), stdio.value[to]())
+      : Effect.provide(write(to, line), layerStdio),
+  )
 
 /** Nobody reads standard output any more. */
 export class ReaderLeft extends Error {}
 
-const endAfter = (error: Error): Effect.Effect<never> =>
-  Effect.die("code" in error && error.code === "EPIPE" ? new ReaderLeft() : error)
+const endAfter = ({ reason: { cause } }: PlatformError.PlatformError): Effect.Effect<never> =>
+  Effect.die(Predicate.hasProperty(cause, "code") && cause.code === "EPIPE" ? new ReaderLeft() : cause)
 
 /** A line on standard output, exactly as given. When the reader has gone, as `head` does, the command ends quietly. */
-export const raw = (line: string): Effect.Effect<void> =>
-  Effect.suspend(() => writeOut(line)).pipe(Effect.flatMap((error) => (!error ? Effect.void : endAfter(error))))
+export const raw = (line: string): Effect.Effect<void> => Effect.catch(write("stdout", line), endAfter)
 
 /** JSON leaves these controls as they are, and a terminal would obey them. */
 const unescapedControls = /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g
@@ -69,8 +47,7 @@ export const print = <A>(result: A, text: (result: A) => string): Effect.Effect<
   })
 
 /** Progress or a warning, on standard error in either format. */
-export const note = (text: string): Effect.Effect<void> =>
-  Effect.suspend(() => Effect.asVoid(write(process.stderr, `${Text.printable(text)}\n`)))
+export const note = (text: string): Effect.Effect<void> => Effect.ignore(write("stderr", Text.printable(text)))
 
 /** Sets the exit status of a command that prints a result all the same, such as a check that found a problem. */
 export const exitWith = (code: 0 | 1 | 2 | 3): Effect.Effect<void> =>

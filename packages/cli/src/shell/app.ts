@@ -1,5 +1,5 @@
 /** Builds the `loopx` command from the registry, loading only what a command line needs, and runs it. */
-import { Context, Effect, Option } from "effect"
+import { Context, Effect, Option, Stdio } from "effect"
 import { CliConfig, CliError, CliOutput, Command, Flag, GlobalFlag, type HelpDoc } from "effect/cli"
 import manifest from "../../package.json" with { type: "json" }
 import * as Argv from "./argv.ts"
@@ -55,11 +55,7 @@ const presenter = (format: Output.Format): CliOutput.Presenter => ({
   },
 })
 
-/** Runs one command line, and gives its exit status. */
-export const runCommandLine = (
-  registry: ReadonlyArray<Entry>,
-  argv: ReadonlyArray<string>,
-): Effect.Effect<number, never, Platform> => {
+const run = (registry: ReadonlyArray<Entry>, argv: ReadonlyArray<string>): Effect.Effect<number, never, Platform> => {
   const { args, name, format } = Argv.read(argv)
   // Help, completions, aliases and near misses need every command. A command that is named needs only itself.
   const named = registry.filter((entry) => entry.name === name)
@@ -81,3 +77,7 @@ export const runCommandLine = (
     ),
   )
 }
+
+/** Runs the command line that `Stdio` gives, and gives its exit status. */
+export const runCommandLine = (registry: ReadonlyArray<Entry>): Effect.Effect<number, never, Platform> =>
+  Stdio.Stdio.use(({ args }) => Effect.flatMap(args, (argv) => run(registry, argv)))

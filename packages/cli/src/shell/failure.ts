@@ -2,6 +2,7 @@
 import { Fault, InvalidInput, type LoopxError, Refused, Text } from "@loopx/core"
 import { Cause, Effect } from "effect"
 import { CliError } from "effect/cli"
+import { variable } from "./environment.ts"
 import * as Output from "./Output.ts"
 
 const statuses = { Fault: 1, InvalidInput: 2, Refused: 3 }
@@ -47,7 +48,7 @@ export const report = Effect.fnUntraced(function* (cause: Cause.Cause<unknown>):
   if (error instanceof Output.ReaderLeft) return 0
   const { _tag, code, problem, hint } = explain(error)
   const message = _tag === "Fault" ? Text.redact(problem) : problem
-  if (process.env.LOOPX_DEBUG) yield* Output.note(Text.redact(Cause.pretty(cause)))
+  if (yield* variable("LOOPX_DEBUG")) yield* Output.note(Text.redact(Cause.pretty(cause)))
   if ((yield* Output.Format) === "json") yield* Effect.exit(Output.print({ error: { code, message, hint } }, String))
   else yield* Output.note(`loopx: ${message}${message.includes("\n") ? "\n" : " "}${hint}`)
   return statuses[_tag]

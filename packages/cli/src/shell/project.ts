@@ -5,6 +5,7 @@ import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { requireOwner } from "@loopx/interpreter/internal"
 import { optional, toggle } from "./command.ts"
+import { variable } from "./environment.ts"
 import type { Platform } from "./platform.ts"
 
 export const goalFlag = {
@@ -26,25 +27,29 @@ export interface Asking {
   readonly dryRun?: boolean | undefined
 }
 
-const variable = (name: string): string | undefined => process.env[name] || undefined
-
-/** Who is asking, for a request that concerns no goal yet. */
-export const identity = (given: Asking): Omit<Caller, "goalId"> => ({
-  agentId: variable("LOOPX_AGENT_ID") ?? given.agentId,
+/** What a turn tells the processes that it starts. */
+const ownTurn = Effect.all({
+  goalId: variable("LOOPX_GOAL_ID"),
+  agentId: variable("LOOPX_AGENT_ID"),
+  todoId: variable("LOOPX_TODO_ID"),
   turnId: variable("LOOPX_TURN_ID"),
 })
 
+/** Who is asking, for a request that concerns no goal yet. */
+export const whoAsks = (given: Asking): Effect.Effect<Omit<Caller, "goalId">> =>
+  Effect.map(ownTurn, ({ agentId, turnId }) => ({ agentId: agentId ?? given.agentId, turnId }))
+
 /** Refuses an agent, for a request that concerns the whole store. */
 export const ownerOnly = (action: string): Effect.Effect<void, Refused> =>
-  Effect.suspend(() => requireOwner({ agentId: variable("LOOPX_AGENT_ID") }, action))
+  Effect.flatMap(ownTurn, ({ agentId }) => requireOwner({ agentId }, action))
 
 /** The todo of the turn that this process is in, unless the request is about another goal. */
-export const turnTodoId = ({ goalId }: Asking): string | undefined =>
-  goalId === undefined || goalId === variable("LOOPX_GOAL_ID") ? variable("LOOPX_TODO_ID") : undefined
+export const turnTodoId = ({ goalId }: Asking): Effect.Effect<string | undefined> =>
+  Effect.map(ownTurn, (own) => (goalId === undefined || goalId === own.goalId ? own.todoId : undefined))
 
 /** Inside a turn the environment says who is asking, and no flag overrides it. */
 export const callerOf = Effect.fnUntraced(function* (given: Asking): Effect.fn.Return<Caller, LoopxError, Store> {
-  const inTurn = variable("LOOPX_AGENT_ID")
+  const { goalId: ownGoal, agentId: inTurn, turnId: ownTurnId } = yield* ownTurn
   if (inTurn !== undefined && (given.agentId ?? inTurn) !== inTurn) {
     return yield* new Refused({
       code: "agent_mismatch",
@@ -52,9 +57,8 @@ export const callerOf = Effect.fnUntraced(function* (given: Asking): Effect.fn.R
       hint: "Leave out --agent-id.",
     })
   }
-  const ownGoal = variable("LOOPX_GOAL_ID")
   const goalId = yield* Goals.resolve(given.goalId ?? ownGoal)
-  const turnId = (ownGoal ?? goalId) === goalId ? variable("LOOPX_TURN_ID") : undefined
+  const turnId = (ownGoal ?? goalId) === goalId ? ownTurnId : undefined
   return { goalId, agentId: inTurn ?? given.agentId, turnId }
 })
 

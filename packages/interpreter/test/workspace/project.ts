@@ -5,23 +5,31 @@ import { execFileSync } from "node:child_process"
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
-import { afterAll, beforeAll, onTestFinished, vi } from "vitest"
+import { onTestFinished, vi } from "vitest"
+import { afterEveryFile } from "../../../../tests/support/cleanup.ts"
 import * as GitWorkspace from "../../src/workspace/GitWorkspace.ts"
 import * as ShellChecker from "../../src/workspace/ShellChecker.ts"
 import { Workspace } from "../../src/workspace/Workspace.ts"
 
-const base = realpathSync(mkdtempSync(join(tmpdir(), "loopx-workspace-")))
+let fileBase: string | undefined
 
-beforeAll(() => {
+/** The folder of a test file's projects, outside which git sees no settings and no repository. */
+const makeBase = () => {
+  const base = realpathSync(mkdtempSync(join(tmpdir(), "loopx-workspace-")))
   for (const name of Object.keys(process.env).filter((name) => name.startsWith("GIT_"))) vi.stubEnv(name, undefined)
   vi.stubEnv("HOME", base)
   vi.stubEnv("XDG_CONFIG_HOME", base)
   vi.stubEnv("GIT_CONFIG_NOSYSTEM", "1")
   vi.stubEnv("GIT_CEILING_DIRECTORIES", base)
-})
-afterAll(() => rmSync(base, { recursive: true, force: true }))
+  return base
+}
 
-export const scratch = () => mkdtempSync(join(base, "p"))
+afterEveryFile(() => {
+  if (fileBase) rmSync(fileBase, { recursive: true, force: true })
+  fileBase = undefined
+})
+
+export const scratch = () => mkdtempSync(join((fileBase ??= makeBase()), "p"))
 
 const someone = Object.fromEntries(
   ["AUTHOR", "COMMITTER"].flatMap((role) => [
