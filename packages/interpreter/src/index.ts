@@ -18,6 +18,7 @@ export type { Request } from "./store/Store.ts"
 
 // Records, as they are stored and printed.
 export { Agent, PathDelta, Vision, VisionPacket } from "./model/Agent.ts"
+export { Concern, Proof, Review } from "./model/Assurance.ts"
 export { Event } from "./model/Event.ts"
 export { Evidence } from "./model/Evidence.ts"
 export { Citation, Grade, Usage } from "./model/Fields.ts"

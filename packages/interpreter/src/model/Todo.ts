@@ -1,5 +1,6 @@
 /** A todo: the smallest thing that runs or waits. Gates and monitors are todos too. */
 import { Schema } from "effect"
+import { Review as Verdict, assuranceFields } from "./Assurance.ts"
 import { Grade, Instant, count, flag, list, text } from "./Fields.ts"
 
 /** `P0` runs first. */
@@ -109,6 +110,9 @@ export const Todo = Schema.Struct({
   parked_ref: text,
   review: Schema.optional(Review),
   grade: Schema.optional(Grade),
+  ...assuranceFields,
+  /** What the reviewer said of the change that was delivered. */
+  review_verdict: Schema.optional(Verdict.fields.verdict),
   completed_at: Schema.optional(Instant),
   /** Its delivery was taken back. */
   rolled_back: flag,

@@ -1,5 +1,6 @@
 /** One bounded run of an agent, and the lease under which it runs. */
 import { Schema } from "effect"
+import { Review, assuranceFields } from "./Assurance.ts"
 import { CheckResult } from "./CheckResult.ts"
 import { Citation, Grade, Instant, Usage, flag, list, text } from "./Fields.ts"
 
@@ -96,6 +97,9 @@ export const Turn = Schema.Struct({
   /** The end of what the agent said and printed. */
   output: text,
   grade: Schema.optional(Grade),
+  ...assuranceFields,
+  /** Left out where no reviewer was asked. */
+  review: Schema.optional(Review),
   /** `no_writeback`, `edited_tests`, `protected_paths` or `repeated_failure`. */
   flags: list,
   usage: Schema.optional(Usage),
