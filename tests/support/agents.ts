@@ -11,7 +11,7 @@ import { type Script, startModel, usagePerReply } from "./model.ts"
 
 const root = resolve(import.meta.dirname, "../..")
 
-export type Agent = "pi" | "claude" | "codex" | "gemini"
+export type Agent = "pi" | "claude" | "codex" | "gemini" | "opencode"
 
 /** Dollars per million tokens of pi's scripted model, and what they make of one reply. */
 const prices = { input: 1000, output: 2000, cacheRead: 500, cacheWrite: 0 }
@@ -26,6 +26,7 @@ export const shellCall = (agent: Agent, command: string) =>
     claude: { name: "Bash", args: { command } },
     codex: { name: "exec_command", args: { cmd: command, login: false } },
     gemini: { name: "run_shell_command", args: { command } },
+    opencode: { name: "bash", args: { command, description: "Run it" } },
   })[agent]
 
 /** Each agent's files, relative to its home, and its variables. Retries are off, so that failures show at once. */
@@ -90,11 +91,37 @@ stream_max_retries = 0
     },
     env: { GOOGLE_GEMINI_BASE_URL: origin, GEMINI_API_KEY: "dummy", GEMINI_CLI_TRUST_WORKSPACE: "true" },
   },
+  opencode: {
+    files: {
+      ".config/opencode/opencode.json": {
+        model: "mock/m",
+        enabled_providers: ["mock"],
+        provider: {
+          mock: {
+            npm: "@ai-sdk/openai-compatible",
+            options: { baseURL: `${origin}/v1`, apiKey: "dummy" },
+            models: { m: {} },
+          },
+        },
+        // Naming the session would take one of the script's replies.
+        agent: { title: { disable: true } },
+        autoupdate: false,
+        share: "disabled",
+      },
+    },
+    env: {
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
+      OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
+      // It installs its plugin library in the background otherwise.
+      npm_config_offline: "true",
+    },
+  },
 })
 
 /**
  * Sets an agent up for the current test and removes it afterwards. `env` is a whole environment, with the agent on its
- * PATH; `cwd` is an empty project. Claude Code, Codex and Gemini CLI are there only under `npm run test:hosts`.
+ * PATH; `cwd` is an empty project. All but pi are there only under `npm run test:hosts`.
  */
 export const agentRig = async (agent: Agent, script: Script) => {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), "loopx-agent-")))
