@@ -5,7 +5,8 @@ import { scan } from "@loopx/guard/transcripts"
 import { Spelling } from "@loopx/interpreter/internal"
 import { Clock, Effect, Result } from "effect"
 import { Argument, Flag } from "effect/cli"
-import { find, historyFolders } from "../scan/files.ts"
+import { find, type Source } from "../scan/files.ts"
+import { histories } from "../scan/histories.ts"
 import { report, type Scanned, shortPath } from "../scan/report.ts"
 import { command, group, optional, toggle } from "../shell/command.ts"
 import * as Output from "../shell/Output.ts"
@@ -13,16 +14,21 @@ import * as Output from "../shell/Output.ts"
 /** Remarks on files that were only found in a folder stop after this many. */
 const shownRemarks = 5
 
-const scanFile = (file: string, settings: Settings) =>
-  file === "-"
-    ? scan(process.stdin, "Standard input", settings)
-    : existsSync(file)
-      ? scan(createReadStream(file, { highWaterMark: 256 * 1024 }), file, settings)
-      : Effect.fail(
-          new InvalidInput({ code: "no_such_file", problem: `${file} does not exist.`, hint: "Check the path." }),
-        )
+async function* bytesOf(lines: Iterable<string>): AsyncIterable<Uint8Array> {
+  for (const line of lines) yield Buffer.from(`${line}\n`)
+}
 
-const toJson = ({ file, format, calls, interventions, loops, tokens, cwd, notes }: Scanned) => ({
+const scanSource = ({ file, lines }: Source, settings: Settings) => {
+  if (lines) return scan(bytesOf(lines()), file, settings)
+  if (file === "-") return scan(process.stdin, "Standard input", settings)
+  return existsSync(file)
+    ? scan(createReadStream(file, { highWaterMark: 256 * 1024 }), file, settings)
+    : Effect.fail(
+        new InvalidInput({ code: "no_such_file", problem: `${file} does not exist.`, hint: "Check the path." }),
+      )
+}
+
+const toJson = ({ file, format, calls, interventions, loops, tokens, cwd, notes, resultsMissing }: Scanned) => ({
   file,
   format,
   calls,
@@ -40,6 +46,7 @@ const toJson = ({ file, format, calls, interventions, loops, tokens, cwd, notes 
   tokens,
   cwd: cwd ?? null,
   notes,
+  results_missing: resultsMissing ?? false,
 })
 
 /** One line on a terminal that the next overwrites. */
@@ -50,7 +57,7 @@ const progress = (text: string) =>
 
 const scanCommand = command("scan", {
   description:
-    "Find the loops in agent transcripts, and what they cost. With no path it reads your own pi, Claude Code and Codex history. Nothing leaves this machine.",
+    "Find the loops in agent transcripts, and what they cost. With no path it reads your own history of pi, Claude Code, Codex, OpenCode, Gemini CLI, Copilot CLI and Cline. Nothing leaves this machine.",
   examples: ["loopx guard scan", "loopx guard scan --since 7d", "loopx guard scan --policy strict --format json runs/"],
   flags: {
     paths: Argument.String("path").pipe(
@@ -68,12 +75,12 @@ const scanCommand = command("scan", {
     const configured = readSettings(process.env)
     // Switching the live guard off is no reason to find nothing.
     const settings = { ...configured.settings, offByEnv: false, policy: policy ?? configured.settings.policy }
-    const history = historyFolders(process.env)
-    const { sources, notes } = yield* find(paths, history, oldest)
+    const { ofHosts, inEditors } = histories(process.env)
+    const { sources, notes } = yield* find(paths, [...ofHosts, ...inEditors], oldest)
     for (const note of [...configured.warnings, ...notes]) yield* Output.note(note)
     if (sources.length === 0) {
-      const places = history.map((folder) => `\n  ${shortPath(folder)}`).join("")
-      const none = `No pi, Claude Code or Codex sessions${since ? ` of the last ${since}` : ""} are in:${places}`
+      const places = ofHosts.map(({ folder }) => `\n  ${shortPath(folder)}`).join("")
+      const none = `No sessions${since ? ` of the last ${since}` : ""} are in:${places}\n  the storage of Cline, Roo Code and Kilo Code in your editors`
       const message = `${none}\nTo scan other transcripts, run \`loopx guard scan PATH\`.`
       return yield* json ? Output.note(message) : Output.print(message, String)
     }
@@ -81,10 +88,11 @@ const scanCommand = command("scan", {
     const scans: Array<Scanned> = []
     const remarks: Array<string> = []
     let incidental = 0
-    for (const [index, { file, named }] of sources.entries()) {
+    for (const [index, source] of sources.entries()) {
+      const { file, named } = source
       const remark = (text: string) => (named || all || ++incidental <= shownRemarks) && remarks.push(text)
       if (!json) yield* progress(`Scanning ${index + 1} of ${sources.length}`)
-      const outcome = yield* Effect.result(scanFile(file, settings))
+      const outcome = yield* Effect.result(scanSource(source, settings))
       if (Result.isSuccess(outcome)) {
         const scanned = { file, ...outcome.success }
         scans.push({ ...scanned, interventions: [] })

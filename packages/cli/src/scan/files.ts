@@ -1,73 +1,97 @@
 /** Which files a scan reads. */
-import { homedir } from "node:os"
-import { join } from "node:path"
+import { basename, join } from "node:path"
 import { InvalidInput } from "@loopx/core"
-import { Effect, FileSystem, Option } from "effect"
+import { Effect, FileSystem, Option, Result } from "effect"
+import type { History } from "./histories.ts"
+import { sessionsInDatabase, sessionsInStorage, type StoredSession } from "./openCodeStore.ts"
 
 export interface Source {
   readonly file: string
   /** Named on the command line, and not just found in a folder. */
   readonly named: boolean
+  /** For a session that is not one file. */
+  readonly lines?: StoredSession["lines"]
 }
 
-const transcriptName = /\.(jsonl?|ndjson|traj)(\.gz|\.zst)?$/i
+const anyTranscript = {
+  sessions: /\.(jsonl?|ndjson|traj)(\.gz|\.zst)?$|(^|\/)opencode[\w.-]*\.db$/i,
+  depth: Infinity,
+}
 const neverEntered = new Set(["node_modules", ".git"])
-
-/** Where pi, Claude Code and Codex keep their sessions. */
-export const historyFolders = (env: NodeJS.ProcessEnv): ReadonlyArray<string> => {
-  const home = homedir()
-  const folder = (set: string | undefined, usual: string) => set?.replace(/^~(?=\/|$)/, home) || join(home, usual)
-  const codex = folder(env.CODEX_HOME, ".codex")
-  return [
-    env.PI_CODING_AGENT_SESSION_DIR
-      ? folder(env.PI_CODING_AGENT_SESSION_DIR, "")
-      : join(folder(env.PI_CODING_AGENT_DIR, ".pi/agent"), "sessions"),
-    join(folder(env.CLAUDE_CONFIG_DIR, ".claude"), "projects"),
-    join(codex, "sessions"),
-    join(codex, "archived_sessions"),
-  ]
-}
+/** A database, or one session in it. */
+const databasePath = /^(.+\.db)(?:#(\w+))?$/
 
 /**
- * The files at and under `paths`, each once. In folders, only files last written after `since` count. With no paths,
- * the sessions in `history` are taken.
+ * The transcripts at and under `paths`, each once. In folders and databases, only those last written after `since`
+ * count. With no paths, the sessions in `histories` are taken.
  */
 export const find = Effect.fnUntraced(function* (
   paths: ReadonlyArray<string>,
-  history: ReadonlyArray<string>,
+  histories: ReadonlyArray<History>,
   since: number,
 ): Effect.fn.Return<{ sources: Array<Source>; notes: Array<string> }, InvalidInput, FileSystem.FileSystem> {
   const fs = yield* FileSystem.FileSystem
-  // The hosts keep indexes and tool output beside their sessions, as plain JSON.
-  const wanted = paths.length > 0 ? transcriptName : /\.jsonl(\.gz|\.zst)?$/
-  const sources: Array<Source> = []
+  /** OpenCode's sessions go by their id, since it leaves its files behind when it moves them into the database. */
+  const sources = new Map<string, Source>()
   const notes: Array<string> = []
   const visited = new Set<string>()
 
-  const visit = Effect.fnUntraced(function* (path: string, named: boolean): Effect.fn.Return<void> {
+  const addSessions = (sessions: ReadonlyArray<StoredSession>, named: boolean) => {
+    for (const { id, file, written, lines } of sessions)
+      if ((named || written >= since) && !sources.has(id)) sources.set(id, { file, named, lines })
+  }
+
+  const addFile = (file: string, named: boolean) => {
+    const [, database, only] = databasePath.exec(file) ?? []
+    const stored = database === undefined ? undefined : Result.try(() => sessionsInDatabase(database))
+    const sessions = stored && Result.getOrUndefined(stored)?.filter(({ id }) => only === undefined || id === only)
+    if (sessions && (only === undefined || sessions.length > 0)) addSessions(sessions, only !== undefined)
+    else if (stored && Result.isFailure(stored) && !named) notes.push(`Cannot read ${file}: ${String(stored.failure)}.`)
+    else sources.set(file, { file, named })
+  }
+
+  const visit = Effect.fnUntraced(function* (
+    path: string,
+    within: ReadonlyArray<string>,
+    wanted: Omit<History, "folder">,
+  ): Effect.fn.Return<void> {
     const info = Option.getOrUndefined(yield* Effect.option(fs.stat(path)))
     if (info?.type !== "Directory") {
-      const written = info?.type === "File" ? Option.getOrUndefined(info.mtime)?.getTime() : undefined
-      if (named || (wanted.test(path) && written !== undefined && written >= since)) sources.push({ file: path, named })
-      return
+      if (within.length === 0) return paths.length > 0 ? addFile(path, true) : undefined
+      if (info?.type !== "File" || !wanted.sessions.test(within.join("/"))) return
+      // A database's latest writes are in its log, so its own date says little.
+      const written = databasePath.test(path) ? Infinity : (Option.getOrUndefined(info.mtime)?.getTime() ?? Infinity)
+      return written >= since ? addFile(path, false) : undefined
     }
+    const stored = basename(path) === "storage" ? Result.getOrUndefined(Result.try(() => sessionsInStorage(path))) : []
+    if (stored?.length) return addSessions(stored, false)
+    if (within.length > wanted.depth) return
     // A link may lead back to a folder above it.
     const real = yield* Effect.orElseSucceed(fs.realPath(path), () => path)
     if (visited.has(real)) return
     visited.add(real)
-    const names = yield* Effect.option(fs.readDirectory(path))
-    if (Option.isNone(names)) return void notes.push(`Cannot list ${path}, so it was skipped.`)
-    for (const name of names.value.toSorted()) if (!neverEntered.has(name)) yield* visit(join(path, name), false)
+    const listed = yield* Effect.option(fs.readDirectory(path))
+    if (Option.isNone(listed)) return void notes.push(`Cannot list ${path}, so it was skipped.`)
+    const names = new Set(listed.value.toSorted())
+    for (const name of names) {
+      // On resuming an old session, Gemini CLI copies it to a `.jsonl` file and goes on there.
+      const superseded = basename(path) === "chats" && names.has(`${name}l`)
+      if (!neverEntered.has(name) && !superseded) yield* visit(join(path, name), [...within, name], wanted)
+    }
   })
 
-  for (const path of paths) yield* visit(path, true)
-  if (paths.length === 0) for (const folder of history) yield* visit(folder, false)
-  if (paths.length > 0 && sources.length === 0) {
+  for (const path of paths) yield* visit(path, [], anyTranscript)
+  if (paths.length === 0) for (const history of histories) yield* visit(history.folder, [], history)
+  if (paths.length > 0 && sources.size === 0) {
+    const recent = since > 0 ? "recent enough " : ""
     return yield* new InvalidInput({
       code: "no_transcripts",
-      problem: `No ${since > 0 ? "recent enough " : ""}.jsonl, .ndjson, .json or .traj file is in ${paths.join(", ")}.`,
+      problem: [
+        `No ${recent}.jsonl, .ndjson, .json or .traj file or OpenCode session is in ${paths.join(", ")}.`,
+        ...notes,
+      ].join(" "),
       hint: "Name a file to scan it whatever it is called.",
     })
   }
-  return { sources: [...new Map(sources.map((source) => [source.file, source])).values()], notes }
+  return { sources: [...sources.values()], notes }
 })

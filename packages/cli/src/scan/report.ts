@@ -19,6 +19,11 @@ const sum = <A>(items: ReadonlyArray<A>, of: (item: A) => number) => items.reduc
 const percent = (part: number, whole: number) =>
   part < whole / 100 ? "under 1%" : `${Math.round((100 * part) / whole)}%`
 
+const totals = (scans: ReadonlyArray<Scanned>) => {
+  const calls = sum(scans, (scan) => scan.calls)
+  return `${plural(scans.length, "transcript")} with ${plural(calls, "tool call")}`
+}
+
 export const shortPath = (path: string): string =>
   Text.oneLine(path.startsWith(homedir() + sep) ? `~${path.slice(homedir().length)}` : path, 1000)
 
@@ -49,10 +54,10 @@ export const report = (scans: ReadonlyArray<Scanned>, all: boolean): string => {
   const loops = distinctLoops(scans)
   const tokens = sum(loops, (loop) => loop.tokens)
   const cached = sum(loops, (loop) => loop.cachedTokens)
-  const scanned = `${plural(scans.length, "transcript")} with ${plural(
-    sum(scans, ({ calls }) => calls),
-    "tool call",
-  )}`
+  const unjudged = scans.filter((scan) => scan.resultsMissing)
+  const judged = scans.filter((scan) => !scan.resultsMissing)
+  const caveat =
+    unjudged.length > 0 ? [`Could not judge ${totals(unjudged)}: the results of the calls could not be read.`] : []
   const formats = [...Map.groupBy(scans, ({ format }) => format)].map(([format, own]) => {
     const ownLoops = loops.filter(({ scan }) => scan.format === format)
     const calls = sum(own, (scan) => scan.calls).toLocaleString("en")
@@ -60,7 +65,8 @@ export const report = (scans: ReadonlyArray<Scanned>, all: boolean): string => {
   })
   const table =
     formats.length > 1 ? [Output.table([["FORMAT", "FILES", "CALLS", "LOOPS", "TOKENS IN LOOPS"], ...formats])] : []
-  if (loops.length === 0) return [...table, `No loops in ${scanned}.`].join("\n\n")
+  if (loops.length === 0)
+    return [...table, ...(judged.length > 0 ? [`No loops in ${totals(judged)}.`] : []), ...caveat].join("\n\n")
 
   const shown = all ? loops : loops.slice(0, shownLoops)
   const share = percent(
@@ -75,9 +81,10 @@ export const report = (scans: ReadonlyArray<Scanned>, all: boolean): string => {
     ...(shown.length < loops.length ? [`--all lists the other ${plural(loops.length - shown.length, "loop")}.`] : []),
     ...table,
     [
-      `${plural(loops.length, "loop")} in ${scanned}.`,
+      `${plural(loops.length, "loop")} in ${totals(scans)}.`,
       `From where the guard would have stepped in, ${loops.length === 1 ? "it" : "they"} used about ${compact(tokens)} tokens, ${share} of the total.`,
       ...(cached > 0 ? [`Of those, ${percent(cached, tokens)} were cache reads, which cost far less.`] : []),
     ].join("\n"),
+    ...caveat,
   ].join("\n\n")
 }

@@ -39,25 +39,37 @@ export const argumentsOf = (value: unknown): unknown => {
 
 /** The words in a string or in a list of content blocks. */
 export const textOf = (content: unknown): string =>
-  typeof content === "string"
-    ? content
-    : list(content)
-        .map((block) => string(block.text))
-        .filter((text) => text !== "")
-        .join("\n")
+  typeof content === "string" ? content : joinLines(list(content).map((block) => string(block.text)))
 
-/** A tool's whole answer. An image stands as its digest, so that two screenshots still differ. */
+/** The texts that are not empty, one a line. */
+export const joinLines = (texts: ReadonlyArray<string>): string => texts.filter((text) => text !== "").join("\n")
+
+/** Whether a content block holds an image or another binary file. */
+export const isImage = ({ type, mime, inlineData }: Fields): boolean =>
+  /image|document|screenshot/.test(string(type)) || mime !== undefined || inlineData !== undefined
+
+/** An image as the digest of its data alone, so that it is the same under any name or id, and two images differ. */
+export const imageOf = (block: Fields): string => {
+  const holder = fields(block.source ?? block.inlineData ?? block.image_url)
+  const data = [holder.data, holder.url, block.data, block.image_url, block.url, block.uri, block.assetId]
+    .map(string)
+    .find((text) => text !== "")
+  const digest = createHash("sha1")
+    .update(data?.replace(/^data:[^,]*,/, "") ?? stringify(block))
+    .digest("hex")
+  // In letters, since hexadecimal would be masked as a volatile id.
+  return `[image ${digest.slice(0, 12).replace(/\d/g, (digit) => "ghijklmnop".charAt(Number(digit)))}]`
+}
+
+/** A tool's whole answer, with each image as its digest. */
 export const outputOf = (content: unknown): string => {
   if (content === undefined || content === null) return ""
   if (typeof content === "string") return content
   if (!Array.isArray(content)) return stringify(content)
   const show = (block: unknown): string => {
-    const { type, text } = fields(block)
-    if (typeof text === "string") return text
-    if (!/image|document/.test(string(type))) return typeof block === "string" ? block : stringify(block)
-    const digest = createHash("sha1").update(stringify(block)).digest("hex")
-    // In letters, since hexadecimal would be masked as a volatile id.
-    return `[image ${digest.slice(0, 12).replace(/\d/g, (digit) => "ghijklmnop".charAt(Number(digit)))}]`
+    if (!isFields(block)) return typeof block === "string" ? block : stringify(block)
+    if (typeof block.text === "string") return block.text
+    return isImage(block) ? imageOf(block) : stringify(block)
   }
   return content.map(show).join("\n")
 }

@@ -14,6 +14,8 @@ export interface Summary {
   readonly cwd: string | undefined
   /** What was skipped, a sentence for each kind. */
   readonly notes: ReadonlyArray<string>
+  /** True if none or few of its calls have a result that could be read. Finding no loop in it then means nothing. */
+  readonly resultsMissing?: boolean
 }
 
 /** A file that shows no known record among this many is given up. */
@@ -48,7 +50,7 @@ const router = (onEntry: (entry: Entry) => void) => {
   }
   const feed = (reader: Reader, record: Fields, line: number) => {
     out.line = line
-    out.at = timeOf(record.timestamp)
+    out.at = timeOf(record.timestamp ?? record.ts)
     if (!reader.read(record)) skipUnknown(record, line)
   }
 
@@ -80,8 +82,32 @@ const router = (onEntry: (entry: Entry) => void) => {
   }
 }
 
+/** A run that was interrupted leaves up to this many calls without a result. */
+const interruptedCalls = 8
+
+/** Counts the calls, and those that get a result. */
+const tallyResults = () => {
+  const waiting = new Set<string>()
+  let calls = 0
+  let answered = 0
+  return {
+    add({ thread, event }: Entry) {
+      if (event.type === "result" && waiting.delete(`${thread} ${event.id}`)) answered++
+      if (event.type !== "call") return
+      waiting.add(`${thread} ${event.id}`)
+      calls++
+    },
+    shortfall(): string | undefined {
+      const missing = calls - answered
+      if (missing <= (answered === 0 ? 0 : Math.max(answered, interruptedCalls))) return undefined
+      const which = calls === 1 ? "its one tool call" : `${missing} of its ${calls} tool calls`
+      return `No result could be read for ${which}, so a loop may have gone unseen.`
+    },
+  }
+}
+
 const known =
-  "loopx traces, pi, Claude Code, Codex, ATIF, SWE-agent, mini-swe-agent, OpenHands and OpenAI-style messages"
+  "loopx traces, pi, Claude Code, Codex, OpenCode, Gemini CLI, Copilot CLI, Cline, ATIF, SWE-agent, mini-swe-agent, OpenHands and OpenAI-style messages"
 
 /**
  * Gives each event to `onEntry`, in order. The bytes may be gzip or Zstandard, UTF-8 or UTF-16, JSON Lines or JSON.
@@ -92,7 +118,11 @@ export const read = Effect.fnUntraced(function* (
   name: string,
   onEntry: (entry: Entry) => void,
 ): Effect.fn.Return<Summary, InvalidInput> {
-  const records = router(onEntry)
+  const results = tallyResults()
+  const records = router((entry) => {
+    results.add(entry)
+    onEntry(entry)
+  })
   const assembler = assemble(records)
   const failure = yield* Effect.promise((signal) =>
     eachLine(bytes, (line) => {
@@ -106,7 +136,11 @@ export const read = Effect.fnUntraced(function* (
   )
   assembler.end()
   const { format, cwd, notes, tooLarge } = records.end()
-  if (format !== undefined) return { format, cwd, notes: failure ? [...notes, `Stopped early: ${failure}.`] : notes }
+  if (format !== undefined) {
+    const shortfall = results.shortfall()
+    if (failure) notes.push(`Stopped early: ${failure}.`)
+    return shortfall ? { format, cwd, notes: [...notes, shortfall], resultsMissing: true } : { format, cwd, notes }
+  }
 
   const refuse = (code: string, problem: string, hint: string) => new InvalidInput({ code, problem, hint })
   if (failure)

@@ -116,7 +116,9 @@ export const assemble = (sink: Sink): Assembler => {
       line++
       if (raw === undefined) return document ? abandon("too large") : sink.damage("too large", line)
       // Trimming also drops the byte order marks that concatenated files leave behind.
-      const text = raw.trim()
+      const trimmed = raw.trim()
+      // `opencode export` once announced itself on standard output, with no line break.
+      const text = line === 1 ? trimmed.replace(/^Exporting session: \w+/, "") : trimmed
       if (text === "") return
       const atMargin = raw.startsWith("{")
       if (inWreck && !atMargin) return

@@ -2,8 +2,8 @@
 import type { Format } from "../format.ts"
 import { type Fields, fields, isFields, list, outputOf, string, textOf } from "../json.ts"
 
-const bookkeeping =
-  /^(?:summary|result|stream_event|rate_limit_event|tool_progress|tag|mode|(?:file-history|attribution|agent|worktree|content|context-collapse|permission|queue|pr|api|cost)-[\w-]+|(?:custom|ai)-title|last-prompt|tools-used|atis-latch)$/
+/** Nearly every release adds a record about the session, and names it with a hyphen: `call-started`, `cost-state`. */
+const bookkeeping = /^(?:summary|result|stream_event|rate_limit_event|tool_progress|tag|mode|relocated|\w+-[\w-]+)$/
 /** User messages that no person wrote. */
 const injected = /^\s*<(?:task-notification|local-command-\w+|system-reminder|bash-std\w+)>/
 const rememberedRecords = 100_000
@@ -21,6 +21,10 @@ export const claudeCode: Format = {
   reader(out) {
     const root = out.thread
     const seen = new Set<string>()
+    const isNew = (key: string) => {
+      if (seen.size >= rememberedRecords) seen.clear()
+      return seen.size < seen.add(key).size
+    }
     // Each block of one reply is a record of its own, with the reply's id and usage repeated.
     let reply = ""
     let thinking = ""
@@ -42,7 +46,11 @@ export const claudeCode: Format = {
       const calls = blocks.filter((block) => block.type === "tool_use")
       const text = textOf(content)
       if (text !== "" || calls.length > 0) flush(text)
-      for (const call of calls) out.call(string(call.id), string(call.name), call.input, reply)
+      // Some releases write a reply again each time it grows by a block.
+      for (const call of calls) {
+        if (call.id === undefined || isNew(`${out.thread} ${reply} ${string(call.id)}`))
+          out.call(string(call.id), string(call.name), call.input, reply)
+      }
     }
 
     const user = (record: Fields) => {
@@ -61,9 +69,7 @@ export const claudeCode: Format = {
       // A resumed session writes its earlier records again.
       const uuid = string(record.uuid)
       const key = `${uuid} ${string(record.timestamp)} ${string(list(fields(record.message).content)[0]?.id)}`
-      if (uuid !== "" && seen.has(key)) return
-      if (seen.size >= rememberedRecords) seen.clear()
-      seen.add(key)
+      if (uuid !== "" && !isNew(key)) return
       if (out.thread !== root + agent) flush()
       out.thread = root + agent
       if (record.type === "assistant") assistant(fields(record.message))

@@ -34,13 +34,11 @@ export const codex: Format = {
             out.usage(info.last_token_usage)
             return true
           }
-          case "world_state":
-          case "token_usage_record":
-            return true
           case undefined:
             return codex.recognises(record)
           default:
-            return items.read(record)
+            // Any other envelope is about the session, and holds nothing that the model said or was told.
+            return "payload" in record || items.read(record)
         }
       },
       end: () => items.end?.(),

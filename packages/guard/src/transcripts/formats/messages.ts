@@ -1,23 +1,31 @@
 /** Lists of chat messages: OpenAI's two APIs, Anthropic's content blocks, and mini-swe-agent, which stores any of them. */
+import { isDeepStrictEqual } from "node:util"
 import { type Format, type Reader, type Recorder, reportsFailure } from "../format.ts"
 import { argumentsOf, type Fields, fields, list, outputOf, string, textOf, timeOf } from "../json.ts"
 import { responseItems } from "./responses.ts"
 
-interface Call {
+export interface Call {
   readonly id: string
   readonly tool: string
   readonly args: unknown
 }
 
-const declaredCalls = (message: Fields): ReadonlyArray<Call> =>
-  [
-    ...list(message.tool_calls),
-    ...list([message.function_call]),
-    ...list(message.content).filter((block) => block.type === "tool_use"),
-  ].map((call) => {
-    const { name, arguments: args = call.input ?? call.args, input } = fields(call.function ?? call.custom ?? call)
-    return { id: string(call.id), tool: string(name), args: argumentsOf(args ?? input) }
-  })
+const callOf = (call: Fields): Call => {
+  const { name, arguments: args = call.input ?? call.args, input } = fields(call.function ?? call.custom ?? call)
+  const id = string(call.id ?? call.tool_call_id)
+  return { id, tool: string(name ?? call.tool_name), args: argumentsOf(args ?? input) }
+}
+
+/** A message may list one call in several of these places. Within one place, two equal calls are two calls. */
+export const declaredCalls = (message: Fields): ReadonlyArray<Call> => {
+  const blocks = list(message.content).filter((block) => block.type === "tool_use")
+  const isSame = (a: Call, b: Call) =>
+    a.id !== "" && b.id !== "" ? a.id === b.id : a.tool === b.tool && isDeepStrictEqual(a.args, b.args)
+  const calls: Array<Call> = []
+  for (const place of [list(message.tool_calls), blocks, list([message.function_call])])
+    calls.push(...place.map(callOf).filter((call) => !calls.some((other) => isSame(call, other))))
+  return calls
+}
 
 /** A call written as `<function=NAME><parameter=KEY>…`, for models without function calling. */
 const taggedCalls = (text: string): ReadonlyArray<Call> => {
@@ -43,6 +51,10 @@ const fencedCalls = (text: string, { actions }: Fields): ReadonlyArray<Call> => 
   return commands.map((command) => ({ id: "", tool: "bash", args: { command } }))
 }
 
+/** Cursor keeps the role outside an inner `message`, and the content inside. */
+const unwrapped = (record: Fields): Fields =>
+  "role" in record && !("content" in record) ? { ...fields(record.message), ...record } : record
+
 const chat = (out: Recorder, mini: boolean): Reader => {
   const items = responseItems(out)
   let replies = 0
@@ -55,6 +67,7 @@ const chat = (out: Recorder, mini: boolean): Reader => {
     const id = string(named) || (waiting[0] ?? "")
     const output = outputOf(content)
     waiting = waiting.filter((other) => other !== id)
+    if (content === undefined) return
     out.result(id, output, flagged || reportsFailure(output))
   }
 
@@ -77,7 +90,8 @@ const chat = (out: Recorder, mini: boolean): Reader => {
 
   const user = ({ content, extra }: Fields) => {
     const results = list(content).filter((block) => block.type === "tool_result")
-    for (const block of results) answer(block.tool_use_id, block.content, block.is_error === true)
+    for (const block of results)
+      answer(block.tool_use_id ?? block.tool_call_id, block.content ?? block.output, block.is_error === true)
     if (results.length > 0) return
     if (written && waiting.length > 0) return answer(undefined, content, false)
     // After the task, mini-swe-agent speaks as the user only to correct the model, unless a person interrupts.
@@ -86,7 +100,8 @@ const chat = (out: Recorder, mini: boolean): Reader => {
   }
 
   return {
-    read(message) {
+    read(record) {
+      const message = unwrapped(record)
       out.at ??= timeOf(fields(message.extra).timestamp)
       if (message.is_demo === true) return true
       switch (message.role) {
@@ -99,7 +114,8 @@ const chat = (out: Recorder, mini: boolean): Reader => {
           return true
         case "tool":
         case "function":
-          answer(message.tool_call_id, message.content, message.is_error === true || message.status === "error")
+          if (list(message.content).some((block) => block.type === "tool_result")) user(message)
+          else answer(message.tool_call_id, message.content, message.is_error === true || message.status === "error")
           return true
         case undefined:
           if (!Array.isArray(message.output) || message.type !== undefined) return items.read(message)
@@ -116,7 +132,7 @@ const chat = (out: Recorder, mini: boolean): Reader => {
 
 const recognises = (record: Fields): boolean =>
   (/^(system|developer|user|assistant|tool)$/.test(string(record.role)) &&
-    ("content" in record || "tool_calls" in record)) ||
+    ("content" in unwrapped(record) || "tool_calls" in record)) ||
   (record.type === "function_call" && "arguments" in record)
 
 export const openaiMessages: Format = { name: "openai-messages", recognises, reader: (out) => chat(out, false) }

@@ -1,6 +1,6 @@
 /** The items of OpenAI's Responses API, which Codex and several harnesses store as they are. */
 import { type Reader, type Recorder, reportsFailure } from "../format.ts"
-import { argumentsOf, fields, number, outputOf, parse, string, textOf } from "../json.ts"
+import { argumentsOf, fields, isImage, list, number, outputOf, parse, string, textOf } from "../json.ts"
 
 /** Context that Codex sends in the user's name. */
 const injected =
@@ -14,12 +14,22 @@ export const responseItems = (out: Recorder): Reader => {
     thinking = ""
   }
 
+  /** A call whose image is still to come. Codex once sent it after the result, in the user's name. */
+  let viewing: string | undefined
+
   return {
     read(item) {
       const id = string(item.call_id ?? item.id)
       switch (item.type) {
         case "message": {
           const text = textOf(item.content)
+          const images = list(item.content).filter(isImage)
+          const viewer = viewing
+          viewing = undefined
+          if (viewer !== undefined && images.length > 0) {
+            out.result(viewer, outputOf(images), false)
+            return true
+          }
           flush(item.role === "assistant" ? text : "")
           if (item.role === "user" && !injected.test(text)) out.prompt(text)
           batch++
@@ -43,12 +53,14 @@ export const responseItems = (out: Recorder): Reader => {
           // Codex once wrapped a command's output in JSON, beside its exit code.
           const { output, metadata } = fields(text.startsWith('{"output"') ? parse(text) : undefined)
           if (typeof output === "string") out.result(id, output, number(fields(metadata).exit_code) !== 0)
+          else if (text === "attached local image path") viewing = id
           else out.result(id, text, success === false || reportsFailure(text))
           batch++
           return true
         }
         case "compaction":
         case "compaction_summary":
+        case "context_compaction":
           out.compaction()
           return true
         default:

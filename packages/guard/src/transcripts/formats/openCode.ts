@@ -1,0 +1,106 @@
+/** OpenCode's messages, as `opencode export` lists them, and the output of `opencode run --format json`. */
+import { type Format, type Recorder, reportsFailure } from "../format.ts"
+import {
+  argumentsOf,
+  type Fields,
+  fields,
+  imageOf,
+  isFields,
+  joinLines,
+  list,
+  number,
+  outputOf,
+  string,
+  textOf,
+  timeOf,
+} from "../json.ts"
+
+/** Version 2 gives a message a type in place of a role, and calls its parts `content`. */
+const isVersion2 = (record: Fields) => string(record.id).startsWith("msg_") && "type" in record && isFields(record.time)
+
+/** A tool part, in one shape. The first releases stored the AI SDK's `toolInvocation`. */
+const toolIn = (part: Fields) => {
+  if (part.type !== "tool" && !isFields(part.toolInvocation)) return []
+  const early = fields(part.toolInvocation)
+  const state = fields(part.state)
+  const { exit, output: printed } = fields(state.metadata)
+  const answer = state.output ?? state.content ?? early.result
+  const error = string(fields(state.error).message ?? state.error)
+  const failed = state.status === "error"
+  const output = joinLines([error, outputOf(answer ?? printed), ...list(state.attachments).map(imageOf)])
+  return {
+    id: string(part.callID ?? early.toolCallId ?? part.id),
+    name: string(part.tool ?? part.name ?? early.toolName),
+    args: argumentsOf(state.input ?? early.args),
+    time: fields(state.time ?? part.time),
+    output: failed || answer !== undefined ? output : undefined,
+    isError: failed || number(exit) !== 0 || ("result" in early && reportsFailure(output)),
+  }
+}
+
+const wordsIn = (parts: ReadonlyArray<Fields>, type: string) =>
+  textOf(parts.filter((part) => part.type === type && part.synthetic !== true && part.ignored !== true))
+
+/** One reply of the model. A part holds both a call and its result, yet all calls were made before any result came. */
+const reply = (out: Recorder, parts: ReadonlyArray<Fields>, tokens: Fields, batch: number) => {
+  const cache = fields(tokens.cache)
+  const output = number(tokens.output) + number(tokens.reasoning)
+  out.usage({ input: tokens.input, output, cacheRead: cache.read, cacheWrite: cache.write })
+  out.text(wordsIn(parts, "text"), wordsIn(parts, "reasoning"))
+  const tools = parts.flatMap(toolIn)
+  for (const { id, name, args, time } of tools) {
+    out.at = timeOf(time.start ?? time.created) ?? out.at
+    out.call(id, name, args, batch)
+  }
+  for (const tool of tools) {
+    out.at = timeOf(tool.time.end ?? tool.time.completed) ?? out.at
+    if (tool.output !== undefined) out.result(tool.id, tool.output, tool.isError)
+  }
+}
+
+export const openCode: Format = {
+  name: "opencode",
+  recognises: (record) =>
+    (Array.isArray(record.parts) && ("role" in fields(record.info) || ("role" in record && "time" in record))) ||
+    (string(fields(record.info).id).startsWith("ses_") && !("messages" in record)) ||
+    ("sessionID" in record && (isFields(record.part) || record.type === "error")) ||
+    isVersion2(record),
+  reader(out) {
+    let replies = 0
+    let parts: Array<Fields> = []
+    const flush = (tokens?: unknown) => {
+      if (parts.length > 0) reply(out, parts, fields(tokens), ++replies)
+      parts = []
+    }
+    const add = (part: Fields) => {
+      if (part.type === "step-start" || part.type === "step-finish") flush(part.tokens)
+      else parts.push(part)
+    }
+
+    return {
+      read(record) {
+        if (isFields(record.part)) {
+          add(record.part)
+          return true
+        }
+        const info = fields(record.info ?? record)
+        const own = list(record.parts ?? record.content)
+        const role = info.role ?? info.type
+        out.cwd ??= string(info.directory ?? fields(info.location).directory ?? fields(info.path).cwd) || undefined
+        out.at ??= timeOf(fields(info.time).created)
+        if (role === "user") {
+          // After a compaction, OpenCode asks the model to go on in a synthetic part.
+          const text = string(info.text) || wordsIn(own, "text") || string(info.content)
+          if (text !== "" || own.some(({ type }) => type === "file" || type === "subtask")) out.prompt(text)
+        } else if (role === "compaction" || info.summary === true) {
+          if (info.error === undefined) out.compaction()
+        } else if (role === "assistant") {
+          for (const part of own) add(part)
+          flush(info.tokens)
+        } else return "id" in info || "sessionID" in info
+        return true
+      },
+      end: flush,
+    }
+  },
+}
