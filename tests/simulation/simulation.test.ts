@@ -43,7 +43,7 @@ it.each([
     line: "todo.required_decision_scopes ?? []",
     instead: "[]",
   },
-  { bug: "a spend for every turn", broken: "spend", file: "turn/Settlement.ts", line: "Number(spent)", instead: "1" },
+  { bug: "a spend for every turn", broken: "spend", file: "writes/Turns.ts", line: "Number(spent)", instead: "1" },
 ])("finds a planted bug, $bug, and prints its seed", ({ broken, ...planted }) => {
   const [plant, run] = ["plant.ts", "run.ts"].map((name) => join(import.meta.dirname, name))
   const { status, stdout, stderr } = spawnSync(

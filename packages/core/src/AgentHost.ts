@@ -71,6 +71,10 @@ export interface TurnRequest {
   readonly cwd: string
   /** Added to the agent's environment: `LOOPX_GOAL_ID`, `LOOPX_AGENT_ID`, `LOOPX_TODO_ID`, `LOOPX_TURN_ID` and more. */
   readonly env: Readonly<Record<string, string>>
+  /** Whose turn it is. A host that runs in this process gives it to the services and to `AgentTools`. */
+  readonly caller?:
+    | { readonly goalId: string; readonly agentId?: string | undefined; readonly turnId?: string | undefined }
+    | undefined
   /** What is left under the money cap, for hosts that can stop themselves. loopx enforces the cap either way. */
   readonly maxCostUsd?: number | undefined
   /** The model for this turn, as the host names it, in place of the one that the host was set up with. */

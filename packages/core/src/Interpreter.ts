@@ -27,15 +27,66 @@ export const interpret = <T extends Machine.Types>(
   input: NoInfer<T["input"]>,
 ): Effect.Effect<Machine.Transition<T>> => service(machine).use((interpreter) => interpreter(snapshot, input))
 
-/** Wraps the machine's current interpreter. The first middleware is the outermost. */
+/** What one `layer` has built. It is kept in the context under a key of its own, so that merging layers loses none. */
+class Stack<T extends Machine.Types> {
+  readonly machine: Machine.Machine<T>
+  /** The middleware of this layer and of those that it was built on, a list for each layer, outermost first. */
+  readonly lists: ReadonlyArray<ReadonlyArray<Middleware<T>>>
+  readonly innermost: Interpreter<T>
+  readonly builtOn: ReadonlySet<Stack<T>>
+
+  constructor(machine: Machine.Machine<T>, own: ReadonlyArray<Middleware<T>>, context: Context.Context<never>) {
+    const current = Context.get(context, service(machine))
+    this.machine = machine
+    this.builtOn = new Set(this.stacksIn(context))
+    const inner = [...this.builtOn].find((stack) => stack.interpreter === current)
+    this.lists = [own, ...(inner?.listsIn(context) ?? [])]
+    this.innermost = inner?.innermost ?? current
+  }
+
+  private stacksIn(context: Context.Context<never>): ReadonlyArray<Stack<T>> {
+    const isForMachine = (value: unknown): value is Stack<T> =>
+      value instanceof Stack && value.machine.name === this.machine.name
+    return [...context.mapUnsafe.values()].filter(isForMachine)
+  }
+
+  /** With the lists of the layers that were merged beside this one. A list that several share runs once, innermost. */
+  private listsIn(context: Context.Context<never>): Stack<T>["lists"] {
+    const beside = this.stacksIn(context).filter(
+      (other) => other !== this && !other.builtOn.has(this) && !this.builtOn.has(other),
+    )
+    return [...beside, this].flatMap(({ lists }) => lists).filter((list, at, all) => all.lastIndexOf(list) === at)
+  }
+
+  /** Middleware may keep state between steps, so it is applied again only when the layers differ. */
+  private composed: { readonly lists: Stack<T>["lists"]; readonly run: Interpreter<T> } | undefined
+
+  readonly interpreter: Interpreter<T> = (snapshot, input) =>
+    Effect.contextWith((context: Context.Context<never>) => {
+      const lists = this.listsIn(context)
+      if (this.composed?.lists.length !== lists.length || this.composed.lists.some((list, at) => list !== lists[at]))
+        this.composed = { lists, run: lists.flat().reduceRight((next, wrap) => wrap(next), this.innermost) }
+      return this.composed.run(snapshot, input)
+    })
+}
+
+let layersMade = 0
+
+/**
+ * Puts middleware around a machine. Layers add up, however they are combined, and what is written first is outermost:
+ * it sees the input first and has the last word. That holds for the arguments here, for an array and `Layer.mergeAll`,
+ * and for `first.pipe(Layer.provide(second))` and `Effect.provide(first), Effect.provide(second)`.
+ */
 export const layer = <T extends Machine.Types>(
   machine: Machine.Machine<T>,
   ...middleware: ReadonlyArray<NoInfer<Middleware<T>>>
 ): Layer.Layer<never> => {
-  const key = service(machine)
-  return Layer.effect(
-    key,
-    key.useSync((inner) => middleware.reduceRight((next, wrap) => wrap(next), inner)),
+  const key = Context.Service<never, Stack<T>>(`@loopx/core/Middleware/${machine.name}/${layersMade++}`)
+  return Layer.effectContext(
+    Effect.contextWith((context: Context.Context<never>) => {
+      const stack = new Stack(machine, middleware, context)
+      return Effect.succeed(Context.add(Context.make(key, stack), service(machine), stack.interpreter))
+    }),
   )
 }
 
@@ -59,7 +110,9 @@ export const start = <T extends Machine.Types>(
   from: NoInfer<Machine.Snapshot<T>> = machine.initial,
 ): Effect.Effect<Instance<T>> =>
   Effect.gen(function* () {
-    const interpreter = yield* service(machine)
+    const context = yield* Effect.context<never>()
+    const interpreter: Interpreter<T> = (snapshot, input) =>
+      Effect.provideContext(interpret(machine, snapshot, input), context)
     const current = yield* SynchronizedRef.make<Machine.Snapshot<T>>(from)
     return {
       send: (input) =>

@@ -85,6 +85,8 @@ export interface RuleSummary {
 export interface Rule<T extends Types> extends RuleSummary {
   /** The transition, if this rule matches. */
   readonly attempt: (situation: Situation<T>) => Transition<T> | undefined
+  /** The transition whatever `from` and `when` say, if the rule takes this kind of input. */
+  readonly force?: (situation: Situation<T>) => Transition<T> | undefined
 }
 
 /** Makes a row from its name and definition. A machine's `rules` function is given one. */
@@ -177,13 +179,15 @@ const ruleBuilder =
     const { when, to, decision, because } = definition
     const from = definition.from === undefined ? undefined : listOf(definition.from)
     const on = listOf(definition.on)
-    const accepts = (situation: Situation<T>): situation is Situation<T, InputOf<T, Tag>> =>
-      on.includes(situation.input._tag) && (from === undefined || from.includes(situation.state))
+    const takes = (situation: Situation<T>): situation is Situation<T, InputOf<T, Tag>> =>
+      on.includes(situation.input._tag)
+    const force = (situation: Situation<T>): Transition<T> | undefined =>
+      takes(situation) ? conclude(machine, name, to, definition, situation) : undefined
     const attempt = (situation: Situation<T>): Transition<T> | undefined =>
-      accepts(situation) && (when === undefined || when(situation))
+      takes(situation) && (from === undefined || from.includes(situation.state)) && (!when || when(situation))
         ? conclude(machine, name, to, definition, situation)
         : undefined
-    return { name, from, on, to, decision, because, attempt }
+    return { name, from, on, to, decision, because, attempt, force }
   }
 
 /** Defines a machine apart from its schemas, for a short-lived process that cannot afford to load `Schema`. */

@@ -12,5 +12,5 @@ export {
   type Renewed,
   type Report,
 } from "../turn/Turns.ts"
-export type { Options } from "../turn/Seat.ts"
+export type { Options } from "../turn/Worker.ts"
 export type { Intervention } from "../model/Turn.ts"

@@ -1,6 +1,7 @@
 /** The two meters over the rolling window, with what live turns have reserved and used so far. */
 import { Effect } from "effect"
 import type { Facts } from "../machines/QuotaMachine.ts"
+import type { Budget } from "../model/Budget.ts"
 import { addUsage } from "../model/Fields.ts"
 import type { Limits } from "../model/Goal.ts"
 import type { LedgerEntry } from "../model/LedgerEntry.ts"
@@ -9,19 +10,7 @@ import type { Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 
-/** What the goal has used in its rolling window, beside its caps. */
-export interface Budget {
-  readonly window_hours: number
-  readonly allowed_slots: number
-  readonly spent_slots: number
-  readonly reserved_slots: number
-  readonly cost_usd: number
-  readonly max_cost_usd: number
-  readonly tokens: number
-  readonly max_tokens: number
-  readonly time_ms: number
-  readonly max_time_ms: number | null
-}
+export type { Budget }
 
 export const allowedSlots = ({ allowed_slots, window_hours, slot_minutes, compute }: Limits): number =>
   allowed_slots ?? Math.round(((window_hours * 60) / slot_minutes) * compute)

@@ -1,8 +1,11 @@
 /** Gathers what every machine has to say about one agent, and puts it to the quota table. It writes nothing. */
 import { Effect, Schema } from "effect"
 import type { Machine } from "@loopx/core"
+import { asksFor } from "../machines/Next.ts"
 import { Action, type Facts, type Types, callsForTurn, machine, mostPutOff } from "../machines/QuotaMachine.ts"
 import { consult } from "../machines/Rules.ts"
+import { about } from "../machines/Subject.ts"
+import type { Types as VisionTypes } from "../machines/VisionMachine.ts"
 import type { Agent } from "../model/Agent.ts"
 import { type Citation, cite } from "../model/Fields.ts"
 import type { Goal } from "../model/Goal.ts"
@@ -72,9 +75,13 @@ const wholeGateOf = (whole: WholeGates, questions: ReadonlyArray<Todo>): Facts["
   return whole.some(({ gate }) => questions.includes(gate)) ? "asking" : "deferred"
 }
 
-const replanOf = (plan: Machine.Interpretation, agent: Agent, live: ReadonlyArray<Lease>): Facts["replan"] => {
+const replanOf = (
+  plan: Machine.Interpretation<VisionTypes>,
+  agent: Agent,
+  live: ReadonlyArray<Lease>,
+): Facts["replan"] => {
   if (plan.decision !== "replan") return "none"
-  if (plan.rule === "successor-missing") return "successor"
+  if (plan.input._tag === "Review" && plan.input.successorMissing) return "successor"
   // Without a vision the plan is the goal's, so one planning turn serves every agent.
   return !isInForce(agent.vision) && live.some((lease) => lease.kind === "plan") ? "taken" : "required"
 }
@@ -122,19 +129,25 @@ export const decide = Effect.fnUntraced(function* (
     workspaceFree: route.decision === "deliver",
     replan: replanOf(plan, agent, live),
     focus: focusOf(goal),
-    work: frontier.work,
+    work: plan.decision === "watch" && frontier.work !== "observation" ? "none" : frontier.work,
     gateOpen: questions.some((gate) => Holds.reachOf(gate, agent.agent_id) !== "other_agent"),
     unasked: unasked ?? "none",
     chore: choreOf(plan, frontier),
     peers: frontier.peers === "none" && peerPlans ? "working" : frontier.peers,
-    deferred: count("deferred") > awaitingMonitors || questions.length < scene.gates.length,
+    deferred:
+      count("deferred") > awaitingMonitors ||
+      questions.length < scene.gates.length ||
+      frontier.held.some(({ hold }) => hold.kind === "refused"),
     monitors,
   }
-  const transition = yield* consult(machine, "quota_check", { _tag: "Decide", ...facts })
-  const { decision, rule } = transition.interpretation
+  const transition = yield* about(
+    { agentId: agent.agent_id, todo: frontier.todo },
+    consult(machine, "quota_check", { _tag: "Decide", ...facts }),
+  )
+  const { decision } = transition.interpretation
   const action = isAction(decision) ? decision : "quota_skip"
   const shouldRun = callsForTurn(action)
-  const plans = shouldRun && (rule === "replan" || rule === "successor-replan")
+  const plans = shouldRun && asksFor(transition.interpretation, "Plan") !== undefined
   const running = yield* view.todo(own?.todo_id)
   return {
     agent,

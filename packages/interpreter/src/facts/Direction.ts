@@ -1,7 +1,8 @@
 /** The facts that the vision table reviews, and the closing of a goal that follows from them. */
 import { Effect } from "effect"
-import type { Machine } from "@loopx/core"
-import { consult } from "../machines/Rules.ts"
+import { Fault, type Machine, Refused } from "@loopx/core"
+import { cannotCarryOut } from "../machines/Next.ts"
+import { enforce } from "../machines/Rules.ts"
 import { type ReviewFacts, type Types, machine } from "../machines/VisionMachine.ts"
 import type { Agent, Vision } from "../model/Agent.ts"
 import { digest } from "../model/Digest.ts"
@@ -25,12 +26,11 @@ export const review = (
   agents: ReadonlyArray<Agent>,
   handoffs: ReadonlyArray<Handoffs.Handoff>,
   agent?: Agent,
-): Effect.Effect<Machine.Transition<Types>> => {
+): Effect.Effect<Machine.Transition<Types>, Fault | Refused> => {
   const { goal, count } = view
   const vision = agent?.vision
   const accepted = goal.acceptance === undefined ? "pending" : goal.acceptance.passed ? "passed" : "failed"
-  return consult(machine, vision?.state ?? "unset", {
-    _tag: "Review",
+  const facts: ReviewFacts = {
     frontier: frontierOf(view),
     acceptance: goal.acceptance_command === undefined ? "none" : accepted,
     listIsFinal: goal.planned_by === "owner" || goal.no_followup === true,
@@ -49,7 +49,14 @@ export const review = (
     stalledTurns: vision?.stalled_turns ?? 0,
     chainedCompletions: vision?.chained_completions ?? 0,
     turnsSinceReplan: vision?.turns_since_replan ?? 0,
-  })
+  }
+  const reviewed = enforce(machine, vision?.state ?? "unset", { _tag: "Review", ...facts }, goal.goal_id)
+  return Effect.tap(reviewed, ({ interpretation: rule }) =>
+    // A goal with work on its list is open, so nothing can end it.
+    facts.frontier === "work" && (rule.decision === "close" || rule.decision === "check_acceptance")
+      ? cannotCarryOut(rule, rule.decision)
+      : Effect.void,
+  )
 }
 
 /** Made of the trigger and of what the agent itself did, so that changes to the shared pool leave it alone. */

@@ -1,8 +1,8 @@
 /** The steps through the projection table that every view takes. */
 import { Effect, Schema } from "effect"
-import type { Machine } from "@loopx/core"
+import type { Fault, Machine, Refused } from "@loopx/core"
 import { type Facts, type Types, machine } from "../machines/ProjectionMachine.ts"
-import { consult } from "../machines/Rules.ts"
+import { enforce } from "../machines/Rules.ts"
 
 /** Whether a copy of a goal can be relied on. */
 export const Freshness = Schema.Struct({
@@ -17,9 +17,9 @@ export type Freshness = typeof Freshness.Type
 export const check = Effect.fnUntraced(function* (
   facts: Facts,
   from: Types["state"] = "source",
-): Effect.fn.Return<Machine.Transition<Types>> {
-  const { state } = yield* consult(machine, from, { _tag: "Build" })
-  return yield* consult(machine, state, { _tag: "Check", ...facts })
+): Effect.fn.Return<Machine.Transition<Types>, Fault | Refused> {
+  const { state } = yield* enforce(machine, from, { _tag: "Build" }, "The view")
+  return yield* enforce(machine, state, { _tag: "Check", ...facts }, "The view")
 })
 
 export const freshnessOf = ({ state, interpretation }: Machine.Transition<Types>): Freshness => ({

@@ -1,6 +1,10 @@
 /** The best work that one agent could take now, found at the heads of a few lanes. */
 import { Effect } from "effect"
+import type { Ruling } from "../machines/Next.ts"
 import type { Facts } from "../machines/QuotaMachine.ts"
+import { consult } from "../machines/Rules.ts"
+import { about } from "../machines/Subject.ts"
+import { machine as todoMachine } from "../machines/TodoMachine.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Lease } from "../model/Turn.ts"
 import { Link, rankOf } from "../store/Index.ts"
@@ -13,6 +17,8 @@ import * as Ticks from "./Ticks.ts"
 export interface Frontier {
   readonly work: Facts["work"]
   readonly todo: Todo | undefined
+  /** The todo table's leave to start it. */
+  readonly start: Ruling | undefined
   /** The todos that were passed over on the way, and why. */
   readonly held: ReadonlyArray<{ readonly todo: Todo; readonly hold: Hold }>
   /** Deferred todos whose condition is met but that no turn takes up, such as monitors. */
@@ -35,17 +41,24 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
   const { view, agentId } = scene
   const held: Array<Frontier["held"][number]> = []
 
-  const isUnheld = Effect.fnUntraced(function* (todo: Todo, within = scene) {
-    const hold = yield* holdOn(within, todo)
+  const starts = new Map<Todo | undefined, Ruling>()
+
+  const passOver = (todo: Todo, hold: Hold | undefined): boolean => {
     // Holds that loopx can act on are all kept, so that no number of gated todos hides one.
     if (hold && (held.length < mostHeld || "need" in hold)) held.push({ todo, hold })
-    return hold === undefined
+    return hold !== undefined
+  }
+  const mayStart = Effect.fnUntraced(function* (todo: Todo) {
+    if ((yield* Handoffs.guard(Handoffs.isFor(todo, agentId), true)).interpretation.decision !== "deliver") return false
+    if (passOver(todo, yield* holdOn(scene, todo))) return false
+    const { interpretation: rule } = yield* consult(todoMachine, "claimed", { _tag: "Start" })
+    starts.set(todo, rule)
+    return !passOver(todo, rule.decision === "refuse" ? { kind: "refused", rule } : undefined)
   })
   const firstFree = Effect.fnUntraced(function* (todos: ReadonlyArray<Todo>) {
     for (const todo of todos) {
       if (live.some((lease) => lease.todo_id === todo.todo_id)) continue
-      if ((yield* Handoffs.guard(Handoffs.isFor(todo, agentId), true)).state !== "agent_delivery") continue
-      if (yield* isUnheld(todo)) return todo
+      if (yield* about({ agentId, todo }, mayStart(todo))) return todo
     }
     return undefined
   })
@@ -64,7 +77,10 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
   const polls: Array<Ticks.Due> = []
   for (const due of monitors) {
     const { todo, rule } = due
-    if (rule.decision === "expire" || (rule.decision === "due" && (yield* isUnheld(todo, pollingOf(scene, todo)))))
+    if (
+      rule.decision === "expire" ||
+      (rule.decision === "due" && !passOver(todo, yield* holdOn(pollingOf(scene, todo), todo)))
+    )
       polls.push(due)
   }
   const deferred = yield* resumedTodos(view, scene.capabilities)
@@ -72,6 +88,7 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
   const found = (work: Facts["work"], todo?: Todo, peers: Facts["peers"] = "none"): Frontier => ({
     work,
     todo,
+    start: starts.get(todo),
     held,
     resumable,
     polls,

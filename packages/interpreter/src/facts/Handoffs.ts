@@ -1,7 +1,8 @@
 /** The facts that the handoff table decides on, and the steps through it. */
 import { Effect, Glob } from "effect"
-import type { Machine } from "@loopx/core"
+import { Fault, type Machine } from "@loopx/core"
 import { type Types, machine } from "../machines/HandoffMachine.ts"
+import type { Ruling } from "../machines/Next.ts"
 import { consult } from "../machines/Rules.ts"
 import type { Goal } from "../model/Goal.ts"
 import type { Todo } from "../model/Todo.ts"
@@ -20,7 +21,7 @@ export interface Handoff {
   readonly outcome: Step["interpretation"]
 }
 
-export const project = Effect.fnUntraced(function* (todo: Todo): Effect.fn.Return<Handoff> {
+export const project = Effect.fnUntraced(function* (todo: Todo): Effect.fn.Return<Handoff, Fault> {
   const { status } = todo
   const projected = yield* consult(machine, "owner_route_wait", {
     _tag: "Project",
@@ -53,7 +54,10 @@ export const isFor = (todo: Todo, agentId: string): boolean =>
   (todo.claimed_by ?? agentId) === agentId && todo.blocks_agent !== agentId && !todo.excluded_agents?.includes(agentId)
 
 /** Whether an agent may work on a todo where it is. */
-export const guard = Effect.fnUntraced(function* (ownsIt: boolean, workspaceFree: boolean): Effect.fn.Return<Step> {
+export const guard = Effect.fnUntraced(function* (
+  ownsIt: boolean,
+  workspaceFree: boolean,
+): Effect.fn.Return<Step, Fault> {
   const claimed = yield* consult(machine, "open_work", { _tag: "Claim" })
   const asked = yield* consult(machine, claimed.state, { _tag: "Ask" })
   return yield* consult(machine, asked.state, { _tag: "Guard", ownsIt, workspaceFree })
@@ -67,9 +71,9 @@ export const touches = (paths: ReadonlyArray<string>, patterns: ReadonlyArray<st
     .some((glob) => paths.some((path) => Glob.match(glob, path)))
 
 /** Whether a validated change from a worktree merges by itself or waits for review. */
-export const route = ({ limits, review_paths }: Goal, { work, paths }: Changes): Effect.Effect<Step> =>
+export const route = ({ limits, review_paths }: Goal, { work, paths }: Changes): Effect.Effect<Ruling, Fault> =>
   consult(machine, "agent_delivery", {
     _tag: "Deliver",
     broad: work.files > limits.review_files || work.insertions + work.deletions > limits.review_lines,
     ownerHeld: touches(paths, review_paths),
-  })
+  }).pipe(Effect.map(({ interpretation }) => interpretation))

@@ -1,8 +1,9 @@
 /** What, if anything, keeps one agent from one todo. */
 import { Effect } from "effect"
-import type { Machine } from "@loopx/core"
+import { Fault, type Machine, Refused } from "@loopx/core"
 import { type Types, machine } from "../machines/GateMachine.ts"
-import { consult } from "../machines/Rules.ts"
+import { asksFor } from "../machines/Next.ts"
+import { enforce } from "../machines/Rules.ts"
 import type { Agent } from "../model/Agent.ts"
 import type { Citation } from "../model/Fields.ts"
 import * as Scope from "../model/Scope.ts"
@@ -50,6 +51,8 @@ export type Hold = { readonly rule: Citation; readonly hint?: string | undefined
   | { readonly kind: "gate" | "handoff"; readonly by: Todo }
   /** `scope` and `capability` lack a question. `denied` has had its answer. */
   | { readonly kind: "scope" | "capability" | "bridge" | "denied"; readonly need: string }
+  /** Middleware on the todo table does not let it start. */
+  | { readonly kind: "refused" }
 )
 
 /** A deferred gate asks again once its condition is met. */
@@ -65,15 +68,24 @@ const covers = ({ decision_scope: scope }: Todo, todo: Todo | undefined): boolea
   scope !== undefined && todo?.required_decision_scopes?.some((need) => Scope.covers(scope, need)) === true
 
 /** Without a todo, it says whether the gate holds everything that the agent could do. */
-export const weigh = (scene: Scene, gate: Todo, todo?: Todo): Effect.Effect<Machine.Transition<Types>> => {
+export const weigh = (
+  scene: Scene,
+  gate: Todo,
+  todo?: Todo,
+): Effect.Effect<Machine.Transition<Types>, Fault | Refused> => {
   const { decision_scope: scope, unblocks_todo_id: link } = gate
-  return consult(machine, "open", {
-    _tag: "Weigh",
-    reach: reachOf(gate, scene.agentId),
-    link: link === undefined ? "none" : link === todo?.todo_id ? "this_todo" : "other_todo",
-    scope: scope === undefined ? "none" : covers(gate, todo) ? "covers" : "misses",
-    severalAgents: scene.agents.length > 1,
-  })
+  return enforce(
+    machine,
+    "open",
+    {
+      _tag: "Weigh",
+      reach: reachOf(gate, scene.agentId),
+      link: link === undefined ? "none" : link === todo?.todo_id ? "this_todo" : "other_todo",
+      scope: scope === undefined ? "none" : covers(gate, todo) ? "covers" : "misses",
+      severalAgents: scene.agents.length > 1,
+    },
+    gate.todo_id,
+  )
 }
 
 type WholeGates = ReadonlyArray<{ readonly gate: Todo; readonly unscoped: boolean; readonly rule: Citation }>
@@ -81,7 +93,7 @@ type WholeGates = ReadonlyArray<{ readonly gate: Todo; readonly unscoped: boolea
 const weighed = new WeakMap<Scene, WholeGates>()
 
 /** The gates that hold all of the agent's work, and those that may. */
-export const wholeGates = Effect.fnUntraced(function* (scene: Scene): Effect.fn.Return<WholeGates> {
+export const wholeGates = Effect.fnUntraced(function* (scene: Scene): Steps<WholeGates> {
   const known = weighed.get(scene)
   if (known) return known
   const found = []
@@ -98,7 +110,7 @@ export const mend = Effect.fnUntraced(function* (view: View, before: Todo, after
   const scene = yield* sceneOf(view, "")
   const { state } = yield* weigh(scene, before)
   if (state !== "repair" || (yield* weigh(scene, after)).state === "repair") return undefined
-  return (yield* consult(machine, state, { _tag: "Mend" })).interpretation
+  return (yield* enforce(machine, state, { _tag: "Mend" }, after.todo_id)).interpretation
 })
 
 const standingOn = ({ view, agentId }: Scene, need: string): "none" | "approved" | "rejected" => {
@@ -109,10 +121,7 @@ const standingOn = ({ view, agentId }: Scene, need: string): "none" | "approved"
 }
 
 /** A missing permission: an open gate, or a scope that nobody has granted. */
-export const permissionHold = Effect.fnUntraced(function* (
-  scene: Scene,
-  todo: Todo,
-): Effect.fn.Return<Hold | undefined> {
+export const permissionHold = Effect.fnUntraced(function* (scene: Scene, todo: Todo): Steps<Hold | undefined> {
   const whole = new Set((yield* wholeGates(scene)).map(({ gate }) => gate))
   for (const gate of scene.gates) {
     // A gate that neither names nor covers the todo gives the table the same facts as with no todo, and it has those.
@@ -120,20 +129,22 @@ export const permissionHold = Effect.fnUntraced(function* (
     // The question about a red check must not hold the todo that repairs it, nor an owner who finishes work by hand.
     if (gate.topic === "red_check") continue
     const { interpretation: rule } = yield* weigh(scene, gate, todo)
-    if (rule.decision !== "allow") return { kind: "gate", by: gate, rule, hint: rule.next[0]?.hint }
+    if (rule.decision !== "allow") return { kind: "gate", by: gate, rule, hint: asksFor(rule, "Advise")?.hint }
   }
   for (const need of todo.required_decision_scopes ?? []) {
-    const { interpretation: rule } = yield* consult(machine, "open", {
-      _tag: "Require",
-      standing: standingOn(scene, need),
-    })
+    const { interpretation: rule } = yield* enforce(
+      machine,
+      "open",
+      { _tag: "Require", standing: standingOn(scene, need) },
+      todo.todo_id,
+    )
     if (rule.decision === "allow") continue
-    return { kind: rule.decision === "block" ? "denied" : "scope", need, rule, hint: rule.next[0]?.hint }
+    return { kind: rule.decision === "block" ? "denied" : "scope", need, rule, hint: asksFor(rule, "Advise")?.hint }
   }
   return undefined
 })
 
-export const holdOn = Effect.fnUntraced(function* (scene: Scene, todo: Todo): Effect.fn.Return<Hold | undefined> {
+export const holdOn = Effect.fnUntraced(function* (scene: Scene, todo: Todo): Steps<Hold | undefined> {
   const permission = yield* permissionHold(scene, todo)
   if (permission) return permission
   for (const handoff of scene.handoffs) {
@@ -144,15 +155,20 @@ export const holdOn = Effect.fnUntraced(function* (scene: Scene, todo: Todo): Ef
   }
   const { denied_capabilities = [], bridges = {} } = scene.view.goal
   for (const need of todo.required_capabilities ?? []) {
-    const { interpretation: rule } = yield* consult(machine, "open", {
-      _tag: "Need",
-      available: scene.capabilities.includes(need),
-      denied: denied_capabilities.includes(need),
-      bridge: Object.hasOwn(bridges, need),
-    })
+    const { interpretation: rule } = yield* enforce(
+      machine,
+      "open",
+      {
+        _tag: "Need",
+        available: scene.capabilities.includes(need),
+        denied: denied_capabilities.includes(need),
+        bridge: Object.hasOwn(bridges, need),
+      },
+      todo.todo_id,
+    )
     if (rule.decision === "allow") continue
     const kind = rule.decision === "block" ? "denied" : rule.decision === "repair_bridge" ? "bridge" : "capability"
-    return { kind, need, rule, hint: rule.next[0]?.hint }
+    return { kind, need, rule, hint: asksFor(rule, "Advise")?.hint }
   }
   return undefined
 })

@@ -2,7 +2,7 @@
 import { Effect, Option, Schema } from "effect"
 import type { Machine } from "@loopx/core"
 import { Consent, type Facts, type State, Sync, type Types, machine } from "../machines/OnboardingMachine.ts"
-import { consult } from "../machines/Rules.ts"
+import { enforce } from "../machines/Rules.ts"
 import { Instant, flag, text } from "../model/Fields.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
@@ -61,7 +61,7 @@ export const progressOf = Effect.fnUntraced(function* (view: View): Steps<Progre
   }
   const trail: Array<Machine.Interpretation<Types>> = []
   for (let { state } = machine.initial; ;) {
-    const next = yield* consult(machine, state, { _tag: "Advance", ...facts })
+    const next = yield* enforce(machine, state, { _tag: "Advance", ...facts }, view.goal.goal_id)
     if (next.state === state) return { state, notes, trail }
     trail.push(next.interpretation)
     state = next.state

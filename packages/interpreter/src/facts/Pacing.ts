@@ -1,6 +1,7 @@
 /** A verdict into a hint at when to ask again. */
 import { Effect, Schema } from "effect"
-import { Interpreter } from "@loopx/core"
+import { Fault } from "@loopx/core"
+import { interpret } from "../machines/Rules.ts"
 import { Action, type Awaiting, cadences, machine, unchangedLimit } from "../machines/SchedulerMachine.ts"
 import type { SchedulerAck } from "../model/Agent.ts"
 import { digest } from "../model/Digest.ts"
@@ -38,10 +39,10 @@ const isAction = Schema.is(Action)
 export const pace = Effect.fnUntraced(function* (
   situation: Situation,
   ack: SchedulerAck | undefined,
-): Effect.fn.Return<{ readonly hint: Hint; readonly rule: Citation; readonly state: string }> {
+): Effect.fn.Return<{ readonly hint: Hint; readonly rule: Citation; readonly state: string }, Fault> {
   const { mustAttempt, userNeeded, awaiting, now, wakeAt } = situation
   const memory = { index: ack?.progression_index ?? 0, unchanged: ack?.unchanged_polls ?? 0 }
-  const chosen = yield* Interpreter.interpret(
+  const chosen = yield* interpret(
     machine,
     { state: "tick", memory },
     { _tag: "Tick", mustAttempt, userNeeded, awaiting },
@@ -54,13 +55,13 @@ export const pace = Effect.fnUntraced(function* (
 
   const tokenChanged = ack?.reset_token !== reset_token
   const foundAtFinalCheck = tokenChanged && mustAttempt && memory.unchanged === unchangedLimit
-  let paced = yield* Interpreter.interpret(machine, foundAtFinalCheck ? { state: "final_check", memory } : chosen, {
+  let paced = yield* interpret(machine, foundAtFinalCheck ? { state: "final_check", memory } : chosen, {
     _tag: "Pace",
     tokenChanged,
     elapsed: ack !== undefined && now - Date.parse(ack.updated_at) >= (minutesAt(memory.index) ?? Infinity) * 60_000,
   })
-  paced = yield* Interpreter.interpret(machine, paced, { _tag: "Limit" })
-  if (paced.state === "final_check") paced = yield* Interpreter.interpret(machine, paced, { _tag: "Limit" })
+  paced = yield* interpret(machine, paced, { _tag: "Limit" })
+  if (paced.state === "final_check") paced = yield* interpret(machine, paced, { _tag: "Limit" })
 
   const planned = minutesAt(paced.memory.index)
   const followsClock = wakeAt !== undefined && (awaiting === "monitor" || action === "backoff_until_state_change")

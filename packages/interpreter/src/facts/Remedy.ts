@@ -1,6 +1,7 @@
 /** The one command that would get things moving, with real ids where the tables have placeholders. */
 import { Effect } from "effect"
 import { Text } from "@loopx/core"
+import { asksFor } from "../machines/Next.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Steps } from "../store/Rows.ts"
 import { type Request, Store } from "../store/Store.ts"
@@ -31,6 +32,8 @@ export const forHold = (spell: Spell, todo: Todo, hold: Holds.Hold): string => {
       return approve(spell, hold.by)
     case "handoff":
       return spell("explain", hold.by.todo_id)
+    case "refused":
+      return spell("explain", todo.todo_id)
     case "bridge":
       return spell("run")
     default:
@@ -47,54 +50,52 @@ const doubled = (cap: number | null, used: number): number => Math.max(1, Math.c
 export const forDecision = Effect.fnUntraced(function* (spell: Spell, decision: Decision): Steps<string | null> {
   const { budget, frontier, scene, questions, transition, agent } = decision
   const { view } = scene
-  const { rule, next } = transition.interpretation
+  const advice = asksFor(transition.interpretation, "Advise")
   const answer = (gate: Todo | undefined): string => (gate ? approve(spell, gate) : spell("inbox"))
   const raise = (flag: string, value: string | number): string => spell("configure-goal", flag, value)
   if (decision.shouldRun) return spell("run", ...(scene.agents.length > 1 ? ["--agent-id", agent.agent_id] : []))
 
-  switch (rule) {
-    case "slots-spent":
+  switch (advice?.about) {
+    case "slots":
       return raise("--allowed-slots", doubled(budget.allowed_slots, budget.spent_slots + budget.reserved_slots))
-    case "money-spent":
+    case "money":
       return raise("--max-cost-usd", doubled(budget.max_cost_usd, budget.cost_usd))
-    case "tokens-spent":
+    case "tokens":
       return raise("--max-tokens", doubled(budget.max_tokens, budget.tokens))
-    case "time-spent":
+    case "time":
       return raise("--max-time", `${Math.ceil(doubled(budget.max_time_ms, budget.time_ms) / 60_000)}m`)
-    case "check-red":
+    case "red_check":
       return answer(questions.find(({ topic }) => topic === "red_check") ?? questions[0])
-    case "gate-unscoped":
+    case "unscoped_gate":
       return answer((yield* Holds.wholeGates(scene)).find(({ unscoped }) => unscoped)?.gate)
-    case "whole-gate":
-    case "whole-gate-deferred": {
+    case "whole_gate": {
       const gates = (yield* Holds.wholeGates(scene)).map(({ gate }) => gate)
       return answer(gates.find((gate) => questions.includes(gate)) ?? gates[0])
     }
-    case "blocked-streak":
+    case "blocked_streak":
       return questions[0] ? answer(questions[0]) : spell("resume")
-    case "scoped-gate": {
+    case "scoped_gate": {
       const holding = frontier.held.flatMap(({ hold }) => (hold.kind === "gate" ? [hold.by] : []))
       const mine = questions.filter((gate) => Holds.reachOf(gate, agent.agent_id) !== "other_agent")
       return answer(mine.find((gate) => holding.includes(gate)) ?? mine[0])
     }
-    case "scope-unasked":
-    case "capability-missing": {
+    case "unasked": {
       const held = frontier.held.find(({ hold }) => hold.kind === decision.facts.unasked)
       return held ? forHold(spell, held.todo, held.hold) : null
     }
-    case "stale-claim": {
+    case "stale_claim": {
       const theirs = (yield* view.lane("ready", { limit: 50 }))
         .filter(({ claimed_by = agent.agent_id }) => claimed_by !== agent.agent_id)
         .toSorted((a, b) => a.updated_at.localeCompare(b.updated_at))[0]
       return theirs ? spell("todo", "claim", "--todo-id", theirs.todo_id, "--claimed-by", agent.agent_id) : null
     }
     case "deferred":
-    case "nothing-runnable": {
-      const [stuck] = yield* view.lane(rule === "deferred" ? "deferred" : "blocked", { limit: 1 })
+    case "blocked": {
+      const [stuck] = yield* view.lane(advice.about, { limit: 1 })
       const [held] = frontier.held
       return stuck ? reopen(spell, stuck) : held ? forHold(spell, held.todo, held.hold) : answer(scene.gates[0])
     }
     default:
-      return next[0] ? spell(...next[0].hint.split(" ").slice(1)) : null
+      return advice ? spell(...advice.hint.split(" ").slice(1)) : null
   }
 })

@@ -2,10 +2,11 @@
 import { Effect } from "effect"
 import type { Machine } from "@loopx/core"
 import { enforce } from "../machines/Rules.ts"
+import { about } from "../machines/Subject.ts"
 import { type Types, machine } from "../machines/TodoMachine.ts"
 import { type Todo, isHandoff, isReminder } from "../model/Todo.ts"
 import type { Lease } from "../model/Turn.ts"
-import type { Checks } from "../store/Rows.ts"
+import type { Checks, Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import { isMet } from "./Condition.ts"
@@ -39,7 +40,7 @@ export const asListed = Effect.fnUntraced(function* (
   view: View,
   todo: Todo,
   live: ReadonlyArray<Lease>,
-): Effect.fn.Return<Listed> {
+): Steps<Listed> {
   const handoff = isHandoff(todo) ? yield* project(todo) : undefined
   return { ...todo, state: stateOf(view, todo, live), handoff_state: handoff?.state }
 })
@@ -57,5 +58,6 @@ export const permit = Effect.fnUntraced(function* (
   input: (by: Actor) => Types["input"],
 ): Checks<Machine.Interpretation<Types>> {
   const state = stateOf(tx, todo, (yield* Leases.survey(tx)).live)
-  return (yield* enforce(machine, state, input(actorOf(tx.caller.agentId, todo)), todo.todo_id)).interpretation
+  return (yield* about({ todo }, enforce(machine, state, input(actorOf(tx.caller.agentId, todo)), todo.todo_id)))
+    .interpretation
 })

@@ -1,6 +1,7 @@
 /** A decision as callers get it: one verdict, of a size that does not grow with the goal. */
 import { Effect } from "effect"
 import { Text } from "@loopx/core"
+import { asksFor } from "../machines/Next.ts"
 import type { Action, State } from "../machines/QuotaMachine.ts"
 import type { Awaiting } from "../machines/SchedulerMachine.ts"
 import type { SchedulerAck } from "../model/Agent.ts"
@@ -64,6 +65,12 @@ const needOwner: ReadonlySet<Action> = new Set(["operator_gate_notify", "todo_de
 const briefOf = (todo: Todo | undefined): Brief | null =>
   todo ? { todo_id: todo.todo_id, text: Text.oneLine(todo.text, 80) } : null
 
+/** Why the todo table does not let work start, if nothing else is left. */
+const refusedIn = ({ action, frontier }: Decision): string | undefined =>
+  action === "external_wait" && frontier.todo === undefined
+    ? frontier.held.find(({ hold }) => hold.kind === "refused")?.hold.rule.observation
+    : undefined
+
 /** The first moment at which time alone changes the decision. */
 const wakeAtOf = Effect.fnUntraced(function* ({
   scene: { view },
@@ -88,7 +95,7 @@ export const verdictOf = Effect.fnUntraced(function* (
 ): Steps<{ readonly verdict: Verdict; readonly pacing: { readonly rule: Citation; readonly state: string } }> {
   const { action, shouldRun, questions, obligation, todo, transition } = decision
   const { view, agentId } = decision.scene
-  const { rule, observation, next } = transition.interpretation
+  const { rule, observation } = transition.interpretation
   const userNeeded = questions.length > 0 || needOwner.has(action)
   const { hint, ...pacing } = yield* pace(
     {
@@ -114,9 +121,9 @@ export const verdictOf = Effect.fnUntraced(function* (
     should_run: shouldRun,
     state: transition.state,
     effective_action: action,
-    reason: obligation?.rule.observation ?? observation,
+    reason: obligation?.rule.observation ?? refusedIn(decision) ?? observation,
     rule,
-    next_command: next[0]?.hint ?? null,
+    next_command: asksFor(transition.interpretation, "Advise")?.hint ?? null,
     selected_todo: briefOf(todo),
     replan_obligation: obligation ? { id: obligation.id, trigger: obligation.rule.rule } : null,
     quota: decision.budget,

@@ -2,7 +2,8 @@
 import { Schema } from "effect"
 import { Machine } from "@loopx/core"
 import { Ending } from "../model/Turn.ts"
-import { Advice, advise, askOwner, illegal, yes } from "./Rules.ts"
+import { Next, advise, effects, moveTodo } from "./Next.ts"
+import { askOwner, illegal, yes } from "./Rules.ts"
 
 const check = Schema.Literals(["none", "passed", "failed"])
 
@@ -75,7 +76,7 @@ export const machine = Machine.make({
     "record",
     "refuse",
   ]),
-  effect: Advice,
+  effect: Next,
   rules: (rule) => [
     rule("collect", { from: "hypothesis", on: "Collect", to: "bundle", decision: "record", because: "Work was done." }),
     rule("already-green", {
@@ -84,6 +85,7 @@ export const machine = Machine.make({
       when: ({ input }) => input.ending === "already_green" && !input.withdrawn,
       decision: "unchanged",
       because: "The check that was to be repaired already passes.",
+      next: ({ input }) => moveTodo(input.ending === "already_green" ? "Supersede" : "Release")(),
     }),
     rule("no-attempt", {
       from: "bundle",
@@ -92,6 +94,7 @@ export const machine = Machine.make({
       decision: "released",
       because: "The turn ended for a reason that was not the agent's doing.",
       observe: ({ input }) => `${notAnAttempt[input.ending]}, so this counts as no attempt.`,
+      next: moveTodo("Release"),
     }),
     rule("withdrawn", {
       from: "bundle",
@@ -99,6 +102,7 @@ export const machine = Machine.make({
       when: ({ input }) => input.withdrawn,
       decision: "released",
       because: "The todo was closed or put off during the turn.",
+      next: moveTodo("Release"),
     }),
     rule("reviewed", {
       from: "bundle",
@@ -106,6 +110,7 @@ export const machine = Machine.make({
       to: "validated_snapshot",
       decision: "accepted",
       because: "The change was validated in an earlier turn, and the owner has approved it.",
+      next: moveTodo("Complete"),
     }),
     rule("blocker-reported", {
       from: "bundle",
@@ -114,6 +119,7 @@ export const machine = Machine.make({
       to: "blocker",
       decision: "blocked",
       because: "The agent reported a blocker.",
+      next: moveTodo("Block"),
     }),
     rule("question-open", {
       from: "bundle",
@@ -121,6 +127,7 @@ export const machine = Machine.make({
       when: ({ input }) => input.gated && (input._tag === "Judge" || input.result !== "material"),
       decision: "asked",
       because: "A question to the owner now holds the work.",
+      next: moveTodo("Release"),
     }),
     rule("errand-delivered", {
       from: "bundle",
@@ -129,6 +136,7 @@ export const machine = Machine.make({
       to: "validated_snapshot",
       decision: "accepted",
       because: "The turn wrote back what it was called for.",
+      next: moveTodo("Release"),
     }),
     rule("errand-unchanged", {
       from: "bundle",
@@ -136,6 +144,7 @@ export const machine = Machine.make({
       when: ({ input }) => input.result === "unchanged",
       decision: "unchanged",
       because: "Nothing has changed, so nothing is spent.",
+      next: moveTodo("Release"),
     }),
     rule("agent-stopped", {
       from: "bundle",
@@ -145,6 +154,7 @@ export const machine = Machine.make({
       decision: "failed",
       because: "The agent failed, looped or ran out of time.",
       observe: ({ input }) => stops[input.ending] ?? "The agent ended with an error.",
+      next: moveTodo("Fail"),
     }),
     rule("errand-noop", {
       from: "bundle",
@@ -152,6 +162,7 @@ export const machine = Machine.make({
       to: "blocker",
       decision: "failed",
       because: "The turn did not write back what it was called for.",
+      next: moveTodo("Fail"),
     }),
     rule("protected-path-changed", {
       from: "bundle",
@@ -160,6 +171,7 @@ export const machine = Machine.make({
       to: "blocker",
       decision: "failed",
       because: "A protected path was changed, and has been restored.",
+      next: moveTodo("Fail"),
     }),
     rule("check-failed", {
       from: "bundle",
@@ -169,6 +181,7 @@ export const machine = Machine.make({
       decision: "failed",
       because: "A check fails.",
       observe: ({ input }) => (input.ownCheck === "failed" ? "The todo's check fails." : "The goal's check fails."),
+      next: moveTodo("Fail"),
     }),
     rule("red-to-green", {
       from: "bundle",
@@ -177,6 +190,7 @@ export const machine = Machine.make({
       to: "validated_snapshot",
       decision: "proven",
       because: "Its check failed before the first attempt and passes now.",
+      next: moveTodo("Complete"),
     }),
     rule("not-claimed", {
       from: "bundle",
@@ -185,6 +199,7 @@ export const machine = Machine.make({
       to: "blocker",
       decision: "failed",
       because: "No check proves the work, and the agent did not claim completion.",
+      next: moveTodo("Fail"),
     }),
     rule("claim-without-substance", {
       from: "bundle",
@@ -193,6 +208,7 @@ export const machine = Machine.make({
       to: "blocker",
       decision: "failed",
       because: "Completion was claimed with no change and no evidence that resolves.",
+      next: moveTodo("Fail"),
     }),
     rule("still-green", {
       from: "bundle",
@@ -201,6 +217,7 @@ export const machine = Machine.make({
       to: "validated_snapshot",
       decision: "no_regression",
       because: "The agent claims completion, with a change or evidence, and the check still passes.",
+      next: moveTodo("Complete"),
     }),
     rule("unchecked", {
       from: "bundle",
@@ -208,6 +225,7 @@ export const machine = Machine.make({
       to: "validated_snapshot",
       decision: "claimed",
       because: "There is no check. The agent claims completion, with a change or evidence.",
+      next: moveTodo("Complete"),
     }),
     rule("roll-out", {
       from: "validated_snapshot",
@@ -215,6 +233,7 @@ export const machine = Machine.make({
       to: "rollout_event",
       decision: "record",
       because: "The validated work changes the goal's state.",
+      next: effects("Save"),
     }),
     rule("anchor", {
       from: "rollout_event",
@@ -222,6 +241,7 @@ export const machine = Machine.make({
       to: "mutation_anchor",
       decision: "record",
       because: "The change has a commit or another outside name.",
+      next: effects("Save"),
     }),
     rule("owner-only", {
       on: "Compensate",
@@ -243,6 +263,7 @@ export const machine = Machine.make({
       to: "rollback",
       decision: "record",
       because: "The owner takes the change back.",
+      next: effects("Save"),
     }),
     rule("carry-on", {
       from: ["blocker", "rollback"],
@@ -250,6 +271,7 @@ export const machine = Machine.make({
       to: "successor",
       decision: "record",
       because: "The work is still wanted.",
+      next: effects("Save"),
     }),
   ],
   otherwise: illegal("Run `loopx log` to see which turns have settled."),

@@ -1,7 +1,8 @@
 /** Authority: whether a question holds an action, what its answer does, and whether a capability is at hand. */
 import { Schema } from "effect"
 import { Machine } from "@loopx/core"
-import { Advice, advise, illegal, yes } from "./Rules.ts"
+import { Next, advise } from "./Next.ts"
+import { illegal, yes } from "./Rules.ts"
 
 const undecided = ["open", "ask", "fallback", "repair", "deferred"] as const
 
@@ -54,7 +55,7 @@ export const machine = Machine.make({
     "defer",
     "refuse",
   ]),
-  effect: Advice,
+  effect: Next,
   rules: (rule) => [
     rule("holds-goal", {
       from: "open",

@@ -1,6 +1,7 @@
 /** Whose work it is, how it reaches the goal's branch, and what follows when one agent waits for another. */
 import { Schema } from "effect"
 import { Machine } from "@loopx/core"
+import { Next, effects } from "./Next.ts"
 import { yes } from "./Rules.ts"
 
 const waiting = ["owner_route_wait", "blocking"] as const
@@ -41,6 +42,7 @@ export const machine = Machine.make({
     Follow: {},
   }),
   decision: Schema.Literals(["check", "deliver", "reassign", "merge", "review", "wait", "run", "replan", "close"]),
+  effect: Next,
   rules: (rule) => [
     rule("claim", {
       from: "open_work",
@@ -86,6 +88,7 @@ export const machine = Machine.make({
       to: "owner_route_wait",
       decision: "review",
       because: "The change touches paths that the owner reviews.",
+      next: effects("AskOwner"),
     }),
     rule("broad-change", {
       from: "agent_delivery",
@@ -94,6 +97,7 @@ export const machine = Machine.make({
       to: "owner_route_wait",
       decision: "review",
       because: "The change is too large to merge unseen.",
+      next: effects("AskOwner"),
     }),
     rule("small-change", {
       from: "agent_delivery",

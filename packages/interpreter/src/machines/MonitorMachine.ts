@@ -1,7 +1,8 @@
 /** Something outside that the goal waits on. Looking is free; only a change wakes an agent. */
 import { Schema } from "effect"
 import { Machine } from "@loopx/core"
-import { Advice, illegal, yes } from "./Rules.ts"
+import { Next } from "./Next.ts"
+import { illegal, yes } from "./Rules.ts"
 
 const watching = ["future", "due", "external_observe", "quiet", "changed"] as const
 
@@ -49,7 +50,7 @@ export const machine = Machine.make({
     "expire",
     "refuse",
   ]),
-  effect: Advice,
+  effect: Next,
   rules: (rule) => [
     rule("expire", {
       from: watching,

@@ -1,7 +1,8 @@
 /** From a connected goal to a loop that has really ticked. Connecting never implies automation. */
 import { Schema } from "effect"
 import { Machine } from "@loopx/core"
-import { Advice, advise, askOwner, illegal, yes } from "./Rules.ts"
+import { Next, advise, effects } from "./Next.ts"
+import { askOwner, illegal, yes } from "./Rules.ts"
 
 /** Whether the owner allows a recurring heartbeat. */
 export const Consent = Schema.Literals(["ask", "yes", "no"])
@@ -112,7 +113,7 @@ export const machine = Machine.make({
     Map: { optIn: Schema.Literals(["unasked", "asked", "approved", "rejected"]), byOwner: yes },
   }),
   decision: Schema.Literals(["advance", "stay", "retry", "install", "record_map", "ask", "preview", "refuse"]),
-  effect: Advice,
+  effect: Next,
   rules: (rule) => [
     ...path.map(([name, definition]) => rule(name, definition)),
     rule("settled", { on: "Advance", decision: "stay", because: "Nothing more has happened." }),
@@ -158,12 +159,14 @@ export const machine = Machine.make({
       when: ({ input }) => input.optIn === "approved",
       decision: "record_map",
       because: "The owner has opted in, so the map is recorded.",
+      next: effects("Save"),
     }),
     rule("map-ask", {
       on: "Map",
       when: ({ input }) => input.optIn === "unasked" || (input.optIn === "rejected" && input.byOwner),
       decision: "ask",
       because: "The map is only a preview until the owner opts in.",
+      next: effects("AskOwner"),
     }),
     rule("map-preview", {
       on: "Map",

@@ -1,7 +1,8 @@
 /** Whether a view of a goal may be relied on. A view shows state and never owns it. */
 import { Schema } from "effect"
 import { Machine } from "@loopx/core"
-import { Advice, advise, illegal } from "./Rules.ts"
+import { Next, advise } from "./Next.ts"
+import { illegal } from "./Rules.ts"
 
 export const Facts = Schema.Struct({
   /** How what a sink holds stands to the journal. `diverged`: it was edited, or has seen another history. */
@@ -46,7 +47,7 @@ export const machine = Machine.make({
     "recorded",
     "refuse",
   ]),
-  effect: Advice,
+  effect: Next,
   rules: (rule) => [
     rule("build", {
       from: ["source", "repair"],

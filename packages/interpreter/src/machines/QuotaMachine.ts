@@ -1,7 +1,8 @@
 /** Whether a turn is worth running, and whether it is paid for. The order of the rules is their precedence. */
 import { Schema } from "effect"
 import { Machine } from "@loopx/core"
-import { Advice, advise, askOwner, illegal, yes } from "./Rules.ts"
+import { Next, type Topic, advise, effects } from "./Next.ts"
+import { askOwner, illegal, yes } from "./Rules.ts"
 
 export const mostPutOff = 10
 
@@ -87,14 +88,15 @@ const states = {
 /** The states of the quota table. */
 export type State = keyof typeof states
 
-/** `hint` is the one command that gets the goal moving again. */
+/** Advice names the one command that gets the goal moving again. */
 const decide = (
   name: string,
   when: (facts: Facts) => boolean,
   to: State,
   decision: Action,
   because: string,
-  hint = "",
+  next: string | (() => ReadonlyArray<Next>) = () => [],
+  about?: Topic,
 ) =>
   [
     name,
@@ -105,7 +107,7 @@ const decide = (
       to,
       decision,
       because,
-      ...(hint === "" ? {} : { next: advise(hint) }),
+      next: typeof next === "string" ? advise(next, about) : next,
     },
   ] as const
 
@@ -118,35 +120,36 @@ const precedence = [
   decide("closed", (f) => f.closed, "terminal_no_followup", "terminal_no_followup",
     "The goal is closed.", "loopx todo add TEXT"),
   decide("gate-unscoped", (f) => f.health === "gate_unscoped", "blocked_health", "todo_decision_scope_projection_repair",
-    "A gate does not say whom or what it holds.", "loopx inbox"),
+    "A gate does not say whom or what it holds.", "loopx inbox", "unscoped_gate"),
   decide("repair-check", (f) => f.work === "check_repair" && mayStart(f), "blocked_health", "self_repair",
     "The goal's check fails, and the owner wants that fixed first."),
   decide("check-red", (f) => f.health === "check_red" && f.work !== "check_repair" && !f.busy, "blocked_health",
-    "health_repair_wait", "The goal's check fails before any attempt, so it cannot judge one.", "loopx inbox"),
+    "health_repair_wait", "The goal's check fails before any attempt, so it cannot judge one.", "loopx inbox", "red_check"),
   decide("slots-spent", (f) => f.exhausted === "slots", "throttled", "throttled_skip",
-    "The window's slots are spent or reserved.", "loopx configure-goal --allowed-slots N"),
+    "The window's slots are spent or reserved.", "loopx configure-goal --allowed-slots N", "slots"),
   decide("money-spent", (f) => f.exhausted === "money", "throttled", "throttled_skip",
-    "The money cap is reached.", "loopx configure-goal --max-cost-usd X"),
+    "The money cap is reached.", "loopx configure-goal --max-cost-usd X", "money"),
   decide("tokens-spent", (f) => f.exhausted === "tokens", "throttled", "throttled_skip",
-    "The token cap is reached.", "loopx configure-goal --max-tokens N"),
+    "The token cap is reached.", "loopx configure-goal --max-tokens N", "tokens"),
   decide("time-spent", (f) => f.exhausted === "time", "throttled", "throttled_skip",
-    "The time cap is reached.", "loopx configure-goal --max-time DURATION"),
+    "The time cap is reached.", "loopx configure-goal --max-time DURATION", "time"),
   decide("whole-gate", (f) => f.wholeGate === "asking", "operator_gate", "operator_gate_notify",
-    "A question holds all of this agent's work.", "loopx inbox"),
+    "A question holds all of this agent's work.", "loopx inbox", "whole_gate"),
   decide("whole-gate-deferred", (f) => f.wholeGate === "deferred", "waiting", "external_wait",
-    "A deferred question holds all of this agent's work.", "loopx gate approve --todo-id ID"),
+    "A deferred question holds all of this agent's work.", "loopx gate approve --todo-id ID", "whole_gate"),
   decide("busy", (f) => f.busy, "waiting", "turn_in_progress",
     "This agent has a live turn."),
   decide("workspace-taken", (f) => !f.workspaceFree, "blocked_health", "agent_workspace_repair",
     "Another agent's turn is editing this checkout. Without --no-commit each agent gets a worktree."),
   decide("successor-replan", (f) => f.replan === "successor", "eligible", "successor_replan_required",
-    "A finished handoff needs a successor."),
+    "A finished handoff needs a successor.", effects("Plan")),
   decide("replan", (f) => f.replan === "required", "eligible", "autonomous_replan_required",
-    "The goal needs a plan."),
+    "The goal needs a plan.", effects("Plan")),
   decide("blocked-streak", (f) => f.focus === "blocked_streak", "focus_wait", "focus_wait_skip",
-    "Two todos in a row were blocked, so more turns would likely be wasted.", "loopx inbox"),
+    "Two todos in a row were blocked, so more turns would likely be wasted.", "loopx inbox", "blocked_streak"),
   decide("put-off-streak", (f) => f.focus === "put_off_streak" && f.chore !== "acceptance", "focus_wait", "focus_wait_skip",
-    `${mostPutOff} turns deferred or dropped their todo, with nothing delivered in between.`, "loopx resume"),
+    `${mostPutOff} turns deferred or dropped their todo, with nothing delivered in between.`,
+    () => [...advise("loopx resume")(), ...effects("AskOwner")()]),
   decide("floor-recovery", (f) => f.focus === "outcome_floor_recoverable" && f.work !== "none", "focus_wait",
     "outcome_floor_recovery", "Recent turns only touched the surface, so this one has to advance the named outcome."),
   decide("outcome-floor", (f) => f.focus !== "none" && f.chore !== "acceptance", "focus_wait", "focus_wait_skip",
@@ -162,25 +165,25 @@ const precedence = [
   decide("run", (f) => f.work !== "none", "eligible", "normal_run",
     "A todo is ready."),
   decide("scoped-gate", (f) => f.gateOpen, "operator_gate", "operator_gate_notify",
-    "What is left waits for the owner's answer.", "loopx inbox"),
+    "What is left waits for the owner's answer.", "loopx inbox", "scoped_gate"),
   decide("scope-unasked", (f) => f.unasked === "scope", "operator_gate", "todo_decision_scope_projection_repair",
-    "What is left needs a permission that nobody has asked for.", "loopx gate open QUESTION --decision-scope SCOPE"),
+    "What is left needs a permission that nobody has asked for.", "loopx gate open QUESTION --decision-scope SCOPE", "unasked"),
   decide("capability-missing", (f) => f.unasked === "capability", "operator_gate", "operator_gate_notify",
-    "What is left needs a capability that only the owner can provide.", "loopx configure-goal --capability NAME"),
+    "What is left needs a capability that only the owner can provide.", "loopx configure-goal --capability NAME", "unasked"),
   decide("acceptance", (f) => f.chore === "acceptance", "waiting", "acceptance_check",
     "Nothing is left to do, and the acceptance command has not run.", "loopx close"),
   decide("poll", (f) => f.chore === "poll", "waiting", "monitor_poll",
     "A monitor is due, and loopx can poll it for free.", "loopx monitor poll"),
   decide("stale-claim", (f) => f.peers === "stale", "eligible", "reassignment_required",
-    "What is left has sat with another agent for a long time.", "loopx todo claim --todo-id ID --claimed-by AGENT"),
+    "What is left has sat with another agent for a long time.", "loopx todo claim --todo-id ID --claimed-by AGENT", "stale_claim"),
   decide("peers", (f) => f.peers === "working" || f.replan === "taken", "eligible", "agent_scope_wait",
     "The work that is left is with other agents."),
   decide("deferred", (f) => f.deferred, "waiting", "external_wait",
-    "What is left waits for a condition.", "loopx todo reopen --todo-id ID"),
+    "What is left waits for a condition.", "loopx todo reopen --todo-id ID", "deferred"),
   decide("monitors", (f) => f.monitors, "eligible", "monitor_quiet_skip",
     "Only monitors are left, and none is due."),
   decide("nothing-runnable", () => true, "waiting", "blocked_wait",
-    "What is left is blocked.", "loopx todo reopen --todo-id ID"),
+    "What is left is blocked.", "loopx todo reopen --todo-id ID", "blocked"),
 ]
 
 /** The quota table. `loopx machines show quota` prints its rules. */
@@ -196,7 +199,7 @@ export const machine = Machine.make({
     Void: { byOwner: yes },
   }),
   decision: Schema.Literals([...Action.literals, "spend", "no_spend", "void", "refuse"]),
-  effect: Advice,
+  effect: Next,
   rules: (rule) => [
     ...precedence.map(([name, definition]) => rule(name, definition)),
     rule("spent-before", {
@@ -227,7 +230,13 @@ export const machine = Machine.make({
       because: "The window's slots are spent or reserved.",
       next: advise("Wait for the window to move, or raise `loopx configure-goal --allowed-slots`."),
     }),
-    rule("spend", { on: "Spend", to: "writeback_spend", decision: "spend", because: "The work was validated." }),
+    rule("spend", {
+      on: "Spend",
+      to: "writeback_spend",
+      decision: "spend",
+      because: "The work was validated.",
+      next: effects("Spend"),
+    }),
     rule("owner-only", {
       on: "Void",
       when: ({ input }) => !input.byOwner,
@@ -241,6 +250,7 @@ export const machine = Machine.make({
       to: "no_spend",
       decision: "void",
       because: "It is given back.",
+      next: effects("Spend"),
     }),
   ],
   otherwise: illegal("Run `loopx log` to see which turns spent a slot."),

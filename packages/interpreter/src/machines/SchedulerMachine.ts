@@ -1,6 +1,7 @@
 /** When to ask again. A hint is never permission to run, and following one costs nothing. */
 import { Schema } from "effect"
 import { Machine } from "@loopx/core"
+import { Next } from "./Next.ts"
 import { yes } from "./Rules.ts"
 
 /** What a scheduler should do until it asks again. */
@@ -82,6 +83,7 @@ export const machine = Machine.make({
     Limit: {},
   }),
   decision: Schema.Literals([...Action.literals, "reset", "pace", "final_check", "stop_or_keep_alive"]),
+  effect: Next,
   rules: (rule) => [
     rule("stopped", {
       on: "Tick",

@@ -1,7 +1,8 @@
 /** The life of a todo. `running` and `resume_ready` are derived from leases and the clock, and are never stored. */
 import { Schema } from "effect"
 import { Machine } from "@loopx/core"
-import { Advice, advise, askOwner, illegal, yes } from "./Rules.ts"
+import { Next, advise, effects } from "./Next.ts"
+import { askOwner, illegal, yes } from "./Rules.ts"
 
 export const maxAttempts = 3
 
@@ -10,6 +11,12 @@ export const maxAttempts = 3
  * that may not do the work: it is excluded, or waits for it, or the todo is the owner's own to do.
  */
 const by = Schema.Literals(["owner", "agent", "peer", "bystander"])
+
+const save = effects("Save")
+
+/** Only a turn has edits of its own to commit. */
+const commitsInTurn = ({ state, input }: { state: string; input: { by: string } }): ReadonlyArray<Next> =>
+  state === "running" && input.by === "agent" ? effects("Commit", "Save")() : save()
 
 const pending = ["open", "claimed", "running"] as const
 const parked = ["blocked", "deferred", "resume_ready", "successor_replan"] as const
@@ -53,7 +60,7 @@ export const machine = Machine.make({
     Archive: { by },
   }),
   decision: Schema.Literals(["open", "claimed", "deferred", "blocked", "done", "superseded", "keep", "refuse"]),
-  effect: Advice,
+  effect: Next,
   rules: (rule) => [
     rule("claimed-by-another", {
       from: unfinished,
@@ -86,8 +93,15 @@ export const machine = Machine.make({
         "Only the owner may promote a suggestion, change what a todo requires, end a block or a wait, or drop their todo.",
       next: askOwner,
     }),
-    rule("promote", { from: "suggested", on: "Promote", to: "open", decision: "open", because: "It joins the list." }),
-    rule("edit", { on: "Edit", decision: "keep", because: "Its details change and its state stays." }),
+    rule("promote", {
+      from: "suggested",
+      on: "Promote",
+      to: "open",
+      decision: "open",
+      because: "It joins the list.",
+      next: save,
+    }),
+    rule("edit", { on: "Edit", decision: "keep", because: "Its details change and its state stays.", next: save }),
     rule("agent-excluded", {
       on: "Claim",
       when: ({ input }) => input.excluded,
@@ -101,12 +115,14 @@ export const machine = Machine.make({
       to: "claimed",
       decision: "claimed",
       because: "It is routed to the agent.",
+      next: save,
     }),
     rule("claim-for-later", {
       from: parked,
       on: ["Claim", "Unclaim"],
       decision: "keep",
       because: "Its route changes.",
+      next: save,
     }),
     rule("unclaim", {
       from: "claimed",
@@ -114,8 +130,16 @@ export const machine = Machine.make({
       to: "open",
       decision: "open",
       because: "Any agent may take it.",
+      next: save,
     }),
-    rule("start", { from: "claimed", on: "Start", to: "running", decision: "claimed", because: "The quota chose it." }),
+    rule("start", {
+      from: "claimed",
+      on: "Start",
+      to: "running",
+      decision: "claimed",
+      because: "The quota chose it.",
+      next: save,
+    }),
     rule("gate-open", {
       from: unfinished,
       on: "Complete",
@@ -131,6 +155,7 @@ export const machine = Machine.make({
       to: "done",
       decision: "done",
       because: "The owner says that it is done.",
+      next: commitsInTurn,
     }),
     rule("validated", {
       from: [...pending, "resume_ready"],
@@ -139,6 +164,7 @@ export const machine = Machine.make({
       to: "done",
       decision: "done",
       because: "Its evidence passed validation.",
+      next: commitsInTurn,
     }),
     rule("out-of-attempts", {
       from: "running",
@@ -147,6 +173,7 @@ export const machine = Machine.make({
       to: "blocked",
       decision: "blocked",
       because: `It failed ${maxAttempts} times.`,
+      next: effects("Park", "Save", "AskOwner"),
     }),
     rule("looping-across-turns", {
       from: "running",
@@ -155,6 +182,7 @@ export const machine = Machine.make({
       to: "claimed",
       decision: "claimed",
       because: "It failed exactly as it did the turn before. That is a loop, and the next attempt is told so.",
+      next: save,
     }),
     rule("retry", {
       from: "running",
@@ -162,6 +190,7 @@ export const machine = Machine.make({
       to: "claimed",
       decision: "claimed",
       because: "It has attempts left.",
+      next: save,
     }),
     rule("release", {
       from: "running",
@@ -169,14 +198,28 @@ export const machine = Machine.make({
       to: "open",
       decision: "open",
       because: "The turn was no attempt at it.",
+      next: save,
     }),
-    rule("block", { from: unfinished, on: "Block", to: "blocked", decision: "blocked", because: "A cause stops it." }),
+    rule("block", {
+      from: unfinished,
+      on: "Block",
+      to: "blocked",
+      decision: "blocked",
+      because: "A cause stops it.",
+      next: ({ state, input }) =>
+        input.by === "owner" || state === "blocked"
+          ? save()
+          : state === "running"
+            ? effects("Park", "Save", "AskOwner")()
+            : effects("Save", "AskOwner")(),
+    }),
     rule("defer", {
       from: unfinished,
       on: "Defer",
       to: "deferred",
       decision: "deferred",
       because: "It waits for its condition.",
+      next: save,
     }),
     rule("condition-met", {
       from: "deferred",
@@ -198,6 +241,7 @@ export const machine = Machine.make({
       to: "open",
       decision: "open",
       because: "It is back on the list.",
+      next: save,
     }),
     rule("last-attempt", {
       from: unfinished,
@@ -213,6 +257,7 @@ export const machine = Machine.make({
       to: "superseded",
       decision: "superseded",
       because: "It is no longer wanted as written.",
+      next: save,
     }),
     rule("successor", {
       from: ["done", "successor_open"],
@@ -220,6 +265,7 @@ export const machine = Machine.make({
       to: "successor_open",
       decision: "done",
       because: "Another todo carries on from it.",
+      next: save,
     }),
     rule("replacement", {
       from: "superseded",
@@ -227,6 +273,7 @@ export const machine = Machine.make({
       to: "replacement_open",
       decision: "superseded",
       because: "Another todo takes its place.",
+      next: save,
     }),
     rule("archive", {
       from: ["done", "successor_open", "superseded", "replacement_open"],
@@ -234,6 +281,7 @@ export const machine = Machine.make({
       to: "archived",
       decision: "done",
       because: "It is finished.",
+      next: save,
     }),
   ],
   otherwise: illegal("Run `loopx todo show` to see where it stands."),

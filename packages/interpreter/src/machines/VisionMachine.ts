@@ -1,7 +1,8 @@
 /** Whether to carry on, replan, watch or close, and the life of an agent's vision. Most goals never have one. */
 import { Schema } from "effect"
 import { Machine } from "@loopx/core"
-import { Advice, advise, illegal, yes } from "./Rules.ts"
+import { Next, advise, effects } from "./Next.ts"
+import { illegal, yes } from "./Rules.ts"
 
 export const thresholds = { laneWork: 15, laneTodos: 20, stalled: 2, chained: 5, review: 20, unchangedPolls: 5 }
 
@@ -83,7 +84,7 @@ export const machine = Machine.make({
     "not_required",
     "refuse",
   ]),
-  effect: Advice,
+  effect: Next,
   rules: (rule) => [
     rule("successor-missing", {
       on: "Review",
@@ -108,6 +109,7 @@ export const machine = Machine.make({
       when: ({ input }) => input.frontier === "empty" && input.acceptance === "passed",
       decision: "close",
       because: "Nothing is left to do, and the acceptance command passes.",
+      next: effects("Close"),
     }),
     rule("acceptance-failed", {
       on: "Review",
@@ -120,6 +122,7 @@ export const machine = Machine.make({
       when: ({ input }) => input.frontier === "empty" && input.listIsFinal && !input.anyVision,
       decision: "close",
       because: "Every todo is finished.",
+      next: effects("Close"),
     }),
     rule("agents-list-finished", {
       on: "Review",
@@ -137,10 +140,10 @@ export const machine = Machine.make({
       "objective-shifted",
       drift((f) => f.objectiveShifted, "The objective changed after the vision was written."),
     ),
-    rule(
-      "checkpoint-missing",
-      drift((f) => f.checkpointMissing, "Progress was made without a vision checkpoint."),
-    ),
+    rule("checkpoint-missing", {
+      ...drift((f) => f.checkpointMissing, "Progress was made without a vision checkpoint."),
+      next: advise("loopx refresh-state --unchanged-reason WHY", "checkpoint"),
+    }),
     rule(
       "acceptance-gap",
       drift(

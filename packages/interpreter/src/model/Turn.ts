@@ -52,6 +52,9 @@ export const DeliveryOutcome = Schema.Literals([
 ])
 export type DeliveryOutcome = typeof DeliveryOutcome.Type
 
+export const isSurface = (outcome: DeliveryOutcome | undefined): boolean =>
+  outcome === "surface_only" || outcome === "outcome_gap"
+
 /** A time that the guard stepped in during a turn: its `finding` is for people, its `reason` was for the model. */
 export const Intervention = Schema.Struct({
   kind: Schema.Literals(["steer", "block", "abort"]),

@@ -1,6 +1,6 @@
 /** How views and explanations put numbers and todos into words. */
 import { Text } from "@loopx/core"
-import type { Budget } from "../facts/Budget.ts"
+import type { Budget } from "./Budget.ts"
 import type { Grade } from "./Fields.ts"
 import { formatDuration } from "./Spelling.ts"
 

@@ -3,6 +3,7 @@ import { Effect } from "effect"
 import type { SqlError } from "effect/sql"
 import { type LoopxError, Refused } from "@loopx/core"
 import { findAgent, findTurn } from "../facts/Lookup.ts"
+import { about } from "../machines/Subject.ts"
 import { invalid } from "../model/Check.ts"
 import { union } from "../model/Fields.ts"
 import type { Turn } from "../model/Turn.ts"
@@ -43,15 +44,25 @@ export const requireOwner = (caller: Omit<Caller, "goalId">, action: string): Ef
 
 /** A consistent read of one goal. */
 export const inspect = <A, R = never>(caller: Caller, body: (view: View) => Body<A, R>): Request<A, R> =>
-  Store.use((store) => store.read(caller.goalId, (view) => Effect.gen(() => body(view))))
+  Store.use((store) =>
+    store.read(caller.goalId, (view) =>
+      about(
+        { goal: view.goal, agentId: caller.agentId },
+        Effect.gen(() => body(view)),
+      ),
+    ),
+  )
 
 /** A write that loopx makes on its own account. */
 export const amend = <A, R = never>(caller: Caller, body: (tx: Transaction) => Body<A, R>): Request<A, R> =>
   Store.use((store) =>
     store.write(caller, (tx) =>
-      Effect.tap(
-        Effect.gen(() => body(tx)),
-        () => (tx.recorded.length > 0 ? reconcile(tx) : Effect.void),
+      about(
+        { goal: tx.goal, agentId: caller.agentId },
+        Effect.tap(
+          Effect.gen(() => body(tx)),
+          () => (tx.recorded.length > 0 ? reconcile(tx) : Effect.void),
+        ),
       ),
     ),
   )

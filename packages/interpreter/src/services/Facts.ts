@@ -5,7 +5,7 @@ import { bare, pullRequest } from "../facts/Condition.ts"
 import * as Leases from "../facts/Leases.ts"
 import { find, findTurn } from "../facts/Lookup.ts"
 import { type Types, machine } from "../machines/EvidenceMachine.ts"
-import { consult, enforce } from "../machines/Rules.ts"
+import { enforce } from "../machines/Rules.ts"
 import * as Check from "../model/Check.ts"
 import type { Evidence } from "../model/Evidence.ts"
 import { type Citation, union } from "../model/Fields.ts"
@@ -114,7 +114,7 @@ const permitRollback = Effect.fnUntraced(function* (
 })
 
 const openSuccessor = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, reason: string): Checks<Todo> {
-  const { interpretation: rule } = yield* consult(machine, "rollback", { _tag: "Succeed" })
+  const { interpretation: rule } = yield* enforce(machine, "rollback", { _tag: "Succeed" }, todo.todo_id)
   const answers = [...(todo.answers ?? []), `An earlier delivery of this was rolled back. ${reason}`]
   const heir = yield* enlist(tx, heirOf(tx, todo, { text: todo.text, answers }), "todo_add", rule)
   const ids = [heir.todo_id]

@@ -6,7 +6,9 @@ import { isFor } from "../facts/Handoffs.ts"
 import { isAsking, sceneOf, weigh } from "../facts/Holds.ts"
 import { find, openGates } from "../facts/Lookup.ts"
 import { type Types, machine } from "../machines/GateMachine.ts"
+import { cannotCarryOut } from "../machines/Next.ts"
 import { enforce } from "../machines/Rules.ts"
+import { about } from "../machines/Subject.ts"
 import * as Check from "../model/Check.ts"
 import * as Scope from "../model/Scope.ts"
 import { type Todo, isFinished, isReminder } from "../model/Todo.ts"
@@ -90,7 +92,10 @@ const permit = Effect.fnUntraced(function* (
     )
   }
 
-  return { gate, rule: (yield* enforce(machine, stateOf(gate), input(gate), gate.todo_id)).interpretation }
+  return {
+    gate,
+    rule: (yield* about({ todo: gate }, enforce(machine, stateOf(gate), input(gate), gate.todo_id))).interpretation,
+  }
 })
 
 /** What an answer did. */
@@ -115,6 +120,7 @@ const decide = (
         ? { _tag: "Approve", byOwner }
         : { _tag: "Reject", byOwner, compensated: instead !== undefined, inPassing: gate.action_kind === "question" },
     )
+    if (rule.decision === "compensate" && instead === undefined) return yield* cannotCarryOut(rule, rule.decision)
     const approved = rule.decision === "consume"
     const drops = rule.decision === "supersede" || rule.decision === "compensate"
     const decision_outcome = approved ? "approve" : "reject"
@@ -126,7 +132,12 @@ const decide = (
     })
     return {
       gate: closed,
-      changed: yield* Answers.apply(tx, closed, { approved, drops, note, instead }),
+      changed: yield* Answers.apply(tx, closed, {
+        approved,
+        drops,
+        note,
+        instead: rule.decision === "compensate" ? instead : undefined,
+      }),
     }
   })
 

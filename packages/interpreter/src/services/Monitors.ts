@@ -8,7 +8,8 @@ import * as Leases from "../facts/Leases.ts"
 import { find, findAgent } from "../facts/Lookup.ts"
 import * as Ticks from "../facts/Ticks.ts"
 import { machine } from "../machines/MonitorMachine.ts"
-import { consult, enforce } from "../machines/Rules.ts"
+import { cannotCarryOut } from "../machines/Next.ts"
+import { enforce } from "../machines/Rules.ts"
 import { thresholds } from "../machines/VisionMachine.ts"
 import * as Check from "../model/Check.ts"
 import { digest } from "../model/Digest.ts"
@@ -175,6 +176,8 @@ const recordPoll = Effect.fnUntraced(function* (
     },
     todo.todo_id,
   )
+  const pointless = rule.decision === "resume" ? waiters.length === 0 : rule.decision === "update" && !pending
+  if (pointless) return yield* cannotCarryOut(rule, rule.decision)
   const changed = state === "changed"
   const followUp =
     rule.decision === "follow_up"
@@ -237,7 +240,7 @@ const dueOnRequest = Effect.fnUntraced(function* (view: View, todoId: string): C
     })
   }
   const tick = { _tag: "Tick", expired: isFinished(todo), due: true, hasCommand: true } as const
-  return [{ todo, rule: (yield* consult(machine, "future", tick)).interpretation }]
+  return [{ todo, rule: (yield* enforce(machine, "future", tick, todo.todo_id)).interpretation }]
 })
 
 /** Ends the monitors that have expired, and gives those to poll. */

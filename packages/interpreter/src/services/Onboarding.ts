@@ -3,7 +3,7 @@ import { Effect, Result } from "effect"
 import { type Heartbeat, type Notes, note, progressOf, reasonOf } from "../facts/OnboardingProgress.ts"
 import { spellerFor } from "../facts/Remedy.ts"
 import { type Consent, type State, machine } from "../machines/OnboardingMachine.ts"
-import { consult, enforce } from "../machines/Rules.ts"
+import { enforce } from "../machines/Rules.ts"
 import { type Citation, cite } from "../model/Fields.ts"
 import { Registry } from "../store/Registry.ts"
 import { DryRun, type Request } from "../store/Store.ts"
@@ -82,7 +82,8 @@ export const syncGlobal = (caller: Caller, root: string): Request<Standing, Regi
     const writable = Result.isSuccess(written)
     const mended =
       state === "repair_needed"
-        ? (yield* consult(machine, state, { _tag: "Repair", writable })).state !== state
+        ? (yield* enforce(machine, state, { _tag: "Repair", writable }, caller.goalId)).interpretation.decision ===
+          "retry"
         : writable
     const sync_problem = Result.isFailure(written) ? written.failure.problem : undefined
     return yield* standingAfter(caller, { sync: mended ? "written" : "failed", sync_problem })

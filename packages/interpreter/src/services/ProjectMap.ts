@@ -6,8 +6,9 @@ import { Fault } from "@loopx/core"
 import { openGates } from "../facts/Lookup.ts"
 import { progressOf } from "../facts/OnboardingProgress.ts"
 import { approve, spellerFor } from "../facts/Remedy.ts"
+import { asksFor } from "../machines/Next.ts"
 import { machine } from "../machines/OnboardingMachine.ts"
-import { consult } from "../machines/Rules.ts"
+import { enforce } from "../machines/Rules.ts"
 import { plural } from "../model/Words.ts"
 import type { Request } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
@@ -95,13 +96,18 @@ export const readOnlyMap = (caller: Caller, root: string): Request<Mapped> =>
     transact(caller, function* (tx) {
       const open = (yield* openGates(tx)).find(({ decision_scope }) => decision_scope === scope)
       const answer = tx.goal.standing_decisions?.findLast((decision) => decision.scope === scope)
-      const { interpretation: rule } = yield* consult(machine, (yield* progressOf(tx)).state, {
-        _tag: "Map",
-        optIn: open ? "asked" : answer === undefined ? "unasked" : answer.approved ? "approved" : "rejected",
-        byOwner: caller.agentId === undefined,
-      })
+      const { interpretation: rule } = yield* enforce(
+        machine,
+        (yield* progressOf(tx)).state,
+        {
+          _tag: "Map",
+          optIn: open ? "asked" : answer === undefined ? "unasked" : answer.approved ? "approved" : "rejected",
+          byOwner: caller.agentId === undefined,
+        },
+        caller.goalId,
+      )
       const preview = { map, reason: rule.observation, evidence_id: null, gate_id: null, next_command: null }
-      if (rule.decision === "record_map") {
+      if (asksFor(rule, "Save")) {
         const folders = map.folders.map(({ name, files }) => `${name} (${files})`).join(", ")
         const summary = `A map of the project: ${plural(map.files, "file")}${folders && `, in ${folders}`}.`
         const evidence = evidenceOf(tx, { kind: "bundle", summary, refs: [...map.manifests, ...map.documents] })
@@ -109,8 +115,9 @@ export const readOnlyMap = (caller: Caller, root: string): Request<Mapped> =>
         return { ...preview, evidence_id: evidence.evidence_id }
       }
       const text = "May loopx record a map of this project in the goal's history? It holds file names and no contents."
-      const gate =
-        rule.decision === "ask" ? yield* ask(tx, { text, topic: "opt_in", decision_scope: scope }, rule) : open
+      const gate = asksFor(rule, "AskOwner")
+        ? yield* ask(tx, { text, topic: "opt_in", decision_scope: scope }, rule)
+        : open
       return gate ? { ...preview, gate_id: gate.todo_id, next_command: approve(spell, gate) } : preview
     }),
   )

@@ -7,6 +7,7 @@ import * as Leases from "../facts/Leases.ts"
 import { find, findTurn } from "../facts/Lookup.ts"
 import { ackOf } from "../facts/Pacing.ts"
 import { type Verdict, verdictOf } from "../facts/Verdict.ts"
+import { asksFor } from "../machines/Next.ts"
 import { type State, machine } from "../machines/QuotaMachine.ts"
 import { enforce } from "../machines/Rules.ts"
 import type { Agent, SchedulerAck } from "../model/Agent.ts"
@@ -110,7 +111,7 @@ export const spendSlot = (caller: Caller, writeback: Writeback = {}): Request<Sp
       },
       tx.goal.goal_id,
     )
-    const recorded = rule.decision === "spend"
+    const recorded = asksFor(rule, "Spend") !== undefined
     const ledger = [Budget.entryOf(tx, { slots: 1, evidence_id, agent_id: caller.agentId })]
     if (recorded) yield* tx.record({ kind: "quota_spend", summary: `One slot for ${evidence_id}.`, rule, ledger })
     return { recorded, quota: yield* measure(tx) }
@@ -127,7 +128,8 @@ export const voidSlot = (
     const spend = entries.find(({ slots }) => slots > 0)
     const input = { _tag: "Void", byOwner: caller.agentId === undefined } as const
     const { interpretation: rule } = yield* enforce(machine, spend ? "writeback_spend" : "no_spend", input, "The slot")
-    const recorded = spend !== undefined && !entries.some(({ slots }) => slots < 0)
+    const recorded =
+      asksFor(rule, "Spend") !== undefined && spend !== undefined && !entries.some(({ slots }) => slots < 0)
     if (recorded) {
       const reason = yield* Check.optional(writeback.reason, "reason")
       const ledger = [

@@ -4,6 +4,7 @@ import { Text } from "@loopx/core"
 import { isMet, resolve } from "../facts/Condition.ts"
 import { find, findAgent, findWork } from "../facts/Lookup.ts"
 import { permit } from "../facts/TodoState.ts"
+import { carryOut } from "../machines/Next.ts"
 import * as Check from "../model/Check.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Request } from "../store/Store.ts"
@@ -72,12 +73,11 @@ export const block = (caller: Caller, todoId: string, reason: string): Request<T
       return todo
     }
     const evidence = [evidenceOf(tx, { kind: "blocker", summary, todo_id: todo.todo_id })]
-    const blocked = yield* save(
-      tx,
-      { ...reopened(todo), status: "blocked", reason: summary },
-      { kind: "todo_block", summary, rule, evidence },
-    )
-    if (caller.agentId !== undefined && todo.status !== "blocked") yield* Questions.aboutBlocker(tx, blocked)
+    const blocked: Todo = { ...reopened(todo), status: "blocked", reason: summary, updated_at: tx.at }
+    yield* carryOut(rule, {
+      Save: save(tx, blocked, { kind: "todo_block", summary, rule, evidence }),
+      AskOwner: Effect.suspend(() => Questions.aboutBlocker(tx, blocked)),
+    })
     return blocked
   })
 

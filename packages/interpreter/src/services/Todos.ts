@@ -5,7 +5,7 @@ import { mend } from "../facts/Holds.ts"
 import * as Leases from "../facts/Leases.ts"
 import { find, findAgent } from "../facts/Lookup.ts"
 import { type Listed, asListed, permit } from "../facts/TodoState.ts"
-import { consult } from "../machines/Rules.ts"
+import { enforce } from "../machines/Rules.ts"
 import { machine } from "../machines/TodoMachine.ts"
 import * as Check from "../model/Check.ts"
 import { union } from "../model/Fields.ts"
@@ -57,7 +57,10 @@ const draft = (caller: Caller, todo: NewTodo, suggested: boolean): Request<Todo>
       }),
     )
     if (predecessor) {
-      const followed = predecessor.status === "done" ? yield* consult(machine, "done", { _tag: "Follow" }) : undefined
+      const followed =
+        predecessor.status === "done"
+          ? yield* enforce(machine, "done", { _tag: "Follow" }, predecessor.todo_id)
+          : undefined
       const linked = { ...predecessor, successor_todo_ids: union(predecessor.successor_todo_ids, [added.todo_id]) }
       yield* save(tx, linked, {
         kind: "todo_update",

@@ -1,16 +1,17 @@
 /** Writing an agent's vision, its checkpoints and its replans. */
 import { Effect } from "effect"
-import type { Machine, Refused } from "@loopx/core"
+import type { LoopxError, Machine } from "@loopx/core"
 import { surfaceThreshold } from "../facts/Decision.ts"
 import { isInForce, obligationId, review } from "../facts/Direction.ts"
 import * as Handoffs from "../facts/Handoffs.ts"
 import { agentAmong, findAgent } from "../facts/Lookup.ts"
+import { asksFor } from "../machines/Next.ts"
 import { enforce } from "../machines/Rules.ts"
 import { type Types, machine } from "../machines/VisionMachine.ts"
 import type { Agent, PathDelta, Vision, VisionPacket } from "../model/Agent.ts"
 import * as Check from "../model/Check.ts"
 import type { Citation } from "../model/Fields.ts"
-import type { DeliveryOutcome } from "../model/Turn.ts"
+import { type DeliveryOutcome, isSurface } from "../model/Turn.ts"
 import * as VisionSizes from "../model/VisionSizes.ts"
 import type { Checks } from "../store/Rows.ts"
 import type { Request } from "../store/Store.ts"
@@ -34,7 +35,7 @@ const step = (
   agent: Agent,
   state: Types["state"],
   input: Types["input"],
-): Effect.Effect<Machine.Transition<Types>, Refused> =>
+): Effect.Effect<Machine.Transition<Types>, LoopxError> =>
   enforce(machine, state, input, `The vision of ${agent.agent_id}`)
 
 const standingOf = Effect.fnUntraced(function* (view: View, agentId: string | undefined): Checks<Standing> {
@@ -129,9 +130,6 @@ const subjectOf = (tx: Transaction, agentId: string | undefined) => findAgent(tx
 
 const todoChanges = ["todo_add", "todo_update", "todo_supersede", "todo_reopen", "todo_defer", "todo_unclaim"]
 
-export const isSurface = (outcome: DeliveryOutcome | undefined): boolean =>
-  outcome === "surface_only" || outcome === "outcome_gap"
-
 /** A checkpoint that leaves the vision's words as they are. */
 const confirm = Effect.fnUntraced(function* (
   tx: Transaction,
@@ -195,6 +193,12 @@ const revise = Effect.fnUntraced(function* (
   return yield* keep(tx, { ...agent, replans }, vision, "vision_checkpoint", applied.interpretation)
 })
 
+/** A reason answers a replan that a missing checkpoint calls for, unless a weightier trigger stands before it. */
+const owesOnlyCheckpoint = Effect.fnUntraced(function* (tx: Transaction, agent: Agent): Checks<boolean> {
+  const { interpretation } = yield* review(tx, yield* tx.agents, yield* Handoffs.pending(tx), agent)
+  return asksFor(interpretation, "Advise")?.about === "checkpoint"
+})
+
 /** A checkpoint after progress, or the answer to a required replan. A full patch also starts a vision. */
 export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
   transact(caller, function* (tx, turn) {
@@ -220,8 +224,9 @@ export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
       yield* step(agent, "replan_required", { _tag: "Draft", hasDelta: changed || noFollowup === true })
 
     // Said of a handoff, "nothing follows" closes that handoff, and neither the vision nor the goal.
-    if (noFollowup && obligation?.trigger === "successor-missing") {
-      for (const todo of yield* Handoffs.lackingSuccessor(tx, agent.agent_id))
+    const lacking = noFollowup && obligation ? yield* Handoffs.lackingSuccessor(tx, agent.agent_id) : []
+    if (lacking.length > 0) {
+      for (const todo of lacking)
         yield* save(tx, { ...todo, no_followup: true }, { kind: "todo_update", summary: "Nothing follows it." })
       return yield* standingOf(tx, agent.agent_id)
     }
@@ -256,7 +261,7 @@ export const refresh = (caller: Caller, given: Refresh): Request<Standing> =>
       changed ||
       path?.evidence_refs !== undefined ||
       wrote.some((kind) => todoChanges.includes(kind)) ||
-      (obligation?.trigger === "checkpoint-missing" && reason !== undefined)
+      (reason !== undefined && (yield* owesOnlyCheckpoint(tx, agent)))
     return yield* revise(tx, agent, before, state, { packet, path, hasDelta })
   })
 

@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import type { SqlClient } from "effect/sql"
 import { Fault } from "@loopx/core"
 import type { EngineService } from "./Engine.ts"
-import type { Query, Steps } from "./Rows.ts"
+import type { Query, Queries } from "./Rows.ts"
 
 /** What this release writes: the number of its last migration. */
 export const version = 1
@@ -26,7 +26,7 @@ const formatOf = (sql: SqlClient.SqlClient): Query<number> =>
 export const recheck = (sql: SqlClient.SqlClient, location: string): Query<void> =>
   Effect.flatMap(formatOf(sql), (format) => admit(location, format))
 
-export const ensure = Effect.fnUntraced(function* (sql: SqlClient.SqlClient, engine: EngineService): Steps<void> {
+export const ensure = Effect.fnUntraced(function* (sql: SqlClient.SqlClient, engine: EngineService): Queries<void> {
   // A new store has no such table. Any other failure comes back when migrating.
   const found = yield* Effect.orElseSucceed(engine.persist(formatOf(sql)), () => 0)
   if (found >= version) return yield* admit(engine.location, found)

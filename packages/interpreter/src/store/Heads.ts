@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import type { SqlClient } from "effect/sql"
 import { Goal } from "../model/Goal.ts"
 import * as Format from "./Format.ts"
-import { type Query, type Row, type Steps, decoder } from "./Rows.ts"
+import { type Query, type Row, type Queries, decoder } from "./Rows.ts"
 import { type Head, decodeCounts } from "./View.ts"
 
 const decodeGoal = decoder(Goal)
@@ -13,7 +13,7 @@ export const load = Effect.fnUntraced(function* (
   sql: SqlClient.SqlClient,
   location: string,
   goalId: string,
-): Steps<Head | undefined> {
+): Queries<Head | undefined> {
   const [row] = yield* sql<
     Row & { seq: number | null; counts: string; format: number }
   >`SELECT seq, counts, body, format

@@ -7,7 +7,7 @@ import { Lease } from "../model/Turn.ts"
 import { Engine, transaction } from "./Engine.ts"
 import * as Format from "./Format.ts"
 import * as Journal from "./Journal.ts"
-import { type Query, type Row, type Steps, guardedAt } from "./Rows.ts"
+import { type Query, type Row, type Queries, guardedAt } from "./Rows.ts"
 import * as Sqlite from "./Sqlite.ts"
 import { type Database, commit } from "./Store.ts"
 import type { Head } from "./View.ts"
@@ -44,7 +44,7 @@ const agree = Effect.fnUntraced(function* (
   goalId: string,
   table: string,
   keys: ReadonlyArray<string>,
-): Steps<boolean> {
+): Queries<boolean> {
   const page = (sql: SqlClient.SqlClient, after: Columns | undefined): Query<ReadonlyArray<Columns>> => {
     const order = sql.literal(keys.join(", "))
     const rest = after ? sql`AND (${order}) > ${sql.in(keys.map((key) => after[key]))}` : sql``
@@ -64,7 +64,7 @@ const rebuild = Effect.fnUntraced(function* (
   from: SqlClient.SqlClient,
   into: SqlClient.SqlClient,
   extent: Journal.Extent,
-): Steps<void> {
+): Queries<void> {
   let head: Head | undefined
   yield* Journal.eachPage(from, extent, (events) =>
     Effect.map(Journal.replay(into, head, events), (next) => (head = next)),
@@ -72,7 +72,7 @@ const rebuild = Effect.fnUntraced(function* (
 })
 
 /** A state that is ahead of its journal proves that events were lost, and is the only trace of them. */
-const extentOf = Effect.fnUntraced(function* (sql: SqlClient.SqlClient, goalId: string): Steps<Journal.Extent> {
+const extentOf = Effect.fnUntraced(function* (sql: SqlClient.SqlClient, goalId: string): Queries<Journal.Extent> {
   const [row] = yield* sql<{ journal: number | null; state: number | null }>`SELECT
     (SELECT MAX(seq) FROM loopx_events WHERE goal_id = ${goalId}) AS journal,
     (SELECT seq FROM loopx_goals WHERE goal_id = ${goalId}) AS state`

@@ -7,7 +7,7 @@ import { iso, noUsage } from "../model/Fields.ts"
 import type { Lease, Turn } from "../model/Turn.ts"
 import type { EngineService } from "./Engine.ts"
 import * as Heads from "./Heads.ts"
-import type { Query, Row, Steps } from "./Rows.ts"
+import type { Query, Row, Queries } from "./Rows.ts"
 import * as Transaction from "./Transaction.ts"
 import type { Head } from "./View.ts"
 
@@ -82,7 +82,7 @@ export const replay = Effect.fnUntraced(function* (
   sql: SqlClient.SqlClient,
   before: Head | undefined,
   events: ReadonlyArray<Event>,
-): Steps<Head | undefined> {
+): Queries<Head | undefined> {
   const goal = events[0]?.records.goal
   const head = before ?? (goal && { goal, seq: 0, counts: {} })
   if (head === undefined) return undefined

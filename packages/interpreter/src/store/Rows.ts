@@ -1,7 +1,7 @@
 /** Rows into records, and the database's failures into ours. */
 import { Effect, Schema } from "effect"
 import { SqlError } from "effect/sql"
-import { Fault, type LoopxError, Text } from "@loopx/core"
+import { Fault, type LoopxError, type Refused, Text } from "@loopx/core"
 
 export type Query<A> = Effect.Effect<A, SqlError.SqlError | Fault>
 
@@ -67,7 +67,10 @@ export const guardedAt =
     )
 
 /** The body of a function that only reads or writes the store. */
-export type Steps<A, E = never> = Effect.fn.Return<A, E | Fault | SqlError.SqlError>
+export type Queries<A, E = never> = Effect.fn.Return<A, E | Fault | SqlError.SqlError>
+
+/** The body of a function that also consults the tables, whose middleware may refuse. */
+export type Steps<A, E = never> = Queries<A, E | Refused>
 
 /** The body of a function that may also refuse its input. */
 export type Checks<A> = Steps<A, LoopxError>

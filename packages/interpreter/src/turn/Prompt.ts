@@ -1,5 +1,5 @@
 /** What an agent is told at the start of a turn. Each turn is a new session, so this has to be complete. */
-import { Effect } from "effect"
+import { Context, Effect } from "effect"
 import { Text } from "@loopx/core"
 import type { Decision } from "../facts/Decision.ts"
 import { isInForce } from "../facts/Direction.ts"
@@ -11,6 +11,7 @@ import type { Todo } from "../model/Todo.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { View } from "../store/View.ts"
 
+/** What loopx knows that the agent should. */
 export interface Briefing {
   readonly goal: Goal
   /** Left out for a planning turn. */
@@ -158,7 +159,7 @@ const toPlan = ({ goal, vision, trigger, unfinished, failedPlans }: Briefing): R
   ),
 ]
 
-export const promptOf = (briefing: Briefing): string => {
+const promptOf = (briefing: Briefing): string => {
   const { goal, todo, vision, delivered } = briefing
   const { vision_summary, role_scope, acceptance_summary, replan_trigger_summary } = vision?.packet ?? {}
   return [
@@ -180,3 +181,14 @@ export const promptOf = (briefing: Briefing): string => {
     .join("\n\n")
     .concat("\n")
 }
+
+/** Writes a turn's prompt. `standard` is the one that loopx would send. */
+export type Writer = (briefing: Briefing, standard: string) => Effect.Effect<string>
+
+/** The service that writes prompts. Replace it with `Layer.succeed(Prompt.Writer, yours)`. */
+export const Writer: Context.Reference<Writer> = Context.Reference<Writer>("@loopx/interpreter/Prompt", {
+  defaultValue: () => (_, standard) => Effect.succeed(standard),
+})
+
+export const render = (briefing: Briefing): Effect.Effect<string> =>
+  Writer.use((write) => write(briefing, promptOf(briefing)))

@@ -13,10 +13,11 @@ import * as Quota from "../services/Quota.ts"
 import { Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"
 import type { Mode, Workspace } from "../workspace/Workspace.ts"
-import { conclude } from "./Conclusion.ts"
-import { promptOf } from "./Prompt.ts"
-import * as Seat from "./Seat.ts"
-import * as Attendance from "./Work.ts"
+import { environmentOf } from "./LiveTurn.ts"
+import { orGiveUp, takeTurn } from "./Pipeline.ts"
+import * as Prompt from "./Prompt.ts"
+import * as Work from "./Work.ts"
+import * as Worker from "./Worker.ts"
 
 /** What `onEvent` is told as a run goes on. */
 export type Event =
@@ -28,10 +29,10 @@ export type Event =
   | { readonly type: "turn_settled"; readonly turn: Turn }
   | { readonly type: "backing_off"; readonly millis: number }
   | { readonly type: "waiting"; readonly verdict: Quota.Verdict }
-  | Seat.Chore
+  | Worker.Chore
 
 /** Which goal to run, and for how long. */
-export interface Options extends Omit<Seat.Options, "host"> {
+export interface Options extends Omit<Worker.Options, "host"> {
   readonly goalId: string
   /** These run side by side. Default: the goal's only agent. */
   readonly agentIds?: ReadonlyArray<string> | undefined
@@ -70,26 +71,23 @@ const hostFault = (code: string, turn: Turn, hint: string): Fault =>
   new Fault({ code, problem: turn.summary ?? "", hint })
 
 /** From a turn's lease to its settlement. `called` says whether an agent was. */
-const takeTurn = Effect.fnUntraced(function* (
-  taken: Seat.Taken,
+const runTurn = Effect.fnUntraced(function* (
+  started: Worker.Started,
   options: Options,
   tell: (event: Event) => Effect.Effect<void>,
 ): Effect.fn.Return<{ turn: Turn; called: boolean }, LoopxError, Needs> {
-  const { caller, desk, opened } = taken
-  const { turn, goal, todo } = opened
-  const meter = Attendance.meter()
-  const steps = Effect.gen(function* () {
-    yield* tell({ type: "turn_started", turn, attempt: (todo?.attempts ?? 0) + 1, mode: desk.checkout.mode })
-    const early = yield* Seat.ready(taken)
-    if (early) return { turn: early, called: false }
+  const { live, briefing } = started
+  const { caller, turn, goal, todo } = live
+  const { mode, cwd } = live.copy.checkout
+  const meter = Work.meter()
+  let called = false
+  const work = Effect.gen(function* () {
+    called = true
     yield* tell({ type: "phase", turn, phase: "working" })
-    const report = yield* Attendance.attend(
-      taken,
-      {
-        prompt: promptOf(opened),
-        cwd: desk.checkout.cwd,
-        env: { ...options.env, ...Seat.environmentOf(caller, turn) },
-      },
+    const prompt = yield* Prompt.render(briefing)
+    const report = yield* Work.work(
+      started,
+      { prompt, cwd, caller, env: { ...options.env, ...environmentOf(live) } },
       {
         timeoutMs: options.turnTimeoutMs ?? goal.limits.turn_timeout_ms,
         meter,
@@ -97,11 +95,15 @@ const takeTurn = Effect.fnUntraced(function* (
       },
     )
     yield* tell({ type: "phase", turn, phase: "validating" })
-    return { turn: yield* conclude(caller, desk, turn.turn_id, report), called: true }
+    return report
+  })
+  const steps = Effect.gen(function* () {
+    yield* tell({ type: "turn_started", turn, attempt: (todo?.attempts ?? 0) + 1, mode })
+    return { turn: yield* takeTurn(live, { work }), called }
   })
   const settled = (turn: Turn): Effect.Effect<void> => tell({ type: "turn_settled", turn })
   const attributes = { "loopx.goal_id": goal.goal_id, "loopx.agent_id": turn.agent_id, "loopx.turn_id": turn.turn_id }
-  return yield* Seat.seeThrough(taken, Effect.interruptible(steps), meter.report, settled).pipe(
+  return yield* orGiveUp(live, Effect.interruptible(steps), meter.report, settled).pipe(
     Effect.tap((result) => settled(result.turn)),
     Effect.withSpan("loopx.turn", { attributes }),
   )
@@ -125,8 +127,8 @@ export const run = Effect.fnUntraced(function* (
   yield* host.preflight
   yield* onEvent({ type: "started", goal, agentIds })
 
-  const seats = agentIds.map((agentId) => Seat.make({ goalId, agentId }, { ...options, host: host.name }, self))
-  const busy = new Set<Seat.Seat>()
+  const workers = agentIds.map((agentId) => Worker.make({ goalId, agentId }, { ...options, host: host.name }, self))
+  const busy = new Set<Worker.Worker>()
   const fibers = yield* FiberSet.make<void, never>()
   const turnEnded = yield* Latch.make()
   const outcomes: Partial<Record<Outcome, number>> = {}
@@ -156,10 +158,10 @@ export const run = Effect.fnUntraced(function* (
     yield* onEvent({ type: "backing_off", millis: backoffMs(outages) })
   })
 
-  const launch = (seat: Seat.Seat, taken: Seat.Taken): Effect.Effect<unknown, never, Needs> => {
+  const launch = (worker: Worker.Worker, started: Worker.Started): Effect.Effect<unknown, never, Needs> => {
     turns++
-    busy.add(seat)
-    const turn = takeTurn(taken, options, tell).pipe(
+    busy.add(worker)
+    const turn = runTurn(started, options, tell).pipe(
       Effect.flatMap(afterTurn),
       // Another process took this turn for dead and settled it. The goal goes on.
       Effect.catchIf(
@@ -170,7 +172,7 @@ export const run = Effect.fnUntraced(function* (
       Effect.catchCause((cause) => Effect.sync(() => void (failure ??= Effect.failCause(cause)))),
       Effect.ensuring(
         Effect.andThen(
-          Effect.sync(() => busy.delete(seat)),
+          Effect.sync(() => busy.delete(worker)),
           turnEnded.open,
         ),
       ),
@@ -180,13 +182,13 @@ export const run = Effect.fnUntraced(function* (
 
   while (true) {
     yield* turnEnded.close
-    const idle: Array<Seat.Idle> = []
+    const idle: Array<Worker.Idle> = []
     const resting = notBefore - (yield* Clock.currentTimeMillis)
-    for (const seat of resting > 0 ? [] : seats) {
-      if (busy.has(seat) || failure || turns >= maxTurns) continue
-      const step = yield* Seat.next(seat, onEvent, idle.length > 0)
-      if (step.opened === undefined) idle.push(step)
-      else yield* launch(seat, step)
+    for (const worker of resting > 0 ? [] : workers) {
+      if (busy.has(worker) || failure || turns >= maxTurns) continue
+      const step = yield* Worker.next(worker, onEvent, idle.length > 0)
+      if (step.live === undefined) idle.push(step)
+      else yield* launch(worker, step)
     }
     if (turnEnded.isOpen()) continue
     // One agent's chore may have made work for another that had been asked before it.

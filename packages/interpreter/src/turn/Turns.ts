@@ -1,29 +1,28 @@
 /** Turns for a harness that drives its own agent: `begin`, let the agent work, `settle`. `Runner` does all three. */
 import { Effect } from "effect"
-import { type LoopxError, Refused } from "@loopx/core"
+import { Refused } from "@loopx/core"
+import type { Report } from "../facts/Findings.ts"
 import { Presence } from "../facts/Leases.ts"
 import { find, findTurn } from "../facts/Lookup.ts"
 import type { Verdict } from "../facts/Verdict.ts"
 import * as Check from "../model/Check.ts"
 import type { Turn } from "../model/Turn.ts"
 import { inspect, ownTurn, turnIsOver } from "../services/Authority.ts"
-import type { Request, Store } from "../store/Store.ts"
+import type { Request } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
-import type { Checker } from "../workspace/Checker.ts"
 import * as Places from "../workspace/Places.ts"
 import { Workspace } from "../workspace/Workspace.ts"
-import { conclude } from "./Conclusion.ts"
-import * as Desk from "./Desk.ts"
-import type { Report } from "./Judgement.ts"
-import { promptOf } from "./Prompt.ts"
-import * as Renewal from "./Renewal.ts"
-import * as Seat from "./Seat.ts"
+import * as Lease from "./Lease.ts"
+import { type Stage, environmentOf, openCopy } from "./LiveTurn.ts"
+import { orGiveUp, takeTurn } from "./Pipeline.ts"
+import * as Prompt from "./Prompt.ts"
+import * as Worker from "./Worker.ts"
 
-export type { Report } from "./Judgement.ts"
-export type { Renewed } from "./Renewal.ts"
+export type { Report } from "../facts/Findings.ts"
+export type { Renewed } from "./Lease.ts"
 
 /** How a harness takes a turn. */
-export interface BeginOptions extends Seat.Options {
+export interface BeginOptions extends Worker.Options {
   /**
    * This process stays to `renew` the lease at least every half minute, and to settle the turn. If it dies, the todo is
    * free at once. Otherwise the lease lasts for the goal's turn and check time-outs.
@@ -41,26 +40,22 @@ export type Begun = { readonly verdict: Verdict } & (
       readonly cwd: string
       /** For the agent's environment, so that `loopx` knows whose turn it is. */
       readonly env: Readonly<Record<string, string>>
+      /** For an agent in this process: what it gives the services and `AgentTools`. */
+      readonly caller: Caller
     }
 )
 
-type Work<A> = Effect.fn.Return<A, LoopxError, Store | Workspace | Checker>
-
 /** Does what needs no agent, such as polls, merges and the acceptance check, and then begins a turn if one is called for. */
-export const begin = Effect.fnUntraced(function* (asking: Caller, options: BeginOptions = {}): Work<Begun> {
-  const seat = Seat.make(asking, options, options.attended ? (yield* Presence).self : undefined)
+export const begin = Effect.fnUntraced(function* (asking: Caller, options: BeginOptions = {}): Stage<Begun> {
+  const worker = Worker.make(asking, options, options.attended ? (yield* Presence).self : undefined)
   while (true) {
-    const step = yield* Seat.next(seat, () => Effect.void)
-    if (step.opened === undefined) return { verdict: step.verdict, turn: null }
-    const { desk, opened, caller, verdict } = step
-    if (yield* Seat.seeThrough(step, Seat.ready(step), () => ({}))) continue
-    return {
-      verdict,
-      turn: opened.turn,
-      prompt: promptOf(opened),
-      cwd: desk.checkout.cwd,
-      env: Seat.environmentOf(caller, opened.turn),
-    }
+    const step = yield* Worker.next(worker, () => Effect.void)
+    if (step.live === undefined) return { verdict: step.verdict, turn: null }
+    const { live, verdict, briefing } = step
+    const turn = yield* orGiveUp(live, takeTurn(live, { work: Effect.undefined }))
+    if (turn.outcome) continue
+    const prompt = yield* Prompt.render(briefing)
+    return { verdict, turn, prompt, cwd: live.copy.checkout.cwd, env: environmentOf(live), caller: live.caller }
   }
 })
 
@@ -68,13 +63,13 @@ const checkUsage = (usage: Report["usage"] = {}): Request<unknown> =>
   Effect.forEach(Object.entries(usage), ([name, amount]) => Check.between(amount ?? 0, name, 0, 1e12))
 
 /** Extends a live turn's lease. `usage` is the whole turn's so far. */
-export const renew = (caller: Caller, turnId: string, usage?: Report["usage"]): Request<Renewal.Renewed> =>
-  Effect.andThen(checkUsage(usage), Renewal.renew(caller, turnId, usage))
+export const renew = (caller: Caller, turnId: string, usage?: Report["usage"]): Request<Lease.Renewed> =>
+  Effect.andThen(checkUsage(usage), Lease.renew(caller, turnId, usage))
 
 const loopxOwnEndings: ReadonlyArray<string> = ["abandoned", "check_red", "already_green"]
 
 /** Validates the turn and settles it. Settling it again changes nothing, and gives the same turn. */
-export const settle = Effect.fnUntraced(function* (asking: Caller, turnId: string, report: Report = {}): Work<Turn> {
+export const settle = Effect.fnUntraced(function* (asking: Caller, turnId: string, report: Report = {}): Stage<Turn> {
   yield* checkUsage(report.usage)
   if (loopxOwnEndings.includes(report.ending ?? "")) {
     return yield* Check.invalid(
@@ -89,10 +84,11 @@ export const settle = Effect.fnUntraced(function* (asking: Caller, turnId: strin
     return {
       goal: view.goal,
       turn,
+      todo: yield* view.todo(turn.todo_id),
       holder: (yield* view.leases).find((lease) => lease.turn_id === turn.turn_id)?.holder,
     }
   })
-  const { goal, turn, holder } = yield* read
+  const { goal, turn, todo, holder } = yield* read
   if (turn.outcome) return turn
   const { self, mayBeAlive } = yield* Presence
   if (holder && (holder.pid !== self.pid || holder.machine !== self.machine) && mayBeAlive(holder)) {
@@ -102,10 +98,11 @@ export const settle = Effect.fnUntraced(function* (asking: Caller, turnId: strin
       hint: "An agent reports with `loopx todo complete` and then stops.",
     })
   }
-  const desk = yield* Desk.open(Places.placeOf(goal, turn.agent_id, turn.mode ?? "in_place"), true)
+  const copy = yield* openCopy(Places.placeOf(goal, turn.agent_id, turn.mode ?? "in_place"), true)
   const caller = { goalId: goal.goal_id, agentId: turn.agent_id, turnId: turn.turn_id }
+  const resumed = takeTurn({ caller, goal, turn, todo, copy }, { resumed: true, work: Effect.succeed(report) })
   // Of two that settle at once, the slower gets the result of the faster.
-  return yield* Effect.catch(conclude(caller, desk, turn.turn_id, report), (error) =>
+  return yield* Effect.catch(resumed, (error) =>
     Effect.flatMap(read, (now) => (now.turn.outcome ? Effect.succeed(now.turn) : Effect.fail(error))),
   )
 }, Effect.withSpan("loopx.settle"))

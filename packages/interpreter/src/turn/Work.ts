@@ -1,4 +1,4 @@
-/** The agent's part of a turn: the host runs, bounded in time and cost, while its usage is metered and its lease renewed. */
+/** Stage 3, work: the host runs, bounded in time and cost, while its usage is metered and its lease renewed. */
 import { Deferred, Effect, Latch, Stream } from "effect"
 import { AgentHost, type HostEvent, type LoopxError, Text, type TurnRequest } from "@loopx/core"
 import { capReached } from "../facts/Budget.ts"
@@ -7,9 +7,9 @@ import { addUsage, noUsage } from "../model/Fields.ts"
 import { formatDuration } from "../model/Spelling.ts"
 import type { Intervention } from "../model/Turn.ts"
 import type { Store } from "../store/Store.ts"
-import type { Report } from "./Judgement.ts"
-import { renewPatiently } from "./Renewal.ts"
-import type { Taken } from "./Seat.ts"
+import type { Report } from "../facts/Findings.ts"
+import { renewPatiently } from "./Lease.ts"
+import type { Started } from "./Worker.ts"
 
 export interface Meter {
   readonly add: (event: HostEvent) => void
@@ -40,8 +40,8 @@ export const meter = (): Meter => {
 /** Usage often comes just before an agent ends. It may finish what is paid for, and may not start anything new. */
 const graceMs = 3000
 
-export const attend = Effect.fnUntraced(function* (
-  { caller, opened, verdict: { quota } }: Taken,
+export const work = Effect.fnUntraced(function* (
+  { live: { caller, turn }, verdict: { quota } }: Started,
   request: Omit<TurnRequest, "maxCostUsd">,
   {
     timeoutMs,
@@ -80,7 +80,7 @@ export const attend = Effect.fnUntraced(function* (
     while (overBudget === undefined) {
       yield* Effect.timeoutOption(used.await, renewalMs)
       yield* used.close
-      reach((yield* renewPatiently(caller, opened.turn.turn_id, meter.report().usage)).cap_reached)
+      reach((yield* renewPatiently(caller, turn.turn_id, meter.report().usage)).cap_reached)
     }
     return yield* Effect.delay(Effect.succeed(overBudget), graceMs)
   })

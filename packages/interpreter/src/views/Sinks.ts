@@ -4,7 +4,7 @@ import type { LoopxError } from "@loopx/core"
 import { Freshness, check, freshnessOf } from "../facts/Freshness.ts"
 import { find } from "../facts/Lookup.ts"
 import { type Facts, type Types, machine } from "../machines/ProjectionMachine.ts"
-import { consult, enforce } from "../machines/Rules.ts"
+import { enforce } from "../machines/Rules.ts"
 import { digest } from "../model/Digest.ts"
 import type { Event } from "../model/Event.ts"
 import { amend, inspect } from "../services/Authority.ts"
@@ -71,14 +71,19 @@ const survey = Effect.fnUntraced(function* <E, R>(
   goalId: string,
   { name, intact = Effect.succeed(true) }: Pick<Sink<E, R>, "name" | "intact">,
   from?: Types["state"],
-): Effect.fn.Return<{ readonly state: SinkState; readonly rebuild: boolean }, E | LoopxError, R | Store> {
+): Effect.fn.Return<
+  { readonly state: SinkState; readonly rebuild: boolean; readonly behind: boolean },
+  E | LoopxError,
+  R | Store
+> {
   const { copy, cursor, seq } = yield* inspect({ goalId }, function* (view) {
     return { ...(yield* positionOf(view, name)), seq: view.seq }
   })
   const altered = copy === "current" && !(yield* intact)
   const checked = yield* check({ copy: altered ? "diverged" : copy, flaw: "none" }, from)
   const state = { ...freshnessOf(checked), sink: name, cursor, seq }
-  return { state, rebuild: checked.interpretation.decision === "rebuild" }
+  const { decision } = checked.interpretation
+  return { state, rebuild: decision === "rebuild", behind: decision === "catch_up" }
 })
 
 /** Whether a sink is up to date. It changes nothing. */
@@ -93,10 +98,10 @@ export const sync = Effect.fnUntraced(function* <E, R>(
   { goalId }: Caller,
   sink: Sink<E, R>,
 ): Effect.fn.Return<SinkState, E | LoopxError, R | Store> {
-  let { state, rebuild } = yield* survey(goalId, sink)
+  let { state, rebuild, behind } = yield* survey(goalId, sink)
   const target = state.seq
-  while (rebuild || (state.state === "gap" && (state.cursor ?? 0) < target)) {
-    const repair = yield* consult(machine, state.state, { _tag: "Repair" })
+  while (rebuild || (behind && (state.cursor ?? 0) < target)) {
+    const repair = yield* enforce(machine, state.state, { _tag: "Repair" }, sink.name)
     const after = rebuild ? undefined : (state.cursor ?? 0)
     const { events, next } = yield* inspect({ goalId }, function* (view) {
       const events = after === undefined ? [] : yield* view.events({ after, limit: eventsPerUpdate })
@@ -108,7 +113,8 @@ export const sync = Effect.fnUntraced(function* <E, R>(
     })
     // In a dry run the cursor never moves.
     if (yield* DryRun) break
-    ;({ state, rebuild } = yield* survey<never, never>(goalId, { name: sink.name }, repair.state))
+    ;({ state, behind } = yield* survey<never, never>(goalId, { name: sink.name }, repair.state))
+    rebuild = false
   }
   return state
 })
@@ -132,5 +138,7 @@ export const act = Effect.fnUntraced(function* <A, E, R>(
     const copy = seen.seq > view.seq ? "diverged" : (last?.seq ?? 0) > seen.seq ? "behind" : "current"
     return yield* enforce(machine, (yield* check({ copy, flaw: "none" })).state, { _tag: "Act" }, todo_id)
   })
-  return yield* Effect.tap(request, () => consult(machine, allowed.state, { _tag: "Written" }))
+  // Asked first, since a refusal could not take the write back.
+  yield* enforce(machine, allowed.state, { _tag: "Written" }, seen.todoId)
+  return yield* request
 })

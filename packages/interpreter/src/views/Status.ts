@@ -9,6 +9,7 @@ import * as Holds from "../facts/Holds.ts"
 import * as Leases from "../facts/Leases.ts"
 import { progressOf, reasonOf } from "../facts/OnboardingProgress.ts"
 import * as Remedy from "../facts/Remedy.ts"
+import { asksFor } from "../machines/Next.ts"
 import type { Facts } from "../machines/ProjectionMachine.ts"
 import { Grade } from "../model/Fields.ts"
 import type { Todo } from "../model/Todo.ts"
@@ -91,13 +92,11 @@ const nextIn = Effect.fnUntraced(function* (
   return next
 })
 
-/** As in a focus wait, nothing moves under these rules until the owner acts, though no question may be open. */
-const ownersMove: ReadonlySet<string> = new Set([
-  "scope-unasked",
-  "capability-missing",
-  "stale-claim",
-  "nothing-runnable",
-])
+/** As in a focus wait, nothing moves until the owner acts, though no question may be open. */
+const isOwnersMove = ({ action, transition }: Decision): boolean => {
+  const topic = asksFor(transition.interpretation, "Advise")?.about
+  return action === "focus_wait_skip" || topic === "unasked" || topic === "stale_claim" || topic === "blocked"
+}
 
 export const flawOf = (decisions: ReadonlyArray<Decision>): Facts["flaw"] => {
   if (decisions.some(({ facts }) => facts.health === "gate_unscoped")) return "unscoped_gate"
@@ -122,15 +121,12 @@ const agentIn = Effect.fnUntraced(function* (spell: Remedy.Spell, decision: Deci
 const needsIn = Effect.fnUntraced(function* (
   view: View,
   spell: Remedy.Spell,
-  agents: Agents,
+  stuck: Agents[number] | undefined,
   questions: ReadonlyArray<Todo>,
   limit: number,
 ): Steps<ReadonlyArray<Need>> {
   const reminders = yield* view.lane("reminder", { limit })
   const onboarding = yield* progressOf(view)
-  const stuck = agents.find(
-    ({ rule, effective_action }) => effective_action === "focus_wait_skip" || ownersMove.has(rule),
-  )
   const need = (kind: Need["kind"], todo: Todo, command: string): Need => ({
     kind,
     todo_id: todo.todo_id,
@@ -170,7 +166,7 @@ export const statusIn = Effect.fnUntraced(function* (
   const decisions = yield* Effect.forEach(yield* view.agents, ({ agent_id }) => decide(view, agent_id))
   const agents = yield* Effect.forEach(decisions, (decision) => agentIn(spell, decision))
   const questions = (decisions[0]?.scene.gates ?? []).filter((gate) => Holds.isAsking(view, gate))
-  const needs = yield* needsIn(view, spell, agents, questions, limit)
+  const needs = yield* needsIn(view, spell, agents[decisions.findIndex(isOwnersMove)], questions, limit)
   const running = yield* runningIn(view, leases.live)
 
   const applies: Record<Phase, boolean> = {

@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import { Text } from "@loopx/core"
 import { holdOn, sceneOf } from "../facts/Holds.ts"
 import { machine } from "../machines/GateMachine.ts"
-import { consult } from "../machines/Rules.ts"
+import { enforce } from "../machines/Rules.ts"
 import { present, union } from "../model/Fields.ts"
 import type { Goal } from "../model/Goal.ts"
 import * as Scope from "../model/Scope.ts"
@@ -127,11 +127,16 @@ const answerFor = Effect.fnUntraced(function* (
   }
   todo = consumed(todo, gate.decision_scope)
   const hold = yield* holdOn(yield* sceneOf(tx, todo.claimed_by ?? ""), todo)
-  const { interpretation: rule } = yield* consult(machine, "consumed", {
-    _tag: "Unblock",
-    otherwiseReady: hold?.kind !== "gate",
-    aboutBlock: gate.topic === "blocked",
-  })
+  const { interpretation: rule } = yield* enforce(
+    machine,
+    "consumed",
+    {
+      _tag: "Unblock",
+      otherwiseReady: hold?.kind !== "gate",
+      aboutBlock: gate.topic === "blocked",
+    },
+    todo.todo_id,
+  )
   if (todo.status === "blocked" && rule.decision === "allow") return [yield* reopenIn(tx, todo)]
   return [yield* save(tx, todo, { kind: "todo_update", summary: `${gate.todo_id} was answered.`, rule })]
 })

@@ -2,6 +2,7 @@
 import { Effect } from "effect"
 import { isInForce, review } from "../facts/Direction.ts"
 import * as Handoffs from "../facts/Handoffs.ts"
+import { asksFor } from "../machines/Next.ts"
 import type { Agent } from "../model/Agent.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
@@ -23,7 +24,7 @@ export const reconcile = Effect.fnUntraced(function* (tx: Transaction): Steps<vo
   }
   const agents = yield* tx.agents
   const { interpretation: rule } = yield* review(tx, agents, yield* Handoffs.pending(tx))
-  const closes = rule.decision === "close"
+  const closes = asksFor(rule, "Close") !== undefined
   if (closes === (goal.closed_at !== undefined)) return
 
   yield* tx.record({

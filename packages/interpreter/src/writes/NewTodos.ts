@@ -8,7 +8,7 @@ import { type Citation, union } from "../model/Fields.ts"
 import * as Scope from "../model/Scope.ts"
 import { splitPriority } from "../model/Spelling.ts"
 import type { Priority, Todo } from "../model/Todo.ts"
-import type { Checks, Query, Steps } from "../store/Rows.ts"
+import type { Checks, Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
 import * as Questions from "./Questions.ts"
 import { save, unfinishedOf } from "./TodoRecords.ts"
@@ -115,7 +115,7 @@ export const enlist = Effect.fnUntraced(function* (
 })
 
 /** Records a new todo in the caller's name. */
-export const create = (tx: Transaction, todo: Todo): Query<Todo> =>
+export const create = (tx: Transaction, todo: Todo): ReturnType<typeof enlist> =>
   enlist(
     tx,
     withLeave(tx, { ...todo, created_by: tx.caller.agentId }),

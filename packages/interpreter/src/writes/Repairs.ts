@@ -4,10 +4,11 @@ import type { Decision } from "../facts/Decision.ts"
 import type { Hold } from "../facts/Holds.ts"
 import { openGates } from "../facts/Lookup.ts"
 import { machine as gateMachine } from "../machines/GateMachine.ts"
-import { consult } from "../machines/Rules.ts"
+import { carryOut } from "../machines/Next.ts"
+import { enforce } from "../machines/Rules.ts"
 import type { Todo } from "../model/Todo.ts"
 import { Link } from "../store/Index.ts"
-import type { Steps } from "../store/Rows.ts"
+import type { Checks } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
 import { enlist } from "./NewTodos.ts"
 import * as Questions from "./Questions.ts"
@@ -18,12 +19,12 @@ const mend = Effect.fnUntraced(function* (
   tx: Transaction,
   todo: Todo,
   { kind, need, rule }: Extract<Hold, { need: string }>,
-): Steps<unknown> {
+): Checks<unknown> {
   switch (kind) {
     case "scope": {
       // One question at a time for each scope, however many todos need it.
       if ((yield* openGates(tx)).some((gate) => gate.decision_scope === need)) return
-      const mended = yield* consult(gateMachine, "repair", { _tag: "Mend" })
+      const mended = yield* enforce(gateMachine, "repair", { _tag: "Mend" }, todo.todo_id)
       return yield* Questions.aboutScope(tx, todo, need, mended.interpretation)
     }
     case "capability":
@@ -56,12 +57,12 @@ const mend = Effect.fnUntraced(function* (
 export const repair = Effect.fnUntraced(function* (
   tx: Transaction,
   { facts, frontier, transition }: Decision,
-): Steps<boolean> {
+): Checks<boolean> {
   if (facts.paused || facts.closed) return false
   const before = tx.seq
   yield* resumeAll(tx, frontier.resumable)
   for (const { todo, hold } of frontier.held) if ("need" in hold) yield* mend(tx, todo, hold)
   const { interpretation: rule } = transition
-  if (rule.rule === "put-off-streak") yield* Questions.aboutPuttingOff(tx, rule)
+  yield* carryOut(rule, { AskOwner: Questions.aboutPuttingOff(tx, rule), Plan: Effect.void })
   return tx.seq > before
 })

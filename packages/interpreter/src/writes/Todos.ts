@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import { find } from "../facts/Lookup.ts"
 import { permit } from "../facts/TodoState.ts"
 import { machine as evidenceMachine } from "../machines/EvidenceMachine.ts"
-import { consult } from "../machines/Rules.ts"
+import { enforce } from "../machines/Rules.ts"
 import { machine, maxAttempts } from "../machines/TodoMachine.ts"
 import { type Todo, isFinished } from "../model/Todo.ts"
 import type { Checks } from "../store/Rows.ts"
@@ -66,8 +66,8 @@ export const supersedeIn = Effect.fnUntraced(function* (
   const followed =
     heir &&
     (todo.status === "blocked"
-      ? yield* consult(evidenceMachine, "blocker", { _tag: "Succeed" })
-      : yield* consult(machine, "superseded", { _tag: "Follow" }))
+      ? yield* enforce(evidenceMachine, "blocker", { _tag: "Succeed" }, todo.todo_id)
+      : yield* enforce(machine, "superseded", { _tag: "Follow" }, todo.todo_id))
   const replacement = heir && (yield* enlist(tx, heirOf(tx, todo, heir), "todo_add", followed?.interpretation))
   const dropped: Todo = {
     ...(yield* unblocked(tx, todo)),

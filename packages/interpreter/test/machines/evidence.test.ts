@@ -31,7 +31,7 @@ const watchInbox = Monitors.add(owner, { text: "The vendor's reply", cadenceMs: 
 table(Machines.evidence, (row) => {
   row(
     "red to green is proven, and leaves a snapshot and an anchor",
-    "hypothesis > collect > bundle, bundle > red-to-green > validated_snapshot, validated_snapshot > roll-out > rollout_event, rollout_event > anchor > mutation_anchor",
+    "hypothesis > collect: record > bundle, bundle > red-to-green: proven > validated_snapshot, validated_snapshot > roll-out: record > rollout_event, rollout_event > anchor: record > mutation_anchor",
     function* () {
       yield* add(checked)
       expect(yield* turnOf(({ edit }) => edit({ "out.csv": "a,b" }))).toMatchObject({ grade: "proven", spent: true })
@@ -40,7 +40,7 @@ table(Machines.evidence, (row) => {
   )
   row(
     "green before and after is no regression",
-    "bundle > still-green > validated_snapshot",
+    "bundle > still-green: no_regression > validated_snapshot",
     function* () {
       yield* add()
       expect(yield* turnOf(delivers())).toMatchObject({ grade: "no_regression" })
@@ -49,7 +49,7 @@ table(Machines.evidence, (row) => {
   )
   row(
     "without a check, evidence that resolves makes a claim",
-    "bundle > unchecked > validated_snapshot",
+    "bundle > unchecked: claimed > validated_snapshot",
     function* () {
       yield* add()
       expect(
@@ -58,19 +58,19 @@ table(Machines.evidence, (row) => {
     },
     { files: { "notes.md": "" } },
   )
-  row("a bare claim is nothing", "bundle > claim-without-substance > blocker", function* () {
+  row("a bare claim is nothing", "bundle > claim-without-substance: failed > blocker", function* () {
     yield* add()
     expect(
       yield* turnOf(({ caller, todoId }) => Todos.complete(caller, todoId, { evidence: ["notes.md"] })),
     ).toMatchObject(failed)
   })
-  row("a change without a claim is flagged", "bundle > not-claimed > blocker", function* () {
+  row("a change without a claim is flagged", "bundle > not-claimed: failed > blocker", function* () {
     yield* add()
     expect(yield* turnOf(({ edit }) => edit({ a: "1" }))).toMatchObject({ ...failed, flags: ["no_writeback"] })
   })
   row(
     "the goal's check has to stay green",
-    "bundle > check-failed > blocker",
+    "bundle > check-failed: failed > blocker",
     function* () {
       yield* add(checked)
       expect(yield* turnOf(delivers({ "out.csv": "a,b", lib: null }))).toMatchObject(failed)
@@ -80,7 +80,7 @@ table(Machines.evidence, (row) => {
   )
   row(
     "a protected path fails the turn, and is restored",
-    "bundle > protected-path-changed > blocker",
+    "bundle > protected-path-changed: failed > blocker",
     function* () {
       yield* add(checked)
       expect(yield* turnOf(delivers({ "out.csv": "a,b", "tests/a": "" }))).toMatchObject(failed)
@@ -88,13 +88,13 @@ table(Machines.evidence, (row) => {
     },
     { files: { "tests/a": "strict" }, goal: { protect: ["tests"] } },
   )
-  row("a loop never completes, whatever the check says", "bundle > agent-stopped > blocker", function* () {
+  row("a loop never completes, whatever the check says", "bundle > agent-stopped: failed > blocker", function* () {
     yield* add(checked)
     expect(
       yield* turnOf((turn) => Effect.andThen(exports(turn), turn.emit({ type: "end", outcome: "looped", detail: "" }))),
     ).toMatchObject(failed)
   })
-  row("an outage is no attempt", "bundle > no-attempt > bundle", function* () {
+  row("an outage is no attempt", "bundle > no-attempt: released > bundle", function* () {
     const id = yield* add()
     expect(yield* turnOf(({ emit }) => emit({ type: "end", outcome: "unavailable", detail: "429" }))).toMatchObject({
       outcome: "released",
@@ -103,7 +103,7 @@ table(Machines.evidence, (row) => {
   })
   row(
     "a blocker leads to a question, and its answer to a new try",
-    "bundle > blocker-reported > blocker",
+    "bundle > blocker-reported: blocked > blocker",
     function* () {
       yield* add(checked)
       expect(yield* turnOf(({ caller, todoId }) => Todos.block(caller, todoId, "No schema."))).toMatchObject({
@@ -117,13 +117,13 @@ table(Machines.evidence, (row) => {
       })
     },
   )
-  row("a blocker may lead to a successor", "blocker > carry-on > successor", function* () {
+  row("a blocker may lead to a successor", "blocker > carry-on: record > successor", function* () {
     const id = yield* add()
     yield* Todos.block(main, id, "No schema.")
     const { changed } = yield* Gates.reject(owner, (yield* questions)[0]!.todo_id, { instead: "Write the schema" })
     expect(changed).toMatchObject([{ status: "superseded" }, { status: "open", predecessor_todo_id: id }])
   })
-  row("a question is no failure", "bundle > question-open > bundle", function* () {
+  row("a question is no failure", "bundle > question-open: asked > bundle", function* () {
     const id = yield* add()
     expect(yield* run(({ caller }) => ask({}, caller))).toMatchObject({
       outcomes: "asked",
@@ -131,7 +131,7 @@ table(Machines.evidence, (row) => {
     })
     yield* todoIs(id, { attempts: undefined })
   })
-  row("a todo that was dropped meanwhile stays dropped", "bundle > withdrawn > bundle", function* () {
+  row("a todo that was dropped meanwhile stays dropped", "bundle > withdrawn: released > bundle", function* () {
     const id = yield* add(checked)
     expect(yield* turnOf((turn) => Effect.andThen(exports(turn), Todos.supersede(owner, id)))).toMatchObject({
       outcome: "released",
@@ -141,7 +141,7 @@ table(Machines.evidence, (row) => {
   })
   row(
     "a repair that is no longer needed calls no agent",
-    "bundle > already-green > bundle",
+    "bundle > already-green: unchanged > bundle",
     function* () {
       yield* add()
       yield* run(idles)
@@ -154,7 +154,7 @@ table(Machines.evidence, (row) => {
   )
   row(
     "an observation spends only when it finds a change",
-    "bundle > errand-unchanged > bundle, bundle > errand-delivered > validated_snapshot, bundle > errand-noop > blocker",
+    "bundle > errand-unchanged: unchanged > bundle, bundle > errand-delivered: accepted > validated_snapshot, bundle > errand-noop: failed > blocker",
     function* () {
       yield* watchInbox
       const sees = (result: string) => turnOf(({ caller, todoId }) => Monitors.report(caller, todoId, { result }))
@@ -168,7 +168,7 @@ table(Machines.evidence, (row) => {
   )
   row(
     "a reviewed change needs no second judgement",
-    "bundle > reviewed > validated_snapshot",
+    "bundle > reviewed: accepted > validated_snapshot",
     function* () {
       yield* add(checked)
       yield* run(exports)
@@ -179,7 +179,7 @@ table(Machines.evidence, (row) => {
   )
   row(
     "a rollback adds to the chain, and opens a successor",
-    "mutation_anchor > owner-only > mutation_anchor, mutation_anchor > compensate > rollback, rollback > carry-on > successor, rollback > already-rolled-back > rollback",
+    "mutation_anchor > owner-only: refuse > mutation_anchor, mutation_anchor > compensate: record > rollback, rollback > carry-on: record > successor, rollback > already-rolled-back: refuse > rollback",
     function* () {
       yield* add(checked)
       const { turn_id } = yield* turnOf(exports)

@@ -30,7 +30,7 @@ const bridged = { goal: { bridges: { docker: "test -f docker.sock" } } }
 table(Machines.gate, (row) => {
   row(
     "a global gate holds every agent, whatever its scope",
-    "open > holds-goal > ask",
+    "open > holds-goal: ask_owner > ask",
     function* () {
       yield* add()
       yield* ask({ globalGate: true, decisionScope: deploy })
@@ -39,7 +39,7 @@ table(Machines.gate, (row) => {
     },
     withPeer,
   )
-  row("a gate that names a todo holds it, with its question", "open > targets-todo > ask", function* () {
+  row("a gate that names a todo holds it, with its question", "open > targets-todo: ask_owner > ask", function* () {
     const gate = yield* ask({ unblocksTodoId: yield* add() })
     expect((yield* verdictIs(asking)).interaction_contract.user_channel).toEqual({
       action_required: true,
@@ -49,7 +49,7 @@ table(Machines.gate, (row) => {
   })
   row(
     "a gate over one agent lets the others work",
-    "open > holds-agent > ask, open > for-another-agent > fallback",
+    "open > holds-agent: ask_owner > ask, open > for-another-agent: allow > fallback",
     function* () {
       const id = yield* add()
       yield* ask({}, main)
@@ -60,7 +60,7 @@ table(Machines.gate, (row) => {
   )
   row(
     "a scope holds what it covers, and the two channels disagree",
-    "open > covers-action > ask, open > independent > fallback",
+    "open > covers-action: ask_owner > ask, open > independent: allow > fallback",
     function* () {
       yield* needing(deploy)
       yield* ask({ decisionScope: "production:lane:*" })
@@ -74,7 +74,7 @@ table(Machines.gate, (row) => {
   )
   row(
     "an answer that goes to another todo grants this one nothing",
-    "open > covers-but-links-elsewhere > repair, open > nobody-asked > repair",
+    "open > covers-but-links-elsewhere: repair > repair, open > nobody-asked: repair > repair",
     function* () {
       const [linked, other] = [yield* needing(deploy), yield* needing(deploy)]
       const gate = yield* ask({ decisionScope: deploy, unblocksTodoId: linked })
@@ -87,7 +87,7 @@ table(Machines.gate, (row) => {
   )
   row(
     "an ambiguous gate needs repair, and then the quota decides again",
-    "open > missing-scope > repair, repair > mended > recheck",
+    "open > missing-scope: repair > repair, repair > mended: allow > recheck",
     function* () {
       const id = yield* add()
       const gate = yield* ask()
@@ -100,7 +100,7 @@ table(Machines.gate, (row) => {
   )
   row(
     "approval uses up only the covered scopes",
-    "ask > approve > consumed, consumed > still-held > consumed, consumed > unblock > unblocked",
+    "ask > approve: consume > consumed, consumed > still-held: block > consumed, consumed > unblock: allow > unblocked",
     function* () {
       const id = yield* needing(deploy, announce)
       const first = yield* ask({ decisionScope: deploy, unblocksTodoId: id })
@@ -112,18 +112,22 @@ table(Machines.gate, (row) => {
       yield* verdictIs(`eligible normal_run ${id}`)
     },
   )
-  row("a block ends on a yes, though another gate holds the todo", "consumed > try-again > consumed", function* () {
-    const id = yield* add()
-    yield* Todos.block(main, id, "No key")
-    const [blocker] = yield* questions
-    yield* ask({ unblocksTodoId: id })
-    yield* Gates.approve(owner, blocker!.todo_id)
-    yield* todoIs(id, { status: "open" })
-    yield* verdictIs(asking)
-  })
+  row(
+    "a block ends on a yes, though another gate holds the todo",
+    "consumed > try-again: allow > consumed",
+    function* () {
+      const id = yield* add()
+      yield* Todos.block(main, id, "No key")
+      const [blocker] = yield* questions
+      yield* ask({ unblocksTodoId: id })
+      yield* Gates.approve(owner, blocker!.todo_id)
+      yield* todoIs(id, { status: "open" })
+      yield* verdictIs(asking)
+    },
+  )
   row(
     "only the owner decides, and only once",
-    "ask > owner-only > ask, consumed > gate-already-decided > consumed",
+    "ask > owner-only: refuse > ask, consumed > gate-already-decided: refuse > consumed",
     function* () {
       const gate = yield* ask({ unblocksTodoId: yield* add() })
       yield* refused("owner_only", Gates.approve(main, gate))
@@ -131,12 +135,12 @@ table(Machines.gate, (row) => {
       yield* refused("gate_already_decided", Gates.reject(owner, gate))
     },
   )
-  row("rejection supersedes the named todo, and grants nothing", "ask > reject > rejected", function* () {
+  row("rejection supersedes the named todo, and grants nothing", "ask > reject: supersede > rejected", function* () {
     const id = yield* needing(deploy)
     yield* Gates.reject(owner, yield* ask({ decisionScope: deploy, unblocksTodoId: id }))
     yield* todoIs(id, { status: "superseded", required_decision_scopes: [deploy] })
   })
-  row("a no to an agent's passing question keeps its todo", "ask > decline > rejected", function* () {
+  row("a no to an agent's passing question keeps its todo", "ask > decline: decline > rejected", function* () {
     yield* add()
     yield* run(({ caller }) => Gates.open(caller, { text: "May I add a dependency?" }))
     yield* Gates.reject(owner, (yield* questions)[0]!.todo_id)
@@ -144,15 +148,19 @@ table(Machines.gate, (row) => {
     expect(outcomes).toBe("delivered")
     expect(prompts[0]).toContain("May I add a dependency?\nRejected.")
   })
-  row("rejection may name something to do instead", "ask > reject-with-alternative > rejected", function* () {
-    const gate = yield* ask({ decisionScope: deploy, unblocksTodoId: yield* needing(deploy) })
-    const { changed } = yield* Gates.reject(owner, gate, { instead: "Write the runbook" })
-    expect(changed).toMatchObject([{ status: "superseded" }, { text: "Write the runbook" }])
-    yield* verdictIs(`eligible normal_run ${changed[1]!.todo_id}`)
-  })
+  row(
+    "rejection may name something to do instead",
+    "ask > reject-with-alternative: compensate > rejected",
+    function* () {
+      const gate = yield* ask({ decisionScope: deploy, unblocksTodoId: yield* needing(deploy) })
+      const { changed } = yield* Gates.reject(owner, gate, { instead: "Write the runbook" })
+      expect(changed).toMatchObject([{ status: "superseded" }, { text: "Write the runbook" }])
+      yield* verdictIs(`eligible normal_run ${changed[1]!.todo_id}`)
+    },
+  )
   row(
     "a deferred gate holds its work quietly, and asks again",
-    "ask > defer > deferred, deferred > approve > consumed",
+    "ask > defer: defer > deferred, deferred > approve: consume > consumed",
     function* () {
       const id = yield* add()
       const gate = yield* ask({ unblocksTodoId: id })
@@ -167,7 +175,7 @@ table(Machines.gate, (row) => {
   )
   row(
     "a wide answer stands for later todos, and the last one wins",
-    "open > standing-approval > open, open > standing-rejection > open",
+    "open > standing-approval: allow > open, open > standing-rejection: block > open",
     function* () {
       yield* Gates.approve(owner, yield* ask({ decisionScope: "production:goal:*" }))
       const id = yield* needing(deploy)
@@ -186,7 +194,7 @@ table(Machines.gate, (row) => {
   )
   row(
     "a missing capability is the owner's to provide",
-    "open > capability-missing > ask, open > capability-at-hand > open",
+    "open > capability-missing: ask_owner > ask, open > capability-at-hand: allow > open",
     function* () {
       const id = yield* add({ requiredCapabilities: ["shell", "docker"] })
       yield* verdictIs(asking)
@@ -197,7 +205,7 @@ table(Machines.gate, (row) => {
   )
   row(
     "a fallback's turn keeps the proof of its independence",
-    "fallback > fallback-delivered > fallback_written",
+    "fallback > fallback-delivered: allow > fallback_written",
     function* () {
       const gate = yield* ask({ unblocksTodoId: yield* add() })
       yield* add()
@@ -214,7 +222,7 @@ table(Machines.gate, (row) => {
   )
   row(
     "loopx asks for a scope that nobody has asked for",
-    "open > nobody-asked > repair, repair > mended > recheck",
+    "open > nobody-asked: repair > repair, repair > mended: allow > recheck",
     function* () {
       const id = yield* needing(deploy)
       expect((yield* run(delivers())).outcomes).toBe("")
@@ -223,7 +231,7 @@ table(Machines.gate, (row) => {
       expect((yield* run(delivers())).stopped).toBe("goal_closed")
     },
   )
-  row("a denied capability blocks every todo that needs it", "open > capability-denied > open", function* () {
+  row("a denied capability blocks every todo that needs it", "open > capability-denied: block > open", function* () {
     const [, second] = yield* Effect.replicateEffect(add({ requiredCapabilities: ["gpu"] }), 2)
     yield* run(delivers())
     yield* Gates.reject(owner, (yield* questions)[0]!.todo_id)
@@ -232,7 +240,7 @@ table(Machines.gate, (row) => {
   })
   row(
     "an agent builds a bridge that the owner allows, and proves it",
-    "open > capability-bridged > repair",
+    "open > capability-bridged: repair_bridge > repair",
     function* () {
       yield* add({ requiredCapabilities: ["docker"] })
       const { turns } = yield* run(({ todoId, ...turn }) => delivers({ "docker.sock": todoId })({ todoId, ...turn }))

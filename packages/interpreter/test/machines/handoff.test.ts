@@ -19,7 +19,7 @@ const branch = Files.use((files) => files.read())
 table(Machines.handoff, (row) => {
   row(
     "a todo goes only to the agent that it is for",
-    "open_work > claim > claimed_by_agent, claimed_by_agent > ask > workspace_guard, workspace_guard > cleared-to-work > agent_delivery, workspace_guard > wrong-owner > reassigned",
+    "open_work > claim: check > claimed_by_agent, claimed_by_agent > ask: check > workspace_guard, workspace_guard > cleared-to-work: deliver > agent_delivery, workspace_guard > wrong-owner: reassign > reassigned",
     function* () {
       const id = yield* add({ excludedAgents: ["main"] })
       yield* verdictIs(waits)
@@ -29,7 +29,7 @@ table(Machines.handoff, (row) => {
   )
   row(
     "an unfinished handoff holds the waiting agent",
-    "owner_route_wait > not-finished > blocking",
+    "owner_route_wait > not-finished: wait > blocking",
     function* () {
       const { review } = yield* handoff
       yield* todoIs(review, { handoff_state: "blocking" })
@@ -40,7 +40,7 @@ table(Machines.handoff, (row) => {
   )
   row(
     "cleared with no successor, it needs a replan before other work",
-    "owner_route_wait > successor-missing > cleared_without_successor, cleared_without_successor > plan-successor > successor_replan",
+    "owner_route_wait > successor-missing: replan > cleared_without_successor, cleared_without_successor > plan-successor: replan > successor_replan",
     function* () {
       const { review, work } = yield* handoff
       yield* Todos.complete(owner, review)
@@ -54,7 +54,7 @@ table(Machines.handoff, (row) => {
   )
   row(
     "cleared with a successor, it routes to that",
-    "owner_route_wait > successor-exists > cleared_with_successor, cleared_with_successor > run-successor > successor_run",
+    "owner_route_wait > successor-exists: run > cleared_with_successor, cleared_with_successor > run-successor: run > successor_run",
     function* () {
       const work = yield* add()
       const review = yield* add({ excludedAgents: ["main"], unblocksTodoId: work })
@@ -67,7 +67,7 @@ table(Machines.handoff, (row) => {
   )
   row(
     "a todo that waits for it is its successor",
-    "owner_route_wait > successor-exists > cleared_with_successor",
+    "owner_route_wait > successor-exists: run > cleared_with_successor",
     function* () {
       const { review, work } = yield* handoff
       const next = yield* add({ resumeWhen: `todo_done:${review}` })
@@ -79,7 +79,7 @@ table(Machines.handoff, (row) => {
   )
   row(
     "cleared with no follow-up, other work carries on",
-    "owner_route_wait > nothing-follows > cleared_no_followup, cleared_no_followup > finish > done",
+    "owner_route_wait > nothing-follows: close > cleared_no_followup, cleared_no_followup > finish: close > done",
     function* () {
       const { review, work } = yield* handoff
       yield* Todos.complete(owner, review, { noFollowup: true })
@@ -90,7 +90,7 @@ table(Machines.handoff, (row) => {
   )
   row(
     "superseded, its replacement holds the agent",
-    "owner_route_wait > replaced > superseded, superseded > run-successor > successor_run",
+    "owner_route_wait > replaced: run > superseded, superseded > run-successor: run > successor_run",
     function* () {
       const { review } = yield* handoff
       const { replacement } = yield* Todos.supersede(owner, review, { replacement: "Review the new schema" })
@@ -102,7 +102,7 @@ table(Machines.handoff, (row) => {
   )
   row(
     "deferred, it still holds the agent",
-    "owner_route_wait > put-off > deferred, deferred > keep-waiting > owner_route_wait",
+    "owner_route_wait > put-off: wait > deferred, deferred > keep-waiting: wait > owner_route_wait",
     function* () {
       const { review } = yield* handoff
       yield* Todos.defer(peer, review, { resumeWhen: "pr_merged:#7" })
@@ -113,7 +113,7 @@ table(Machines.handoff, (row) => {
   )
   row(
     "two agents never edit one checkout at once",
-    "workspace_guard > wrong-workspace > reassigned",
+    "workspace_guard > wrong-workspace: reassign > reassigned",
     function* () {
       yield* Effect.replicateEffect(add(), 2)
       yield* Turns.begin(main, { commit: false })
@@ -127,7 +127,7 @@ table(Machines.handoff, (row) => {
   )
   row(
     "a small validated change merges by itself",
-    "agent_delivery > small-change > self_merged, self_merged > finish > done",
+    "agent_delivery > small-change: merge > self_merged, self_merged > finish: close > done",
     function* () {
       yield* add()
       expect((yield* run(delivers({ a: "1" }))).stopped).toBe("goal_closed")
@@ -137,7 +137,7 @@ table(Machines.handoff, (row) => {
   )
   row(
     "a broad change waits for review, and merges without another call or slot",
-    "agent_delivery > broad-change > owner_route_wait",
+    "agent_delivery > broad-change: review > owner_route_wait",
     function* () {
       const id = yield* add()
       expect((yield* run(delivers({ a: "1", b: "2" }))).outcomes).toBe("in_review")
@@ -151,7 +151,7 @@ table(Machines.handoff, (row) => {
   )
   row(
     "an owner-held change never lands if the owner says no",
-    "agent_delivery > owner-held > owner_route_wait",
+    "agent_delivery > owner-held: review > owner_route_wait",
     function* () {
       yield* add()
       yield* run(delivers({ "db/schema.sql": "drop" }))

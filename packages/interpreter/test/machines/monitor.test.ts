@@ -39,7 +39,7 @@ const shows = Effect.fnUntraced(function* (ci: string) {
 table(Machines.monitor, (row) => {
   row(
     "a cadence alone makes it due, and a quiet poll is free",
-    "future > poll-now > due, due > nothing-new > quiet, future > not-yet > future",
+    "future > poll-now: due > due, due > nothing-new: quiet > quiet, future > not-yet: future > future",
     function* () {
       yield* watch()
       yield* verdictIs("waiting monitor_poll")
@@ -50,7 +50,7 @@ table(Machines.monitor, (row) => {
       expect(yield* spentSlots).toBe(0)
     },
   )
-  row("without a command an agent has to look", "future > look-now > external_observe", function* () {
+  row("without a command an agent has to look", "future > look-now: external_observe > external_observe", function* () {
     const id = yield* watch({ command: undefined })
     yield* verdictIs(`waiting external_evidence_observe ${id}`)
     yield* refused("no_command", Monitors.poll(owner, id))
@@ -59,7 +59,7 @@ table(Machines.monitor, (row) => {
   })
   row(
     "changes open one todo, which holds the latest result",
-    "due > change-opens-todo > changed, due > change-joins-todo > changed",
+    "due > change-opens-todo: follow_up > changed, due > change-joins-todo: update > changed",
     function* () {
       yield* watch({ onChange: "Fix the build" })
       expect([yield* shows("green"), yield* shows("red"), yield* shows("redder")]).toEqual([[false], [true], [true]])
@@ -71,14 +71,14 @@ table(Machines.monitor, (row) => {
       yield* verdictIs("eligible normal_run todo_003")
     },
   )
-  row("a change resumes the todo that waited for it", "due > change-resumes-work > changed", function* () {
+  row("a change resumes the todo that waited for it", "due > change-resumes-work: resume > changed", function* () {
     const id = yield* add({ resumeWhen: `monitor_changed:${yield* watch()}` })
     yield* shows("running")
     yield* verdictIs(quiet)
     yield* shows("green")
     expect(yield* Todos.list(owner)).toMatchObject([{ todo_id: id, state: "resume_ready" }])
   })
-  row("a watcher is no plan, wakes nobody and lets the goal close", "due > change-noted > changed", function* () {
+  row("a watcher is no plan, wakes nobody and lets the goal close", "due > change-noted: note > changed", function* () {
     yield* watch({ watchOnly: true })
     yield* verdictIs("eligible autonomous_replan_required")
     yield* shows("green")
@@ -86,7 +86,7 @@ table(Machines.monitor, (row) => {
     yield* Todos.complete(owner, yield* add())
     expect((yield* goal).closed_at).toBeDefined()
   })
-  row("expiry ends it, and the owner is asked about what waited", "future > expire > expired", function* () {
+  row("expiry ends it, and the owner is asked about what waited", "future > expire: expire > expired", function* () {
     const monitor = yield* watch({ expiresAt: Date.UTC(2030, 0, 1, 0, 15) })
     const id = yield* add({ resumeWhen: `monitor_changed:${monitor}` })
     yield* shows("running")

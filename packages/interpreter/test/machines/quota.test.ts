@@ -82,11 +82,16 @@ table(Machines.quota, (row) => {
       expect((yield* verdictIs(verdict)).rule).toBe(rule)
       expect(yield* spentSlots).toBe(0)
     }
-    row(`${rule}: ${verdict}`, `quota_check > ${rule} > ${verdict.split(" ")[0]}`, body, setup)
+    row(
+      `${rule}: ${verdict}`,
+      `quota_check > ${rule}: ${verdict.split(" ")[1]} > ${verdict.split(" ")[0]}`,
+      body,
+      setup,
+    )
   }
   row(
     "a shared checkout needs repair",
-    "quota_check > workspace-taken > blocked_health",
+    "quota_check > workspace-taken: agent_workspace_repair > blocked_health",
     function* () {
       yield* Effect.all([several(2), Turns.begin(peer, { commit: false })])
       expect((yield* run(idles, { commit: false })).stopped).toBe("agent_workspace_repair")
@@ -95,7 +100,7 @@ table(Machines.quota, (row) => {
   )
   row(
     "a red check costs nothing, and its repair comes first and within the budget",
-    "quota_check > check-red > blocked_health, quota_check > repair-check > blocked_health",
+    "quota_check > check-red: health_repair_wait > blocked_health, quota_check > repair-check: self_repair > blocked_health",
     function* () {
       yield* add({ priority: "P0" })
       expect(yield* run(delivers())).toMatchObject({ stopped: "health_repair_wait", prompts: [] })
@@ -110,29 +115,37 @@ table(Machines.quota, (row) => {
     },
     red,
   )
-  row("two blocked todos in a row stop the spending", "quota_check > blocked-streak > focus_wait", function* () {
-    yield* several(3)
-    expect(yield* run(({ caller, todoId }) => Todos.block(caller, todoId, "No network."))).toMatchObject({
-      outcomes: "blocked blocked",
-      stopped: "focus_wait_skip",
-    })
-    yield* answer(Gates.approve)
-    yield* verdictIs("eligible scoped_user_gate_fallback todo_001")
-  })
-  row("an agent cannot put its work off for ever", "quota_check > put-off-streak > focus_wait", function* () {
-    yield* add()
-    const putsOff: AgentScript = ({ caller, todoId }) =>
-      Effect.flatMap(add({}, caller), (next) => Todos.defer(caller, todoId, { resumeWhen: `todo_done:${next}` }))
-    yield* run(putsOff, { maxTurns: 9 })
-    yield* once(delivers())
-    const { stopped, turns } = yield* run(putsOff)
-    expect([stopped, turns.length]).toEqual(["operator_gate_notify", 10])
-    yield* answer(Gates.approve)
-    expect((yield* run(delivers())).stopped).toBe("goal_closed")
-  })
+  row(
+    "two blocked todos in a row stop the spending",
+    "quota_check > blocked-streak: focus_wait_skip > focus_wait",
+    function* () {
+      yield* several(3)
+      expect(yield* run(({ caller, todoId }) => Todos.block(caller, todoId, "No network."))).toMatchObject({
+        outcomes: "blocked blocked",
+        stopped: "focus_wait_skip",
+      })
+      yield* answer(Gates.approve)
+      yield* verdictIs("eligible scoped_user_gate_fallback todo_001")
+    },
+  )
+  row(
+    "an agent cannot put its work off for ever",
+    "quota_check > put-off-streak: focus_wait_skip > focus_wait",
+    function* () {
+      yield* add()
+      const putsOff: AgentScript = ({ caller, todoId }) =>
+        Effect.flatMap(add({}, caller), (next) => Todos.defer(caller, todoId, { resumeWhen: `todo_done:${next}` }))
+      yield* run(putsOff, { maxTurns: 9 })
+      yield* once(delivers())
+      const { stopped, turns } = yield* run(putsOff)
+      expect([stopped, turns.length]).toEqual(["operator_gate_notify", 10])
+      yield* answer(Gates.approve)
+      expect((yield* run(delivers())).stopped).toBe("goal_closed")
+    },
+  )
   row(
     "three turns on the surface reach the floor",
-    "quota_check > outcome-floor > focus_wait",
+    "quota_check > outcome-floor: focus_wait_skip > focus_wait",
     function* () {
       yield* several(4)
       expect(yield* run(delivers())).toMatchObject({
@@ -146,7 +159,7 @@ table(Machines.quota, (row) => {
   )
   row(
     "a recovery that advances the outcome leaves the floor",
-    "quota_check > floor-recovery > focus_wait",
+    "quota_check > floor-recovery: outcome_floor_recovery > focus_wait",
     function* () {
       yield* several(5)
       yield* run(delivers(), { maxTurns: 3 })
@@ -160,7 +173,7 @@ table(Machines.quota, (row) => {
   )
   row(
     "a turn spends only for validated work",
-    "eligible > nothing-delivered > no_spend, eligible > spend > writeback_spend",
+    "eligible > nothing-delivered: no_spend > no_spend, eligible > spend: spend > writeback_spend",
     function* () {
       yield* add()
       yield* once(idles)
@@ -171,7 +184,7 @@ table(Machines.quota, (row) => {
   )
   row(
     "a harness spends once for each validated todo",
-    "eligible > no-validated-writeback > eligible, eligible > spent-before > no_spend, eligible > budget-spent > eligible",
+    "eligible > no-validated-writeback: refuse > eligible, eligible > spent-before: no_spend > no_spend, eligible > budget-spent: refuse > eligible",
     function* () {
       yield* refused("no_validated_writeback", Quota.spendSlot(main, { todoId: yield* add() }))
       const todoId = yield* finishOne
@@ -183,7 +196,7 @@ table(Machines.quota, (row) => {
   )
   row(
     "the owner gives a slot back, once",
-    "writeback_spend > owner-only > writeback_spend, writeback_spend > void > no_spend",
+    "writeback_spend > owner-only: refuse > writeback_spend, writeback_spend > void: void > no_spend",
     function* () {
       yield* several(3)
       yield* run(delivers(), { maxTurns: 2 })

@@ -27,7 +27,7 @@ const waitForUser = (polls: number) => follow("backoff_waiting_for_user", "human
 table(Machines.scheduler, (row) => {
   row(
     "work keeps the first interval, with no limit",
-    "tick > attempt-owed > run_now, run_now > stay-active > active_cadence",
+    "tick > attempt-owed: run_now > run_now, run_now > stay-active: pace > active_cadence",
     function* () {
       yield* add()
       expect(yield* follow("run_now", "active_work", 5)).toEqual([3, 3, 3, 3, 3])
@@ -36,7 +36,7 @@ table(Machines.scheduler, (row) => {
   )
   row(
     "waiting for the owner widens up to one final check",
-    "tick > user-is-next > wait_user, wait_user > widen > wider_cadence, wider_cadence > unchanged-limit > final_check, final_check > still-unchanged > stop_or_keep_alive",
+    "tick > user-is-next: backoff_waiting_for_user > wait_user, wait_user > widen: pace > wider_cadence, wider_cadence > unchanged-limit: final_check > final_check, final_check > still-unchanged: stop_or_keep_alive > stop_or_keep_alive",
     function* () {
       yield* gated
       expect(yield* waitForUser(3)).toEqual([30, 60, 120])
@@ -45,7 +45,7 @@ table(Machines.scheduler, (row) => {
       expect(yield* hint).toMatchObject({ unchanged_limit: "stop_or_keep_alive", interval_minutes: 120 })
     },
   )
-  row("the final check may find work", "final_check > changed-at-final-check > run_now", function* () {
+  row("the final check may find work", "final_check > changed-at-final-check: reset > run_now", function* () {
     const gate = yield* gated
     yield* waitForUser(4)
     yield* Gates.approve(owner, gate)
@@ -53,7 +53,7 @@ table(Machines.scheduler, (row) => {
   })
   row(
     "a new token starts the cadence over, and the old one is stale",
-    "wait_user > token-changed > reset_to_initial, reset_to_initial > stay-active > active_cadence",
+    "wait_user > token-changed: reset > reset_to_initial, reset_to_initial > stay-active: pace > active_cadence",
     function* () {
       yield* gated
       yield* waitForUser(2)
@@ -65,7 +65,7 @@ table(Machines.scheduler, (row) => {
   )
   row(
     "waiting for a peer widens in small steps",
-    "tick > peer-is-next > wait_reassign, wait_reassign > widen-slowly > conservative_widen, conservative_widen > unchanged-limit > final_check",
+    "tick > peer-is-next: backoff_until_reassigned > wait_reassign, wait_reassign > widen-slowly: pace > conservative_widen, conservative_widen > unchanged-limit: final_check > final_check",
     function* () {
       yield* add({ claimedBy: "peer" })
       expect(yield* follow("backoff_until_reassigned", "agent_scope_wait", 5)).toEqual([10, 20, 30, 60, 60])
@@ -74,7 +74,7 @@ table(Machines.scheduler, (row) => {
   )
   row(
     "waiting on a monitor never sleeps past its due time",
-    "tick > monitor-is-next > wait_material, wait_material > follow-monitors > monitor_cadence, monitor_cadence > unchanged-limit > final_check",
+    "tick > monitor-is-next: backoff_until_material_transition > wait_material, wait_material > follow-monitors: pace > monitor_cadence, monitor_cadence > unchanged-limit: final_check > final_check",
     function* () {
       yield* Monitors.add(owner, { text: "CI", command: "ci", cadenceMs: minutes(110) })
       yield* Monitors.poll(owner)
@@ -83,7 +83,7 @@ table(Machines.scheduler, (row) => {
   )
   row(
     "a focus wait polls rarely",
-    "tick > evidence-is-next > wait_evidence, wait_evidence > await-evidence > evidence_cadence, evidence_cadence > unchanged-limit > final_check",
+    "tick > evidence-is-next: backoff_until_fresh_evidence > wait_evidence, wait_evidence > await-evidence: pace > evidence_cadence, evidence_cadence > unchanged-limit: final_check > final_check",
     function* () {
       yield* add()
       yield* Visions.refresh(main, { deliveryOutcome: "surface_only" })
@@ -93,7 +93,7 @@ table(Machines.scheduler, (row) => {
   )
   row(
     "a spent budget waits for any change",
-    "tick > nothing-is-next > quiet_wait, quiet_wait > widen > wider_cadence",
+    "tick > nothing-is-next: backoff_until_state_change > quiet_wait, quiet_wait > widen: pace > wider_cadence",
     function* () {
       yield* add()
       expect(yield* follow("backoff_until_state_change", "quiet_wait", 4)).toEqual([30, 60, 120, 120])
@@ -102,21 +102,25 @@ table(Machines.scheduler, (row) => {
   )
   row(
     "a chore of loopx's own keeps the default cadence",
-    "tick > loopx-is-next > default_cadence, default_cadence > keep-default > tick",
+    "tick > loopx-is-next: keep_default_cadence > default_cadence, default_cadence > keep-default: pace > tick",
     function* () {
       yield* Monitors.add(owner, { text: "CI", command: "ci", cadenceMs: minutes(5) })
       expect(yield* follow("keep_default_cadence", "default", 5)).toEqual([3, 6, 12, 30, 30])
     },
   )
-  row("a paused or closed goal stops the polls", "tick > stopped > terminal_stop", function* () {
-    const stop = { action: "stop_until_explicit_resume", cadence_class: "terminal_no_followup", rrule: null }
-    const id = yield* add()
-    yield* Goals.pause(owner)
-    expect(yield* hint).toMatchObject(stop)
-    yield* Goals.resume(owner)
-    yield* Todos.complete(owner, id)
-    expect(yield* hint).toMatchObject(stop)
-  })
+  row(
+    "a paused or closed goal stops the polls",
+    "tick > stopped: stop_until_explicit_resume > terminal_stop",
+    function* () {
+      const stop = { action: "stop_until_explicit_resume", cadence_class: "terminal_no_followup", rrule: null }
+      const id = yield* add()
+      yield* Goals.pause(owner)
+      expect(yield* hint).toMatchObject(stop)
+      yield* Goals.resume(owner)
+      yield* Todos.complete(owner, id)
+      expect(yield* hint).toMatchObject(stop)
+    },
+  )
 })
 
 scenario("the cadence widens only for a scheduler that acknowledged it and waited", function* () {

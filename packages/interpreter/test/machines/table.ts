@@ -30,7 +30,7 @@ const play = (scenario: Scenario, setup: Setup = {}) =>
 
 export const scenario = (title: string, body: Scenario, setup?: Setup) => it.effect(title, () => play(body, setup))
 
-/** `steps` are written `from > rule > to`, with commas between them. */
+/** `steps` are written `from > rule: decision > to`, with commas between them. */
 export type Row = (title: string, steps: string, body: Scenario, setup?: Setup) => void
 
 /** Also checks that the rows leave no rule out, so that a rule which no service consults cannot hide in a table. */
@@ -38,14 +38,14 @@ export const table = <T extends Machine.Types>(machine: Machine.Machine<T>, rows
   const named = new Set<string | undefined>()
   rows((title, steps, body, setup) => {
     const expected = steps.split(", ")
-    for (const step of expected) named.add(step.split(" > ")[1])
+    for (const step of expected) named.add(/> (.+):/.exec(step)?.[1])
     it.effect(title, () => {
       const taken = new Set<string>()
       const watch = Interpreter.layer(
         machine,
         (next) => (before, input) =>
-          Effect.tap(next(before, input), ({ state, interpretation: { rule } }) =>
-            Effect.sync(() => taken.add(`${before.state} > ${rule} > ${state}`)),
+          Effect.tap(next(before, input), ({ state, interpretation: { rule, decision } }) =>
+            Effect.sync(() => taken.add(`${before.state} > ${rule}: ${decision} > ${state}`)),
           ),
       )
       return play(body, setup).pipe(

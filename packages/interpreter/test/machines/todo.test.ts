@@ -26,7 +26,7 @@ const tomorrow = "resume_at:2030-01-02T00:00:00Z"
 table(Machines.todo, (row) => {
   row(
     "a suggestion runs only once the owner promotes it",
-    "suggested > owner-only > suggested, suggested > promote > open",
+    "suggested > owner-only: refuse > suggested, suggested > promote: open > open",
     function* () {
       const { todo_id } = yield* Todos.suggest(main, { text: "Cache it" })
       expect(yield* Todos.list(owner, { all: true })).toEqual([])
@@ -35,20 +35,24 @@ table(Machines.todo, (row) => {
       yield* verdictIs(`eligible normal_run ${todo_id}`)
     },
   )
-  row("a suggestion can be dropped", "suggested > supersede > superseded", function* () {
+  row("a suggestion can be dropped", "suggested > supersede: superseded > superseded", function* () {
     const { todo_id } = yield* Todos.suggest(main, { text: "Cache it" })
     yield* Todos.supersede(owner, todo_id)
     yield* todoIs(todo_id, { state: "superseded" })
   })
-  row("an agent edits a priority, and never a check", "open > edit > open, open > owner-only > open", function* () {
-    const id = yield* add({ validationCommand: "npm test" })
-    yield* Todos.update(main, id, { priority: "P1" })
-    yield* refused("owner_only", Todos.update(main, id, { validationCommand: "true" }))
-    yield* todoIs(id, { priority: "P1", validation_command: "npm test" })
-  })
+  row(
+    "an agent edits a priority, and never a check",
+    "open > edit: keep > open, open > owner-only: refuse > open",
+    function* () {
+      const id = yield* add({ validationCommand: "npm test" })
+      yield* Todos.update(main, id, { priority: "P1" })
+      yield* refused("owner_only", Todos.update(main, id, { validationCommand: "true" }))
+      yield* todoIs(id, { priority: "P1", validation_command: "npm test" })
+    },
+  )
   row(
     "a claim routes, and the owner may reassign it",
-    "open > claim > claimed, claimed > claimed-by-another > claimed, claimed > claim > claimed, claimed > unclaim > open",
+    "open > claim: claimed > claimed, claimed > claimed-by-another: refuse > claimed, claimed > claim: claimed > claimed, claimed > unclaim: open > open",
     function* () {
       const id = yield* add()
       yield* Todos.claim(main, id)
@@ -62,7 +66,7 @@ table(Machines.todo, (row) => {
   )
   row(
     "an excluded agent neither claims nor completes",
-    "open > agent-excluded > open, open > not-for-this-agent > open",
+    "open > agent-excluded: refuse > open, open > not-for-this-agent: refuse > open",
     function* () {
       const id = yield* add({ excludedAgents: ["main"] })
       yield* refused("agent_excluded", Todos.claim(main, id))
@@ -72,24 +76,24 @@ table(Machines.todo, (row) => {
   )
   row(
     "an agent does not tick off the owner's reminder",
-    "open > not-for-this-agent > open",
+    "open > not-for-this-agent: refuse > open",
     function* () {
       const id = yield* add({ taskClass: "user_action" })
       yield* refused("not_for_this_agent", Todos.complete(main, id, { evidence: ["a"] }))
     },
     { files: { a: "" } },
   )
-  row("a deferred todo can be routed for later", "deferred > claim-for-later > deferred", function* () {
+  row("a deferred todo can be routed for later", "deferred > claim-for-later: keep > deferred", function* () {
     const id = yield* add({ resumeWhen: tomorrow })
     yield* Todos.claim(main, id)
     yield* todoIs(id, { state: "deferred", claimed_by: "main" })
   })
-  row("the owner's word completes, and is recorded as that", "open > owners-word > done", function* () {
+  row("the owner's word completes, and is recorded as that", "open > owners-word: done > done", function* () {
     const id = yield* add({ validationCommand: "false" })
     yield* Todos.complete(owner, id)
     yield* todoIs(id, { state: "done", grade: "owner" })
   })
-  row("an agent completes only what validates", "open > validated > done", function* () {
+  row("an agent completes only what validates", "open > validated: done > done", function* () {
     const id = yield* add({ validationCommand: "test -f out.csv" })
     expect(yield* Todos.complete(main, id).pipe(Effect.flip)).toMatchObject({ code: "validation_failed" })
     expect(yield* Facts.list(owner)).toMatchObject([{ kind: "blocker", check: { exit_code: 1 } }])
@@ -97,7 +101,7 @@ table(Machines.todo, (row) => {
     yield* Todos.complete(main, id)
     yield* todoIs(id, { state: "done", grade: "proven" })
   })
-  row("nobody completes past an open gate", "open > gate-open > open", function* () {
+  row("nobody completes past an open gate", "open > gate-open: refuse > open", function* () {
     const id = yield* add()
     yield* ask({ unblocksTodoId: id })
     yield* refused("gate_open", Todos.complete(main, id))
@@ -105,7 +109,7 @@ table(Machines.todo, (row) => {
   })
   row(
     "an agent's blocker becomes a question, and only the owner lifts it",
-    "open > block > blocked, blocked > owner-only > blocked, blocked > reopen > open",
+    "open > block: blocked > blocked, blocked > owner-only: refuse > blocked, blocked > reopen: open > open",
     function* () {
       const id = yield* add()
       yield* Todos.block(main, id, "The schema is missing.")
@@ -118,7 +122,7 @@ table(Machines.todo, (row) => {
   )
   row(
     "only the owner ends a wait early",
-    "open > defer > deferred, deferred > owner-only > deferred, deferred > reopen > open",
+    "open > defer: deferred > deferred, deferred > owner-only: refuse > deferred, deferred > reopen: open > open",
     function* () {
       const id = yield* add()
       yield* Todos.defer(owner, id, { resumeWhen: tomorrow })
@@ -130,7 +134,7 @@ table(Machines.todo, (row) => {
   )
   row(
     "a replacement takes over the check and the dependents",
-    "open > supersede > superseded, superseded > replacement > replacement_open",
+    "open > supersede: superseded > superseded, superseded > replacement: superseded > replacement_open",
     function* () {
       const id = yield* add({ validationCommand: "npm test" })
       const dependent = yield* add({ dependsOn: [id] })
@@ -141,21 +145,25 @@ table(Machines.todo, (row) => {
       yield* todoIs(dependent, { waits_for: [heir] })
     },
   )
-  row("a successor inherits the priority", "done > successor > successor_open", function* () {
+  row("a successor inherits the priority", "done > successor: done > successor_open", function* () {
     const id = yield* add({ priority: "P1" })
     yield* Todos.complete(owner, id)
     yield* todoIs(yield* add({ successorOf: id }), { priority: "P1", predecessor_todo_id: id })
     yield* todoIs(id, { state: "successor_open" })
   })
-  row("only finished todos are archived", "open > otherwise > open, done > archive > archived", function* () {
-    const id = yield* add()
-    yield* refused("illegal_transition", Todos.archive(owner, id))
-    yield* Todos.complete(owner, id)
-    yield* Todos.archive(owner)
-    expect(yield* Todos.list(owner)).toEqual([])
-    expect(yield* Todos.list(owner, { all: true })).toMatchObject([{ state: "archived", status: "done" }])
-  })
-  row("reopening finished work reopens the goal and holds the dependents", "done > reopen > open", function* () {
+  row(
+    "only finished todos are archived",
+    "open > otherwise: refuse > open, done > archive: done > archived",
+    function* () {
+      const id = yield* add()
+      yield* refused("illegal_transition", Todos.archive(owner, id))
+      yield* Todos.complete(owner, id)
+      yield* Todos.archive(owner)
+      expect(yield* Todos.list(owner)).toEqual([])
+      expect(yield* Todos.list(owner, { all: true })).toMatchObject([{ state: "archived", status: "done" }])
+    },
+  )
+  row("reopening finished work reopens the goal and holds the dependents", "done > reopen: open > open", function* () {
     const id = yield* add()
     yield* Todos.complete(owner, id)
     expect((yield* goal).closed_at).toBeDefined()
@@ -166,7 +174,7 @@ table(Machines.todo, (row) => {
   })
   row(
     "running is derived from a live turn, which gives its claim back",
-    "claimed > start > running, running > release > open",
+    "claimed > start: claimed > running, running > release: open > open",
     function* () {
       const id = yield* add()
       const { turn } = yield* Turns.begin(main)
@@ -175,14 +183,14 @@ table(Machines.todo, (row) => {
       yield* todoIs(id, { state: "open", attempts: undefined })
     },
   )
-  row("a turn completes its todo", "running > validated > done", function* () {
+  row("a turn completes its todo", "running > validated: done > done", function* () {
     const id = yield* add()
     yield* run(delivers())
     yield* todoIs(id, { state: "done" })
   })
   row(
     "the third failure blocks",
-    "running > retry > claimed, running > looping-across-turns > claimed, running > out-of-attempts > blocked",
+    "running > retry: claimed > claimed, running > looping-across-turns: claimed > claimed, running > out-of-attempts: blocked > blocked",
     function* () {
       const id = yield* add({ validationCommand: "test -f out.csv" })
       const { outcomes, prompts } = yield* run(delivers())
@@ -193,7 +201,7 @@ table(Machines.todo, (row) => {
       expect(yield* (yield* Files).read()).toEqual({})
     },
   )
-  row("an agent cannot reword a todo for ever", "open > last-attempt > open", function* () {
+  row("an agent cannot reword a todo for ever", "open > last-attempt: refuse > open", function* () {
     yield* add()
     for (const id of ["1", "2"]) yield* Todos.supersede(main, id, { replacement: "Write it another way" })
     yield* refused("last_attempt", Todos.supersede(main, "3", { replacement: "Write it a third way" }))
@@ -201,7 +209,7 @@ table(Machines.todo, (row) => {
   })
   row(
     "a todo whose condition is met is taken up again",
-    "deferred > condition-met > resume_ready, resume_ready > take-up-again > successor_replan, successor_replan > reopen > open",
+    "deferred > condition-met: deferred > resume_ready, resume_ready > take-up-again: deferred > successor_replan, successor_replan > reopen: open > open",
     function* () {
       yield* add({ resumeWhen: tomorrow })
       expect((yield* run(delivers())).outcomes).toBe("")

@@ -30,24 +30,28 @@ const confirms: AgentScript = (turn) =>
 table(Machines.vision, (row) => {
   row(
     "an objective alone needs a plan, which no bare word clears",
-    "unset > no-plan > unset, unset > on-course > unset",
+    "unset > no-plan: replan > unset, unset > on-course: continue > unset",
     function* () {
       yield* refused("replan_noop", Visions.refresh(main, { obligationId: yield* owes("no-plan") }))
       yield* verdictIs(`eligible normal_run ${yield* add({}, main)}`)
     },
   )
-  row("the owner's finished list closes the goal", "unset > list-finished > unset", function* () {
+  row("the owner's finished list closes the goal", "unset > list-finished: close > unset", function* () {
     yield* finishOne()
     yield* verdictIs(closed)
   })
-  row("an agent's finished list needs word that nothing follows", "unset > agents-list-finished > unset", function* () {
-    yield* finishOne(main)
-    yield* Visions.refresh(main, { noFollowup: true, obligationId: yield* owes("agents-list-finished") })
-    yield* verdictIs(closed)
-  })
+  row(
+    "an agent's finished list needs word that nothing follows",
+    "unset > agents-list-finished: replan > unset",
+    function* () {
+      yield* finishOne(main)
+      yield* Visions.refresh(main, { noFollowup: true, obligationId: yield* owes("agents-list-finished") })
+      yield* verdictIs(closed)
+    },
+  )
   row(
     "the acceptance command decides, whatever an agent says",
-    "unset > acceptance-due > unset, unset > acceptance-failed > unset, unset > accepted > unset",
+    "unset > acceptance-due: check_acceptance > unset, unset > acceptance-failed: replan > unset, unset > accepted: close > unset",
     function* () {
       yield* finishOne()
       yield* verdictIs("waiting acceptance_check")
@@ -62,7 +66,7 @@ table(Machines.vision, (row) => {
   )
   row(
     "a handoff without a successor keeps the goal open",
-    "unset > successor-missing > unset",
+    "unset > successor-missing: replan > unset",
     function* () {
       const id = yield* add({ blocksAgent: "main" })
       yield* Todos.complete(owner, id)
@@ -74,7 +78,7 @@ table(Machines.vision, (row) => {
   )
   row(
     "a draft comes into force once it says when it is met",
-    "unset > seed > draft, draft > vision-incomplete > draft, draft > activate > active",
+    "unset > seed: continue > draft, draft > vision-incomplete: refuse > draft, draft > activate: patched > active",
     function* () {
       yield* Visions.set(main, { packet: { vision_summary: "Exports" }, draft: true })
       yield* stateIs("draft")
@@ -85,7 +89,7 @@ table(Machines.vision, (row) => {
   )
   row(
     "a new objective requires a replan, and an empty one is refused",
-    "active > objective-shifted > drift_detected, drift_detected > accept-drift > replan_required, replan_required > replan-noop > replan_required, replan_required > draft-replan > replan_drafted, replan_drafted > propose-patch > patch_proposed, patch_proposed > apply-patch > active",
+    "active > objective-shifted: replan > drift_detected, drift_detected > accept-drift: replan > replan_required, replan_required > replan-noop: refuse > replan_required, replan_required > draft-replan: continue > replan_drafted, replan_drafted > propose-patch: continue > patch_proposed, patch_proposed > apply-patch: patched > active",
     function* () {
       const id = yield* add()
       yield* activate
@@ -99,7 +103,7 @@ table(Machines.vision, (row) => {
   )
   row(
     "a dream is advice until the owner adopts it",
-    "active > dream > dream_proposal, dream_proposal > dismiss > active, dream_proposal > owner-only > dream_proposal, dream_proposal > adopt > replan_required, replan_required > dream-adopted > replan_required",
+    "active > dream: continue > dream_proposal, dream_proposal > dismiss: continue > active, dream_proposal > owner-only: refuse > dream_proposal, dream_proposal > adopt: replan > replan_required, replan_required > dream-adopted: replan > replan_required",
     function* () {
       const id = yield* add()
       yield* activate
@@ -114,7 +118,7 @@ table(Machines.vision, (row) => {
   )
   row(
     "progress owes a checkpoint, from that agent alone",
-    "active > no-checkpoint-owed > active, active > unchanged-with-reason > active, active > checkpoint-owed > active, active > checkpoint-missing > drift_detected",
+    "active > no-checkpoint-owed: not_required > active, active > unchanged-with-reason: unchanged_with_reason > active, active > checkpoint-owed: missing_required > active, active > checkpoint-missing: replan > drift_detected",
     function* () {
       const runs = `eligible normal_run ${yield* add()}`
       yield* Effect.all([activate, Visions.set(peer, { packet })])
@@ -130,17 +134,23 @@ table(Machines.vision, (row) => {
     },
     withPeer,
   )
-  row("a named gap becomes a trigger when the work runs out", "active > acceptance-gap > drift_detected", function* () {
-    const id = yield* add()
-    const { acceptance_gaps } = yield* Visions.set(main, { packet: { ...packet, replan_trigger_summary: "No Excel" } })
-    expect(acceptance_gaps).toEqual(["No Excel"])
-    yield* verdictIs(`eligible normal_run ${id}`)
-    yield* Todos.complete(owner, id)
-    yield* owes("acceptance-gap")
-  })
+  row(
+    "a named gap becomes a trigger when the work runs out",
+    "active > acceptance-gap: replan > drift_detected",
+    function* () {
+      const id = yield* add()
+      const { acceptance_gaps } = yield* Visions.set(main, {
+        packet: { ...packet, replan_trigger_summary: "No Excel" },
+      })
+      expect(acceptance_gaps).toEqual(["No Excel"])
+      yield* verdictIs(`eligible normal_run ${id}`)
+      yield* Todos.complete(owner, id)
+      yield* owes("acceptance-gap")
+    },
+  )
   row(
     "a future poll does not put off a replan, and a stale monitor calls for another",
-    "active > frontier-exhausted > drift_detected, active > watch > active, active > monitor-stale > drift_detected",
+    "active > frontier-exhausted: replan > drift_detected, active > watch: watch > active, active > monitor-stale: replan > drift_detected",
     function* () {
       const { todo_id } = yield* watchCi
       yield* activate
@@ -153,17 +163,21 @@ table(Machines.vision, (row) => {
       yield* owes("monitor-stale")
     },
   )
-  row("a required replan comes before a scoped gate", "active > frontier-exhausted > drift_detected", function* () {
-    yield* activate
-    yield* finishOne()
-    yield* ask({ decisionScope: "direction:lane:formats" })
-    yield* owes("frontier-exhausted")
-    yield* Visions.refresh(main, pathOf("wait"))
-    yield* verdictIs("operator_gate operator_gate_notify")
-  })
+  row(
+    "a required replan comes before a scoped gate",
+    "active > frontier-exhausted: replan > drift_detected",
+    function* () {
+      yield* activate
+      yield* finishOne()
+      yield* ask({ decisionScope: "direction:lane:formats" })
+      yield* owes("frontier-exhausted")
+      yield* Visions.refresh(main, pathOf("wait"))
+      yield* verdictIs("operator_gate operator_gate_notify")
+    },
+  )
   row(
     "15 owned tasks call for a replan, which keeps its identity and needs no filler todo",
-    "active > long-lane > drift_detected",
+    "active > long-lane: replan > drift_detected",
     function* () {
       yield* activate
       yield* own(14)
@@ -180,7 +194,7 @@ table(Machines.vision, (row) => {
       expect(yield* owes("long-lane")).not.toBe(obligationId)
     },
   )
-  row("so do 20 owned todos, if one of them is a task", "active > long-lane > drift_detected", function* () {
+  row("so do 20 owned todos, if one of them is a task", "active > long-lane: replan > drift_detected", function* () {
     yield* activate
     yield* own(18, { taskClass: "user_action" })
     yield* verdictIs(`eligible normal_run ${(yield* own(1))[0]}`)
@@ -189,7 +203,7 @@ table(Machines.vision, (row) => {
   })
   row(
     "a vision is superseded or retired, and then lets the goal close",
-    "active > supersede > superseded, superseded > seed > draft, replan_required > retire > retired",
+    "active > supersede: close > superseded, superseded > seed: continue > draft, replan_required > retire: close > retired",
     function* () {
       yield* activate
       yield* Visions.supersede(owner)
@@ -201,19 +215,23 @@ table(Machines.vision, (row) => {
       yield* verdictIs(closed)
     },
   )
-  row("two turns that deliver nothing call for a replan", "active > stalled > drift_detected", function* () {
+  row("two turns that deliver nothing call for a replan", "active > stalled: replan > drift_detected", function* () {
     yield* Effect.all([add(), activate])
     yield* run(idles, { maxTurns: 2 })
     yield* owes("stalled")
   })
-  row("five todos that each led to the next call for a replan", "active > chained > drift_detected", function* () {
-    yield* Effect.all([add(), activate])
-    yield* run((turn) => Effect.andThen(add({ successorOf: turn.todoId }, turn.caller), confirms(turn)), {
-      maxTurns: 6,
-    })
-    yield* owes("chained")
-  })
-  row("twenty turns call for a review", "active > periodic-review > drift_detected", function* () {
+  row(
+    "five todos that each led to the next call for a replan",
+    "active > chained: replan > drift_detected",
+    function* () {
+      yield* Effect.all([add(), activate])
+      yield* run((turn) => Effect.andThen(add({ successorOf: turn.todoId }, turn.caller), confirms(turn)), {
+        maxTurns: 6,
+      })
+      yield* owes("chained")
+    },
+  )
+  row("twenty turns call for a review", "active > periodic-review: replan > drift_detected", function* () {
     yield* Effect.all([Effect.replicateEffect(add(), 21), activate])
     expect((yield* run(confirms, { maxTurns: 20 })).turns.filter(({ kind }) => kind === "plan")).toEqual([])
     yield* owes("periodic-review")

@@ -20,6 +20,8 @@ export const holdInWords = (todo: Todo, hold: Holds.Hold): string => {
       return `${todo.todo_id} waits for the handoff ${named(hold.by)}.`
     case "scope":
       return `${todo.todo_id} needs permission for ${hold.need}, and nobody has asked for it.`
+    case "refused":
+      return `${todo.todo_id} may not start. ${hold.rule.observation}`
     case "denied":
       return `${todo.todo_id} needs ${hold.need}, which the owner has refused.`
     default:

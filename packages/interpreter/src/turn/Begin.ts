@@ -1,11 +1,9 @@
-/** The transaction that begins a turn: it decides, takes the lease and so reserves a slot. */
+/** Stage 1, begin: one transaction that decides, takes the lease and so reserves a slot. */
 import { Effect } from "effect"
-import { Text } from "@loopx/core"
+import { type LoopxError, Text } from "@loopx/core"
 import { type Ask, type Decision, decide } from "../facts/Decision.ts"
 import { weigh } from "../facts/Holds.ts"
 import * as Leases from "../facts/Leases.ts"
-import { consult } from "../machines/Rules.ts"
-import { machine as todoMachine } from "../machines/TodoMachine.ts"
 import { type Citation, cite, iso, noUsage, numbered } from "../model/Fields.ts"
 import { type Todo, workOf } from "../model/Todo.ts"
 import type { Holder, Turn } from "../model/Turn.ts"
@@ -14,8 +12,8 @@ import type { Transaction } from "../store/Transaction.ts"
 import type { Place } from "../workspace/Workspace.ts"
 import { repair } from "../writes/Repairs.ts"
 import { resume } from "../writes/Resumption.ts"
+import { abandon } from "../writes/Turns.ts"
 import { type Briefing, briefingOf } from "./Prompt.ts"
-import { abandon } from "./Settlement.ts"
 
 /** Settles the turns whose process died, mends what it can, and decides. */
 export const decideAfresh = Effect.fnUntraced(function* (
@@ -37,12 +35,13 @@ export interface Terms {
   readonly holder: Holder | undefined
 }
 
-export interface Opened extends Briefing {
-  readonly turn: Turn
-}
-
 /** A turn beside an open gate keeps the proof that the gate does not hold it. */
-const independenceOf = ({ action, questions, scene, todo }: Decision): Effect.Effect<ReadonlyArray<Citation>> =>
+const independenceOf = ({
+  action,
+  questions,
+  scene,
+  todo,
+}: Decision): Effect.Effect<ReadonlyArray<Citation>, LoopxError> =>
   Effect.forEach(action === "scoped_user_gate_fallback" ? questions.slice(0, 5) : [], (gate) =>
     Effect.map(weigh(scene, gate, todo), ({ interpretation: rule }) => ({
       ...cite(rule),
@@ -57,12 +56,16 @@ const takesClaim = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): St
   return last?.took_claim === true && last.started_at === todo.claimed_at
 })
 
-export const open = Effect.fnUntraced(function* (tx: Transaction, decision: Decision, terms: Terms): Steps<Opened> {
+export const begin = Effect.fnUntraced(function* (
+  tx: Transaction,
+  decision: Decision,
+  terms: Terms,
+): Checks<{ readonly turn: Turn; readonly briefing: Briefing }> {
   const { agent_id } = decision.agent
   const chosen = decision.todo?.status === "deferred" ? yield* resume(tx, decision.todo) : decision.todo
   const took_claim = (chosen && (yield* takesClaim(tx, chosen))) || undefined
   const todo = chosen && took_claim ? { ...chosen, claimed_by: agent_id, claimed_at: tx.at, updated_at: tx.at } : chosen
-  const started = todo && (yield* consult(todoMachine, "claimed", { _tag: "Start" }))
+  const started = todo && decision.frontier.start
   const number = tx.count("turns") + 1
   const turn_id = numbered("turn", number)
   const rule = decision.transition.interpretation
@@ -80,12 +83,7 @@ export const open = Effect.fnUntraced(function* (tx: Transaction, decision: Deci
     mode: terms.mode,
     started_at: tx.at,
     took_claim,
-    rules: [
-      ...decision.grounds,
-      ...(yield* independenceOf(decision)),
-      cite(rule),
-      ...(started ? [cite(started.interpretation)] : []),
-    ],
+    rules: [...decision.grounds, ...(yield* independenceOf(decision)), cite(rule), ...(started ? [cite(started)] : [])],
   }
   const briefing = yield* briefingOf(tx, decision, todo)
   yield* tx.record({
@@ -107,5 +105,5 @@ export const open = Effect.fnUntraced(function* (tx: Transaction, decision: Deci
     workspace: terms.workspace,
     usage: noUsage,
   })
-  return { ...briefing, turn }
+  return { turn, briefing }
 })

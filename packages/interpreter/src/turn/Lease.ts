@@ -10,11 +10,11 @@ import type { Checks } from "../store/Rows.ts"
 import type { Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
-import type { Report } from "./Judgement.ts"
-import { usageSoFar } from "./Settlement.ts"
+import type { Report } from "../facts/Findings.ts"
+import { usageSoFar } from "../writes/Turns.ts"
 
 /** Refuses a turn that has been settled. */
-export const liveTurn = Effect.fnUntraced(function* (
+export const leased = Effect.fnUntraced(function* (
   view: View,
   caller: Caller,
   turnId: string,
@@ -35,7 +35,7 @@ export interface Renewed {
 /** Extends a live turn's lease, and notes what the turn has used so far. */
 export const renew = (caller: Caller, turnId: string, usage?: Report["usage"]): Request<Renewed> =>
   amend(caller, function* (tx) {
-    const { turn, lease } = yield* liveTurn(tx, caller, turnId)
+    const { turn, lease } = yield* leased(tx, caller, turnId)
     const expires_at = iso(Math.max(Date.parse(lease.expires_at), tx.now + Leases.leaseMs))
     yield* tx.putLease({ ...lease, expires_at, usage: usageSoFar(tx, turn, lease, usage) })
     const cap = Budget.capReached((yield* Budget.measure(tx, yield* Leases.survey(tx))).budget)

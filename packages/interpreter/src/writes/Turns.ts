@@ -2,21 +2,24 @@
 import { Effect } from "effect"
 import { Text } from "@loopx/core"
 import * as Budget from "../facts/Budget.ts"
+import type { Findings, Landing, Report } from "../facts/Findings.ts"
+import { type Judgement, judge } from "../facts/Judgement.ts"
 import * as Leases from "../facts/Leases.ts"
 import { findTurn } from "../facts/Lookup.ts"
 import * as Validation from "../facts/Validation.ts"
 import { machine as gateMachine } from "../machines/GateMachine.ts"
 import { machine as handoffMachine } from "../machines/HandoffMachine.ts"
+import { asksFor } from "../machines/Next.ts"
 import { machine as quotaMachine } from "../machines/QuotaMachine.ts"
-import { consult } from "../machines/Rules.ts"
+import { consult, enforce } from "../machines/Rules.ts"
 import { type Usage, cite, present } from "../model/Fields.ts"
 import type { Lease, Outcome, Turn } from "../model/Turn.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
-import { evidenceOf } from "../writes/Evidence.ts"
-import * as Questions from "../writes/Questions.ts"
-import * as Consequences from "./Consequences.ts"
-import { type Findings, type Judgement, type Landing, type Report, blocks, judge } from "./Judgement.ts"
+import * as Attempts from "./Attempts.ts"
+import { evidenceOf } from "./Evidence.ts"
+import * as Questions from "./Questions.ts"
+import * as Streaks from "./Streaks.ts"
 
 /** Far above any real turn's, and low enough that the ledger's sums stay exact. */
 const mostTokens = 1e12
@@ -38,16 +41,22 @@ const landings: Readonly<Record<Landing["result"], Outcome>> = {
   check_failed: "conflict",
 }
 
-const outcomeOf = (turn: Turn, judgement: Judgement, { ending, landing }: Findings): Outcome => {
+const outcomeOf = (turn: Turn, { rule, move, refusal }: Judgement, { ending, landing }: Findings): Outcome => {
   if (ending === "abandoned") return "abandoned"
-  if (blocks(judgement)) return "blocked"
-  const { decision } = judgement.rule
-  if (decision === "failed" || decision === "asked" || decision === "unchanged" || decision === "released")
-    return decision
-  if (turn.kind === "plan") return "planned"
-  if (turn.kind === "observe") return "observed"
-  // Without a landing, what held the work was lifted after its files had been dealt with.
-  return landing ? landings[landing.result] : "released"
+  if (move?.decision === "blocked") return "blocked"
+  if (refusal) return "failed"
+  switch (rule.decision) {
+    case "failed":
+    case "blocked":
+    case "asked":
+    case "unchanged":
+    case "released":
+      return rule.decision
+    default:
+      if (turn.kind === "plan") return "planned"
+      if (turn.kind === "observe") return "observed"
+      return landing ? landings[landing.result] : "released"
+  }
 }
 
 const summaryOf = (outcome: Outcome, { summary }: Judgement, { landing }: Findings): string => {
@@ -81,23 +90,24 @@ const noteCap = Effect.fnUntraced(function* (tx: Transaction): Steps<void> {
 const validatedOutcomes: ReadonlyArray<Outcome> = ["delivered", "in_review", "planned", "observed"]
 const stoppedOutcomes: ReadonlyArray<Outcome> = ["failed", "blocked", "conflict"]
 
-export const settle = Effect.fnUntraced(function* (
+export const recordSettlement = Effect.fnUntraced(function* (
   tx: Transaction,
   live: Turn,
   lease: Lease,
+  judgement: Judgement,
   findings: Findings,
 ): Checks<Turn> {
   const { ending = "completed", changes, landing } = findings
   const results = findings.mergedResults ?? findings.results ?? {}
   const { turn_id, agent_id, todo_id } = live
   yield* tx.dropLease(turn_id)
-  const judgement = yield* judge(tx, live, lease.writebacks ?? [], findings)
+  const todo = yield* tx.todo(todo_id)
   const outcome = outcomeOf(live, judgement, findings)
   const summary = summaryOf(outcome, judgement, findings)
   const stands = validatedOutcomes.includes(outcome)
   // A merge lands work that was validated, and paid for, in an earlier turn.
   const validated = stands && live.kind !== "merge"
-  const grade = stands ? (Validation.gradeOf(judgement.rule.decision) ?? judgement.todo?.review?.grade) : undefined
+  const grade = stands ? (Validation.gradeOf(judgement.rule.decision) ?? todo?.review?.grade) : undefined
   const check = Validation.failureOf(results) ?? Validation.listOf(results)[0]
   const evidence =
     validated || stoppedOutcomes.includes(outcome)
@@ -112,17 +122,12 @@ export const settle = Effect.fnUntraced(function* (
           check,
         })
       : undefined
-  const spend = yield* consult(quotaMachine, "eligible", {
-    _tag: "Spend",
-    validated,
-    alreadySpent: false,
-    reserved: true,
-    slotsLeft: true,
-  })
-  const spent = spend.interpretation.decision === "spend"
+  const spending = { _tag: "Spend", validated, alreadySpent: false, reserved: true, slotsLeft: true } as const
+  const { interpretation: spend } = yield* enforce(quotaMachine, "eligible", spending, turn_id)
+  const spent = asksFor(spend, "Spend") !== undefined
   const fallback =
     stands && live.action === "scoped_user_gate_fallback"
-      ? yield* consult(gateMachine, "fallback", { _tag: "Write" })
+      ? yield* enforce(gateMachine, "fallback", { _tag: "Write" }, turn_id)
       : undefined
   const selfMerged =
     live.kind === "deliver" && landing?.result === "merged"
@@ -130,11 +135,12 @@ export const settle = Effect.fnUntraced(function* (
       : undefined
   const rules = [
     judgement.rule,
-    judgement.failure?.rule,
+    judgement.refusal,
+    judgement.failure && judgement.move,
     landing?.result === "review" ? landing.rule : undefined,
     selfMerged?.interpretation,
     fallback?.interpretation,
-    spend.interpretation,
+    spend,
   ]
   // Nobody knows for how long a dead process went on after its last renewal.
   const usage = ending === "abandoned" ? lease.usage : usageSoFar(tx, live, lease, findings.usage)
@@ -142,7 +148,7 @@ export const settle = Effect.fnUntraced(function* (
     ...live,
     rules: [...live.rules, ...rules.filter((rule) => rule !== undefined).map(cite)],
     writebacks: lease.writebacks,
-    delivery_outcome: grade && Consequences.deliveryOutcomeOf(tx.goal, live, findings),
+    delivery_outcome: grade && Streaks.deliveryOutcomeOf(tx.goal, live, findings),
     outcome,
     ending,
     settled_at: tx.at,
@@ -163,8 +169,8 @@ export const settle = Effect.fnUntraced(function* (
     kind: "turn_settle",
     summary: `${turn_id} ${outcome.replace("_", " ")}: ${Text.oneLine(summary, 300)}`,
     subject: todo_id ?? turn_id,
-    rule: judgement.rule,
-    goal: Consequences.forGoal(tx.goal, turn),
+    rule: judgement.refusal ?? judgement.rule,
+    goal: Streaks.forGoal(tx.goal, turn),
     turns: [turn],
     evidence: evidence && [evidence],
     ledger: [
@@ -178,8 +184,8 @@ export const settle = Effect.fnUntraced(function* (
       }),
     ],
   })
-  yield* Consequences.forTodo(tx, turn, judgement, findings)
-  yield* Consequences.forAgent(tx, turn, judgement.todo)
+  yield* Attempts.record(tx, turn, todo, judgement, findings)
+  yield* Streaks.forAgent(tx, turn, todo)
   if (ending === "check_red" && results.goal && results.goal.command === tx.goal.validation_command)
     yield* Questions.reportRedCheck(tx, results.goal)
   if (tx.count("work") > 0) yield* noteCap(tx)
@@ -188,5 +194,7 @@ export const settle = Effect.fnUntraced(function* (
 
 /** Settles a turn whose lease has lapsed. From then on, whatever its process still writes is refused. */
 export const abandon = Effect.fnUntraced(function* (tx: Transaction, lease: Lease): Checks<Turn> {
-  return yield* settle(tx, yield* findTurn(tx, lease.turn_id), lease, { ending: "abandoned" })
+  const turn = yield* findTurn(tx, lease.turn_id)
+  const findings = { ending: "abandoned" } as const
+  return yield* recordSettlement(tx, turn, lease, yield* judge(tx, turn, lease.writebacks ?? [], findings), findings)
 })

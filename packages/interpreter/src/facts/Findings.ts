@@ -1,0 +1,40 @@
+/** What is known about a turn. Each stage adds to it. */
+import type { Ruling } from "../machines/Next.ts"
+import type { Citation, Usage } from "../model/Fields.ts"
+import type { Ending, Intervention } from "../model/Turn.ts"
+import type { Changes, Merge } from "../workspace/Workspace.ts"
+import type * as Validation from "./Validation.ts"
+
+/** What a harness says about the agent's part of a turn. */
+export interface Report {
+  /** Default: `completed`. */
+  readonly ending?: Ending | undefined
+  /** The cause of any other ending. */
+  readonly detail?: string | undefined
+  /** The whole turn's. loopx measures the time itself. */
+  readonly usage?: Partial<Omit<Usage, "time_ms">> | undefined
+  /** The end of what the agent said and printed. */
+  readonly output?: string | undefined
+  readonly interventions?: ReadonlyArray<Intervention> | undefined
+}
+
+/** Where validated work went. */
+export type Landing =
+  | Merge
+  | { readonly result: "kept"; readonly commit: string | undefined }
+  | { readonly result: "review"; readonly commit: string; readonly rule: Citation }
+
+/** The report, and what loopx saw for itself. */
+export interface Findings extends Report {
+  readonly changes?: Changes | undefined
+  readonly results?: Validation.Results | undefined
+  /** Some of the evidence in the agent's claim exists. */
+  readonly resolves?: boolean | undefined
+  /** Whether the change may merge by itself, where that is in question. */
+  readonly route?: Ruling | undefined
+  /** The commit that was to be merged, and the checks' results on the merged files. */
+  readonly commit?: string | undefined
+  readonly mergedResults?: Validation.Results | undefined
+  readonly landing?: Landing | undefined
+  readonly parkedRef?: string | undefined
+}

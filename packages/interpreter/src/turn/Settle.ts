@@ -1,0 +1,97 @@
+/** Stage 6, settle: the tables judge the turn once, git does as they say, and one transaction records it all. */
+import { Effect } from "effect"
+import { type LoopxError, Text } from "@loopx/core"
+import type { Findings } from "../facts/Findings.ts"
+import { type Judgement, judge } from "../facts/Judgement.ts"
+import * as Validation from "../facts/Validation.ts"
+import { asksFor, carryOut } from "../machines/Next.ts"
+import { about } from "../machines/Subject.ts"
+import type { Todo } from "../model/Todo.ts"
+import type { Turn } from "../model/Turn.ts"
+import { amend, inspect } from "../services/Authority.ts"
+import * as Telemetry from "../services/Telemetry.ts"
+import type { Store } from "../store/Store.ts"
+import type { Checker } from "../workspace/Checker.ts"
+import type { Workspace } from "../workspace/Workspace.ts"
+import { recordSettlement } from "../writes/Turns.ts"
+import { holding, leased } from "./Lease.ts"
+import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
+
+const messageOf = (todo: Todo, turn: Turn, grade: string): string =>
+  [
+    Text.oneLine(todo.text, 72),
+    turn.claim?.note && Text.printable(turn.claim.note),
+    `Loopx-Todo: ${todo.todo_id}\nLoopx-Turn: ${turn.turn_id}\nLoopx-Grade: ${grade}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n")
+
+/** Validates again on the merged files. */
+const merge = Effect.fnUntraced(function* ({ goal, copy }: LiveTurn, todo: Todo, commit: string): Stage<Findings> {
+  const context = yield* Effect.context<Checker>()
+  let merged: Validation.Results | undefined
+  const check = Validation.validate(goal, todo, copy.checkout.cwd).pipe(
+    Effect.map((results) => Validation.failureOf((merged = results)) === undefined),
+    Effect.provideContext(context),
+  )
+  const landing = yield* copy.checkout.merge(commit, check)
+  return { commit, landing, mergedResults: merged }
+})
+
+const commitWork = Effect.fnUntraced(function* (
+  live: LiveTurn,
+  todo: Todo,
+  { rule }: Judgement,
+  { route }: Findings,
+): Stage<Findings> {
+  const { turn, copy } = live
+  if (turn.kind === "merge") return todo.review ? yield* merge(live, todo, todo.review.commit) : {}
+  const commit = yield* copy.checkout.commit(attemptOf(turn), messageOf(todo, turn, rule.decision))
+  if (commit === undefined || copy.checkout.mode !== "worktree") return { landing: { result: "kept", commit } }
+  return route && asksFor(route, "AskOwner")
+    ? { landing: { result: "review", commit, rule: route } }
+    : yield* merge(live, todo, commit)
+})
+
+/** Carries out what the todo table decided, as far as it concerns files. The records follow in one transaction. */
+const settleFiles = Effect.fnUntraced(function* (
+  live: LiveTurn,
+  judgement: Judgement,
+  findings: Findings,
+): Stage<Findings> {
+  const { turn, todo, copy } = live
+  if (todo === undefined || judgement.move === undefined) return findings
+  let settled = findings
+  const add = (more: Findings): void => void (settled = { ...settled, ...more })
+  yield* carryOut<LoopxError, Store | Workspace | Checker>(judgement.move, {
+    Commit: Effect.map(commitWork(live, todo, judgement, findings), add),
+    Park: Effect.suspend(() =>
+      turn.kind === "deliver"
+        ? Effect.map(copy.checkout.park(attemptOf(turn).work), (parkedRef) => add({ parkedRef }))
+        : Effect.void,
+    ),
+    Save: Effect.void,
+    AskOwner: Effect.void,
+  })
+  return settled
+})
+
+export const settle = Effect.fnUntraced(function* (live: LiveTurn, findings: Findings): Stage<Turn> {
+  const { caller, todo } = live
+  const { turn_id, agent_id } = live.turn
+  const judgement = yield* inspect(caller, function* (view) {
+    const { turn, lease } = yield* leased(view, caller, turn_id)
+    return yield* judge(view, turn, lease.writebacks ?? [], findings)
+  })
+  const settled = yield* holding(caller, turn_id, settleFiles(live, judgement, findings))
+  const turn = yield* about(
+    { agentId: agent_id, todo, paths: findings.changes?.paths },
+    amend(caller, function* (tx) {
+      const { turn, lease } = yield* leased(tx, caller, turn_id)
+      return yield* recordSettlement(tx, turn, lease, judgement, settled)
+    }),
+  )
+  yield* Telemetry.describeTurn(caller.goalId, turn)
+  yield* Telemetry.countTurn(caller.goalId, turn)
+  return turn
+})

@@ -1,0 +1,152 @@
+/** One agent between its turns: it does what needs no model, and gets to the next turn or to the reason why there is none. */
+import { Effect } from "effect"
+import type { LoopxError } from "@loopx/core"
+import type { Decision } from "../facts/Decision.ts"
+import { ackOf, waitOf } from "../facts/Pacing.ts"
+import { type Verdict, verdictOf } from "../facts/Verdict.ts"
+import type { SchedulerAck } from "../model/Agent.ts"
+import type { CheckResult } from "../model/CheckResult.ts"
+import type { Holder, Turn } from "../model/Turn.ts"
+import { amend } from "../services/Authority.ts"
+import * as Goals from "../services/Goals.ts"
+import * as Monitors from "../services/Monitors.ts"
+import * as Telemetry from "../services/Telemetry.ts"
+import type { Request, Store } from "../store/Store.ts"
+import type { Caller } from "../store/Transaction.ts"
+import type { Checker } from "../workspace/Checker.ts"
+import * as Places from "../workspace/Places.ts"
+import type { Place, Workspace } from "../workspace/Workspace.ts"
+import { begin, decideAfresh } from "./Begin.ts"
+import { type LiveTurn, type WorkingCopy, openCopy } from "./LiveTurn.ts"
+import type { Briefing } from "./Prompt.ts"
+
+/** How an agent takes its turns. */
+export interface Options {
+  /** False works in place, with no branch and no commits. */
+  readonly commit?: boolean | undefined
+  /** Capabilities that the agent has, beside the goal's. */
+  readonly capabilities?: ReadonlyArray<string> | undefined
+  /** The name of the agent's program, for the log. */
+  readonly host?: string | undefined
+}
+
+export interface Worker {
+  readonly caller: Caller
+  readonly options: Options
+  readonly holder: Holder | undefined
+  /** Opened only once it is needed, since opening can switch the branch. */
+  copy: WorkingCopy | undefined
+  ack: SchedulerAck | undefined
+  /** The owner may have repaired a red check since the last process looked. */
+  rechecked: boolean
+}
+
+export const make = ({ goalId, agentId }: Caller, options: Options, holder: Holder | undefined): Worker => ({
+  caller: { goalId, agentId },
+  options,
+  holder,
+  copy: undefined,
+  ack: undefined,
+  rechecked: false,
+})
+
+/** A turn that has just begun. */
+export interface Started {
+  readonly verdict: Verdict
+  readonly live: LiveTurn
+  readonly briefing: Briefing
+}
+
+export interface Idle {
+  readonly verdict: Verdict
+  readonly live?: undefined
+  /** The last event that the verdict knows of. */
+  readonly seq: number
+  /** How long it holds if nobody writes. */
+  readonly waitMs: number
+}
+
+/** Something that loopx did between turns, without an agent. */
+export type Chore =
+  | { readonly type: "polled"; readonly poll: Monitors.Poll }
+  | { readonly type: "accepted"; readonly check: CheckResult }
+
+type Needs = Store | Workspace | Checker
+
+const isAt = (copy: WorkingCopy | undefined, place: Place): copy is WorkingCopy =>
+  JSON.stringify(copy?.place) === JSON.stringify(place)
+
+/** What loopx does by itself before it decides again. */
+type ChoreKind = "poll" | "accept" | "recheck"
+
+/** These spend nothing, so they are done under any verdict: a goal that has used its last slot can still close. */
+const choreOf = ({ action, facts }: Decision, worker: Worker, mayPoll: boolean): ChoreKind | undefined => {
+  if (mayPoll) return "poll"
+  if (facts.chore === "acceptance" && !facts.busy && facts.workspaceFree) return "accept"
+  return action === "health_repair_wait" && !worker.rechecked ? "recheck" : undefined
+}
+
+type NotYet = Idle & { readonly place: Place; readonly first: ChoreKind | "copy" | undefined }
+
+/** One transaction. It begins the turn, or says what has to be done first. */
+const attempt = (
+  worker: Worker,
+  choresDoneAt: number | undefined,
+  polled: boolean,
+): Request<(Started | NotYet) & { readonly abandoned: ReadonlyArray<Turn> }> =>
+  amend(worker.caller, function* (tx) {
+    const { copy, options, holder } = worker
+    const decision = yield* decideAfresh(tx, { capabilities: options.capabilities, workspace: copy?.shared })
+    const { verdict } = yield* verdictOf(decision, worker.ack)
+    const { agent, facts, frontier, scene, abandoned } = decision
+    const place = Places.placeOf(tx.goal, agent.agent_id, Places.modeFor(tx.goal, scene.agents.length, options.commit))
+    const mayDoChores = choresDoneAt !== tx.seq && !facts.paused && !facts.closed
+    const pollsDue = mayDoChores && frontier.polls.length > 0
+    const chore = mayDoChores ? choreOf(decision, worker, pollsDue && !polled) : undefined
+    if (decision.shouldRun && chore === undefined && isAt(copy, place)) {
+      const terms = { mode: place.mode, workspace: copy.shared, host: options.host, holder }
+      const { turn, briefing } = yield* begin(tx, decision, terms)
+      const caller = { ...worker.caller, agentId: agent.agent_id, turnId: turn.turn_id }
+      return { verdict, abandoned, briefing, live: { caller, goal: tx.goal, turn, todo: briefing.todo, copy } }
+    }
+    const waitMs = pollsDue ? 0 : waitOf(verdict.scheduler_hint, tx.now)
+    worker.ack = ackOf(verdict.scheduler_hint, worker.ack, tx.at)
+    return { verdict, abandoned, seq: tx.seq, waitMs, place, first: chore ?? (decision.shouldRun ? "copy" : undefined) }
+  })
+
+/** It polls once at most, and not at all if `polled`: slow monitors come due again during each other's polls. */
+export const next = Effect.fnUntraced(function* (
+  worker: Worker,
+  onChore: (chore: Chore) => Effect.Effect<void>,
+  polled = false,
+): Effect.fn.Return<Started | Idle, LoopxError, Needs> {
+  let choresDoneAt: number | undefined
+  while (true) {
+    const step = yield* Telemetry.decision(
+      worker.caller.goalId,
+      attempt(worker, choresDoneAt, polled),
+      ({ verdict }) => verdict,
+    )
+    for (const turn of step.abandoned) yield* Telemetry.countTurn(worker.caller.goalId, turn)
+    if (step.live !== undefined || step.first === undefined) {
+      // A check that passed just now says nothing after a wait.
+      if (step.live === undefined && worker.copy) worker.copy.green = undefined
+      worker.rechecked = true
+      return step
+    }
+    if (step.first !== "copy") choresDoneAt = step.seq
+    if (step.first === "poll") {
+      polled = true
+      for (const poll of yield* Monitors.poll(worker.caller)) yield* onChore({ type: "polled", poll })
+      continue
+    }
+    const copy = (worker.copy = isAt(worker.copy, step.place) ? worker.copy : yield* openCopy(step.place))
+    if (step.first === "recheck") {
+      worker.rechecked = true
+      yield* Goals.recheck(worker.caller, yield* Places.cleared(copy.checkout))
+    }
+    const check =
+      step.first === "accept" ? yield* Goals.accept(worker.caller, yield* Places.cleared(copy.checkout)) : undefined
+    if (check) yield* onChore({ type: "accepted", check })
+  }
+})
