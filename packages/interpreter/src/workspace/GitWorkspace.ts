@@ -8,9 +8,11 @@ import { type Repo, succeeds } from "./Git.ts"
 import * as GitCheckout from "./GitCheckout.ts"
 import * as History from "./History.ts"
 import * as Repository from "./Repository.ts"
+import * as Shelf from "./Shelf.ts"
 import * as Snapshot from "./Snapshot.ts"
 import { type Platform, type Steps, type Task, exists, toLoopxError } from "./Task.ts"
 import * as Trees from "./Trees.ts"
+import * as Trials from "./Trials.ts"
 import * as Unversioned from "./Unversioned.ts"
 import * as WorkRecords from "./WorkRecords.ts"
 import { type Checkout, type Place, Workspace, type WorkspaceService } from "./Workspace.ts"
@@ -45,6 +47,13 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
     return {
       cwd: site.mode === "worktree" ? projectFolder(site.repo) : root,
       mode: site.mode,
+      trials: {
+        files: (trees) => run(Trials.files(site.repo, trees)),
+        patch: (trees) => run(Trials.patch(site.repo, trees)),
+        patchSince: (first) => run(Trials.patchSince(site.repo, first)),
+        without: (hidden, fresh, work) => run(Shelf.without(site, hidden, fresh, work)),
+        altered: (alteration, work) => run(Trials.altered(site, alteration, work)),
+      },
       start: (attempt) => Effect.andThen(stopPulse, run(GitCheckout.start(site, attempt))),
       handOver: (attempt, protection) =>
         run(GitCheckout.handOver(site, attempt, protection)).pipe(

@@ -1,4 +1,4 @@
-/** Which paths the owner's globs protect, and which paths are tests. Paths are relative to the project folder. */
+/** Which paths the owner's globs protect. Paths are relative to the project folder. */
 import { posix } from "node:path"
 import { Glob } from "effect"
 
@@ -35,7 +35,4 @@ export const anchorOf = (glob: string): string => {
   return (first < 0 ? parts : parts.slice(0, first)).join("/")
 }
 
-export const isTest = (path: string): boolean =>
-  /(^|\/)(tests?|specs?|__tests__|__snapshots__|e2e)\/|[._-](test|spec)s?\.\w+$|(^|\/)(test_[^/]+|tests?|conftest)\.\w+$/i.test(
-    path,
-  ) || /[a-z\d](Tests?|Spec)\.\w+$/.test(path)
+export { isTest } from "../model/change/Roles.ts"

@@ -1,6 +1,7 @@
 /** The port through which a turn sees and keeps files. It decides nothing: it reports facts and does as it is told. */
 import { Context, type Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
+import type { FileChange } from "../model/change/Roles.ts"
 import type { DiffSize } from "../model/Turn.ts"
 
 type Result<A> = Effect.Effect<A, LoopxError>
@@ -61,7 +62,37 @@ export interface Changes {
   /** The size of the commit that the work would make, as `git show` counts it. */
   readonly committed?: DiffSize | undefined
   /** Git trees without the work and with it. Where the mode commits, `after` is the commit's. */
-  readonly trees?: { readonly before: string; readonly after: string } | undefined
+  readonly trees?: TreePair | undefined
+}
+
+export interface TreePair {
+  readonly before: string
+  readonly after: string
+}
+
+/** How the files are to differ from the work's while something runs. */
+export interface Alteration {
+  readonly turnId: string
+  readonly trees?: TreePair | undefined
+  /** Files to have as they were before the work. */
+  readonly takeBack?: ReadonlyArray<string> | undefined
+  /** Files to fill with a syntax error. */
+  readonly spoil?: ((path: string) => boolean) | undefined
+}
+
+/** Ways to examine a finished attempt. Whatever they do to the files is undone, also after a kill. */
+export interface Trials {
+  readonly files: (trees: TreePair) => Result<ReadonlyArray<FileChange>>
+  readonly patch: (trees: TreePair) => Result<string>
+  /** The patch from before the commit `first` to the files' commit. */
+  readonly patchSince: (first: string) => Result<string>
+  /** Runs with files that no commit holds set aside: `hidden`, and with `fresh` the work's build output and caches. */
+  readonly without: <A>(hidden: ReadonlyArray<string>, fresh: boolean, run: Result<A>) => Result<A>
+  /** Runs on altered files. Edits that `run` makes are dropped, and kept under the ref `dropped`. */
+  readonly altered: <A>(
+    alteration: Alteration,
+    run: Result<A>,
+  ) => Result<{ readonly result: A; readonly dropped: string | undefined }>
 }
 
 export type Merge =
@@ -75,6 +106,8 @@ export type Mode = "branch" | "worktree" | "in_place" | "plain"
 export interface Checkout {
   readonly cwd: string
   readonly mode: Mode
+  /** Left out where there is no git to compare with. */
+  readonly trials?: Trials | undefined
   /**
    * Readies the files for an attempt: other work's unfinished edits are set aside and this work's are brought back.
    * Gives a fingerprint of the files, where one can be had.
