@@ -35,9 +35,11 @@ const layers = {
   cli: [
     "home.ts machines.ts shell",
     "control hook lark notify telemetry",
-    "maintenance run scan views",
+    "maintenance scan views",
     "hosts",
+    "run",
     "demo heartbeat http mcp",
+    "start",
     "commands",
     "frequent main.ts",
   ],

@@ -1,9 +1,10 @@
 import { Goals } from "@loopx/interpreter"
+import { Worktrees } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { describeSettings, settingFlags, settingsOf } from "../control/settings.ts"
 import { lines } from "../control/words.ts"
 import { textFlag } from "../shell/flags.ts"
-import { withGoal, writeFlags } from "../shell/project.ts"
+import { withWorkspace, writeFlags } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 
 export default write("configure-goal", {
@@ -21,13 +22,13 @@ export default write("configure-goal", {
     ...writeFlags,
   },
   run: (input) =>
-    withGoal(
+    withWorkspace(
       input,
       Effect.fnUntraced(function* (caller) {
         const settings = { ...(yield* settingsOf(input.settings)), objective: input.objective }
         const { goal: before, agents } = yield* Goals.get(caller)
         const asked = Object.values(settings).some((value) => value !== undefined)
-        const goal = asked ? yield* Goals.configure(caller, settings) : before
+        const goal = asked ? yield* Goals.configure(caller, yield* Worktrees.withBase(settings, before)) : before
         const changed = JSON.stringify(goal) !== JSON.stringify(before)
         return { ...goal, agents: agents.map((agent) => agent.agent_id), changed }
       }),

@@ -1,11 +1,11 @@
-import { DryRun, Goals, Project } from "@loopx/interpreter"
-import { Onboarding } from "@loopx/interpreter/internal"
+import { DryRun, type Goal, Goals, Project } from "@loopx/interpreter"
+import { Worktrees } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
-import { Flag } from "effect/cli"
+import { hooksNotice } from "../control/branches.ts"
+import { onboard, onboardingFlags } from "../control/connecting.ts"
 import { describeSettings, settingFlags, settingsOf } from "../control/settings.ts"
 import { lines } from "../control/words.ts"
 import { anyOnPath } from "../heartbeat/schedulers.ts"
-import { optional, toggle } from "../shell/command.ts"
 import { flagOrWord, required, textFlag } from "../shell/flags.ts"
 import { callerFlags, dryRunFlag, whoAsks } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
@@ -23,11 +23,7 @@ export default write("connect", {
     objective: flagOrWord("objective", "TEXT", "What the goal is to achieve"),
     settings: settingFlags,
     goalId: textFlag("goal-id", "ID", "Its name (default: the objective's first words)"),
-    heartbeat: optional(
-      Flag.Literals("heartbeat", ["ask", "yes", "no"]),
-      "Whether `loopx heartbeat install` may go ahead without --yes (default: ask)",
-    ),
-    noGlobalSync: toggle("no-global-sync", "Keep the goal out of your global registry"),
+    ...onboardingFlags,
     agentId: callerFlags.agentId,
     ...dryRunFlag,
   },
@@ -37,18 +33,20 @@ export default write("connect", {
       const options = { ...(yield* settingsOf(input.settings)), objective, goalId: input.goalId }
       const connect = (dryRun: boolean) =>
         Effect.gen(function* () {
-          const { goal, created } = yield* Goals.connect({ ...options, ...(yield* whoAsks(input)) })
+          const isMeant = (goal: Goal): boolean =>
+            input.goalId === undefined ? goal.objective === objective.trim() : goal.goal_id === input.goalId
+          const based = yield* Worktrees.withBase(options, (yield* Goals.list).find(isMeant))
+          const { goal, created } = yield* Goals.connect({ ...based, ...(yield* whoAsks(input)) })
           const others = (yield* Goals.list).filter((other) => other.goal_id !== goal.goal_id && !other.closed_at)
-          const connected = { ...goal, created, other_goals: others.map((other) => other.goal_id) }
-          if (dryRun) return { ...connected, onboarding: null }
-          const caller = { goalId: goal.goal_id }
-          const { root } = yield* Project.locate()
-          if (input.noGlobalSync) yield* Onboarding.leaveGlobal(caller, root)
-          else if (created) yield* Onboarding.syncGlobal(caller, root)
-          const preferences = { consent: input.heartbeat, schedulable: anyOnPath() }
-          return { ...connected, onboarding: yield* Onboarding.prefer(caller, preferences) }
+          return {
+            ...goal,
+            created,
+            other_goals: others.map((other) => other.goal_id),
+            repository_hooks: yield* Effect.orElseSucceed(Worktrees.commitHooks, () => []),
+            onboarding: dryRun ? null : yield* onboard({ goal, created }, input, anyOnPath()),
+          }
         }).pipe(
-          Effect.provide([Project.layerStore({ create: true }), registryLayer()]),
+          Effect.provide([Project.layer({ create: true }), registryLayer()]),
           Effect.provideService(DryRun, dryRun),
         )
       // A rehearsal comes first, so that a refusal leaves no state folder behind.
@@ -62,6 +60,7 @@ export default write("connect", {
         ? `Connected goal ${goal.goal_id}.`
         : `Goal ${goal.goal_id} was connected already. Its work is kept.`,
       describeSettings(goal),
+      hooksNotice(goal, goal.repository_hooks)?.replace(/^/, "\n"),
       goal.validation_command === undefined &&
         `\nWithout a check, "done" is only the agent's word. Add one: loopx configure-goal${named} --validation-command CMD`,
       goal.onboarding?.state === "repair_needed" &&

@@ -6,6 +6,7 @@ import type { Entry } from "../shell/entry.ts"
 
 export const registry: ReadonlyArray<Entry> = [
   // Start and run
+  { section: "start", name: "start", load: () => import("./start.ts") },
   { section: "start", name: "connect", load: () => import("./connect.ts") },
   { section: "start", name: "run", load: () => import("./run.ts") },
   { section: "start", name: "demo", load: () => import("./demo.ts") },

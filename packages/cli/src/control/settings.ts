@@ -22,6 +22,16 @@ export const settingFlags = {
     acceptanceCommand: textFlag("acceptance-command", "CMD", "The check that closes the goal when nothing is left"),
     protect: listFlag("protect", "GLOB", "Paths that no turn may change"),
     setupCommand: textFlag("setup-command", "CMD", "Prepares an agent's worktree, such as npm ci"),
+    workspace: optional(
+      Flag.Literals("workspace", ["worktree", "checkout"]),
+      "Where the agent works: in a worktree outside the project folder, or in your checkout",
+    ),
+    base: textFlag("base", "REF", "Where a worktree starts and the work lands (default: the current branch)"),
+    copy: listFlag("copy", "GLOB", "Ignored files that a worktree gets from your folder, such as .env"),
+    commitHooks: optional(
+      Flag.Boolean("commit-hooks"),
+      "Run the repository's pre-commit hook as part of the checks; --no-commit-hooks takes it back",
+    ),
     remote: textFlag("remote", "NAME", "The git remote through which several machines share the work"),
     reviewPaths: listFlag("review-path", "GLOB", "Paths whose changes from a worktree wait for review"),
     allowAgentCommands: optional(
@@ -34,6 +44,7 @@ export const settingFlags = {
   },
   bridges: listFlag("bridge", "NAME=CMD", "A capability that an agent may set up, and the command that proves it"),
   spelled: {
+    parallel: spelledFlag("parallel", "N", count, "Agents that work side by side, each in a worktree (default 1)"),
     maxCostUsd: spelledFlag("max-cost-usd", "USD", money, "Money per window (default 25)"),
     maxTokens: spelledFlag("max-tokens", "N", count, "Tokens per window (default 50M)"),
     maxTimeMs: spelledFlag("max-time", "DURATION", orNone(duration), 'Agent time per window (default, or "": no cap)'),
@@ -93,7 +104,14 @@ export const describeSettings = (goal: Goal, agentIds: ReadonlyArray<string> = [
   const reviews = agentIds.length > 1 || goal.review_paths !== undefined
   return fields([
     ["Objective", goal.objective],
+    ["Plan", goal.plan_file],
+    ["Host", goal.host && Text.redact([goal.host.name, goal.host.command, goal.host.model].filter(Boolean).join(", "))],
+    ["Workspace", goal.workspace === "worktree" && "a worktree, outside the project folder"],
+    ["Base", goal.base],
+    ["Copied", goal.copy?.join(", ")],
+    ["Parallel", (goal.parallel ?? 1) > 1 && `${goal.parallel} agents`],
     ["Check", goal.validation_command ?? "none"],
+    ["Commit hooks", goal.commit_hooks && "pre-commit runs with the checks"],
     ["Acceptance", goal.acceptance_command],
     ["Protected", goal.protect?.join(", ")],
     ["Budget", `${caps.join(", ")} in any ${limits.window_hours} hours`],

@@ -9,8 +9,10 @@ import { badUsage } from "../shell/flags.ts"
 import type { Platform } from "../shell/platform.ts"
 import { withLoopx } from "./self.ts"
 
+export const hostNames = ["pi", "claude", "codex", "exec"] as const
+
 export const hostFlags = {
-  host: optional(Flag.Literals("host", ["pi", "claude", "codex", "exec"]), "The agent to run; exec runs --command"),
+  host: optional(Flag.Literals("host", hostNames), "The agent to run; exec runs --command"),
   command: optional(Flag.String("command"), "With exec, the agent's shell command; with another host, its program"),
   model: optional(Flag.String("model"), "The model, as the host names it"),
   hostArgs: repeated(Flag.String("host-arg"), "An argument for the host's program, as in --host-arg=--thinking=high"),

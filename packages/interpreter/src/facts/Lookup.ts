@@ -16,8 +16,9 @@ export const agentAmong = (
   agents: ReadonlyArray<Agent>,
   agentId: string | undefined,
 ): Effect.Effect<Agent, InvalidInput> => {
+  const meant = agents.filter((agent) => !agent.extra)
   const found =
-    agentId === undefined && agents.length === 1 ? agents[0] : agents.find((agent) => agent.agent_id === agentId)
+    agentId === undefined && meant.length === 1 ? meant[0] : agents.find((agent) => agent.agent_id === agentId)
   if (found) return Effect.succeed(found)
   const known = agents
     .slice(0, 20)

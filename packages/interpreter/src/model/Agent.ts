@@ -78,6 +78,8 @@ export type SchedulerAck = typeof SchedulerAck.Type
 export const Agent = Schema.Struct({
   agent_id: Schema.String,
   registered_at: Instant,
+  /** It is one of those that the setting `parallel` adds to `main`, so a request that names no agent never means it. */
+  extra: flag,
   vision: Schema.optional(Vision),
   /** Replans finished so far. It is part of the next obligation's identity. */
   replans: count,

@@ -42,6 +42,16 @@ export const StandingDecision = Schema.Struct({
 })
 export type StandingDecision = typeof StandingDecision.Type
 
+/** The agent program that a bare `loopx run` uses. The command line reads it, and the control plane does not. */
+export const HostChoice = Schema.Struct({
+  name: Schema.String,
+  command: text,
+  model: text,
+  args: list,
+  full_access: flag,
+})
+export type HostChoice = typeof HostChoice.Type
+
 /** An objective with its settings. */
 export const Goal = Schema.Struct({
   goal_id: Schema.String,
@@ -52,6 +62,19 @@ export const Goal = Schema.Struct({
   acceptance_command: text,
   setup_command: text,
   remote: text,
+  /** Left out: the owner's checkout. */
+  workspace: Schema.optional(Schema.Literals(["worktree", "checkout"])),
+  /** The branch that a worktree starts from, and that the work lands on. */
+  base: text,
+  /** Untracked files that a worktree gets from the project folder. */
+  copy: list,
+  /** The repository's pre-commit hook is one of the checks. */
+  commit_hooks: flag,
+  /** How many agents a run has side by side. */
+  parallel: count,
+  host: Schema.optional(HostChoice),
+  /** The plan that `loopx start` was given, from the project folder. */
+  plan_file: text,
   protect: list,
   /** Paths whose changes from a worktree always wait for review. */
   review_paths: list,

@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import type { InvalidInput } from "@loopx/core"
 import * as Check from "./Check.ts"
 import { present } from "./Fields.ts"
-import type { Goal, Limits } from "./Goal.ts"
+import type { Goal, HostChoice, Limits } from "./Goal.ts"
 
 /** A setting that is left out stays as it is. An empty text or list clears it, and a list replaces the one before. */
 export interface Settings {
@@ -12,6 +12,15 @@ export interface Settings {
   readonly acceptanceCommand?: string | undefined
   readonly setupCommand?: string | undefined
   readonly remote?: string | undefined
+  /** `worktree` gives even a single agent a worktree, outside the project folder. */
+  readonly workspace?: Goal["workspace"]
+  readonly base?: string | undefined
+  readonly copy?: ReadonlyArray<string> | undefined
+  readonly commitHooks?: boolean | undefined
+  /** Registers the agents that it takes. */
+  readonly parallel?: number | undefined
+  readonly host?: HostChoice | undefined
+  readonly planFile?: string | undefined
   readonly protect?: ReadonlyArray<string> | undefined
   readonly reviewPaths?: ReadonlyArray<string> | undefined
   readonly allowAgentCommands?: boolean | undefined
@@ -40,11 +49,14 @@ const texts = [
   ["acceptanceCommand", "acceptance_command"],
   ["setupCommand", "setup_command"],
   ["remote", "remote"],
+  ["base", "base"],
+  ["planFile", "plan_file"],
   ["mustAdvance", "must_advance"],
 ] as const
 
 const patterns = [
   ["protect", "protect"],
+  ["copy", "copy"],
   ["reviewPaths", "review_paths"],
   ["outcomeMarkers", "outcome_markers"],
 ] as const
@@ -94,6 +106,11 @@ export const apply = Effect.fnUntraced(function* (
       (yield* Check.between(settings.surfaceStreakThreshold, "surface_streak_threshold", 0, 1000)) || undefined
   }
   if (settings.allowAgentCommands !== undefined) goal.allow_agent_commands = settings.allowAgentCommands || undefined
+  if (settings.commitHooks !== undefined) goal.commit_hooks = settings.commitHooks || undefined
+  if (settings.workspace !== undefined) goal.workspace = settings.workspace
+  if (settings.host !== undefined) goal.host = settings.host
+  if (settings.parallel !== undefined)
+    goal.parallel = Math.floor(yield* Check.between(settings.parallel, "parallel", 1, 64))
   if (settings.capabilities) {
     goal.capabilities = yield* Check.list(
       settings.capabilities.filter((name) => name !== ""),

@@ -13,11 +13,13 @@ import { type Request, Store } from "../store/Store.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { Checker } from "../workspace/Checker.ts"
 import { reconcile } from "../writes/Closing.ts"
+import * as Parallel from "../writes/Parallel.ts"
 import * as Questions from "../writes/Questions.ts"
 import { withdraw } from "../writes/TodoRecords.ts"
 import { amend, inspect, requireOwner, transact } from "./Authority.ts"
 
 export { accept, close } from "./Closing.ts"
+export { agentsOf as parallelAgents } from "../writes/Parallel.ts"
 export type { Settings } from "../model/Settings.ts"
 
 /** A goal's id from the first words of its objective. */
@@ -36,6 +38,7 @@ const configureIn = Effect.fnUntraced(function* (tx: Transaction, settings: Sett
   const goal = yield* Settings.apply(before, settings)
   if (JSON.stringify(goal) === JSON.stringify(before)) return before
   yield* tx.record({ kind: "goal_configure", summary: "The goal's settings changed.", goal })
+  if (goal.parallel !== before.parallel) yield* Parallel.apply(tx)
   if (goal.validation_command !== before.validation_command)
     yield* Questions.clearRedCheck(tx, "The goal's check was changed.")
   yield* withdraw(
@@ -80,6 +83,7 @@ export const connect = Effect.fnUntraced(function* (
         goal,
         agents: [{ agent_id: "main", registered_at: tx.at }],
       })
+      yield* Parallel.apply(tx)
       return { goal, created: true }
     }),
     (now) => ({ goal_id, objective, created_at: iso(now), limits: defaultLimits }),

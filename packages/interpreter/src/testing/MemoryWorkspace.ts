@@ -7,6 +7,7 @@ import { Refused } from "@loopx/core"
 import { digest } from "../model/Digest.ts"
 import { isTest, protects } from "../workspace/Protection.ts"
 import { type Checkout, type Merge, Workspace } from "../workspace/Workspace.ts"
+import * as Branches from "../workspace/Branches.ts"
 import * as Trees from "./Trees.ts"
 
 /** A pretend commit. */
@@ -184,6 +185,7 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
         if (!folders.has(cwd)) folders.set(cwd, { files: project.files })
         return checkoutOf(cwd, mode, folderAt(cwd))
       }),
+    branches: Branches.none,
     resolves: (cwd, reference) =>
       Effect.sync(() => Object.hasOwn(folderAt(cwd).files, reference) || commits.has(reference)),
     hasUncommittedChanges: (cwd) => Effect.sync(() => (folderAt(cwd).work?.patch.length ?? 0) > 0),

@@ -2,7 +2,8 @@
 import { join } from "node:path"
 import { Effect } from "effect"
 import { Fault, Refused } from "@loopx/core"
-import { type Output, type Repo, attempt, decoded, failure, git, reason, succeeds } from "./Git.ts"
+import * as Base from "./Base.ts"
+import { type Output, type Repo, attempt, decoded, failure, git, reason } from "./Git.ts"
 import * as Refs from "./Refs.ts"
 import * as Repository from "./Repository.ts"
 import { type Steps, type Task, exists } from "./Task.ts"
@@ -12,6 +13,8 @@ export interface Branch {
   readonly repo: Repo
   readonly goalId: string
   readonly remote?: string | undefined
+  /** Where it starts. Default: HEAD. */
+  readonly base?: string | undefined
 }
 
 const operations = [
@@ -154,21 +157,14 @@ export const advance = Effect.fnUntraced(function* (
   }
 })
 
-/** The tip of the branch, which is made at HEAD if there is none. */
+/** The tip of the branch, which is made at its base if there is none. */
 export const ensure = Effect.fnUntraced(function* (branch: Branch): Steps<string> {
-  const { repo, goalId, remote } = branch
+  const { repo, goalId, remote, base } = branch
   for (;;) {
     const found = yield* tip(branch)
     if (found !== undefined)
       return yield* remote === undefined ? Effect.succeed(found) : Effect.as(follow(branch, found), found)
-    if (!(yield* succeeds(repo, ["rev-parse", "--quiet", "--verify", "HEAD"]))) {
-      return yield* new Refused({
-        code: "no_commit_yet",
-        problem: "The repository has no commit yet, and a worktree starts from one.",
-        hint: "Commit the project's files, then try again.",
-      })
-    }
-    const first = (yield* Refs.readOne(repo, Refs.branchRef(goalId))) ?? (yield* git(repo, ["rev-parse", "HEAD"]))
+    const first = (yield* Refs.readOne(repo, Refs.branchRef(goalId))) ?? (yield* Base.commitOf(repo, base ?? "HEAD"))
     if (yield* advance(branch, undefined, first)) return first
   }
 })

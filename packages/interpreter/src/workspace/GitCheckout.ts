@@ -21,6 +21,7 @@ const branchOf = ({ repo, place, mode }: WorkRecords.Site): Branch.Branch => ({
   repo,
   goalId: place.goalId,
   remote: mode === "worktree" ? place.remote : undefined,
+  base: place.base,
 })
 
 const workAt = (site: WorkRecords.Site, ledger: WorkRecords.Ledger, id: string): WorkRecords.Work | undefined =>
@@ -190,13 +191,17 @@ export const commit = Effect.fnUntraced(function* (
   return WorkRecords.commits(site) ? done : undefined
 })
 
+/** Takes unfinished edits out of the working tree. They come back with their work. */
+export const setAside = (site: WorkRecords.Site): Task<unknown> =>
+  Effect.flatMap(settled(site), (ledger) => Parking.clear(site, ledger, "aside"))
+
 export const merge = Effect.fnUntraced(function* (
   site: WorkRecords.Site,
   id: string,
   check: Task<boolean>,
 ): Steps<Merge> {
   if (site.mode === "worktree") {
-    yield* Parking.clear(site, yield* settled(site), "aside")
+    yield* setAside(site)
     return yield* Worktree.merge(branchOf(site), id, check)
   }
   const landed = yield* Refs.landedAs(site.repo, site.place.goalId, id, Refs.branchRef(site.place.goalId))

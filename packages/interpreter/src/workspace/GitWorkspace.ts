@@ -5,6 +5,7 @@ import { type LoopxError, Refused } from "@loopx/core"
 import { Checker } from "./Checker.ts"
 import { projectFolder } from "./Ending.ts"
 import { type Repo, succeeds } from "./Git.ts"
+import * as GitBranches from "./GitBranches.ts"
 import * as GitCheckout from "./GitCheckout.ts"
 import * as History from "./History.ts"
 import * as Repository from "./Repository.ts"
@@ -16,7 +17,7 @@ import * as Trials from "./Trials.ts"
 import * as Unversioned from "./Unversioned.ts"
 import * as WorkRecords from "./WorkRecords.ts"
 import { type Checkout, type Place, Workspace, type WorkspaceService } from "./Workspace.ts"
-import * as Worktree from "./Worktree.ts"
+import * as WorktreeCheckout from "./WorktreeCheckout.ts"
 
 export interface Options {
   /** The project folder. It may lie inside a repository, or outside git. */
@@ -95,8 +96,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
     }
     if (mode === "branch" && !midTurn) yield* GitCheckout.enter(site)
     if (mode !== "worktree") return withGit(site)
-    const setupCommand = midTurn ? undefined : place.setupCommand
-    return withGit({ ...site, repo: yield* Worktree.prepare(repo, { ...place, setupCommand }, site.home, checker) })
+    return yield* WorktreeCheckout.open(repo, place, midTurn, { checker, run, checkoutOf: withGit })
   })
 
   const resolves = Effect.fnUntraced(function* (cwd: string, reference: string): Steps<boolean> {
@@ -122,6 +122,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
   return {
     root,
     open: (place, options) => run(open(place, options?.midTurn === true)),
+    branches: GitBranches.make({ root, repository: repoAt(root), run }),
     resolves: (cwd, reference) => run(resolves(cwd, reference)),
     hasUncommittedChanges: (cwd) => run(hasUncommittedChanges(cwd)),
     diff: (goalId, turnId) => run(diff(goalId, turnId)),

@@ -1,5 +1,4 @@
 /** Past turns: showing what one changed, and undoing it. */
-import { join } from "node:path"
 import { Effect } from "effect"
 import { Refused, Text } from "@loopx/core"
 import { listed } from "../model/Words.ts"
@@ -10,7 +9,7 @@ import * as Snapshot from "./Snapshot.ts"
 import type { Steps } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import type { Rollback } from "./Workspace.ts"
-import * as Worktree from "./Worktree.ts"
+import * as WorktreeFolders from "./WorktreeFolders.ts"
 
 const maxPatchBytes = 200_000
 
@@ -68,7 +67,9 @@ export const undoTurn = Effect.fnUntraced(function* (
       hint: "Wait for the turn to end, or roll it back on the machine that ran it.",
     })
   }
-  const where = turn.agent ? yield* Worktree.find(repo, join(Worktree.folderOf(repo, goalId), turn.agent)) : repo
+  const where = turn.agent
+    ? yield* WorktreeFolders.find(repo, { goalId, agentId: decodeURIComponent(turn.agent) })
+    : repo
   if (where === undefined) return { paths: [], commit: undefined }
   const undo = yield* undoing(where, (yield* Snapshot.take(where)).tree, yield* Trees.diff(repo, turn.start, turn.end))
   if (!dryRun) yield* Trees.checkOut(where, undo)

@@ -2,10 +2,15 @@
 import { Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
 import type { Goal } from "../model/Goal.ts"
+import type { Target } from "./Branches.ts"
 import type { Checkout, Place } from "./Workspace.ts"
 
 export const modeFor = (goal: Goal, agents: number, commit = true): Place["mode"] =>
-  !commit ? "in_place" : agents > 1 || goal.remote !== undefined ? "worktree" : "branch"
+  !commit
+    ? "in_place"
+    : goal.workspace === "worktree" || agents > 1 || goal.remote !== undefined
+      ? "worktree"
+      : "branch"
 
 export const placeOf = (goal: Goal, agentId: string, mode: Place["mode"]): Place => ({
   goalId: goal.goal_id,
@@ -13,7 +18,12 @@ export const placeOf = (goal: Goal, agentId: string, mode: Place["mode"]): Place
   mode,
   setupCommand: goal.setup_command,
   remote: mode === "worktree" ? goal.remote : undefined,
+  outside: goal.workspace === "worktree",
+  base: goal.base,
+  copy: goal.copy,
 })
+
+export const targetOf = (goal: Goal): Target => ({ goalId: goal.goal_id, base: goal.base, remote: goal.remote })
 
 /** The folder of the goal's files as they stand, with no unfinished edits, for a check that belongs to no turn. */
 export const cleared = (checkout: Checkout): Effect.Effect<string, LoopxError> =>

@@ -16,7 +16,7 @@ export const segment = (id: string): string => {
 export const branchName = (goalId: string): string => `loopx/${segment(goalId)}`
 export const branchRef = (goalId: string): string => `refs/heads/${branchName(goalId)}`
 
-type Kind = "turns" | "aside" | "parked" | "done" | "commits" | "merged" | "remote"
+type Kind = "turns" | "aside" | "parked" | "done" | "commits" | "merged" | "remote" | "leftovers"
 
 export const privateRef = (goalId: string, kind: Kind, ...ids: ReadonlyArray<string>): string =>
   ["refs/loopx", segment(goalId), kind, ...ids.map(segment)].join("/")

@@ -2,7 +2,9 @@
 import { Context, type Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
 import type { FileChange } from "../model/change/Roles.ts"
+import type { CheckResult } from "../model/CheckResult.ts"
 import type { DiffSize } from "../model/Turn.ts"
+import type { Branches } from "./Branches.ts"
 
 type Result<A> = Effect.Effect<A, LoopxError>
 
@@ -19,6 +21,12 @@ export interface Place {
   readonly setupCommand?: string | undefined
   /** The git remote through which machines share the goal's branch. Only with `worktree`. */
   readonly remote?: string | undefined
+  /** The worktree lies outside the project folder. */
+  readonly outside?: boolean | undefined
+  /** Where the goal's branch starts, for a worktree. */
+  readonly base?: string | undefined
+  /** Untracked files that a worktree gets from the project folder. */
+  readonly copy?: ReadonlyArray<string> | undefined
 }
 
 /** One turn at one piece of work. */
@@ -126,6 +134,10 @@ export interface Checkout {
   readonly merge: (commit: string, check: Result<boolean>) => Result<Merge>
   /** Keeps the work's edits under a ref, which it gives, and restores the files that they touched. */
   readonly park: (work: string) => Result<string | undefined>
+  /** In a worktree: runs the set-up again if a lockfile has changed, and gives its result if it fails. */
+  readonly setUp?: Result<CheckResult | undefined>
+  /** In a worktree: what it lacks of the owner's folder, in words, for a check that failed with this output. */
+  readonly probablyMissing?: (output: string) => Result<string | undefined>
 }
 
 export interface Rollback {
@@ -139,6 +151,8 @@ export interface WorkspaceService {
   readonly root: string
   /** @internal Refuses uncommitted changes that are not an attempt's own, unless `midTurn` or the mode leaves them alone. */
   readonly open: (place: Place, options?: { readonly midTurn?: boolean }) => Result<Checkout>
+  /** @internal */
+  readonly branches: Branches
   /** @internal Whether a reference names a file or a commit that exists. */
   readonly resolves: (cwd: string, reference: string) => Result<boolean>
   /** @internal */

@@ -1,0 +1,137 @@
+/** From the flags of `start` to a goal that is ready to run. Nothing is stored until all that can fail has been tried. */
+import { AgentHost, InvalidInput, type LoopxError } from "@loopx/core"
+import { DryRun, type Goal, Project, type Todos } from "@loopx/interpreter"
+import { Goals, Sqlite, Worktrees } from "@loopx/interpreter/internal"
+import { Effect, FileSystem } from "effect"
+import type { Command } from "effect/cli"
+import { onboard, type onboardingFlags } from "../control/connecting.ts"
+import { anyOnPath } from "../heartbeat/schedulers.ts"
+import { type HostOptions, hostLayer } from "../hosts/index.ts"
+import { toSaved, withSaved } from "../run/savedHost.ts"
+import * as Output from "../shell/Output.ts"
+import { badUsage } from "../shell/flags.ts"
+import type { Platform } from "../shell/platform.ts"
+import { registryLayer } from "../views/everywhere.ts"
+import { startDefaults } from "./defaults.ts"
+import { lookUp, pickHost } from "./host.ts"
+import { goalMeant } from "./identity.ts"
+import type { StartPlan } from "./plan.ts"
+
+export interface Wishes extends Command.Command.Config.Infer<typeof onboardingFlags> {
+  readonly plan: StartPlan | undefined
+  readonly goalId: string | undefined
+  readonly settings: Goals.Settings
+  readonly host: HostOptions
+  readonly noCommit: boolean
+  readonly dryRun: boolean
+}
+
+export interface Prepared {
+  readonly goal: Goal
+  readonly created: boolean
+  readonly imported: Todos.Imported | undefined
+  /** The toolchain whose check or set-up the goal was given. */
+  readonly detected: string | undefined
+  /** Left out where the agent works in the project folder. */
+  readonly worktree: string | undefined
+  readonly inGit: boolean
+  readonly uncommitted: ReadonlyArray<string>
+  readonly hooks: ReadonlyArray<string>
+}
+
+const nothingToStart = new InvalidInput({
+  code: "plan_needed",
+  problem: "There is no plan to start, and no goal to carry on.",
+  hint: "Name a plan, as in `loopx start PLAN.md`, or say what you want with --objective TEXT.",
+})
+
+const existingGoal = Effect.fnUntraced(function* ({ plan, goalId, settings }: Wishes, root: string) {
+  const goals = yield* Goals.list
+  if (plan !== undefined || settings.objective !== undefined) {
+    const objective = settings.objective?.trim() ?? plan?.title
+    return goalMeant(goals, { goalId, objective, planFile: plan?.file, root })
+  }
+  if (goals.length === 0) return yield* nothingToStart
+  return (yield* Goals.get({ goalId: yield* Goals.resolve(goalId) })).goal
+})
+
+/** An id that no goal has, and no branch with work of its own, such as one whose store was deleted. */
+const newGoalId = Effect.fnUntraced(function* (options: Goals.Settings & { readonly objective: string }) {
+  const taken = (yield* Goals.list).map((goal) => goal.goal_id)
+  const { goal } = yield* Effect.provide(Goals.connect(options), Sqlite.layerMemory)
+  for (let n = 1; ; n++) {
+    const goal_id = n === 1 ? goal.goal_id : `${goal.goal_id}-${n}`
+    if (!taken.includes(goal_id) && !(yield* Worktrees.compare({ ...goal, goal_id }))?.ahead) return goal_id
+  }
+})
+
+/** A flag that is left out must not cover a default. */
+const withoutBlanks = (settings: Goals.Settings): Goals.Settings =>
+  Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined))
+
+const choose = Effect.fnUntraced(function* (wishes: Wishes, root: string) {
+  const { plan, settings } = wishes
+  const existing = yield* existingGoal(wishes, root)
+  const host = yield* pickHost(withSaved(wishes.host, existing?.host))
+  const given = withoutBlanks(yield* Worktrees.withBase(settings, existing))
+  const wantsWorktree = !wishes.noCommit && given.workspace !== "checkout"
+  const { inGit, base, files, uncommitted } = yield* Worktrees.survey(wantsWorktree && !existing ? given : undefined)
+  const inPlace = !inGit || !wantsWorktree
+  if ((given.parallel ?? 1) > 1 && (!inGit || wishes.noCommit)) {
+    return yield* badUsage(
+      "--parallel gives each agent a git worktree, and this goal works in place.",
+      inGit ? "Leave out --no-commit." : "Leave it out, or run `git init` and commit the files.",
+    )
+  }
+  const toolchain = existing ? undefined : Worktrees.detect(files, yield* lookUp)
+  const defaults = existing ? {} : startDefaults({ base, toolchain, host, planFile: plan?.file, inPlace })
+  const objective = given.objective ?? existing?.objective ?? plan?.title ?? ""
+  const options = { ...defaults, ...given, objective, host: toSaved(host), planFile: plan?.file }
+  const isDetected = (["validationCommand", "setupCommand"] as const).some((key) => defaults[key] && !(key in given))
+  return {
+    options: { ...options, goalId: existing?.goal_id ?? wishes.goalId ?? (yield* newGoalId(options)) },
+    host,
+    existing,
+    detected: isDetected ? toolchain?.name : undefined,
+    inGit,
+    uncommitted,
+  }
+})
+
+export const prepare = Effect.fnUntraced(function* (wishes: Wishes): Effect.fn.Return<Prepared, LoopxError, Platform> {
+  const fs = yield* FileSystem.FileSystem
+  const { root, stateDir } = yield* Project.locate(".", { create: true })
+  const hadStateDir = yield* Effect.orElseSucceed(fs.exists(stateDir), () => true)
+  const store = Project.layerStore({ create: true })
+  const steps = Effect.gen(function* () {
+    const rehearsed = <A, E, R>(effect: Effect.Effect<A, E, R>) =>
+      Effect.provideService(Effect.provide(effect, store), DryRun, true)
+    const { options, host, existing, ...found } = yield* rehearsed(choose(wishes, root))
+    const connect = Effect.gen(function* () {
+      const connected = yield* Goals.connect(options)
+      return { ...connected, imported: wishes.plan && (yield* wishes.plan.importInto({ goalId: options.goalId })) }
+    })
+    // A dry run forgets each write at once, so a goal that is not there yet is tried in a store of its own.
+    const trial = yield* existing ? rehearsed(connect) : Effect.provide(connect, Sqlite.layerMemory)
+    const hasWorktree = trial.goal.workspace === "worktree" && found.inGit && !wishes.noCommit && !wishes.dryRun
+    const worktree = yield* Effect.gen(function* () {
+      yield* (yield* AgentHost).preflight
+      if (!hasWorktree) return undefined
+      const { setup_command } = trial.goal
+      if (setup_command !== undefined && !existing) yield* Output.note(`Setting up a worktree: ${setup_command}`)
+      return yield* Worktrees.prepare(trial.goal)
+    }).pipe(Effect.provide(hostLayer(host, root)))
+    const known = { ...found, worktree, hooks: yield* Worktrees.commitHooks }
+    if (wishes.dryRun) return { ...trial, ...known }
+    const stored = Effect.tap(connect, (connected) => onboard(connected, wishes, anyOnPath()))
+    return { ...(yield* Effect.provide(stored, [store, registryLayer()])), ...known }
+  })
+  const leaveNothing = Effect.gen(function* () {
+    if (!hadStateDir && !(yield* Project.locate(".", { create: true })).exists)
+      yield* fs.remove(stateDir, { recursive: true })
+  })
+  return yield* steps.pipe(
+    Effect.provide(Project.layerWorkspace({ create: true })),
+    Effect.onError(() => Effect.ignore(leaveNothing)),
+  )
+})

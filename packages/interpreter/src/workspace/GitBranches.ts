@@ -1,0 +1,76 @@
+/** A goal's branch as a whole, with git. */
+import { Effect } from "effect"
+import type { LoopxError } from "@loopx/core"
+import * as Base from "./Base.ts"
+import * as Branch from "./Branch.ts"
+import type { Branches, Comparison, Target } from "./Branches.ts"
+import { type Repo, git } from "./Git.ts"
+import * as Pruning from "./Pruning.ts"
+import * as Refs from "./Refs.ts"
+import * as Survey from "./Survey.ts"
+import type { Steps, Task } from "./Task.ts"
+
+export interface Tools {
+  readonly root: string
+  /** Undefined outside git. */
+  readonly repository: Task<Repo | undefined>
+  readonly run: <A>(task: Task<A>) => Effect.Effect<A, LoopxError>
+}
+
+const nameBase = Effect.fnUntraced(function* (repo: Repo, base: string | undefined, goalId?: string): Steps<string> {
+  if (base !== undefined) return yield* Base.lastingName(repo, base)
+  const hasBranch = goalId !== undefined && (yield* Refs.readOne(repo, Refs.branchRef(goalId))) !== undefined
+  return yield* hasBranch ? Base.inferred(repo, goalId) : Base.current(repo)
+})
+
+const compare = Effect.fnUntraced(function* (repo: Repo, target: Target): Steps<Comparison | undefined> {
+  const tip = yield* Refs.readOne(repo, Refs.branchRef(target.goalId))
+  if (tip === undefined) return undefined
+  const base = target.base ?? (yield* Effect.orElseSucceed(Base.inferred(repo, target.goalId), () => undefined))
+  const commit = base && (yield* Base.findCommit(repo, base))
+  if (!base || !commit) return undefined
+  const counts = yield* git(repo, ["rev-list", "--count", "--left-right", `${commit}...${tip}`, "--"])
+  const [behind = 0, ahead = 0] = counts.split("\t").map(Number)
+  return { base, branch: Refs.branchName(target.goalId), ahead, behind }
+})
+
+const catchUp = Effect.fnUntraced(function* (repo: Repo, target: Target): Steps<void> {
+  const branch = { repo, ...target }
+  const [tip, base] = [yield* Branch.tip(branch), target.base && (yield* Base.findCommit(repo, target.base))]
+  if (tip && base && tip !== base && (yield* Refs.contains(repo, base, tip))) yield* Branch.advance(branch, tip, base)
+})
+
+export const make = ({ root, repository, run }: Tools): Branches => {
+  const inGit = <A, B>(otherwise: B, task: (repo: Repo) => Task<A>): Effect.Effect<A | B, LoopxError> =>
+    run(Effect.flatMap(repository, (repo): Task<A | B> => (repo ? task(repo) : Effect.succeed(otherwise))))
+
+  return {
+    nameBase: (base, goalId) => inGit(undefined, (repo) => nameBase(repo, base, goalId)),
+    survey: (worktree) =>
+      run(
+        Effect.gen(function* () {
+          const repo = yield* repository
+          const base = repo && worktree && (yield* nameBase(repo, worktree.base || undefined))
+          return {
+            inGit: repo !== undefined,
+            base,
+            files: yield* repo && base ? Survey.filesAt(repo, base) : Survey.filesIn(root),
+            uncommitted: repo ? yield* Survey.uncommitted(repo) : [],
+          }
+        }),
+      ),
+    commitHooks: inGit([], Survey.commitHooks),
+    exists: (goalId) => inGit(false, (repo) => Effect.map(Refs.readOne(repo, Refs.branchRef(goalId)), Boolean)),
+    compare: (target) => inGit(undefined, (repo) => compare(repo, target)),
+    catchUp: (target) => inGit(undefined, (repo) => catchUp(repo, target)),
+    removeWorktrees: (goalId, dryRun) =>
+      inGit({ worktrees: [], kept: [] }, (repo) => Pruning.removeWorktrees(repo, goalId, { dryRun })),
+    discard: (goalId) =>
+      inGit(undefined, (repo) =>
+        Effect.andThen(
+          Pruning.removeWorktrees(repo, goalId, { keep: false }),
+          Refs.write(repo, { [Refs.branchRef(goalId)]: undefined }),
+        ),
+      ),
+  }
+}
