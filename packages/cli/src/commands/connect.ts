@@ -43,7 +43,7 @@ export default write("connect", {
             created,
             other_goals: others.map((other) => other.goal_id),
             repository_hooks: yield* Effect.orElseSucceed(Worktrees.commitHooks, () => []),
-            onboarding: dryRun ? null : yield* onboard({ goal, created }, input, anyOnPath()),
+            onboarding: dryRun ? null : yield* onboard({ goal, created }, input, yield* anyOnPath),
           }
         }).pipe(
           Effect.provide([Project.layer({ create: true }), registryLayer()]),

@@ -3,6 +3,7 @@ import { Project, Projections } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { command, optional } from "../shell/command.ts"
+import { variable } from "../shell/environment.ts"
 import { badUsage } from "../shell/flags.ts"
 import type { Platform } from "../shell/platform.ts"
 import { goalFlag, withGoal } from "../shell/project.ts"
@@ -59,7 +60,7 @@ export default command("status", {
       const { found, unreachable } = yield* everywhere(Effect.map(all, ({ goals }) => goals))
       return { goals: found, unreachable }
     }
-    if (goalId !== undefined || process.env.LOOPX_GOAL_ID)
+    if (goalId !== undefined || (yield* variable("LOOPX_GOAL_ID")))
       return { goals: [yield* withGoal({ goalId }, (caller) => Projections.goalStatus(caller, { limit }))] }
     return yield* Effect.provide(all, Project.layerStore()).pipe(
       Effect.catchIf(

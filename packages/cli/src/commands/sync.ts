@@ -36,7 +36,7 @@ const lark = command("lark", {
   },
   run: (input) =>
     withGoal(input, (caller) =>
-      Effect.flatMap(Settings.read(input.table, process.env), (settings) => Sync.sync(caller, settings)),
+      Effect.flatMap(Settings.read(input.table), (settings) => Sync.sync(caller, settings)),
     ).pipe(Effect.provide(layerClient)),
   text: describe,
 })

@@ -6,6 +6,7 @@ import { lines, moment } from "../control/words.ts"
 import { seatFlags, seatOf } from "../run/flags.ts"
 import { settledLines } from "../run/lines.ts"
 import { command, group, optional } from "../shell/command.ts"
+import { variable } from "../shell/environment.ts"
 import { type Either, flagOrWord, required, spelledFlag, textFlag } from "../shell/flags.ts"
 import { callerFlags, withGoal, withWorkspace } from "../shell/project.ts"
 
@@ -44,7 +45,7 @@ const turnFlags = {
 }
 
 const turnIdOf = (either: Either): ReturnType<typeof required> =>
-  required(either, "Give the id that `loopx turn begin` printed.", process.env.LOOPX_TURN_ID || undefined)
+  Effect.flatMap(variable("LOOPX_TURN_ID"), (own) => required(either, "Give the id that `loopx turn begin` printed.", own))
 
 const renew = command("renew", {
   description: "Keep a long turn's lease, note what it has used, and learn whether a cap is reached.",

@@ -13,6 +13,7 @@ import { Self } from "../hosts/self.ts"
 import { seatFlags } from "../run/flags.ts"
 import { optional, toggle } from "../shell/command.ts"
 import { listFlag, spelledFlag, textFlag } from "../shell/flags.ts"
+import { variable } from "../shell/environment.ts"
 import type { Platform } from "../shell/platform.ts"
 import * as Formats from "./formats.ts"
 import * as Schedulers from "./schedulers.ts"
@@ -42,7 +43,7 @@ const minutesOf = Effect.fnUntraced(function* ({ every }: Options): Steps<number
 const loopxOf = Effect.fnUntraced(function* ({ environmentFile }: Options): Steps<ReadonlyArray<string>> {
   const self = yield* Self
   if (environmentFile === undefined) {
-    if (!process.env.LOOPX_DATABASE_URL) return self
+    if (!(yield* variable("LOOPX_DATABASE_URL"))) return self
     const problem = "The heartbeat needs LOOPX_DATABASE_URL, and loopx writes no credential to a file."
     return yield* invalid(
       "missing_value",
@@ -96,13 +97,14 @@ export const install = Effect.fnUntraced(function* (caller: Caller, options: Opt
   const name = before?.name ?? `loopx-${goalId}-${createHash("sha256").update(root).digest("hex").slice(0, 8)}`
   const [script, log] = [fileOf(name, "sh"), fileOf(name, "log")]
   const who = [`--goal-id=${goalId}`, ...agentIds.map((id) => `--agent-id=${id}`)]
+  const stateDir = yield* variable("LOOPX_STATE_DIR")
   const work: Formats.Work = {
     cwd: root,
     log,
     env: {
-      PATH: process.env.PATH,
+      PATH: yield* variable("PATH"),
       LOOPX_HOME: loopxHome(),
-      LOOPX_STATE_DIR: process.env.LOOPX_STATE_DIR && resolve(process.env.LOOPX_STATE_DIR),
+      LOOPX_STATE_DIR: stateDir && resolve(stateDir),
     },
     tick: [...loopx, "heartbeat", "tick", `--timer=${name}`, ...who.slice(0, 2)],
     run: [...loopx, "run", "--until-idle", ...who, ...runFlagsOf(options)],

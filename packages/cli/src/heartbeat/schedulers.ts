@@ -5,6 +5,7 @@ import { delimiter, join } from "node:path"
 import { Fault, InvalidInput, type LoopxError, Text } from "@loopx/core"
 import { Effect, FileSystem, Option } from "effect"
 import { reasonOf, replaceFile } from "@loopx/interpreter/internal"
+import { variable } from "../shell/environment.ts"
 import type { Platform } from "../shell/platform.ts"
 import { type Answer, answerOf } from "../shell/program.ts"
 import * as Formats from "./formats.ts"
@@ -120,17 +121,19 @@ const cron: Scheduler = {
 
 export const schedulers: Readonly<Record<Name, Scheduler>> = { systemd, launchd, cron }
 
-const isOnPath = (name: Name): boolean =>
-  (process.env.PATH ?? "").split(delimiter).some((folder) => existsSync(join(folder, schedulers[name].program)))
+const onPath: Effect.Effect<ReadonlyArray<Name>> = Effect.map(variable("PATH"), (path = "") =>
+  names.filter((name) => path.split(delimiter).some((folder) => existsSync(join(folder, schedulers[name].program)))),
+)
 
 /** A guess that starts no process. */
-export const anyOnPath = (): boolean => names.some(isOnPath)
+export const anyOnPath: Effect.Effect<boolean> = Effect.map(onPath, (found) => found.length > 0)
 
 /** Containers and WSL often have systemctl and no user manager behind it. */
 export const detect: Step<Name> = Effect.gen(function* () {
-  if (isOnPath("launchd")) return "launchd"
-  if (isOnPath("systemd") && (yield* ask("systemctl", ["--user", "show-environment"])).code === 0) return "systemd"
-  if (isOnPath("cron")) return "cron"
+  const found = yield* onPath
+  if (found.includes("launchd")) return "launchd"
+  if (found.includes("systemd") && (yield* ask("systemctl", ["--user", "show-environment"])).code === 0) return "systemd"
+  if (found.includes("cron")) return "cron"
   return yield* new Fault({
     code: "no_scheduler",
     problem: "This computer has no systemd user manager, launchd or cron.",

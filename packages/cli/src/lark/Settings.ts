@@ -1,6 +1,7 @@
 /** Which table to write to and as which app, from the command line and the environment. */
 import { InvalidInput } from "@loopx/core"
 import { Effect, Redacted } from "effect"
+import { variable } from "../shell/environment.ts"
 
 export interface Settings {
   /** The API's origin. */
@@ -23,9 +24,8 @@ const isSafeForSecrets = ({ protocol, hostname }: URL): boolean =>
 
 export const read = Effect.fnUntraced(function* (
   tableFlag: string | undefined,
-  env: Readonly<Record<string, string | undefined>>,
 ): Effect.fn.Return<Settings, InvalidInput> {
-  const table = (tableFlag ?? env.LARK_TABLE ?? "").trim()
+  const table = (tableFlag ?? (yield* variable("LARK_TABLE")) ?? "").trim()
   if (table === "") return yield* invalid("No Lark table is named.", tableHint)
   const address = URL.parse(table)
   if (address?.pathname.startsWith("/wiki/")) {
@@ -41,7 +41,8 @@ export const read = Effect.fnUntraced(function* (
   if (appToken === undefined || tableId === undefined)
     return yield* invalid("That is not a Lark Base table.", tableHint)
 
-  const [appId, appSecret] = [env.LARK_APP_ID?.trim(), env.LARK_APP_SECRET?.trim()]
+  const appId = (yield* variable("LARK_APP_ID"))?.trim()
+  const appSecret = (yield* variable("LARK_APP_SECRET"))?.trim()
   if (!appId || !appSecret) {
     return yield* invalid(
       `${appId ? "LARK_APP_SECRET" : "LARK_APP_ID"} is not set.`,
@@ -50,7 +51,7 @@ export const read = Effect.fnUntraced(function* (
   }
 
   const byRegion = address?.hostname.endsWith(".feishu.cn") ? "https://open.feishu.cn" : "https://open.larksuite.com"
-  const base = URL.parse(env.LARK_BASE_URL || byRegion)
+  const base = URL.parse((yield* variable("LARK_BASE_URL")) ?? byRegion)
   if (base === null || !isSafeForSecrets(base)) {
     return yield* invalid(
       "LARK_BASE_URL is not an https address, and the app's secret is sent to it.",

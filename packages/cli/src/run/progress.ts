@@ -4,6 +4,7 @@ import { Text } from "@loopx/core"
 import type { Runner, Turn } from "@loopx/interpreter"
 import { Effect, type Scope } from "effect"
 import { dollars } from "../control/words.ts"
+import { variable } from "../shell/environment.ts"
 import * as Output from "../shell/Output.ts"
 import { activityOf, linesOf, seconds } from "./lines.ts"
 
@@ -38,7 +39,7 @@ export const progress = Effect.fnUntraced(function* (
   everyStep = false,
 ): Effect.fn.Return<Progress, never, Scope.Scope> {
   const stream = (yield* Output.Format) === "json" ? process.stderr : process.stdout
-  const isTerminal = stream.isTTY && process.env.TERM !== "dumb"
+  const isTerminal = stream.isTTY && (yield* variable("TERM")) !== "dumb"
   const live = new Map<string, Live>()
   let [drawn, several, lastWait] = [0, false, ""]
   // A run goes on when its reader has left.

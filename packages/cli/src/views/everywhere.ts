@@ -3,9 +3,10 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Fault, LoopxError } from "@loopx/core"
 import { Project, Registry, Store } from "@loopx/interpreter"
-import { ConfigProvider, Effect, type FileSystem, type Layer, Result } from "effect"
+import { Effect, type FileSystem, type Layer, Result } from "effect"
 import { loopxHome } from "../home.ts"
 import { toggle } from "../shell/command.ts"
+import { withVariables } from "../shell/environment.ts"
 
 export const globalFlag = { global: toggle("global", "Cover every project in the global registry") }
 
@@ -19,17 +20,10 @@ export const inProject = <A, R>(
   root: string,
   body: Effect.Effect<A, LoopxError, R>,
 ): Effect.Effect<A, LoopxError, Exclude<R, Store>> =>
-  body.pipe(
-    Effect.provide(Project.layerStore()),
-    Effect.provideService(
-      ConfigProvider.ConfigProvider,
-      ConfigProvider.fromUnknown({
-        ...process.env,
-        LOOPX_STATE_DIR: join(root, ".loopx"),
-        ...(hasOwnStore(root) && { LOOPX_DATABASE_URL: "" }),
-      }),
-    ),
-  )
+  withVariables(Effect.provide(body, Project.layerStore()), {
+    LOOPX_STATE_DIR: join(root, ".loopx"),
+    ...(hasOwnStore(root) && { LOOPX_DATABASE_URL: undefined }),
+  })
 
 export interface Everywhere<A> {
   readonly found: ReadonlyArray<A & { readonly project: string }>
