@@ -13,7 +13,7 @@ export default defineConfig({
     hookTimeout: 120_000,
     maxWorkers: 2,
     setupFiles: ["tests/support/setup.ts"],
-    env: { NODE_COMPILE_CACHE: join(import.meta.dirname, "node_modules/.cache/node") },
+    env: { TZ: "UTC", NODE_COMPILE_CACHE: join(import.meta.dirname, "node_modules/.cache/node") },
     execArgv: ["--disable-warning=ExperimentalWarning"],
     projects: [
       {

@@ -22,7 +22,8 @@ const project = (url: string | undefined) => {
   const home = mkdtempSync(join(tmpdir(), "loopx-stress-"))
   const cwd = join(home, "project")
   mkdirSync(cwd)
-  const env = { PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`, HOME: home, LOOPX_DATABASE_URL: url }
+  const PATH = `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`
+  const env = { PATH, HOME: home, LOOPX_DATABASE_URL: url, NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE }
   const exec = (program: string, ...args: Array<string>) =>
     execFileSync(program, args, { cwd, env, encoding: "utf8", maxBuffer: 2 ** 28 })
   const start = (...args: Array<string>) => {

@@ -136,7 +136,9 @@ export const agentRig = async (agent: Agent, script: Script) => {
   writeFiles(home, files)
   const programs = join(root, agent === "pi" ? "" : "tests/hosts", "node_modules/.bin")
   const PATH = [programs, dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter)
-  const env: Record<string, string> = { PATH, HOME: home, TMPDIR: tmp, LOOPX_HOME: join(dir, "state"), ...own }
+  // pi and loopx keep compiled code in the temporary folder, and compiling takes longer than most tests do.
+  const TMPDIR = agent === "pi" ? tmpdir() : tmp
+  const env: Record<string, string> = { PATH, HOME: home, TMPDIR, LOOPX_HOME: join(dir, "state"), ...own }
 
   /** Runs a program in the project to its end. */
   const exec = async (

@@ -6,7 +6,7 @@ import { delimiter, dirname, join, resolve } from "node:path"
 import { vi } from "vitest"
 import { afterEveryFile } from "./cleanup.ts"
 import { writeFiles } from "./files.ts"
-import { needsProcess, runInProcess } from "./in-process.ts"
+import { awaitInProcess, needsProcess, runInProcess, timeout } from "./in-process.ts"
 
 export const repoRoot = resolve(import.meta.dirname, "../..")
 export const loopxBin = join(repoRoot, "packages/cli/bin/loopx.js")
@@ -17,7 +17,7 @@ export interface Options {
   env?: Record<string, string | undefined>
   /** Standard input. Without it, a background process keeps its standard input open. */
   input?: string | Uint8Array
-  /** Runs the built CLI in a process of its own, for a test of start-up, of the bundle or of what a process leaves. */
+  /** Whether the built CLI runs in a process of its own. Left out, that depends on the command and the variables. */
   process?: boolean
 }
 
@@ -28,7 +28,6 @@ export interface Result {
   stderr: string
 }
 
-const timeout = 110_000
 const folders: Array<string> = []
 const running = new Map<ChildProcess, Promise<Result>>()
 
@@ -58,6 +57,7 @@ export const sandbox = (extraEnv: Record<string, string> = {}) => {
     GIT_CONFIG_NOSYSTEM: "1",
     LANG: "C.UTF-8",
     TZ: "UTC",
+    NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE ?? "",
     ...extraEnv,
   }
   const place = (options: Options) => ({ cwd: resolve(dir, options.cwd ?? "."), env: { ...env, ...options.env } })
@@ -101,10 +101,18 @@ export const sandbox = (extraEnv: Record<string, string> = {}) => {
     return { child, output, exited, waitFor }
   }
 
+  const ownsProcess = (args: ReadonlyArray<string>, options: Options) =>
+    options.process ?? needsProcess(args, place(options).env)
+
+  const runAsync = (args: ReadonlyArray<string>, options: Options = {}): Promise<Result> =>
+    ownsProcess(args, options)
+      ? start(process.execPath, [loopxBin, ...args], { input: "", ...options }).exited
+      : awaitInProcess(loopxBin, args, { ...place(options), input: options.input })
+
   const run = (args: ReadonlyArray<string>, options: Options = {}): Result =>
-    options.process || needsProcess(args, place(options).env)
+    ownsProcess(args, options)
       ? exec(process.execPath, [loopxBin, ...args], options)
-      : runInProcess(loopxBin, args, { ...place(options), input: options.input, timeout })
+      : runInProcess(loopxBin, args, { ...place(options), input: options.input })
 
   const parsed = (args: ReadonlyArray<string>, options: Options | undefined, succeeds: boolean) => {
     const { status, stdout, stderr } = run(["--format", "json", ...args], options)
@@ -126,8 +134,10 @@ export const sandbox = (extraEnv: Record<string, string> = {}) => {
     env,
     exec,
     start,
-    /** Runs loopx to its end, in process where it can. It blocks the test, so use `spawn` beside a server that lives in the test. */
+    /** Runs loopx to its end, in process where it can. It blocks the test. */
     run,
+    /** As `run`, for use beside a server that lives in the test. */
+    runAsync,
     /** Runs loopx with `--format json`, throws unless it exits with 0, and gives the parsed output. */
     json: (args: ReadonlyArray<string>, options?: Options) => parsed(args, options, true).body,
     /** Runs loopx with `--format json`, throws unless it fails, and gives `{ status, code, message, hint }`. */

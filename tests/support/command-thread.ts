@@ -1,4 +1,5 @@
 /** The thread behind `in-process.ts`. The test cannot hear of an error while it waits, so this answers whatever happens. */
+import { flushCompileCache } from "node:module"
 import { workerData } from "node:worker_threads"
 
 const { port, answered, program } = workerData
@@ -14,4 +15,5 @@ process.on("uncaughtException", (error) => answer({ error: error?.stack ?? Strin
 port.on("message", async (request) => {
   const { runCommand } = await import("./run-command.ts")
   answer({ result: await runCommand(request) })
+  flushCompileCache()
 })

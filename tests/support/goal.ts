@@ -2,9 +2,13 @@
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import type { Sandbox } from "./cli.ts"
+import { needsNewNode } from "./in-process.ts"
 
 export const usage = (cost: number) =>
   `echo '{"type":"usage","input_tokens":100,"output_tokens":10,"cost_usd":${cost}}'`
+
+/** A run has a process of its own only where its agent may signal it, or Node has to read a variable as it starts. */
+const ownsProcess = (box: Sandbox, script: string) => /PPID|\bkill\b|loopx stop/.test(script) || needsNewNode(box.env)
 
 /** `todos` are the arguments of a `todo add` each. */
 export const goalIn = (box: Sandbox, settings: Array<string>, ...todos: Array<Array<string>>) => {
@@ -20,7 +24,8 @@ export const goalIn = (box: Sandbox, settings: Array<string>, ...todos: Array<Ar
   return {
     ...box,
     agent,
-    work: (script: string, ...flags: Array<string>) => box.json([...agent(script), "--until-idle", ...flags]),
+    work: (script: string, ...flags: Array<string>) =>
+      box.json([...agent(script), "--until-idle", ...flags], { process: ownsProcess(box, script) }),
     prompt: (turn: number) => box.read(`../turn_${String(turn).padStart(3, "0")}.prompt`),
     /** Oldest first. */
     turns: () => box.json(["log"]).turns.toReversed(),

@@ -43,6 +43,6 @@ export const receiver = async (answer: (request: Received) => Answer | Promise<A
 
 /** Runs loopx with `--format json` without blocking this process, which the server needs. */
 export const ask = async (box: Sandbox, args: ReadonlyArray<string>, options?: Options) => {
-  const result = await box.spawn([...args, "--format", "json"], { input: "", ...options }).exited
+  const result = await box.runAsync([...args, "--format", "json"], options)
   return { ...result, body: JSON.parse(result.stdout.trim().split("\n").at(-1) || "null") }
 }

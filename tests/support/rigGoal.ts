@@ -3,6 +3,9 @@ import { expect } from "vitest"
 import type { AgentRig } from "./agents.ts"
 import { loopxBin } from "./cli.ts"
 import { writeFiles } from "./files.ts"
+import { needsProcess, runInProcess } from "./in-process.ts"
+
+const lastJson = (output: string) => JSON.parse(output.trim().split("\n").at(-1)!)
 
 /** Makes the rig's project a git repository with the goal `greet`, whose todos are the plan's. */
 export const goalIn = async (rig: AgentRig, plan: string) => {
@@ -13,8 +16,13 @@ export const goalIn = async (rig: AgentRig, plan: string) => {
   }
   const git = (...args: Array<string>) => succeed("git", args)
   /** Gives the last line of its JSON. */
-  const loopx = async (...args: Array<string>) =>
-    JSON.parse((await succeed(process.execPath, [loopxBin, ...args, "--format", "json"])).split("\n").at(-1)!)
+  const loopx = async (...words: Array<string>) => {
+    const args = [...words, "--format", "json"]
+    if (needsProcess(args, rig.env)) return lastJson(await succeed(process.execPath, [loopxBin, ...args]))
+    const { status, stdout, stderr } = runInProcess(loopxBin, args, rig)
+    expect(status, stdout + stderr).toBe(0)
+    return lastJson(stdout)
+  }
 
   writeFiles(rig.home, { ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n" })
   writeFiles(rig.cwd, { "PLAN.md": plan })

@@ -83,7 +83,7 @@ it("sends each notice once and in order when three processes deliver at the same
   const chat = await receiver(() => new Promise((answer) => setTimeout(answer, 150, {})))
   box.json(["notify", "set", "--webhook", chat.url])
   const gates = ["A?", "B?", "C?"].map(question)
-  const results = await Promise.all([1, 2, 3].map(() => ask(box, ["notify", "deliver"])))
+  const results = await Promise.all([1, 2, 3].map(() => ask(box, ["notify", "deliver"], { process: true })))
   expect(results.map(({ status }) => status)).toEqual([0, 0, 0])
   expect(chat.requests.map(({ json }) => json.loopx.todo_id)).toEqual(gates)
 })

@@ -45,7 +45,9 @@ const turnFlags = {
 }
 
 const turnIdOf = (either: Either): ReturnType<typeof required> =>
-  Effect.flatMap(variable("LOOPX_TURN_ID"), (own) => required(either, "Give the id that `loopx turn begin` printed.", own))
+  Effect.flatMap(variable("LOOPX_TURN_ID"), (own) =>
+    required(either, "Give the id that `loopx turn begin` printed.", own),
+  )
 
 const renew = command("renew", {
   description: "Keep a long turn's lease, note what it has used, and learn whether a cap is reached.",

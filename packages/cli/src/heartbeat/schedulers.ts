@@ -132,7 +132,8 @@ export const anyOnPath: Effect.Effect<boolean> = Effect.map(onPath, (found) => f
 export const detect: Step<Name> = Effect.gen(function* () {
   const found = yield* onPath
   if (found.includes("launchd")) return "launchd"
-  if (found.includes("systemd") && (yield* ask("systemctl", ["--user", "show-environment"])).code === 0) return "systemd"
+  if (found.includes("systemd") && (yield* ask("systemctl", ["--user", "show-environment"])).code === 0)
+    return "systemd"
   if (found.includes("cron")) return "cron"
   return yield* new Fault({
     code: "no_scheduler",

@@ -123,7 +123,8 @@ export const prepare = Effect.fnUntraced(function* (wishes: Wishes): Effect.fn.R
     }).pipe(Effect.provide(hostLayer(host, root)))
     const known = { ...found, worktree, hooks: yield* Worktrees.commitHooks }
     if (wishes.dryRun) return { ...trial, ...known }
-    const stored = Effect.tap(connect, (connected) => onboard(connected, wishes, yield* anyOnPath))
+    const schedulable = yield* anyOnPath
+    const stored = Effect.tap(connect, (connected) => onboard(connected, wishes, schedulable))
     return { ...(yield* Effect.provide(stored, [store, registryLayer()])), ...known }
   })
   const leaveNothing = Effect.gen(function* () {

@@ -4,12 +4,14 @@ import { expect, it } from "vitest"
 import { gitSandbox } from "../../../../tests/support/cli.ts"
 import { goal } from "../../../../tests/support/connected.ts"
 
+const inProcess = { process: false }
+
 it("lets an agent plan, ask, report and deliver in its turns, and the owner take a delivery back", () => {
   const { box, json, error, text, stored } = goal("", gitSandbox())
   const turn = (work) => {
-    const { env, turn_id } = json("turn begin")
+    const { env, turn_id } = json("turn begin", inProcess)
     work({ env })
-    return json(`turn settle ${turn_id}`)
+    return json(`turn settle ${turn_id}`, inProcess)
   }
 
   const planned = turn((agent) => {
@@ -52,9 +54,9 @@ it("lets an agent plan, ask, report and deliver in its turns, and the owner take
 it("lets an agent say what a monitor shows, and that nothing follows", () => {
   const { json } = goal()
   json("monitor add Replies --cadence daily")
-  const look = json("turn begin")
+  const look = json("turn begin", inProcess)
   expect(json("monitor poll --result 'None yet'", { env: look.env }).polls).toMatchObject([{ changed: false }])
-  expect(json(`turn settle ${look.turn_id}`).outcome).toBe("unchanged")
+  expect(json(`turn settle ${look.turn_id}`, inProcess).outcome).toBe("unchanged")
 
   json("connect Other")
   const plan = json("turn begin --goal-id other")

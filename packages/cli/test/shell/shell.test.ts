@@ -118,6 +118,16 @@ describe("the command line", () => {
   })
 })
 
+it("answers from each built bundle as it does from the sources", () => {
+  const own = sandbox()
+  own.json(["connect", "Ship"])
+  own.json(["todo", "add", "Write the exporter"])
+  for (const line of ["--help", "todo list", "quota should-run", "status", "explain"]) {
+    const built = own.run(line.split(" "), { process: true })
+    expect(built, line).toMatchObject({ status: 0, stdout: own.run(line.split(" ")).stdout, stderr: "" })
+  }
+})
+
 it("lists and shows the machines from their tables", () => {
   expect(box.json(["machines", "list"]).machines).toContainEqual(
     expect.objectContaining({
