@@ -9,6 +9,8 @@ it.each([
   ["pi", "pi", ["--mode", "json", "go"]],
   ["claude", "claude-code", ["-p", "go", ...claudeFlags, "--allowedTools", "Bash"]],
   ["codex", "codex", ["exec", "--skip-git-repo-check", "go"]],
+  ["opencode", "opencode", ["run", "--format", "json", "go"]],
+  ["gemini", "gemini-cli", ["-p", "go", "-o", "stream-json", "--approval-mode", "yolo"]],
 ] as const)("finds the loop in the history that %s really writes", async (agent, format, args) => {
   const repeat = { calls: [shellCall(agent, "cat missing.txt")] }
   const rig = await agentRig(agent, [repeat, repeat, repeat, repeat, { text: "I give up." }])
@@ -25,5 +27,10 @@ it.each([
   const found = { format, calls: 4, cwd: rig.cwd, notes: [], loops: [{ call: 3, replies: 2 }] }
   expect(history).toMatchObject(found)
   expect(history.loops[0].tokens).toBe(2 * (usagePerReply.input + usagePerReply.output))
-  if (agent !== "codex") expect(await scan(run.stdout, "-")).toMatchObject(found)
+  // The streams of OpenCode and Gemini CLI do not name the folder.
+  const cwd = agent === "opencode" || agent === "gemini" ? null : rig.cwd
+  if (agent !== "codex") expect(await scan(run.stdout, "-")).toMatchObject({ ...found, cwd })
+  if (agent !== "opencode") return
+  const exported = await rig.exec(agent, ["export", history.file.split("#")[1]])
+  expect(await scan(exported.stdout, "-")).toMatchObject(found)
 })

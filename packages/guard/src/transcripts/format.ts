@@ -46,6 +46,9 @@ export interface Format {
   reader(out: Recorder): Reader
 }
 
+/** A request under this share of the one before it has lost part of the conversation. */
+const shortened = 0.8
+
 /** Stamps events with the place and time of the record that is being read. */
 export class Recorder {
   line = 1
@@ -53,10 +56,17 @@ export class Recorder {
   at: number | undefined
   /** The folder in which the agent worked. */
   cwd: string | undefined
+  private lastRequest = 0
   private readonly onEntry: (entry: Entry) => void
 
   constructor(onEntry: (entry: Entry) => void) {
     this.onEntry = onEntry
+  }
+
+  /** Starts on another conversation. */
+  begin(thread: string): void {
+    this.thread = thread
+    this.lastRequest = 0
   }
 
   emit(event: Entry["event"]): void {
@@ -81,7 +91,16 @@ export class Recorder {
   }
 
   compaction(): void {
+    this.lastRequest = 0
     this.emit({ type: "compaction", at: this.at })
+  }
+
+  /** Usage, for a host that may shorten a conversation without a record of it: left alone, requests only grow. */
+  request(input: number, output: number, cached: number): void {
+    if (input === 0) return
+    if (input < this.lastRequest * shortened) this.compaction()
+    this.lastRequest = input
+    this.emit({ type: "usage", tokens: input + output, cached })
   }
 
   /** Anthropic and pi count cached input beside the rest; OpenAI counts it within. */

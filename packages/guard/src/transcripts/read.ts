@@ -64,7 +64,7 @@ const router = (onEntry: (entry: Entry) => void) => {
       if (found.length === 0) skipUnknown(fields(value), line)
       for (const conversation of found) {
         format ??= conversation.format.name
-        out.thread = `${conversations++}:`
+        out.begin(`${conversations++}:`)
         const reader = conversation.format.reader(out)
         for (const record of conversation.records) feed(reader, record, lineOf(record, line))
         reader.end?.()

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest"
+import * as hosts from "./hostSamples.ts"
 import * as samples from "./samples.ts"
 
 const { jsonl, pretty, readAll, claude, chat } = samples
@@ -12,6 +13,22 @@ it.each([
   ["claude-code", "resumed session", jsonl([...claude, ...claude]), true],
   ["codex", "rollout", jsonl(samples.codex), true],
   ["codex", "early rollout", jsonl(samples.earlyCodex), false],
+  ["claude-code", "with bookkeeping", jsonl([...claude, { type: "call-started", sessionId: "s" }]), true],
+  ["claude-code", "reply written twice", jsonl(claude.toSpliced(3, 0, { ...claude[2], uuid: "again" })), true],
+  ["opencode", "export", pretty(hosts.openCode), true],
+  ["opencode", "announced export", `Exporting session: ses_1${pretty(hosts.openCode)}`, true],
+  ["opencode", "list of messages", jsonl([hosts.openCode.messages]), true],
+  ["opencode", "version 0", pretty(hosts.earlyOpenCode), false],
+  ["opencode", "version 2", pretty(hosts.openCodeVersion2), true],
+  ["gemini-cli", "lines", jsonl(hosts.geminiLines), true],
+  ["gemini-cli", "document", pretty(hosts.geminiDocument), true],
+  ["gemini-cli", "saved chat", pretty({ history: hosts.geminiChat }), false],
+  ["gemini-cli", "Qwen Code", jsonl(hosts.qwen), false],
+  ["copilot-cli", "events", jsonl(hosts.copilot), false],
+  ["copilot-cli", "document", pretty({ sessionId: "s", chatMessages: chat, timeline: [] }), false],
+  ["cline", "calls in tags", pretty(hosts.clineTags), false],
+  ["cline", "function calls", pretty(hosts.cline), true],
+  ["cline", "messages file", pretty(hosts.clineMessages), false],
   ["atif", "document", pretty(samples.atif), true],
   ["swe-agent", "document", pretty(samples.sweAgent), false],
   ["mini-swe-agent", "bare list", pretty(samples.mini), true],
@@ -25,6 +42,16 @@ it.each([
   ["openai-messages", "list in a string", jsonl([{ messages: JSON.stringify(chat) }]), false],
   ["openai-messages", "calls in tags", pretty(samples.tagged), false],
   ["openai-messages", "Responses items", pretty({ input: samples.responses.slice(1) }), false],
+  ["openai-messages", "inner messages", jsonl(chat.map(({ role, ...message }) => ({ role, message }))), false],
+  [
+    "openai-messages",
+    "Droid",
+    jsonl([
+      { type: "session_start", title: "" },
+      ...samples.anthropic.map((message) => ({ type: "message", message })),
+    ]),
+    undefined,
+  ],
   ["openai-messages", "content blocks", pretty({ messages: samples.anthropic }), undefined],
 ])("reads the same run from %s (%s)", async (format, _, content, hasUsage) => {
   const { events, ...summary } = await readAll(content)

@@ -1,6 +1,18 @@
 /** The conversations of Cline and its forks Roo Code and Kilo Code. Results and prompts both come in the user's name. */
 import { type Format, reportsFailure } from "../format.ts"
-import { type Fields, fields, imageOf, isImage, joinLines, list, outputOf, parse, string, textOf } from "../json.ts"
+import {
+  type Fields,
+  fields,
+  imageOf,
+  isImage,
+  joinLines,
+  list,
+  number,
+  outputOf,
+  parse,
+  string,
+  textOf,
+} from "../json.ts"
 import { type Call, declaredCalls } from "./messages.ts"
 
 /** The tools that a model without function calling writes as tags. Like Cline, we take no other tag for a call. */
@@ -10,7 +22,7 @@ const tools = `access_mcp_resource act_mode_respond apply_diff apply_patch ask_f
   plan_mode_respond plan_mode_response read_file replace_in_file report_bug run_slash_command search_and_replace
   search_files summarize_task switch_mode update_todo_list use_mcp_tool use_skill use_subagents web_fetch web_search
   write_to_file`
-const taggedCall = new RegExp(`<(${tools.split(/\s+/).join("|")})>([^]*?)(</\\1>|$)`, "g")
+const taggedCall = new RegExp(`<(${tools.split(/\s+/).join("|")})>(?=\\s*<)([^]*?)(</\\1>|$)`, "g")
 const parameter = /<(\w+)>([^]*?)(?:<\/\1>|$)/g
 
 /** `[read_file for 'a.ts'] Result:`, which echoes the call. */
@@ -21,7 +33,9 @@ const automated =
   /^(?:\[(?:ERROR|SYSTEM|NOTE)\]|<explicit_instructions|#+ .*(?:TODO LIST|task_progress|TODO CHECKLIST))/i
 /** A person's words, on their own or as the answer to a call. */
 const spoken =
-  /^(?:\[TASK RESUMPTION\][^]*?|(?:The user|You seem|\[The user)[^]{0,400}?)?<(task|feedback|answer|user_message|user_input)\b[^>]*>([^]*?)<\/\1>/
+  /^(?:(?:\[?The user|You seem|New (?:message|instructions))[^]{0,400}?)?<(task|feedback|answer|user_message|user_input)\b[^>]*>([^]*?)<\/\1>/
+/** A person acted, with or without words. */
+const resumed = /^\[(?:TASK RESUMPTION|The user has switched)/
 const failure = /^(?:The tool execution failed|The user denied|Command failed with|\{"status":"(?:error|denied)")/
 
 const blocksOf = (content: unknown): ReadonlyArray<Fields> =>
@@ -74,7 +88,7 @@ export const cline: Format = {
       const { prompt, completion, cached } = fields(fields(message.metrics).tokens)
       const thinking = list(message.content).map((block) => string(block.thinking))
       replies++
-      out.usage({ prompt_tokens: prompt, completion_tokens: completion, cached_tokens: cached })
+      out.request(number(prompt), number(completion), number(cached))
       out.text(text.replace(taggedCall, "").trim(), thinking.join(""))
       waiting = (declared.length > 0 ? declared : taggedCalls(text)).map(({ id, tool, args }, index) => {
         // The checklist that rides on a call says nothing of what the call does.
@@ -105,15 +119,15 @@ export const cline: Format = {
         } else if (isImage(block) && last) last.output = joinLines([last.output, imageOf(block)])
         else if (text === "" || automated.test(text)) continue
         else if (headed?.output === "") headed.output = text
-        else if (waiting.length > 0 && !spoken.test(text) && !text.startsWith("[TASK RESUMPTION]"))
-          answers.push({ call: waiting.shift(), output: text })
-        else if (last === undefined || spoken.test(text)) words.push(text)
+        else if (spoken.test(text) || resumed.test(text)) words.push(text)
+        else if (waiting.length > 0 && words.length === 0) answers.push({ call: waiting.shift(), output: text })
+        else if (last === undefined) words.push(text)
       }
 
       for (const { call, output, failed } of answers) {
         if (call) out.result(call.id, output, failed || failure.test(output) || reportsFailure(output))
         if (call?.tool === "summarize_task" || call?.tool === "condense") out.compaction()
-        if (spoken.test(output)) words.push(output)
+        if (spoken.test(output) || resumed.test(output)) words.push(output)
       }
       if (words.length > 0) out.prompt(joinLines(words.map((text) => spoken.exec(text)?.[2]?.trim() ?? text)))
     }

@@ -8,8 +8,6 @@ const folder = /(?:Workspace Directories:\*\*\s+- |working in the directory: )(.
 /** What surrounds a command's output: an echo of the command, a process id that is new each time, and a wrapper. */
 const framing =
   /^(?:<untrusted_context>\n)?(?:Command: [^]*?\nDirectory: .*\n)?|\nProcess Group PGID: .*|\n<\/untrusted_context>$/g
-/** Older sessions record no compaction, but the request after one is at most this share of the request before it. */
-const shrunken = 0.6
 
 const partsOf = (content: unknown): ReadonlyArray<Fields> =>
   [content].flat().map((part) => (typeof part === "string" ? { text: part } : fields(part)))
@@ -59,23 +57,21 @@ const stored = (out: Recorder): Reader => {
   const isNew = (key: string) => taken.size < taken.add(key).size
   const waiting = new Set<string>()
   let unnamed = 0
-  let context = 0
+  /** The last reply's calls that came without ids. Their responses follow in order, under ids of their own. */
+  let anonymous: Array<string> = []
   const idOf = ({ id }: Fields) => string(id) || `#${++unnamed}`
 
-  const compaction = () => {
-    context = 0
-    out.compaction()
-  }
   const answer = (id: string, output: string, isError: boolean) => {
     if (waiting.delete(id)) out.result(id, output, isError)
   }
 
   const user = (id: string, parts: ReadonlyArray<Fields>) => {
     const responses = responsesIn(parts)
-    for (const response of responses) answer(response.id || ([...waiting][0] ?? ""), response.output, response.isError)
+    for (const { id: own, output, isError } of responses)
+      answer(waiting.has(own) ? own : (anonymous.shift() ?? ""), output, isError)
     if (responses.length > 0 || !isNew(`text ${id}`)) return
     const text = textOf(parts)
-    if (text.includes("</state_snapshot>")) compaction()
+    if (text.includes("</state_snapshot>")) out.compaction()
     else if (injected.test(text)) out.cwd ??= folder.exec(text)?.[1]
     else out.prompt(text)
   }
@@ -83,13 +79,8 @@ const stored = (out: Recorder): Reader => {
   const usage = (id: string, tokens: Fields) => {
     const input = number(tokens.input ?? tokens.promptTokenCount)
     if (input === 0 || !isNew(`usage ${id}`)) return
-    if (input < context * shrunken) compaction()
-    context = input
-    out.usage({
-      prompt_tokens: input,
-      completion_tokens: number(tokens.output ?? tokens.candidatesTokenCount) + number(tokens.thoughts),
-      cached_tokens: tokens.cached ?? tokens.cachedContentTokenCount,
-    })
+    const output = number(tokens.output ?? tokens.candidatesTokenCount) + number(tokens.thoughts)
+    out.request(input, output, number(tokens.cached ?? tokens.cachedContentTokenCount))
   }
 
   const model = (id: string, message: Fields, parts: ReadonlyArray<Fields>) => {
@@ -103,6 +94,7 @@ const stored = (out: Recorder): Reader => {
     const listed = list(message.toolCalls)
     const calls = listed.length > 0 ? listed : list(parts.map((part) => part.functionCall))
     const named = calls.map((call, index) => [string(call.id) || `${id}.${index}`, call] as const)
+    anonymous = named.filter(([, call]) => !call.id).map(([callId]) => callId)
     for (const [callId, { name, args }] of named) {
       if (!isNew(`call ${callId}`)) continue
       waiting.add(callId)
@@ -124,7 +116,7 @@ const stored = (out: Recorder): Reader => {
     out.cwd ??= string(record.cwd) || undefined
     if (role === "user") user(idOf(record), partsOf(parts))
     else if (role === "gemini" || role === "model") model(idOf(record), record, partsOf(parts))
-    else if ("$rewindTo" in record || record.subtype === "chat_compression") compaction()
+    else if ("$rewindTo" in record || record.subtype === "chat_compression") out.compaction()
     else if ("$set" in record) for (const message of list(fields(record.$set).messages)) read(message)
     else return "$patch" in record || "sessionId" in record || /^(?:info|warning|error)$/.test(string(role))
     return true

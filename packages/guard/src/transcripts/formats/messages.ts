@@ -1,7 +1,7 @@
 /** Lists of chat messages: OpenAI's two APIs, Anthropic's content blocks, and mini-swe-agent, which stores any of them. */
 import { isDeepStrictEqual } from "node:util"
 import { type Format, type Reader, type Recorder, reportsFailure } from "../format.ts"
-import { argumentsOf, type Fields, fields, list, outputOf, string, textOf, timeOf } from "../json.ts"
+import { argumentsOf, type Fields, fields, isFields, list, outputOf, string, textOf, timeOf } from "../json.ts"
 import { responseItems } from "./responses.ts"
 
 export interface Call {
@@ -16,14 +16,22 @@ const callOf = (call: Fields): Call => {
   return { id, tool: string(name ?? call.tool_name), args: argumentsOf(args ?? input) }
 }
 
-/** A message may list one call in several of these places. Within one place, two equal calls are two calls. */
+const isSameRequest = (a: Call, b: Call) => a.tool === b.tool && isDeepStrictEqual(a.args, b.args)
+const hasSameId = (a: Call, b: Call) => a.id !== "" && a.id === b.id
+
+/** A message may list one call in several places. Within one place, equal calls are one only if their ids agree. */
 export const declaredCalls = (message: Fields): ReadonlyArray<Call> => {
   const blocks = list(message.content).filter((block) => block.type === "tool_use")
-  const isSame = (a: Call, b: Call) =>
-    a.id !== "" && b.id !== "" ? a.id === b.id : a.tool === b.tool && isDeepStrictEqual(a.args, b.args)
   const calls: Array<Call> = []
-  for (const place of [list(message.tool_calls), blocks, list([message.function_call])])
-    calls.push(...place.map(callOf).filter((call) => !calls.some((other) => isSame(call, other))))
+  for (const place of [list(message.tool_calls), blocks, list([message.function_call])]) {
+    const elsewhere = [...calls]
+    for (const call of place.map(callOf)) {
+      const isListed =
+        elsewhere.some((other) => hasSameId(call, other) || isSameRequest(call, other)) ||
+        calls.some((other) => hasSameId(call, other) && isSameRequest(call, other))
+      if (!isListed) calls.push(call)
+    }
+  }
   return calls
 }
 
@@ -51,9 +59,11 @@ const fencedCalls = (text: string, { actions }: Fields): ReadonlyArray<Call> => 
   return commands.map((command) => ({ id: "", tool: "bash", args: { command } }))
 }
 
-/** Cursor keeps the role outside an inner `message`, and the content inside. */
+/** Some hosts keep the content in an inner `message`: Cursor, and Factory's Droid. */
 const unwrapped = (record: Fields): Fields =>
-  "role" in record && !("content" in record) ? { ...fields(record.message), ...record } : record
+  isFields(record.message) && !("content" in record) && ("role" in record || record.type === "message")
+    ? { ...record, type: undefined, ...record.message }
+    : record
 
 const chat = (out: Recorder, mini: boolean): Reader => {
   const items = responseItems(out)
@@ -62,9 +72,11 @@ const chat = (out: Recorder, mini: boolean): Reader => {
   /** The last reply's calls that have no answer yet, and whether they were written in its text. */
   let waiting: Array<string> = []
   let written = false
+  /** Calls that came without ids are answered in order, whatever id the answer gives. */
+  let inOrder = false
 
   const answer = (named: unknown, content: unknown, flagged: boolean) => {
-    const id = string(named) || (waiting[0] ?? "")
+    const id = (!inOrder && string(named)) || (waiting[0] ?? "")
     const output = outputOf(content)
     waiting = waiting.filter((other) => other !== id)
     if (content === undefined) return
@@ -78,6 +90,7 @@ const chat = (out: Recorder, mini: boolean): Reader => {
     written = declared.length === 0
     const calls = !written ? declared : mini ? fencedCalls(text, extra) : taggedCalls(text)
     const thinking = list(message.content).map((block) => string(block.thinking))
+    inOrder = calls.every(({ id }) => id === "")
     replies++
     out.usage(message.usage ?? fields(extra.response).usage)
     out.text(text, string(message.reasoning_content ?? message.reasoning) || thinking.join(""))
@@ -115,9 +128,15 @@ const chat = (out: Recorder, mini: boolean): Reader => {
         case "tool":
         case "function":
           if (list(message.content).some((block) => block.type === "tool_result")) user(message)
-          else answer(message.tool_call_id, message.content, message.is_error === true || message.status === "error")
+          else
+            answer(
+              message.tool_call_id,
+              message.content ?? message.output,
+              message.is_error === true || message.status === "error",
+            )
           return true
         case undefined:
+          if (/^(?:session_start|todo_state)$/.test(string(message.type))) return true
           if (!Array.isArray(message.output) || message.type !== undefined) return items.read(message)
           out.usage(message.usage)
           for (const item of list(message.output)) items.read(item)
@@ -133,6 +152,7 @@ const chat = (out: Recorder, mini: boolean): Reader => {
 const recognises = (record: Fields): boolean =>
   (/^(system|developer|user|assistant|tool)$/.test(string(record.role)) &&
     ("content" in unwrapped(record) || "tool_calls" in record)) ||
+  (record.type === "session_start" && "title" in record) ||
   (record.type === "function_call" && "arguments" in record)
 
 export const openaiMessages: Format = { name: "openai-messages", recognises, reader: (out) => chat(out, false) }

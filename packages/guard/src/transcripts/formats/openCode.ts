@@ -61,7 +61,9 @@ const reply = (out: Recorder, parts: ReadonlyArray<Fields>, tokens: Fields, batc
 export const openCode: Format = {
   name: "opencode",
   recognises: (record) =>
-    (Array.isArray(record.parts) && ("role" in fields(record.info) || ("role" in record && "time" in record))) ||
+    (Array.isArray(record.parts) &&
+      ("role" in fields(record.info) ||
+        ("role" in record && ("time" in record || "time" in fields(record.metadata))))) ||
     (string(fields(record.info).id).startsWith("ses_") && !("messages" in record)) ||
     ("sessionID" in record && (isFields(record.part) || record.type === "error")) ||
     isVersion2(record),
@@ -74,13 +76,15 @@ export const openCode: Format = {
     }
     const add = (part: Fields) => {
       if (part.type === "step-start" || part.type === "step-finish") flush(part.tokens)
-      else parts.push(part)
+      else if (/^(?:text|reasoning|tool|tool-invocation)$/.test(string(part.type))) parts.push(part)
     }
 
     return {
       read(record) {
         if (isFields(record.part)) {
-          add(record.part)
+          // The stream shows a compaction only by the request to go on that follows it.
+          if (fields(record.part.metadata).compaction_continue === true) out.compaction()
+          else add(record.part)
           return true
         }
         const info = fields(record.info ?? record)

@@ -16,6 +16,12 @@ export const responseItems = (out: Recorder): Reader => {
 
   /** A call whose image is still to come. Codex once sent it after the result, in the user's name. */
   let viewing: string | undefined
+  /** The calls since the last result or message. A stream lists a call when it is done, and again in the response. */
+  const listed = new Set<string>()
+  const endBatch = () => {
+    batch++
+    listed.clear()
+  }
 
   return {
     read(item) {
@@ -32,7 +38,7 @@ export const responseItems = (out: Recorder): Reader => {
           }
           flush(item.role === "assistant" ? text : "")
           if (item.role === "user" && !injected.test(text)) out.prompt(text)
-          batch++
+          endBatch()
           return true
         }
         case "reasoning":
@@ -42,6 +48,8 @@ export const responseItems = (out: Recorder): Reader => {
         case "function_call":
         case "custom_tool_call":
         case "local_shell_call":
+          if (id !== "" && listed.has(id)) return true
+          listed.add(id)
           flush()
           out.call(id, string(item.name) || "shell", argumentsOf(item.arguments ?? item.input ?? item.action), batch)
           return true
@@ -55,7 +63,7 @@ export const responseItems = (out: Recorder): Reader => {
           if (typeof output === "string") out.result(id, output, number(fields(metadata).exit_code) !== 0)
           else if (text === "attached local image path") viewing = id
           else out.result(id, text, success === false || reportsFailure(text))
-          batch++
+          endBatch()
           return true
         }
         case "compaction":
