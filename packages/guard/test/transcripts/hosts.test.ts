@@ -36,6 +36,17 @@ it("leaves out of a result what the host adds to each", async () => {
   expect(await outputsOf(hosts.clineMessages.messages)).toEqual(["boom"])
 })
 
+it("dates a result by when it came, since the guard tells waiting by the time", async () => {
+  const [start, end] = [Date.UTC(2026, 0), Date.UTC(2026, 0, 1, 0, 10)]
+  const state = { status: "completed", output: "", time: { start, end } }
+  const toolCalls = [{ id: "c1", status: "error", timestamp: new Date(end).toJSON() }]
+  for (const message of [
+    { info: { role: "assistant" }, parts: [{ type: "tool", state }] },
+    { ...geminiMessage("1", "gemini", ""), toolCalls },
+  ])
+    expect(await eventsOf([message])).toMatchObject([{ at: start }, { at: end }])
+})
+
 const call = (id?: string) => ({ id, function: { name: "read", arguments: '{"path": "a"}' } })
 const block = (ids: object) => ({ type: "tool_use", name: "read", input: { path: "a" }, ...ids })
 it.each([

@@ -1,6 +1,18 @@
 /** Gemini CLI's sessions, its saved chats and `--output-format stream-json`; and the sessions of its fork Qwen Code. */
 import type { Format, Reader, Recorder } from "../format.ts"
-import { type Fields, fields, imageOf, isFields, joinLines, list, number, outputOf, string, textOf } from "../json.ts"
+import {
+  type Fields,
+  fields,
+  imageOf,
+  isFields,
+  joinLines,
+  list,
+  number,
+  outputOf,
+  string,
+  textOf,
+  timeOf,
+} from "../json.ts"
 
 /** User messages that no person wrote. */
 const injected = /^\s*(?:<(?:session|hook)_context>|\[?System: |This is the Gemini CLI\.)/
@@ -100,7 +112,8 @@ const stored = (out: Recorder): Reader => {
       waiting.add(callId)
       out.call(callId, string(name), args ?? {}, id)
     }
-    for (const [callId, { result, resultDisplay, status }] of named) {
+    for (const [callId, { result, resultDisplay, status, timestamp }] of named) {
+      out.at = timeOf(timestamp) ?? out.at
       const failed = status === "error" || status === "cancelled"
       // A call's `result` may hold the responses to the whole reply.
       const responses = responsesIn(partsOf(result))
