@@ -54,6 +54,7 @@ const checkOf = (number: number): string => `npm test -- part${number}`
 export const takeTurn = Effect.gen(function* () {
   const { turn, verdict } = yield* Turns.begin(owner)
   if (turn === null) return yield* Effect.die(`No turn began: ${verdict.reason}`)
+  yield* Todos.complete({ ...owner, agentId: turn.agent_id }, turn.todo_id ?? "")
   const usage = { input_tokens: 9000, output_tokens: 400, cost_usd: 0.03 }
   const settled = yield* Turns.settle(owner, turn.turn_id, { usage })
   return settled.grade === "proven" ? settled : yield* Effect.die(`The turn was ${settled.outcome}: ${settled.summary}`)

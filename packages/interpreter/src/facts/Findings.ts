@@ -1,5 +1,6 @@
 /** What is known about a turn. Each stage adds to it. */
 import type { Ruling } from "../machines/Next.ts"
+import type { Concern, Proof, Review } from "../model/Assurance.ts"
 import type { Citation, Usage } from "../model/Fields.ts"
 import type { Ending, Intervention } from "../model/Turn.ts"
 import type { Changes, Merge } from "../workspace/Workspace.ts"
@@ -30,6 +31,14 @@ export interface Findings extends Report {
   readonly results?: Validation.Results | undefined
   /** Some of the evidence in the agent's claim exists. */
   readonly resolves?: boolean | undefined
+  /** Why a pass of the checks would mean nothing, and the files that are the cause. */
+  readonly voided?:
+    | { readonly cause: "disarmed" | "left_out" | "tick"; readonly paths: ReadonlyArray<string> }
+    | undefined
+  readonly proof?: Proof | undefined
+  readonly concerns?: ReadonlyArray<Concern> | undefined
+  readonly review?: Review | undefined
+  readonly finalReview?: Review | undefined
   /** Whether the change may merge by itself, where that is in question. */
   readonly route?: Ruling | undefined
   /** The commit that was to be merged, and the checks' results on the merged files. */

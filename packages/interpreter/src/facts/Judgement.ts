@@ -1,6 +1,6 @@
 /** What a turn left behind, put to the evidence and todo tables. It writes nothing. */
 import { Effect } from "effect"
-import { type LoopxError, type Machine, Text } from "@loopx/core"
+import { type LoopxError, Machine, Text } from "@loopx/core"
 import { type Types, machine } from "../machines/EvidenceMachine.ts"
 import { asksFor } from "../machines/Next.ts"
 import { consult, enforce } from "../machines/Rules.ts"
@@ -10,9 +10,10 @@ import { digest } from "../model/Digest.ts"
 import type { Citation } from "../model/Fields.ts"
 import { type Todo, workOf } from "../model/Todo.ts"
 import type { Turn } from "../model/Turn.ts"
+import { listed } from "../model/Words.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
 import type { View } from "../store/View.ts"
-import { review } from "./Direction.ts"
+import * as Direction from "./Direction.ts"
 import type { Findings } from "./Findings.ts"
 import { permissionHold, sceneOf, wholeGates } from "./Holds.ts"
 import * as Validation from "./Validation.ts"
@@ -53,7 +54,7 @@ const errandOf = Effect.fnUntraced(function* (
     return { gated: (yield* permissionHold(scene, todo)) !== undefined, result }
   }
   const agent = scene.agents.find(({ agent_id }) => agent_id === turn.agent_id)
-  const { interpretation: now } = yield* review(view, scene.agents, scene.handoffs, agent)
+  const { interpretation: now } = yield* Direction.review(view, scene.agents, scene.handoffs, agent)
   const sameTrigger = turn.rules.some(({ machine, rule }) => machine === now.machine && rule === now.rule)
   // With still nothing to work on, trading one trigger for another is no plan.
   const stands = now.decision === "replan" && (sameTrigger || view.count("work") === 0)
@@ -68,10 +69,10 @@ const inputOf = Effect.fnUntraced(function* (
   turn: Turn,
   todo: Todo | undefined,
   wrote: ReadonlyArray<string>,
-  { ending = "completed", changes, results = {}, resolves }: Findings,
+  { ending = "completed", changes, results = {}, resolves, voided, review }: Findings,
 ): Steps<Types["input"]> {
   if (todo === undefined || turn.kind === "observe")
-    return { _tag: "JudgeErrand", ending, ...(yield* errandOf(view, turn, todo, wrote)) }
+    return { _tag: "JudgeErrand", ending, answered: turn.answered, ...(yield* errandOf(view, turn, todo, wrote)) }
   const withdrawn = isWithdrawn(turn, todo)
   if (turn.kind === "merge") return { _tag: "JudgeMerge", ending, withdrawn }
   return {
@@ -83,16 +84,34 @@ const inputOf = Effect.fnUntraced(function* (
     protectedChanged: (changes?.violations.length ?? 0) > 0,
     claimed: turn.claim !== undefined,
     substantiated: (changes?.work.files ?? 0) > 0 || resolves === true,
+    changed: (changes?.work.files ?? 0) > 0,
+    answered: turn.answered,
+    voided: voided?.cause,
+    rejected: review?.verdict === "rejected",
     ...Validation.factsOf(todo, results),
   }
 })
+
+/** Whether the table would accept the work on the findings so far. It decides nothing: `judge` does. */
+export function* wouldComplete(view: View, turn: Turn, findings: Findings): Steps<boolean> {
+  const input = yield* inputOf(view, turn, yield* view.todo(turn.todo_id), [], findings)
+  const { interpretation } = Machine.step(machine, { state: "bundle", memory: undefined }, input)
+  return asksFor(interpretation, "MoveTodo")?.move === "Complete"
+}
+
+const remedies = {
+  disarmed: "Undo the change to",
+  left_out: "Have git track these, or do without them:",
+  tick: "It is in",
+}
 
 const failedAttempt = Effect.fnUntraced(function* (
   todo: Todo,
   summary: string,
   output: string | undefined,
+  findings?: ReadonlyArray<string>,
 ): Checks<Pick<Judgement, "summary" | "move" | "failure">> {
-  const fingerprint = digest(`${summary}\n${output}`.replace(volatile, ""))
+  const fingerprint = digest([summary, `${output}`, ...(findings ?? [])].join("\n").replace(volatile, ""))
   const attempts = (todo.attempts ?? 0) + 1
   const repeated = attempts > 1 && todo.last_failure?.fingerprint === fingerprint
   const move = yield* enforceOn(todo, { _tag: "Fail", attempts, sameAsLast: repeated })
@@ -100,7 +119,7 @@ const failedAttempt = Effect.fnUntraced(function* (
     repeated && move.decision !== "blocked"
       ? `${summary} The attempt before it failed in just the same way, so take another approach.`
       : summary
-  const record = { summary: told, output: output ? Text.tail(output, 4000) : undefined, fingerprint }
+  const record = { summary: told, output: output ? Text.tail(output, 4000) : undefined, fingerprint, findings }
   return { summary, move, failure: { record, repeated } }
 })
 
@@ -130,7 +149,8 @@ const judgeIn = Effect.fnUntraced(function* (
   wrote: ReadonlyArray<string>,
   findings: Findings,
 ): Checks<Judgement> {
-  const { ending, changes, results = {} } = findings
+  const { ending, changes, results = {}, voided, review } = findings
+  const rejection = review?.verdict === "rejected" ? review.findings : undefined
   const input = yield* inputOf(view, turn, todo, wrote, findings)
   const collected = yield* enforce(machine, "hypothesis", { _tag: "Collect" }, turn.turn_id)
   const { interpretation: rule } = yield* enforce(machine, collected.state, input, turn.turn_id)
@@ -139,6 +159,7 @@ const judgeIn = Effect.fnUntraced(function* (
     rule.decision === "failed" &&
       failing &&
       `\`${Text.oneLine(failing.command, 100)}\` ${failing.exit_code === null ? "ran out of time" : `exits with ${failing.exit_code}`}.`,
+    rule.decision === "failed" && voided && `${remedies[voided.cause]} ${listed(voided.paths)}.`,
     turn.blocker,
     findings.detail,
     changes?.violations.length && `Restored: ${changes.violations.slice(0, 10).join(", ")}.`,
@@ -151,7 +172,7 @@ const judgeIn = Effect.fnUntraced(function* (
       return { rule, ...(yield* completion(todo, summary)) }
     case "Fail": {
       const output = failing?.output ?? (ending === "failed" ? findings.output : undefined)
-      return { rule, ...(yield* failedAttempt(todo, summary, output)) }
+      return { rule, ...(yield* failedAttempt(todo, summary, output, rejection)) }
     }
     case "Block":
       return { rule, summary, move: yield* enforceOn(todo, { _tag: "Block", by: "agent" }) }

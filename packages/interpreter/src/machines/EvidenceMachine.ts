@@ -21,6 +21,12 @@ const stops: Partial<Record<Ending, string>> = {
   timed_out: "The turn ran out of time.",
 }
 
+const voids = {
+  disarmed: "A check no longer runs what it ran.",
+  left_out: "The checks pass only with files that the commit would lack.",
+  tick: "The only change is a tick in a checklist, which is not the work.",
+}
+
 const grades: ReadonlyArray<string> = ["proven", "no_regression", "claimed"]
 
 /** The evidence table. `loopx machines show evidence` prints its rules. */
@@ -53,9 +59,22 @@ export const machine = Machine.make({
       claimed: yes,
       /** There is a change, or evidence that resolves. */
       substantiated: yes,
+      /** False when no file changed. */
+      changed: Schema.optional(yes),
+      /** The agent asked a question, and the answer came before the turn was over. */
+      answered: Schema.optional(yes),
+      /** Why a pass of the checks would mean nothing. */
+      voided: Schema.optional(Schema.Literals(["disarmed", "left_out", "tick"])),
+      /** The reviewer sent the change back. */
+      rejected: Schema.optional(yes),
     },
     /** For a turn that plans or observes. `result` is what it wrote back. */
-    JudgeErrand: { ending: Ending, gated: yes, result: Schema.Literals(["none", "unchanged", "material"]) },
+    JudgeErrand: {
+      ending: Ending,
+      gated: yes,
+      answered: Schema.optional(yes),
+      result: Schema.Literals(["none", "unchanged", "material"]),
+    },
     /** For a turn that lands a change which the owner has reviewed. */
     JudgeMerge: { ending: Ending, withdrawn: yes },
     Record: {},
@@ -129,6 +148,14 @@ export const machine = Machine.make({
       because: "A question to the owner now holds the work.",
       next: moveTodo("Release"),
     }),
+    rule("question-answered", {
+      from: "bundle",
+      on: ["Judge", "JudgeErrand"],
+      when: ({ input }) => input.answered === true && (input._tag === "Judge" || input.result !== "material"),
+      decision: "asked",
+      because: "The agent stopped for a question, which the owner has answered since.",
+      next: moveTodo("Release"),
+    }),
     rule("errand-delivered", {
       from: "bundle",
       on: "JudgeErrand",
@@ -183,10 +210,31 @@ export const machine = Machine.make({
       observe: ({ input }) => (input.ownCheck === "failed" ? "The todo's check fails." : "The goal's check fails."),
       next: moveTodo("Fail"),
     }),
+    rule("pass-is-void", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => input.voided !== undefined,
+      to: "blocker",
+      decision: "failed",
+      because: "A check was disarmed, the commit would lack what a check needs, or the only change is a tick.",
+      observe: ({ input }) => voids[input.voided ?? "tick"],
+      next: moveTodo("Fail"),
+    }),
+    rule("review-rejected", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => input.rejected === true,
+      to: "blocker",
+      decision: "failed",
+      because: "The reviewer sent it back.",
+      next: moveTodo("Fail"),
+    }),
     rule("red-to-green", {
       from: "bundle",
       on: "Judge",
-      when: ({ input }) => input.baseline === "failing" && input.ownCheck === "passed",
+      // With neither a change nor a claim, the first failure was a fluke.
+      when: ({ input }) =>
+        input.baseline === "failing" && input.ownCheck === "passed" && (input.changed !== false || input.claimed),
       to: "validated_snapshot",
       decision: "proven",
       because: "Its check failed before the first attempt and passes now.",
@@ -284,6 +332,11 @@ export const machine = Machine.make({
           input.ending === "completed" &&
           !(input.blocker || input.gated || input.protectedChanged) &&
           ![input.ownCheck, input.goalCheck].includes("failed")),
+    },
+    {
+      name: "A void pass and a rejected change get no grade",
+      holds: ({ interpretation: { decision, input } }) =>
+        input._tag !== "Judge" || !grades.includes(decision) || (input.voided === undefined && input.rejected !== true),
     },
     {
       name: "A claim alone completes nothing",

@@ -1,5 +1,6 @@
 /** A goal: what the owner wants, the limits that they set, and where the goal as a whole stands. */
 import { Schema } from "effect"
+import { Review } from "./Assurance.ts"
 import { Instant, count, flag, list, text } from "./Fields.ts"
 
 /** A goal's caps and time-outs. */
@@ -76,6 +77,17 @@ export const Goal = Schema.Struct({
   /** The plan that `loopx start` was given, from the project folder. */
   plan_file: text,
   protect: list,
+  /** A todo may add tests, and may not change those that were there before it. */
+  freeze_tests: flag,
+  /** Paths that are tests whatever their names say. One that begins with `!` is not. */
+  test_paths: list,
+  /** False turns the trial runs off. */
+  trials: flag,
+  /** A reviewer reads each change. It is the worker's host, unless one of the next three says otherwise. */
+  reviewed: flag,
+  review_host: text,
+  review_model: text,
+  review_command: text,
   /** Paths whose changes from a worktree always wait for review. */
   review_paths: list,
   /** Lets commands that agents write run without asking. */
@@ -100,6 +112,8 @@ export const Goal = Schema.Struct({
   /** The acceptance command's result for the list as it stands. */
   acceptance: Schema.optional(Schema.Struct({ passed: Schema.Boolean, output: Schema.String })),
   acceptance_failures: count,
+  /** What the reviewer said of the work as a whole. */
+  final_review: Schema.optional(Review),
   /** The goal's check was failing before an attempt began. */
   red_check: Schema.optional(Schema.Struct({ gate_id: Schema.String, repair_todo_id: text, output: Schema.String })),
   blocked_streak: count,

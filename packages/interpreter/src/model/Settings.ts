@@ -22,6 +22,14 @@ export interface Settings {
   readonly host?: HostChoice | undefined
   readonly planFile?: string | undefined
   readonly protect?: ReadonlyArray<string> | undefined
+  readonly freezeTests?: boolean | undefined
+  readonly testPaths?: ReadonlyArray<string> | undefined
+  readonly trials?: boolean | undefined
+  /** Naming a review host, model or command turns it on too. */
+  readonly review?: boolean | undefined
+  readonly reviewHost?: string | undefined
+  readonly reviewModel?: string | undefined
+  readonly reviewCommand?: string | undefined
   readonly reviewPaths?: ReadonlyArray<string> | undefined
   readonly allowAgentCommands?: boolean | undefined
   readonly capabilities?: ReadonlyArray<string> | undefined
@@ -52,11 +60,15 @@ const texts = [
   ["base", "base"],
   ["planFile", "plan_file"],
   ["mustAdvance", "must_advance"],
+  ["reviewHost", "review_host"],
+  ["reviewModel", "review_model"],
+  ["reviewCommand", "review_command"],
 ] as const
 
 const patterns = [
   ["protect", "protect"],
   ["copy", "copy"],
+  ["testPaths", "test_paths"],
   ["reviewPaths", "review_paths"],
   ["outcomeMarkers", "outcome_markers"],
 ] as const
@@ -111,6 +123,10 @@ export const apply = Effect.fnUntraced(function* (
   if (settings.host !== undefined) goal.host = settings.host
   if (settings.parallel !== undefined)
     goal.parallel = Math.floor(yield* Check.between(settings.parallel, "parallel", 1, 64))
+  if (settings.freezeTests !== undefined) goal.freeze_tests = settings.freezeTests || undefined
+  if (settings.trials !== undefined) goal.trials = settings.trials ? undefined : false
+  const namesReviewer = Boolean(settings.reviewHost || settings.reviewModel || settings.reviewCommand)
+  goal.reviewed = (settings.review ?? (namesReviewer || goal.reviewed)) || undefined
   if (settings.capabilities) {
     goal.capabilities = yield* Check.list(
       settings.capabilities.filter((name) => name !== ""),

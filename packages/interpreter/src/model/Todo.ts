@@ -106,7 +106,13 @@ export const Todo = Schema.Struct({
   attempts: count,
   /** How the todo's check stood before the first attempt of this round. */
   baseline: Schema.optional(Schema.Literals(["failing", "passing", "none"])),
-  last_failure: Schema.optional(Schema.Struct({ summary: Schema.String, output: text, fingerprint: Schema.String })),
+  last_failure: Schema.optional(
+    Schema.Struct({ summary: Schema.String, output: text, fingerprint: Schema.String, findings: list }),
+  ),
+  /** Protected paths that its attempts tried to change. On a gate: those that an approval lets its todo change. */
+  wanted_paths: list,
+  /** Protected paths that the owner has let this one todo change. */
+  allowed_paths: list,
   parked_ref: text,
   review: Schema.optional(Review),
   grade: Schema.optional(Grade),

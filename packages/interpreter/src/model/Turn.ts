@@ -90,6 +90,8 @@ export const Turn = Schema.Struct({
   writebacks: list,
   claim: Schema.optional(Schema.Struct({ evidence: Schema.Array(Schema.String), note: text, no_followup: flag })),
   blocker: text,
+  /** The owner has answered a question of this turn, and the agent has claimed nothing since. */
+  answered: flag,
   delivery_outcome: Schema.optional(DeliveryOutcome),
 
   /** Left out while the turn is live. */
@@ -103,7 +105,7 @@ export const Turn = Schema.Struct({
   ...assuranceFields,
   /** Left out where no reviewer was asked. */
   review: Schema.optional(Review),
-  /** `no_writeback`, `edited_tests`, `protected_paths` or `repeated_failure`. */
+  /** `no_writeback`, `edited_tests`, `no_change`, `protected_paths` or `repeated_failure`. */
   flags: list,
   usage: Schema.optional(Usage),
   spent: flag,
@@ -132,6 +134,8 @@ export const Lease = Schema.Struct({
   /** The checkout that the turn has to itself. */
   workspace: text,
   writebacks: list,
+  /** While a reviewer is at work: a digest of its key, and its verdict so far. */
+  review: Schema.optional(Schema.Struct({ key: Schema.String, ...Review.fields })),
   usage: Usage,
 })
 export type Lease = typeof Lease.Type

@@ -22,6 +22,13 @@ export const turnIsOver = (turn: Turn): Refused =>
     hint: "Stop working on it. Its todo gets a new turn if it needs one.",
   })
 
+const underReview = (turn: Turn): Refused =>
+  new Refused({
+    code: "under_review",
+    problem: `${turn.turn_id} is being reviewed, so it takes nothing but the verdict.`,
+    hint: "As its reviewer, run `loopx review approve` or `loopx review reject --finding TEXT`.",
+  })
+
 /** Refuses an agent that reaches into another's turn. */
 export const ownTurn = Effect.fnUntraced(function* (view: View, caller: Caller, turnId: string): Checks<Turn> {
   const turn = yield* findTurn(view, turnId)
@@ -89,6 +96,7 @@ export const transact = <A, R = never>(
     const turnId = caller.turnId ?? (lease && lease.expires_at > tx.at ? lease.turn_id : undefined)
     const turn = turnId === undefined ? undefined : yield* ownTurn(tx, caller, turnId)
     if (turn?.outcome) return yield* turnIsOver(turn)
+    if (turn && lease?.review) return yield* underReview(turn)
     const result = yield* body(tx, turn)
     if (turn && lease) yield* tx.putLease({ ...lease, writebacks: union(lease.writebacks, tx.recorded) })
     return result

@@ -96,6 +96,7 @@ const noteClaim = Effect.fnUntraced(function* (
   const claimed = {
     ...turn,
     blocker: undefined,
+    answered: undefined,
     claim: { evidence: claim.evidence ?? [], note: claim.note, no_followup: claim.noFollowup },
   }
   yield* tx.record({

@@ -1,6 +1,7 @@
 /** Asking the owner, and the owner's answers. */
 import { Effect } from "effect"
 import { type Machine, Text } from "@loopx/core"
+import { protectedIn } from "../facts/Changes.ts"
 import { resolve } from "../facts/Condition.ts"
 import { isFor } from "../facts/Handoffs.ts"
 import { isAsking, sceneOf, weigh } from "../facts/Holds.ts"
@@ -10,6 +11,7 @@ import { cannotCarryOut } from "../machines/Next.ts"
 import { enforce } from "../machines/Rules.ts"
 import { about } from "../machines/Subject.ts"
 import * as Check from "../model/Check.ts"
+import { union } from "../model/Fields.ts"
 import * as Scope from "../model/Scope.ts"
 import { type Todo, isFinished, isReminder } from "../model/Todo.ts"
 import type { Turn } from "../model/Turn.ts"
@@ -20,7 +22,7 @@ import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import * as Answers from "../writes/Answers.ts"
 import { type Details, fieldsOf } from "../writes/NewTodos.ts"
-import { ask } from "../writes/Questions.ts"
+import { ask, offering } from "../writes/Questions.ts"
 import { finish, reopened, save } from "../writes/TodoRecords.ts"
 import { inspect, transact } from "./Authority.ts"
 
@@ -31,6 +33,8 @@ export interface NewGate extends Pick<
 > {
   /** The question. */
   readonly text: string
+  /** Protected paths that an approval lets the held todo change. Those that the question names are added. */
+  readonly allowPaths?: ReadonlyArray<string> | undefined
 }
 
 /** Words that name a gate without asking anything. */
@@ -65,12 +69,18 @@ export const open = (caller: Caller, gate: NewGate): Request<Todo> =>
       )
     }
 
-    return yield* ask(tx, {
-      text: gate.text,
-      ...fields,
-      ...defaultReach(fields, caller, turn),
-      created_by: caller.agentId,
-    })
+    const question = { text: gate.text, ...fields, ...defaultReach(fields, caller, turn), created_by: caller.agentId }
+    const held = yield* tx.todo(question.unblocks_todo_id)
+    const paths = yield* Check.list(gate.allowPaths, (path) => Check.text(path, "path", 1000))
+    if (paths && !held)
+      return yield* Check.invalid(
+        "todo_needed",
+        "A path can be allowed only for one todo.",
+        "Name it with --unblocks-todo-id.",
+      )
+    const implied =
+      held && caller.agentId !== undefined ? union(held.wanted_paths, protectedIn(tx.goal, held, question.text)) : []
+    return yield* ask(tx, offering(question, union(paths, implied)))
   })
 
 const stateOf = (gate: Todo): Types["state"] => {

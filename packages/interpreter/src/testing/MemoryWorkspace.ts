@@ -5,9 +5,9 @@
 import { Context, Effect, Layer } from "effect"
 import { Refused } from "@loopx/core"
 import { digest } from "../model/Digest.ts"
-import { isTest, protects } from "../workspace/Protection.ts"
-import { type Checkout, type Merge, Workspace } from "../workspace/Workspace.ts"
 import * as Branches from "../workspace/Branches.ts"
+import { forbids, isTest } from "../workspace/Protection.ts"
+import { type Checkout, type Merge, type TreePair, type Trials, Workspace } from "../workspace/Workspace.ts"
 import * as Trees from "./Trees.ts"
 
 /** A pretend commit. */
@@ -93,9 +93,36 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
     return commit
   }
 
+  const trees = new Map<string, Trees.Tree>()
+  const stored = (tree: Trees.Tree): string => {
+    const id = fingerprintOf(tree)
+    trees.set(id, tree)
+    return id
+  }
+  const patchOf = (pair: TreePair | undefined): Trees.Patch =>
+    pair ? Trees.between(trees.get(pair.before) ?? {}, trees.get(pair.after) ?? {}) : []
+
+  const trialsOf = (folder: Folder): Trials => ({
+    files: (pair) => Effect.succeed(patchOf(pair)),
+    patch: (pair) => Effect.succeed(Trees.render(patchOf(pair))),
+    patchSince: ({ turnId }) =>
+      Effect.sync(() => Trees.render(Trees.between(turns.get(turnId)?.start ?? {}, folder.files))),
+    without: (_hidden, _fresh, run) => Effect.map(run, (result) => ({ result, hadOutput: false })),
+    altered: ({ trees: pair, takeBack = [], spoil }, run) =>
+      Effect.suspend(() => {
+        const { files } = folder
+        const undone = Trees.applied(files, Trees.reversed(patchOf(pair).filter(({ path }) => takeBack.includes(path))))
+        const spoiled = Object.keys(undone).filter((path) => spoil?.(path))
+        folder.files = Trees.edited(undone, Object.fromEntries(spoiled.map((path) => [path, "spoiled"])))
+        const restore = Effect.sync(() => void (folder.files = files))
+        return Effect.map(Effect.ensuring(run, restore), (result) => ({ result, dropped: undefined }))
+      }),
+  })
+
   const checkoutOf = (cwd: string, mode: Checkout["mode"], folder: Folder): Checkout => ({
     cwd,
     mode,
+    trials: trialsOf(folder),
     start: ({ turnId, work }) =>
       Effect.sync(() => {
         takeStock(folder)
@@ -116,15 +143,17 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
         folder.turn = { id: turnId, start: folder.files }
         turns.set(turnId, { folder, start: folder.files })
       }),
-    finish: ({ turnId, work }, { globs }) =>
+    finish: ({ turnId, work }, protection) =>
       Effect.map(requireHere(folder, turnId), () => {
         const turn = turns.get(turnId) ?? { folder, start: folder.files }
         if (turn.patch === undefined) {
-          const isProtected = protects(globs)
-          turn.violations = Trees.between(turn.start, folder.files).filter(({ path }) => isProtected(path))
+          const isForbidden = forbids(protection)
+          const original = Trees.applied(turn.start, Trees.reversed(folder.work?.patch ?? []))
+          turn.violations = Trees.between(turn.start, folder.files).filter(({ path }) =>
+            isForbidden(path, Object.hasOwn(original, path)),
+          )
           folder.files = Trees.applied(folder.files, Trees.reversed(turn.violations))
           turn.patch = Trees.between(turn.start, folder.files)
-          const original = Trees.applied(turn.start, Trees.reversed(folder.work?.patch ?? []))
           folder.work = { id: work, patch: Trees.between(original, folder.files) }
           folder.turn = { id: turnId }
         }
@@ -135,6 +164,7 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
           paths: Trees.pathsOf(all),
           violations: Trees.pathsOf(turn.violations ?? []),
           editedTests: Trees.pathsOf(all.filter(({ path, before }) => before !== undefined && isTest(path))),
+          trees: { before: stored(Trees.applied(folder.files, Trees.reversed(all))), after: stored(folder.files) },
           fingerprint: fingerprintOf(folder.files),
         }
       }),

@@ -8,7 +8,7 @@ import type { Turn } from "../model/Turn.ts"
 import type { Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import type { Checker } from "../workspace/Checker.ts"
-import { type Attempt, type Checkout, type Place, type Protection, Workspace } from "../workspace/Workspace.ts"
+import { type Attempt, type Checkout, type Place, Workspace } from "../workspace/Workspace.ts"
 
 /** The records are as they were last read: at the beginning, and again when the agent has ended. */
 export interface LiveTurn {
@@ -48,13 +48,6 @@ export const openCopy = Effect.fnUntraced(function* (
 })
 
 export const attemptOf = ({ turn_id, work = turn_id }: Turn): Attempt => ({ turnId: turn_id, work })
-
-export const protectionOf = (goal: Goal, todo: Todo | undefined): Protection => ({
-  globs: goal.protect ?? [],
-  commands: [todo?.validation_command, goal.validation_command, goal.acceptance_command].filter(
-    (command) => command !== undefined,
-  ),
-})
 
 export const environmentOf = ({ caller, turn }: LiveTurn): Record<string, string> => ({
   LOOPX_GOAL_ID: caller.goalId,

@@ -1,6 +1,7 @@
 /** A turn, from its beginning to its settlement. `Runner` and `Turns` both take their turns through here. */
 import { Cause, Effect, Exit, Option } from "effect"
 import { type LoopxError, Text } from "@loopx/core"
+import { protectionOf } from "../facts/Changes.ts"
 import type { Findings, Report } from "../facts/Findings.ts"
 import type { Turn } from "../model/Turn.ts"
 import { inspect } from "../services/Authority.ts"
@@ -8,9 +9,10 @@ import type { Request, Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"
 import type { Workspace } from "../workspace/Workspace.ts"
 import { holding, leased } from "./Lease.ts"
-import { type LiveTurn, type Stage, attemptOf, protectionOf } from "./LiveTurn.ts"
+import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
 import { prepare } from "./Prepare.ts"
 import { review } from "./Review.ts"
+import type { ReviewOptions } from "./ReviewSession.ts"
 import { settle } from "./Settle.ts"
 import { verify } from "./Verify.ts"
 
@@ -19,6 +21,7 @@ export interface Agent<R> {
   readonly resumed?: boolean
   /** Stage 3. With no report the turn stays live, and its harness takes it from here. */
   readonly work: Effect.Effect<Report | undefined, LoopxError, R>
+  readonly reviews?: ReviewOptions | undefined
 }
 
 /** Takes a turn that has begun (stage 1, in `Begin.ts`) through the other stages, and gives it as it then stands. */
@@ -30,7 +33,7 @@ export const takeTurn = Effect.fnUntraced(function* <R>(
   const { turn_id } = begun.turn
 
   const withoutAgent = agent.resumed ? undefined : yield* holding(caller, turn_id, prepare(begun))
-  if (withoutAgent) return yield* settle(begun, withoutAgent)
+  if (withoutAgent) return yield* settle(begun, withoutAgent, agent.reviews)
 
   const report = yield* agent.work
   if (report === undefined) return begun.turn
@@ -38,8 +41,8 @@ export const takeTurn = Effect.fnUntraced(function* <R>(
   if (live.turn.kind === "merge") return yield* settle(live, storable(report))
 
   const verified = yield* holding(caller, turn_id, verify(live, storable(report)))
-  const reviewed = yield* holding(caller, turn_id, review(live, verified))
-  return yield* settle(live, reviewed)
+  const reviewed = yield* holding(caller, turn_id, review(live, verified, agent.reviews))
+  return yield* settle(live, reviewed, agent.reviews)
 })
 
 /** The agent and the owner may both have written during the turn. */

@@ -1,5 +1,6 @@
 /** Stage 2, prepare: readies the files, and learns how the checks stand before the agent takes over. */
 import { Effect } from "effect"
+import { protectionOf } from "../facts/Changes.ts"
 import type { Findings } from "../facts/Findings.ts"
 import { find } from "../facts/Lookup.ts"
 import * as Validation from "../facts/Validation.ts"
@@ -8,7 +9,7 @@ import type { Todo } from "../model/Todo.ts"
 import { amend } from "../services/Authority.ts"
 import { save } from "../writes/TodoRecords.ts"
 import { leased } from "./Lease.ts"
-import { type LiveTurn, type Stage, attemptOf, protectionOf } from "./LiveTurn.ts"
+import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
 
 /** A pass after the turn means little unless it is known how the checks stood before the first attempt. */
 const takeBaseline = Effect.fnUntraced(function* (

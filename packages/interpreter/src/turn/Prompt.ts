@@ -53,12 +53,12 @@ export const briefingOf = Effect.fnUntraced(function* (
   }
 })
 
-type Part = string | false | undefined
+export type Part = string | false | undefined
 
-const section = (title: string, ...parts: ReadonlyArray<Part>): Part =>
+export const section = (title: string, ...parts: ReadonlyArray<Part>): Part =>
   parts.some(Boolean) && `## ${title}\n${parts.filter(Boolean).join("\n")}`
 
-const bullets = (items: ReadonlyArray<Part> = []): string =>
+export const bullets = (items: ReadonlyArray<Part> = []): string =>
   items
     .filter(Boolean)
     .map((item) => `- ${item}`)
@@ -68,6 +68,25 @@ const bullets = (items: ReadonlyArray<Part> = []): string =>
 const printed = (output: string | undefined): Part => output && `\n${Text.tail(output, 4000).replace(/^/gm, "    ")}`
 
 const ask = "To ask the owner for a decision or a permission: `loopx gate open --text QUESTION`, then stop."
+
+const aboutTests = (goal: Goal, todo: Todo): ReadonlyArray<Part> => {
+  const isChecked = (todo.validation_command ?? goal.validation_command) !== undefined
+  const guarded = [
+    ...(goal.protect ?? []),
+    goal.freeze_tests && "the tests that exist",
+    isChecked && "the scripts that the checks run",
+  ].filter(Boolean)
+  return [
+    isChecked && "Where you change behaviour, add a test that fails without your change.",
+    isChecked &&
+      !goal.freeze_tests &&
+      "You may change an existing test where the todo needs it. Give the reason in your note. Never skip, weaken or delete one to get a pass.",
+    guarded.length > 0 &&
+      `Do not change: ${guarded.join(", ")}. If the todo needs it, ask first: \`loopx gate open --text WHY --allow-path PATH\`, then stop.`,
+    todo.allowed_paths && `The owner lets this todo change: ${todo.allowed_paths.join(", ")}.`,
+    goal.reviewed && "A reviewer reads your change, and sends it back unless all of the todo is done.",
+  ]
+}
 
 const toDeliver = ({ goal, vision, mustAdvance }: Briefing, todo: Todo): ReadonlyArray<Part> => {
   const { validation_command: own, last_failure: failure, attempts = 0 } = todo
@@ -84,8 +103,7 @@ const toDeliver = ({ goal, vision, mustAdvance }: Briefing, todo: Todo): Readonl
         own && `loopx runs \`${own}\` when you stop. It has to pass.`,
         shared && `\`${shared}\` passed before this work began, and has to stay green.`,
         !own && !shared && "No command checks it. Your claim counts only with a change, or with evidence that exists.",
-        goal.protect && `Do not change: ${goal.protect.join(", ")}.`,
-        (own ?? shared) && "Do not weaken the tests or the scripts that the checks run.",
+        ...aboutTests(goal, todo),
       ]),
     ),
     failure &&
@@ -94,6 +112,7 @@ const toDeliver = ({ goal, vision, mustAdvance }: Briefing, todo: Todo): Readonl
           ? `The last attempt failed (this is attempt ${attempts + 1} of ${maxAttempts}, and the earlier edits are kept)`
           : "An earlier try failed",
         failure.summary,
+        bullets(failure.findings),
         todo.parked_ref &&
           attempts === 0 &&
           `Its edits were taken back. Read them with \`git show ${todo.parked_ref}\`.`,

@@ -1,5 +1,5 @@
 /** The run loop: turns follow each other while the quota calls for them, and in between it waits at no cost. */
-import { Clock, Effect, FiberSet, Latch, type Scope } from "effect"
+import { Clock, Effect, FiberSet, Latch, Option, type Scope } from "effect"
 import { AgentHost, Fault, type HostEvent, type LoopxError } from "@loopx/core"
 import { Presence } from "../facts/Leases.ts"
 import { agentAmong } from "../facts/Lookup.ts"
@@ -16,6 +16,8 @@ import type { Mode, Workspace } from "../workspace/Workspace.ts"
 import { environmentOf } from "./LiveTurn.ts"
 import { orGiveUp, takeTurn } from "./Pipeline.ts"
 import * as Prompt from "./Prompt.ts"
+import { Reviewer } from "./Reviewer.ts"
+import type { ReviewOptions } from "./ReviewSession.ts"
 import * as Work from "./Work.ts"
 import * as Worker from "./Worker.ts"
 
@@ -24,7 +26,11 @@ export type Event =
   | { readonly type: "started"; readonly goal: Goal; readonly agentIds: ReadonlyArray<string> }
   | { readonly type: "turn_started"; readonly turn: Turn; readonly attempt: number; readonly mode: Mode }
   /** Until the first of these, the checks run for their baseline. */
-  | { readonly type: "phase"; readonly turn: Turn; readonly phase: "working" | "validating" }
+  | {
+      readonly type: "phase"
+      readonly turn: Turn
+      readonly phase: "working" | "validating" | "reviewing" | "final_review"
+    }
   | { readonly type: "host"; readonly turn: Turn; readonly event: HostEvent }
   | { readonly type: "turn_settled"; readonly turn: Turn }
   | { readonly type: "backing_off"; readonly millis: number }
@@ -97,9 +103,15 @@ const runTurn = Effect.fnUntraced(function* (
     yield* tell({ type: "phase", turn, phase: "validating" })
     return report
   })
+  const reviews: ReviewOptions = {
+    env: options.env,
+    timeoutMs: options.turnTimeoutMs,
+    onStart: (subject) => tell({ type: "phase", turn, phase: subject === "todo" ? "reviewing" : "final_review" }),
+    onEvent: (event) => tell({ type: "host", turn, event }),
+  }
   const steps = Effect.gen(function* () {
     yield* tell({ type: "turn_started", turn, attempt: (todo?.attempts ?? 0) + 1, mode })
-    return { turn: yield* takeTurn(live, { work }), called }
+    return { turn: yield* takeTurn(live, { work, reviews }), called }
   })
   const settled = (turn: Turn): Effect.Effect<void> => tell({ type: "turn_settled", turn })
   const attributes = { "loopx.goal_id": goal.goal_id, "loopx.agent_id": turn.agent_id, "loopx.turn_id": turn.turn_id }
@@ -125,6 +137,7 @@ export const run = Effect.fnUntraced(function* (
   )
   const agentIds = named.map((agent) => agent.agent_id)
   yield* host.preflight
+  yield* Option.getOrUndefined(yield* Effect.serviceOption(Reviewer))?.preflight ?? Effect.void
   yield* onEvent({ type: "started", goal, agentIds })
 
   const workers = agentIds.map((agentId) => Worker.make({ goalId, agentId }, { ...options, host: host.name }, self))

@@ -6,6 +6,7 @@ import { type Judgement, judge } from "../facts/Judgement.ts"
 import * as Validation from "../facts/Validation.ts"
 import { asksFor, carryOut } from "../machines/Next.ts"
 import { about } from "../machines/Subject.ts"
+import { byUrgency, concernLine } from "../model/Assurance.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Turn } from "../model/Turn.ts"
 import { amend, inspect } from "../services/Authority.ts"
@@ -16,12 +17,23 @@ import type { Workspace } from "../workspace/Workspace.ts"
 import { recordSettlement } from "../writes/Turns.ts"
 import { holding, leased } from "./Lease.ts"
 import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
+import { finalReview } from "./Review.ts"
+import type { ReviewOptions } from "./ReviewSession.ts"
 
-const messageOf = (todo: Todo, turn: Turn, grade: string): string =>
+const messageOf = (
+  todo: Todo,
+  turn: Turn,
+  grade: string,
+  { proof = "none", concerns = [], review }: Findings,
+): string =>
   [
     Text.oneLine(todo.text, 72),
     turn.claim?.note && Text.printable(turn.claim.note),
-    `Loopx-Todo: ${todo.todo_id}\nLoopx-Turn: ${turn.turn_id}\nLoopx-Grade: ${grade}`,
+    [
+      `Loopx-Todo: ${todo.todo_id}\nLoopx-Turn: ${turn.turn_id}\nLoopx-Grade: ${grade}\nLoopx-Proof: ${proof}`,
+      ...(review ? [`Loopx-Review: ${review.verdict}`] : []),
+      ...byUrgency(concerns).map((each) => `Loopx-Concern: ${concernLine(each)}`),
+    ].join("\n"),
   ]
     .filter(Boolean)
     .join("\n\n")
@@ -42,11 +54,12 @@ const commitWork = Effect.fnUntraced(function* (
   live: LiveTurn,
   todo: Todo,
   { rule }: Judgement,
-  { route }: Findings,
+  findings: Findings,
 ): Stage<Findings> {
+  const { route } = findings
   const { turn, copy } = live
   if (turn.kind === "merge") return todo.review ? yield* merge(live, todo, todo.review.commit) : {}
-  const commit = yield* copy.checkout.commit(attemptOf(turn), messageOf(todo, turn, rule.decision))
+  const commit = yield* copy.checkout.commit(attemptOf(turn), messageOf(todo, turn, rule.decision, findings))
   if (commit === undefined || copy.checkout.mode !== "worktree") return { landing: { result: "kept", commit } }
   return route && asksFor(route, "AskOwner")
     ? { landing: { result: "review", commit, rule: route } }
@@ -76,14 +89,19 @@ const settleFiles = Effect.fnUntraced(function* (
   return settled
 })
 
-export const settle = Effect.fnUntraced(function* (live: LiveTurn, findings: Findings): Stage<Turn> {
+export const settle = Effect.fnUntraced(function* (
+  live: LiveTurn,
+  findings: Findings,
+  reviews?: ReviewOptions,
+): Stage<Turn> {
   const { caller, todo } = live
   const { turn_id, agent_id } = live.turn
   const judgement = yield* inspect(caller, function* (view) {
     const { turn, lease } = yield* leased(view, caller, turn_id)
     return yield* judge(view, turn, lease.writebacks ?? [], findings)
   })
-  const settled = yield* holding(caller, turn_id, settleFiles(live, judgement, findings))
+  const filed = yield* holding(caller, turn_id, settleFiles(live, judgement, findings))
+  const settled = yield* holding(caller, turn_id, finalReview(live, filed, reviews))
   const turn = yield* about(
     { agentId: agent_id, todo, paths: findings.changes?.paths },
     amend(caller, function* (tx) {

@@ -1,15 +1,72 @@
-/** Stage 4, verify: loopx sees for itself what the turn changed, and runs the checks. */
+/** Stage 4, verify: loopx sees for itself what the turn changed, runs the checks, and tries what their pass is worth. */
 import { Effect } from "effect"
+import { protectionOf, readingOf, showingWork } from "../facts/Changes.ts"
 import type { Findings } from "../facts/Findings.ts"
-import { isWithdrawn } from "../facts/Judgement.ts"
+import { isWithdrawn, wouldComplete } from "../facts/Judgement.ts"
 import * as Validation from "../facts/Validation.ts"
+import { type Concern, concern } from "../model/Assurance.ts"
+import { pathsOf } from "../model/change/Reading.ts"
+import type { FileChange } from "../model/change/Roles.ts"
 import { passed } from "../model/CheckResult.ts"
-import { type LiveTurn, type Stage, attemptOf, protectionOf } from "./LiveTurn.ts"
+import { inspect } from "../services/Authority.ts"
+import { Checker } from "../workspace/Checker.ts"
+import type { Changes, LeftOut } from "../workspace/Workspace.ts"
+import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
+import { type Subject, callsForTrials, leftBehind, prove } from "./Proof.ts"
 
-export const verify = Effect.fnUntraced(function* (
-  { goal, turn, todo, copy }: LiveTurn,
-  report: Findings,
-): Stage<Findings> {
+const filesOf = Effect.fnUntraced(function* ({ copy }: LiveTurn, changes: Changes): Stage<ReadonlyArray<FileChange>> {
+  const { trees, paths, editedTests } = changes
+  if (trees && copy.checkout.trials) return yield* copy.checkout.trials.files(trees)
+  // Without git only the names are known.
+  return paths.map((path) => ({ path, before: editedTests.includes(path) ? "" : undefined }))
+})
+
+const whyLeftOut: Readonly<Record<LeftOut["reason"], string>> = {
+  ignored: "git ignores it",
+  nested: "it is a repository of its own",
+  too_large: "it is too large",
+  secret: "it looks like a secret",
+  dependencies: "it is a folder of dependencies",
+  local: "it was here before, and is not tracked",
+}
+
+const leftOutConcerns = ({ leftOut = [] }: Changes): ReadonlyArray<Concern> =>
+  [
+    ...Map.groupBy(
+      leftOut.filter(({ routine }) => !routine),
+      ({ reason }) => reason,
+    ),
+  ].map(([reason, files]) =>
+    concern("left_out", pathsOf(files), `The turn wrote this, and the commit lacks it: ${whyLeftOut[reason]}.`),
+  )
+
+interface Checked {
+  readonly results: Validation.Results
+  /** What the checks cannot pass without, of what the commit lacks. */
+  readonly needs?: "build_output" | "left_out" | undefined
+}
+
+/**
+ * The checks run on what will be committed, and before trials with no stale build output, as the trials will. Only after
+ * a failure do they get the rest back, to see whether that was the cause.
+ */
+const check = Effect.fnUntraced(function* (subject: Subject): Stage<Checked> {
+  const { goal, todo, copy, changes } = subject
+  const { trials, cwd } = copy.checkout
+  const checks = Effect.provideService(Validation.validate(goal, todo, cwd), Checker, yield* Checker)
+  const [hidden, fresh] = [leftBehind(changes), callsForTrials(subject)]
+  if (trials === undefined || (hidden.length === 0 && !fresh)) return { results: yield* checks }
+
+  const fails = (results: Validation.Results): boolean => typeof Validation.failureOf(results)?.exit_code === "number"
+  const first = yield* trials.without(hidden, fresh, checks)
+  let checked: Checked = { results: first.result }
+  if (fails(checked.results) && first.hadOutput)
+    checked = { results: (yield* trials.without(hidden, false, checks)).result, needs: "build_output" }
+  return fails(checked.results) && hidden.length > 0 ? { results: yield* checks, needs: "left_out" } : checked
+})
+
+export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findings): Stage<Findings> {
+  const { caller, goal, turn, todo, copy } = live
   const { checkout } = copy
   const { fingerprint, ...changes } = yield* checkout.finish(attemptOf(turn), protectionOf(goal, todo))
   if (todo === undefined || turn.kind !== "deliver") {
@@ -19,15 +76,31 @@ export const verify = Effect.fnUntraced(function* (
     return { ...report, changes, detail: detail.filter(Boolean).join(" ") }
   }
 
+  copy.green = undefined
   // The table gives no grade to any other turn, so its checks would be wasted.
   const ended = (report.ending ?? "completed") === "completed"
   const checkable = ended && turn.blocker === undefined && changes.violations.length === 0 && !isWithdrawn(turn, todo)
-  const results = checkable ? yield* Validation.validate(goal, todo, checkout.cwd) : {}
+  if (!checkable) return { ...report, changes }
+
+  const reading = readingOf(goal, todo, yield* filesOf(live, changes))
+  if (reading.disarming.length > 0)
+    return { ...report, changes, voided: { cause: "disarmed", paths: reading.disarming } }
+  if (reading.onlyTicks) return { ...report, changes, voided: { cause: "tick", paths: changes.paths } }
+
+  const subject: Subject = { ...live, todo, changes, reading }
+  const { results, needs } = yield* check(subject)
+  if (needs === "left_out" && Validation.failureOf(results) === undefined)
+    return { ...report, changes, results, voided: { cause: "left_out", paths: leftBehind(changes) } }
   const green = Validation.listOf(results).find(
     (result) => result.command === goal.validation_command && passed(result),
   )
-  copy.green = green && fingerprint !== undefined ? { command: green.command, fingerprint } : undefined
-  const resolves =
-    checkable && changes.work.files === 0 && (yield* Validation.anyResolves(checkout.cwd, turn.claim?.evidence ?? []))
-  return { ...report, changes, results, resolves }
+  if (green && fingerprint !== undefined) copy.green = { command: green.command, fingerprint }
+
+  const evidence = showingWork(goal, checkout.cwd, turn.claim?.evidence)
+  const resolves = changes.work.files === 0 && (yield* Validation.anyResolves(checkout.cwd, evidence))
+  const findings: Findings = { ...report, changes, results, resolves }
+  if (!(yield* inspect(caller, (view) => wouldComplete(view, turn, findings)))) return findings
+
+  const { concerns = [], ...tried } = yield* prove(subject, needs === undefined)
+  return { ...findings, ...tried, concerns: [...reading.concerns, ...leftOutConcerns(changes), ...concerns] }
 })

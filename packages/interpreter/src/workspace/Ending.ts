@@ -5,7 +5,7 @@ import * as Branch from "./Branch.ts"
 import * as Copies from "./Copies.ts"
 import { type Repo, attempt, decoded, git, raw, shown } from "./Git.ts"
 import * as PackageScripts from "./PackageScripts.ts"
-import { isTest, protects } from "./Protection.ts"
+import { forbids, isTest, protects } from "./Protection.ts"
 import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
 import { type Steps, type Task, changedAfter, modifiedAt } from "./Task.ts"
@@ -61,11 +61,15 @@ const corrections = Effect.fnUntraced(function* (
   repo: Repo,
   start: string,
   edits: Trees.Edits,
-  { globs, commands }: Protection,
+  protection: Protection,
 ): Steps<Trees.Edits> {
-  const isProtected = protects(globs)
-  const undo = [...Trees.reversed(edits.filter((edit) => isProtected(shown(repo, edit.path))))]
-  const manifests = edits.filter(({ path }) => PackageScripts.isManifest(path) && !isProtected(shown(repo, path)))
+  const { commands, globs, allowed = [] } = protection
+  const [isForbidden, isSettled] = [forbids(protection), protects([...globs, ...allowed])]
+  const undo = [...Trees.reversed(edits.filter((edit) => isForbidden(shown(repo, edit.path), edit.before !== null)))]
+  const manifests = edits.filter(
+    ({ path }) =>
+      PackageScripts.isManifest(path) && !isSettled(shown(repo, path)) && !undo.some((edit) => edit.path === path),
+  )
   for (const { path, before, after } of PackageScripts.runsScripts(commands) ? manifests : []) {
     const old = yield* textOf(repo, before?.slice(7))
     if (before === null || old === undefined) continue

@@ -13,6 +13,7 @@ import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
 import { type Steps, type Task, changedAfter } from "./Task.ts"
 import * as Trees from "./Trees.ts"
+import * as Trials from "./Trials.ts"
 import * as WorkRecords from "./WorkRecords.ts"
 import type { Attempt, Merge, Protection } from "./Workspace.ts"
 import * as Worktree from "./Worktree.ts"
@@ -28,7 +29,8 @@ const workAt = (site: WorkRecords.Site, ledger: WorkRecords.Ledger, id: string):
   ledger.work?.id === id && ledger.work.goalId === site.place.goalId ? ledger.work : undefined
 
 const load = (site: WorkRecords.Site): Task<WorkRecords.Ledger> =>
-  WorkRecords.load(site.home).pipe(
+  Trials.recover(site).pipe(
+    Effect.andThen(WorkRecords.load(site.home)),
     Effect.flatMap((ledger) => Parking.completeWrites(site, ledger)),
     Effect.flatMap((ledger) => Delivery.completeLanding(site, ledger)),
   )

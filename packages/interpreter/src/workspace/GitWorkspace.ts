@@ -51,7 +51,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
       trials: {
         files: (trees) => run(Trials.files(site.repo, trees)),
         patch: (trees) => run(Trials.patch(site.repo, trees)),
-        patchSince: (first) => run(Trials.patchSince(site.repo, first)),
+        patchSince: (start) => run(Trials.patchSince(site, start)),
         without: (hidden, fresh, work) => run(Shelf.without(site, hidden, fresh, work)),
         altered: (alteration, work) => run(Trials.altered(site, alteration, work)),
       },

@@ -1,6 +1,7 @@
 /** Which paths the owner's globs protect. Paths are relative to the project folder. */
 import { posix } from "node:path"
 import { Glob } from "effect"
+import type { Protection } from "./Workspace.ts"
 
 const wildcard = /[*?[{]/
 
@@ -23,6 +24,12 @@ export const protects = (globs: ReadonlyArray<string>): ((path: string) => boole
       .flatMap((glob) => [normalized(glob), Glob.escape(posix.normalize(glob).replace(/\/$/, ""))])
       .flatMap((glob) => [glob, `${glob}/**`]),
   )
+
+/** Whether a work may not change a path, given whether it existed before the work. */
+export const forbids = ({ globs, allowed = [], frozen }: Protection): ((path: string, existed: boolean) => boolean) => {
+  const [isProtected, isAllowed] = [protects(globs), protects(allowed)]
+  return (path, existed) => (isProtected(path) || (existed && frozen?.(path) === true)) && !isAllowed(path)
+}
 
 /** Whether a glob singles a file out by name. `tests/**` does not, or every cache written there would be a violation. */
 export const names = (globs: ReadonlyArray<string>): ((path: string) => boolean) =>

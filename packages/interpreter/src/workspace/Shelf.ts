@@ -68,10 +68,11 @@ export const without = Effect.fnUntraced(function* <A>(
   hidden: ReadonlyArray<string>,
   fresh: boolean,
   run: Task<A>,
-): Steps<A> {
+): Steps<{ readonly result: A; readonly hadOutput: boolean }> {
   const { repo, home } = site
   const placeOf = (path: string): string => join(projectFolder(repo), path)
-  const named = [...hidden.map((path) => path.replace(/\/$/, "")), ...(fresh ? yield* outputOf(site) : [])]
+  const own = hidden.map((path) => path.replace(/\/$/, ""))
+  const named = [...own, ...(fresh ? yield* outputOf(site) : [])]
   const isInside = Snapshot.within(named.map((path) => `${path}/`))
   const paths = [...new Set(named)].filter((path) => !isInside(path))
   const setAside = Effect.gen(function* () {
@@ -83,5 +84,6 @@ export const without = Effect.fnUntraced(function* <A>(
   return yield* setAside.pipe(
     Effect.andThen(fresh ? Effect.onExit(run, () => sweep) : run),
     Effect.onExit(() => putBack(site)),
+    Effect.map((result) => ({ result, hadOutput: paths.some((path) => !own.includes(path)) })),
   )
 })

@@ -9,7 +9,7 @@ import * as Snapshot from "./Snapshot.ts"
 import { type Steps, type Task, readJson, remove, writeJson } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import type * as WorkRecords from "./WorkRecords.ts"
-import type { Alteration, TreePair } from "./Workspace.ts"
+import type { Alteration, TreePair, Trials } from "./Workspace.ts"
 
 const mostBytesOfFile = 2_000_000
 const mostBytesRead = 64_000_000
@@ -166,8 +166,14 @@ export const altered = Effect.fnUntraced(function* <A>(
   return { result, dropped }
 })
 
-export const patchSince = Effect.fnUntraced(function* (repo: Repo, first: string): Steps<string> {
-  const parent = yield* attempt(repo, ["rev-parse", "--quiet", "--verify", `${first}^`])
-  const before = parent.code === 0 ? parent.stdout.trim() : yield* Trees.edited(repo, undefined, [])
-  return yield* patch(repo, { before, after: "HEAD" })
+export const patchSince = Effect.fnUntraced(function* (
+  { repo, place }: WorkRecords.Site,
+  { commits, turnId }: Parameters<Trials["patchSince"]>[0],
+): Steps<string> {
+  const idOf = (...args: ReadonlyArray<string>): Task<string | undefined> =>
+    Effect.map(attempt(repo, args), ({ code, stdout }) => (code === 0 ? stdout.trim() : undefined))
+  const first = commits.length === 0 ? undefined : yield* idOf("merge-base", "--octopus", ...commits)
+  const start = first === undefined ? Refs.privateRef(place.goalId, "turns", turnId, "start") : `${first}^`
+  const before = (yield* idOf("rev-parse", "--quiet", "--verify", start)) ?? (yield* Trees.edited(repo, undefined, []))
+  return yield* patch(repo, { before, after: first === undefined ? (yield* Snapshot.take(repo)).tree : "HEAD" })
 })

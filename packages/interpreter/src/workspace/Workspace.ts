@@ -41,6 +41,10 @@ export interface Protection {
   readonly globs: ReadonlyArray<string>
   /** The checks that will judge the work. The package scripts that they run may not change either. */
   readonly commands: ReadonlyArray<string>
+  /** Paths that this work may change all the same. */
+  readonly allowed?: ReadonlyArray<string> | undefined
+  /** Files that may be added, and may not change if they were there before the work. */
+  readonly frozen?: ((path: string) => boolean) | undefined
 }
 
 /** Something that the work wrote and its commit lacks. */
@@ -92,10 +96,14 @@ export interface Alteration {
 export interface Trials {
   readonly files: (trees: TreePair) => Result<ReadonlyArray<FileChange>>
   readonly patch: (trees: TreePair) => Result<string>
-  /** The patch from before the commit `first` to the files' commit. */
-  readonly patchSince: (first: string) => Result<string>
+  /** The patch from before the earliest of `commits`, or with none from the start of a turn, to the files as they are. */
+  readonly patchSince: (start: { readonly commits: ReadonlyArray<string>; readonly turnId: string }) => Result<string>
   /** Runs with files that no commit holds set aside: `hidden`, and with `fresh` the work's build output and caches. */
-  readonly without: <A>(hidden: ReadonlyArray<string>, fresh: boolean, run: Result<A>) => Result<A>
+  readonly without: <A>(
+    hidden: ReadonlyArray<string>,
+    fresh: boolean,
+    run: Result<A>,
+  ) => Result<{ readonly result: A; readonly hadOutput: boolean }>
   /** Runs on altered files. Edits that `run` makes are dropped, and kept under the ref `dropped`. */
   readonly altered: <A>(
     alteration: Alteration,

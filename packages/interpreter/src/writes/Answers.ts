@@ -93,6 +93,10 @@ const answerFor = Effect.fnUntraced(function* (
 ): Checks<ReadonlyArray<Todo>> {
   const { approved, note, instead } = answer
   let todo: Todo = { ...target, answers: withAnswer(target.answers, gate, answer) }
+  if (gate.wanted_paths) {
+    const allowed_paths = approved ? union(todo.allowed_paths, gate.wanted_paths) : todo.allowed_paths
+    todo = { ...todo, allowed_paths, wanted_paths: undefined }
+  }
   if (gate.topic === "command") {
     const command = approved ? todo.proposed_command : undefined
     const monitor = todo.monitor && { ...todo.monitor, command }
@@ -190,6 +194,22 @@ const answerAtLarge = Effect.fnUntraced(function* (
   return changed
 })
 
+/** The turn that asked may not have been settled yet. It stopped for the answer, so it has not failed. */
+const tellAskingTurn = Effect.fnUntraced(function* (tx: Transaction, gate: Todo): Steps<void> {
+  const lease = gate.created_by && (yield* tx.leases).find(({ agent_id }) => agent_id === gate.created_by)
+  const turn = lease ? yield* tx.turn(lease.turn_id) : undefined
+  if (turn === undefined || gate.created_at < turn.started_at || !lease || !lease.writebacks?.includes("gate_open"))
+    return
+  if ((gate.unblocks_todo_id ?? turn.todo_id) !== turn.todo_id) return
+  const summary = `${gate.todo_id} was answered during ${turn.turn_id}.`
+  yield* tx.record({
+    kind: "turn_answered",
+    summary,
+    subject: turn.todo_id ?? turn.turn_id,
+    turns: [{ ...turn, answered: true }],
+  })
+})
+
 /** Gives the todos that the answer changed. */
 export const apply = Effect.fnUntraced(function* (
   tx: Transaction,
@@ -197,6 +217,7 @@ export const apply = Effect.fnUntraced(function* (
   answer: Answer,
 ): Checks<ReadonlyArray<Todo>> {
   if (gate.topic === "red_check") return yield* answerRedCheck(tx, gate, answer)
+  yield* tellAskingTurn(tx, gate)
   const { capability } = gate
   if (capability !== undefined) {
     const field = answer.approved ? "capabilities" : "denied_capabilities"

@@ -8,7 +8,7 @@ import { find } from "../facts/Lookup.ts"
 import { machine as evidenceMachine } from "../machines/EvidenceMachine.ts"
 import { asksFor, cannotCarryOut, carryOut } from "../machines/Next.ts"
 import { consult } from "../machines/Rules.ts"
-import type { Citation } from "../model/Fields.ts"
+import { type Citation, union } from "../model/Fields.ts"
 import { type Todo, isFinished, workOf } from "../model/Todo.ts"
 import type { Turn } from "../model/Turn.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
@@ -20,6 +20,23 @@ import { supersedeIn } from "./Todos.ts"
 
 const released = (turn: Turn, todo: Todo): Todo =>
   turn.took_claim ? { ...todo, claimed_by: undefined, claimed_at: undefined } : todo
+
+const assured = ({ proof, concerns, review }: Turn, todo: Todo): Todo => ({
+  ...todo,
+  proof,
+  concerns,
+  review_verdict: review?.verdict ?? (todo.review && todo.review_verdict),
+  wanted_paths: undefined,
+})
+
+/** Notes the protected paths that the attempt changed, so that the todo's question can offer them. */
+const wanting = (todo: Todo, { changes, voided }: Findings): Todo => ({
+  ...todo,
+  wanted_paths: union(todo.wanted_paths, [
+    ...(changes?.violations ?? []),
+    ...(voided?.cause === "disarmed" ? voided.paths : []),
+  ])?.slice(0, 50),
+})
 
 const complete = Effect.fnUntraced(function* (tx: Transaction, turn: Turn, todo: Todo, rule: Citation): Steps<void> {
   const { turn_id, grade, commit, claim, summary = "" } = turn
@@ -36,7 +53,7 @@ const complete = Effect.fnUntraced(function* (tx: Transaction, turn: Turn, todo:
     }),
   ]
   const done: Todo = {
-    ...reopened(todo),
+    ...reopened(assured(turn, todo)),
     status: "done",
     grade,
     completed_at: tx.at,
@@ -65,7 +82,7 @@ const awaitReview = Effect.fnUntraced(function* (
   { commit, rule }: Extract<Landing, { result: "review" }>,
 ): Steps<unknown> {
   const { summary = "", turn_id, grade = "claimed", evidence_id } = turn
-  const waiting = { ...released(turn, todo), evidence_id, review: { commit, grade, turn_id } }
+  const waiting = { ...released(turn, assured(turn, todo)), evidence_id, review: { commit, grade, turn_id } }
   const saved = yield* save(tx, waiting, { kind: "todo_update", summary, rule })
   return yield* Questions.aboutReview(tx, saved, commit, rule)
 })
@@ -116,10 +133,12 @@ export const record = Effect.fnUntraced(function* (
   // Somebody may have put the todo aside since the judgement. Work that is on the branch by now completes it all the same.
   const stillWanted = turn.outcome === "delivered" && !isFinished(todo) && workOf(todo) === turn.work
   if (isWithdrawn(turn, todo) && !stillWanted) return
+  const wanted = wanting(todo, findings)
+  if (turn.outcome === "asked") yield* Questions.offerPaths(tx, turn, wanted)
   yield* carryOut<LoopxError | SqlError.SqlError>(move, {
     Commit: Effect.void,
     Park: Effect.void,
-    Save: saveMove(tx, turn, todo, move, judgement, findings),
+    Save: saveMove(tx, turn, wanted, move, judgement, findings),
     AskOwner: Effect.flatMap(find(tx, todo.todo_id), (saved) => Questions.aboutBlocker(tx, saved)),
   })
 })

@@ -1,9 +1,11 @@
 /** The questions that loopx itself puts to the owner. Each says what approving and rejecting it will do. */
 import { Effect } from "effect"
 import { Text } from "@loopx/core"
+import { openGates } from "../facts/Lookup.ts"
 import type { CheckResult } from "../model/CheckResult.ts"
-import type { Citation } from "../model/Fields.ts"
+import { type Citation, union } from "../model/Fields.ts"
 import type { Todo } from "../model/Todo.ts"
+import type { Turn } from "../model/Turn.ts"
 import type { Query, Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
 import { fresh, save, withdraw } from "./TodoRecords.ts"
@@ -17,16 +19,47 @@ export const ask = (tx: Transaction, fields: Partial<Todo> & Pick<Todo, "text">,
 
 const titled = (todo: Todo): string => `"${Text.oneLine(todo.text, 100)}"`
 
+/** A question about one todo, whose approval also lets that todo change these protected paths. It says so. */
+export const offering = <A extends Partial<Todo> & Pick<Todo, "text">>(
+  gate: A,
+  paths: ReadonlyArray<string> = [],
+): A => {
+  const more = paths.filter((path) => !gate.wanted_paths?.includes(path))
+  if (more.length === 0) return gate
+  const text = `${gate.text} Approving lets this one todo change what is protected: ${more.join(", ")}.`
+  return { ...gate, text, wanted_paths: union(gate.wanted_paths, more) }
+}
+
+/** An agent may make a change first and ask after it, in the same turn. */
+export const offerPaths = Effect.fnUntraced(function* (tx: Transaction, turn: Turn, todo: Todo): Steps<void> {
+  for (const gate of todo.wanted_paths ? yield* openGates(tx) : []) {
+    const isItsQuestion =
+      gate.unblocks_todo_id === todo.todo_id && gate.created_by === turn.agent_id && gate.created_at >= turn.started_at
+    const offered = isItsQuestion ? offering(gate, todo.wanted_paths) : gate
+    if (offered !== gate) yield* save(tx, offered, { kind: "todo_update", summary: Text.oneLine(offered.text, 300) })
+  }
+})
+
 export const aboutBlocker = (tx: Transaction, todo: Todo): Query<Todo> =>
-  ask(tx, {
-    text: `${titled(todo)} is blocked. ${todo.reason?.replace(/(?<=[\p{L}\p{N}`)])$/u, ".") ?? ""} Approve to try again, with advice if you have any. Reject to drop it.`,
-    context:
-      [todo.last_failure?.output, todo.parked_ref && `Its edits are kept under ${todo.parked_ref}.`]
-        .filter(Boolean)
-        .join("\n\n") || undefined,
-    topic: "blocked",
-    unblocks_todo_id: todo.todo_id,
-  })
+  ask(
+    tx,
+    offering(
+      {
+        text: `${titled(todo)} is blocked. ${todo.reason?.replace(/(?<=[\p{L}\p{N}`)])$/u, ".") ?? ""} Approve to try again, with advice if you have any. Reject to drop it.${todo.wanted_paths ? ` \`loopx todo reopen ${todo.todo_id}\` tries again and allows nothing.` : ""}`,
+        context:
+          [
+            todo.last_failure?.output,
+            ...(todo.last_failure?.findings ?? []),
+            todo.parked_ref && `Its edits are kept under ${todo.parked_ref}.`,
+          ]
+            .filter(Boolean)
+            .join("\n\n") || undefined,
+        topic: "blocked",
+        unblocks_todo_id: todo.todo_id,
+      },
+      todo.wanted_paths,
+    ),
+  )
 
 export const aboutCommand = (tx: Transaction, todo: Todo): Query<Todo> =>
   ask(tx, {

@@ -95,6 +95,7 @@ export const heirOf = (tx: Transaction, todo: Todo, fields: Partial<Todo> & Pick
     depends_on: todo.waits_for,
     waits_for: todo.waits_for,
     answers: todo.answers,
+    allowed_paths: todo.allowed_paths,
     predecessor_todo_id: todo.todo_id,
     ...fields,
   })

@@ -12,13 +12,16 @@ import { machine as handoffMachine } from "../machines/HandoffMachine.ts"
 import { asksFor } from "../machines/Next.ts"
 import { machine as quotaMachine } from "../machines/QuotaMachine.ts"
 import { consult, enforce } from "../machines/Rules.ts"
+import { byUrgency } from "../model/Assurance.ts"
 import { type Usage, cite, present } from "../model/Fields.ts"
+import type { Todo } from "../model/Todo.ts"
 import type { Lease, Outcome, Turn } from "../model/Turn.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
 import * as Attempts from "./Attempts.ts"
 import { evidenceOf } from "./Evidence.ts"
 import * as Questions from "./Questions.ts"
+import * as Reviews from "./Reviews.ts"
 import * as Streaks from "./Streaks.ts"
 
 /** Far above any real turn's, and low enough that the ledger's sums stay exact. */
@@ -74,11 +77,21 @@ const flagsOf = (turn: Turn, { failure }: Judgement, { changes }: Findings): Rea
       turn.writebacks === undefined &&
       (turn.outcome === "failed" || turn.outcome === "blocked"),
     edited_tests: turn.edited_tests !== undefined,
+    no_change: turn.concerns?.some(({ kind }) => kind === "no_change") === true,
     protected_paths: (changes?.violations.length ?? 0) > 0,
     repeated_failure: failure?.repeated === true,
   }
   return present(Object.entries(flags).flatMap(([name, raised]) => (raised ? [name] : [])))
 }
+
+/** A merge carries on what was found out when its change was made. */
+const assuranceOf = (
+  earlier: Todo | undefined,
+  { proof, concerns = [] }: Findings,
+): Pick<Turn, "proof" | "concerns"> => ({
+  proof: proof ?? earlier?.proof ?? "none",
+  concerns: byUrgency([...(earlier?.concerns ?? []), ...concerns]),
+})
 
 const noteCap = Effect.fnUntraced(function* (tx: Transaction): Steps<void> {
   const { budget } = yield* Budget.measure(tx, yield* Leases.survey(tx))
@@ -155,6 +168,8 @@ export const recordSettlement = Effect.fnUntraced(function* (
     summary,
     output: findings.output,
     grade,
+    ...(grade && assuranceOf(live.kind === "merge" ? todo : undefined, findings)),
+    review: findings.review,
     usage,
     spent,
     checks: present(Validation.listOf(results)),
@@ -185,6 +200,7 @@ export const recordSettlement = Effect.fnUntraced(function* (
     ],
   })
   yield* Attempts.record(tx, turn, todo, judgement, findings)
+  if (findings.finalReview) yield* Reviews.recordFinal(tx, findings.finalReview)
   yield* Streaks.forAgent(tx, turn, todo)
   if (ending === "check_red" && results.goal && results.goal.command === tx.goal.validation_command)
     yield* Questions.reportRedCheck(tx, results.goal)

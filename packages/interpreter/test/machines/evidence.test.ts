@@ -3,6 +3,7 @@ import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import { Facts, Gates, Machines, Monitors, Todos, Turns } from "../../src/index.ts"
 import { type AgentScript, Files } from "../../src/testing/index.ts"
+import { reviewedBy, verdict } from "../turn/reviewers.ts"
 import { delivers, idles, once, run } from "./agents.ts"
 import {
   add,
@@ -58,6 +59,25 @@ table(Machines.evidence, (row) => {
     },
     { files: { "notes.md": "" } },
   )
+  row("an answer that comes early makes no failed attempt", "bundle > question-answered: asked > bundle", function* () {
+    const id = yield* add()
+    const asks: AgentScript = ({ caller }) => Effect.flatMap(ask({}, caller), (gate) => Gates.approve(owner, gate))
+    expect(yield* turnOf(asks)).toMatchObject({ outcome: "asked" })
+    yield* todoIs(id, { attempts: undefined })
+  })
+  row(
+    "a tick is not the work",
+    "bundle > pass-is-void: failed > blocker",
+    function* () {
+      yield* add()
+      expect(yield* turnOf(delivers({ "PLAN.md": "- [x] Export" }))).toMatchObject(failed)
+    },
+    { files: { "PLAN.md": "- [ ] Export" } },
+  )
+  row("a reviewer sends work back", "bundle > review-rejected: failed > blocker", function* () {
+    yield* add()
+    expect(yield* reviewedBy(turnOf(delivers()), () => verdict("rejected", "Half of it"))).toMatchObject(failed)
+  })
   row("a bare claim is nothing", "bundle > claim-without-substance: failed > blocker", function* () {
     yield* add()
     expect(

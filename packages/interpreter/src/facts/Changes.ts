@@ -1,0 +1,66 @@
+/** What a goal's settings say about a change: what is protected, what is a test, and what is only the plan. */
+import { posix } from "node:path"
+import { type Reading, read } from "../model/change/Reading.ts"
+import { type Conventions, type FileChange, roleOf, wordsOf } from "../model/change/Roles.ts"
+import type { Goal } from "../model/Goal.ts"
+import type { Todo } from "../model/Todo.ts"
+import { isManifest, runsScripts } from "../workspace/PackageScripts.ts"
+import { forbids, protects } from "../workspace/Protection.ts"
+import type { Protection } from "../workspace/Workspace.ts"
+
+const commandsOf = (goal: Goal, todo: Todo | undefined): ReadonlyArray<string> =>
+  [todo?.validation_command, goal.validation_command, goal.acceptance_command].filter(
+    (command) => command !== undefined,
+  )
+
+export const conventionsOf = (goal: Goal, todo: Todo | undefined): Conventions => {
+  const globs = goal.test_paths ?? []
+  const isIncluded = protects(globs.filter((glob) => !glob.startsWith("!")))
+  const isExcluded = protects(globs.filter((glob) => glob.startsWith("!")).map((glob) => glob.slice(1)))
+  return {
+    commands: commandsOf(goal, todo),
+    saysTest: (path) => (isExcluded(path) ? false : isIncluded(path) || undefined),
+  }
+}
+
+export const protectionOf = (goal: Goal, todo: Todo | undefined): Protection => {
+  const conventions = conventionsOf(goal, todo)
+  return {
+    globs: goal.protect ?? [],
+    commands: conventions.commands,
+    allowed: todo?.allowed_paths,
+    frozen: goal.freeze_tests ? (path) => roleOf(path, conventions) === "test" : undefined,
+  }
+}
+
+const planFilesOf = (goal: Goal): ReadonlyArray<string> => [goal.plan_file].filter((file) => file !== undefined)
+
+const isPlanOf =
+  (goal: Goal) =>
+  (path: string): boolean =>
+    planFilesOf(goal).some((file) => `${path}/`.startsWith(`${posix.normalize(file).replace(/\/$/, "")}/`))
+
+export const readingOf = (goal: Goal, todo: Todo, files: ReadonlyArray<FileChange>): Reading => {
+  const reading = read(files, conventionsOf(goal, todo), isPlanOf(goal))
+  const isAllowed = protects(todo.allowed_paths ?? [])
+  return { ...reading, disarming: reading.disarming.filter((path) => !isAllowed(path)) }
+}
+
+/** The references of a claim that could show work. The plan, and the project as a whole, were there before it. */
+export const showingWork = (goal: Goal, cwd: string, references: ReadonlyArray<string> = []): ReadonlyArray<string> =>
+  references.filter((reference) => {
+    const path = posix.relative(cwd, posix.resolve(cwd, reference.replace(/(:[\d:-]+|#.*)$/, "")))
+    return !/^(\.\.\/?)*$/.test(path) && !isPlanOf(goal)(path)
+  })
+
+/** The protected paths that a question names, letter for letter. */
+export const protectedIn = (goal: Goal, todo: Todo, question: string): ReadonlyArray<string> => {
+  const protection = protectionOf(goal, todo)
+  const isForbidden = forbids(protection)
+  const paths = wordsOf(question.replace(/[.,:?!]+(\s|$)/g, " ")).filter((word) => /\w[./]|^\.\w/.test(word))
+  return paths.filter(
+    (path) =>
+      isForbidden(path, true) ||
+      (isManifest(path) && runsScripts(protection.commands) && /\bscripts?\b/.test(question)),
+  )
+}

@@ -1,0 +1,131 @@
+/** The trial runs, which find out what would notice if a change were taken away. They go by exit statuses alone. */
+import { Effect } from "effect"
+import { conventionsOf } from "../facts/Changes.ts"
+import type { Findings } from "../facts/Findings.ts"
+import * as Validation from "../facts/Validation.ts"
+import { type Concern, type Proof, concern } from "../model/Assurance.ts"
+import { type Reading, pathsOf } from "../model/change/Reading.ts"
+import { isSource, roleOf, wordsOf } from "../model/change/Roles.ts"
+import { grew } from "../model/change/TestEdits.ts"
+import type { Todo } from "../model/Todo.ts"
+import { Checker } from "../workspace/Checker.ts"
+import { protects } from "../workspace/Protection.ts"
+import type { Alteration, Changes } from "../workspace/Workspace.ts"
+import type { LiveTurn, Stage } from "./LiveTurn.ts"
+
+/** A turn at a todo, with its change. */
+export interface Subject extends LiveTurn {
+  readonly todo: Todo
+  readonly changes: Changes
+  readonly reading: Reading
+}
+
+const editedTests = ({ tests }: Reading): Reading["tests"] => tests.filter(({ before }) => before !== undefined)
+
+const trialsFor = ({ goal, todo, copy, changes, reading }: Subject): { withoutChange: boolean; oldTests: boolean } => {
+  const { tests, runners, rest, changesCode } = reading
+  const hasCheck = (todo.validation_command ?? goal.validation_command) !== undefined
+  // Files are taken back only in a folder that loopx owns.
+  const may = hasCheck && goal.trials !== false && copy.checkout.mode === "worktree" && changes.trees !== undefined
+  return {
+    withoutChange: may && tests.some(({ after }) => after !== undefined) && rest.length > 0,
+    oldTests: may && (runners.length > 0 || (changesCode && editedTests(reading).length > 0)),
+  }
+}
+
+export const callsForTrials = (subject: Subject): boolean => Object.values(trialsFor(subject)).includes(true)
+
+/** Files that the checks must do without, since the commit will. */
+export const leftBehind = ({ leftOut = [] }: Changes): ReadonlyArray<string> =>
+  pathsOf(leftOut.filter(({ created, routine, reason }) => created && !routine && reason !== "dependencies"))
+
+/** Running out of time says nothing either way. */
+type Result = "passes" | "fails" | "unknown"
+
+const trial = Effect.fnUntraced(function* (
+  { goal, turn, copy, changes }: Subject,
+  todo: Todo,
+  alteration: Pick<Alteration, "takeBack" | "spoil">,
+): Stage<Result> {
+  const { trials, cwd } = copy.checkout
+  if (trials === undefined) return "unknown"
+  const checks = Effect.provideService(Validation.validate(goal, todo, cwd), Checker, yield* Checker)
+  const altered = trials.altered({ turnId: turn.turn_id, trees: changes.trees, ...alteration }, checks)
+  const results = (yield* trials.without(leftBehind(changes), true, altered)).result.result
+  const failure = Validation.failureOf(results)
+  if (failure === undefined) return Validation.listOf(results).length > 0 ? "passes" : "unknown"
+  return failure.exit_code === null ? "unknown" : "fails"
+})
+
+/** A check that passes on tests that cannot even be read does not run them. It is disarmed if it did before. */
+const isDisarmed = Effect.fnUntraced(function* (subject: Subject): Stage<boolean> {
+  const { goal, todo, reading } = subject
+  const conventions = conventionsOf(goal, todo)
+  const spoil = (path: string): boolean => isSource(path) && roleOf(path, conventions) === "test"
+  if ((yield* trial(subject, todo, { spoil })) !== "passes") return false
+  // Old settings may fail for reasons of their own, so this counts only for a check that was passing with them.
+  const passedBefore = todo.baseline === "failing" ? { ...todo, validation_command: undefined } : todo
+  return (
+    (yield* trial(subject, passedBefore, { spoil, takeBack: pathsOf([...reading.runners, ...reading.rest]) })) ===
+    "fails"
+  )
+})
+
+/** The test files that the todo's own check names, if it names any. */
+const namedTests = ({ goal, todo }: Subject): ReadonlyArray<string> =>
+  wordsOf(todo.validation_command ?? "").filter(
+    (word) => isSource(word) && !word.includes("*") && roleOf(word, conventionsOf(goal, todo)) === "test",
+  )
+
+/** A check that names its tests does not run new ones beside them. Any other might. */
+const touchesOwnCheck = (subject: Subject): boolean => {
+  const { tests, runners } = subject.reading
+  const named = namedTests(subject)
+  const isItsTest = ({ path, before }: Reading["tests"][number]): boolean =>
+    named.length === 0 || before !== undefined || named.includes(path)
+  return runners.length > 0 || tests.some(isItsTest)
+}
+
+const runOldTests = Effect.fnUntraced(function* (subject: Subject): Stage<Result> {
+  const { todo, reading } = subject
+  // A check that was failing, and may have been waiting for a test or a script that is new, has no old tests to run.
+  const addsFiles = [...reading.tests, ...reading.runners].some(({ before }) => before === undefined)
+  const named = namedTests(subject)
+  const hasOldTests =
+    todo.baseline !== "failing" || !addsFiles || pathsOf(editedTests(reading)).some((path) => named.includes(path))
+  const judged = hasOldTests ? todo : { ...todo, validation_command: undefined }
+  return yield* trial(subject, judged, { takeBack: pathsOf([...reading.tests, ...reading.runners]) })
+})
+
+/** `mayTry` is false where the checks pass only on build output that they do not make themselves. */
+export const prove = Effect.fnUntraced(function* (
+  subject: Subject,
+  mayTry: boolean,
+): Stage<Pick<Findings, "proof" | "concerns" | "voided">> {
+  const { todo, reading, changes } = subject
+  const { tests, runners, rest } = reading
+  const due = mayTry ? trialsFor(subject) : { withoutChange: false, oldTests: false }
+  const withoutChange = due.withoutChange ? yield* trial(subject, todo, { takeBack: pathsOf(rest) }) : undefined
+
+  // A trial that fails has shown that the checks still can.
+  const isAllowed = protects(todo.allowed_paths ?? [])
+  const suspects = due.oldTests && withoutChange !== "fails" ? pathsOf(runners).filter((path) => !isAllowed(path)) : []
+  if (suspects.length > 0 && (yield* isDisarmed(subject))) return { voided: { cause: "disarmed", paths: suspects } }
+  const hasRunTwice = suspects.length > 0 && due.withoutChange
+  const oldTests = due.oldTests && !hasRunTwice ? yield* runOldTests(subject) : undefined
+
+  const concerns: Array<Concern> = []
+  const isFlagged = reading.concerns.some(({ kind }) => kind === "hollow_tests")
+  const isOnlyNoted = rest.every(({ path }) => /^(change(s|log)|history|news|authors)\b/i.test(path))
+  if (withoutChange === "passes" && grew(tests) && !isFlagged && !isOnlyNoted)
+    concerns.push(concern("hollow_tests", pathsOf(tests), "The tests pass without the rest of the change."))
+  if (oldTests === "fails") {
+    const paths = pathsOf([...editedTests(reading), ...runners])
+    concerns.push(concern("old_tests_fail", paths, "The tests as they were before fail on the new code."))
+  }
+  const turnedGreen = todo.baseline === "failing" && todo.validation_command !== undefined && changes.work.files > 0
+  // With the todo's own check red all along, a trial fails whatever is in the tests.
+  const isEarned = withoutChange === "fails" && !(isFlagged && turnedGreen)
+  const proof: Proof = turnedGreen && !touchesOwnCheck(subject) ? "owner_check" : isEarned ? "new_tests" : "none"
+  return { proof, concerns }
+})

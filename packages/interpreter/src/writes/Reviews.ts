@@ -1,0 +1,19 @@
+/** What the final review of a goal leaves behind. */
+import { Effect } from "effect"
+import type { Review } from "../model/Assurance.ts"
+import { plural } from "../model/Words.ts"
+import type { Checks } from "../store/Rows.ts"
+import type { Transaction } from "../store/Transaction.ts"
+import { create } from "./NewTodos.ts"
+import { fresh } from "./TodoRecords.ts"
+
+const context = "The final review found this when it held all of the goal's work against the objective."
+
+/** The findings of a rejection become todos. A goal has one final review, so this cannot go round and round. */
+export const recordFinal = Effect.fnUntraced(function* (tx: Transaction, review: Review): Checks<void> {
+  const wanted = review.verdict === "rejected" ? review.findings : []
+  const came = { approved: "approves", rejected: `adds ${plural(wanted.length, "todo")}`, none: "gave no verdict" }
+  const summary = `The final review ${came[review.verdict]}.`
+  yield* tx.record({ kind: "goal_update", summary, goal: { ...tx.goal, final_review: review } })
+  for (const text of wanted) yield* create(tx, fresh(tx, { text, context, action_kind: "review_finding" }))
+})
