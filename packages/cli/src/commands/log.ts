@@ -3,7 +3,7 @@ import { type Turn, Turns } from "@loopx/interpreter"
 import { Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { dollars, fields, grouped, indent, lines, moment } from "../control/words.ts"
-import { diffOf, outcomeOf, seconds, settledLines, warningsOf } from "../run/lines.ts"
+import { diffOf, fileLines, outcomeOf, seconds, settledLines, warningsOf } from "../run/lines.ts"
 import { command, toggle } from "../shell/command.ts"
 import { flagOrWord, given, spelledFlag, textFlag } from "../shell/flags.ts"
 import { goalFlag, withWorkspace } from "../shell/project.ts"
@@ -30,6 +30,7 @@ const inFull = (turn: Logged): string => {
       ["Claim", claim && (claim.note ?? "Done.")],
       ["Evidence", [turn.evidence_id, ...(claim?.evidence ?? [])].filter(Boolean).join(", ")],
       ["Change", [diffOf(turn), turn.commit && `commit ${turn.commit.slice(0, 12)}`].filter(Boolean).join(", ")],
+      ["Files", fileLines(turn.file_notes)],
       [
         "Used",
         usage &&

@@ -1,7 +1,7 @@
 /** A run's events, and a turn, in words. */
 import { type HostEvent, Text } from "@loopx/core"
-import type { Goal, Runner, Turn, Usage } from "@loopx/interpreter"
-import { Spelling } from "@loopx/interpreter/internal"
+import type { FileNote, Goal, Runner, Turn, Usage } from "@loopx/interpreter"
+import { sentenceOf, Spelling } from "@loopx/interpreter/internal"
 import { Predicate } from "effect"
 import { dollars, grouped, indent, lines, plural, spaced } from "../control/words.ts"
 
@@ -30,6 +30,9 @@ export const warningsOf = (turn: Turn): ReadonlyArray<string> =>
       : (flagWords[flag] ?? flag),
   )
 
+export const fileLines = (notes: ReadonlyArray<FileNote> = []): ReadonlyArray<string> =>
+  notes.map((note) => Text.oneLine(sentenceOf(note), 4000))
+
 export const settledLines = (turn: Turn): string => {
   const { usage, commit } = turn
   const figures = [
@@ -42,6 +45,7 @@ export const settledLines = (turn: Turn): string => {
   return lines(
     `${outcomeOf(turn)}: ${Text.oneLine(turn.summary ?? "", 400)}`,
     ...warningsOf(turn),
+    ...fileLines(turn.file_notes),
     figures.filter(Boolean).join(", "),
   )
 }
@@ -105,6 +109,8 @@ export const linesOf = (event: Runner.Event): string | undefined => {
       return event.poll.changed
         ? `${event.poll.todo.todo_id}  ${Text.oneLine(event.poll.todo.text, 60)}: ${event.poll.summary}`
         : undefined
+    case "files":
+      return lines(...fileLines(event.notes))
     case "accepted":
       return `The acceptance command ${event.check.exit_code === 0 ? "passes" : "fails"}: ${Text.oneLine(event.check.command)}`
     case "waiting":

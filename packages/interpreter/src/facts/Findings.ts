@@ -2,6 +2,7 @@
 import type { Ruling } from "../machines/Next.ts"
 import type { Concern, Proof, Review } from "../model/Assurance.ts"
 import type { Citation, Usage } from "../model/Fields.ts"
+import type { FileNote } from "../model/FileNote.ts"
 import type { Ending, Intervention } from "../model/Turn.ts"
 import type { Changes, Merge } from "../workspace/Workspace.ts"
 import type * as Validation from "./Validation.ts"
@@ -46,4 +47,5 @@ export interface Findings extends Report {
   readonly mergedResults?: Validation.Results | undefined
   readonly landing?: Landing | undefined
   readonly parkedRef?: string | undefined
+  readonly fileNotes?: ReadonlyArray<FileNote> | undefined
 }

@@ -3,6 +3,7 @@ import { Schema } from "effect"
 import { Review, assuranceFields } from "./Assurance.ts"
 import { CheckResult } from "./CheckResult.ts"
 import { Citation, Grade, Instant, Usage, flag, list, text } from "./Fields.ts"
+import { FileNote } from "./FileNote.ts"
 
 export const DiffSize = Schema.Struct({ files: Schema.Int, insertions: Schema.Int, deletions: Schema.Int })
 export type DiffSize = typeof DiffSize.Type
@@ -111,6 +112,8 @@ export const Turn = Schema.Struct({
   spent: flag,
   checks: Schema.optional(Schema.Array(CheckResult)),
   diff: Schema.optional(DiffSize),
+  /** What loopx took from the folder or committed for the first time, and what the turn did to the owner's things. */
+  file_notes: Schema.optional(Schema.Array(FileNote)),
   edited_tests: list,
   commit: text,
   interventions: Schema.optional(Schema.Array(Intervention)),

@@ -118,7 +118,7 @@ export const rescueStore = Effect.fnUntraced(function* <E>(
   return yield* new Fault({
     code: "state_deleted",
     problem: `${location.stateDir} was deleted during the run, as \`git clean -x\` does. The goals and their history are restored.`,
-    hint: "Commit or discard the edits that the turn left, then run again.",
+    hint: "Run again to carry on. If it refuses the edits that the turn left, commit or discard them first.",
   })
 })
 

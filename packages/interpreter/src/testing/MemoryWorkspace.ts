@@ -123,6 +123,9 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
     cwd,
     mode,
     trials: trialsOf(folder),
+    env: {},
+    reinstate: () => Effect.succeed([]),
+    leave: Effect.succeed([]),
     start: ({ turnId, work }) =>
       Effect.sync(() => {
         takeStock(folder)

@@ -93,7 +93,7 @@ const runTurn = Effect.fnUntraced(function* (
     const prompt = yield* Prompt.render(briefing)
     const report = yield* Work.work(
       started,
-      { prompt, cwd, caller, env: { ...options.env, ...environmentOf(live) } },
+      { prompt, cwd, caller, env: { ...options.env, ...live.copy.checkout.env, ...environmentOf(live) } },
       {
         timeoutMs: options.turnTimeoutMs ?? goal.limits.turn_timeout_ms,
         meter,
@@ -167,6 +167,7 @@ export const run = Effect.fnUntraced(function* (
         turn,
         "Run again later. Without --until-idle, loopx waits for the model to come back.",
       )
+    for (const worker of workers) worker.waited = true
     notBefore = (yield* Clock.currentTimeMillis) + backoffMs(outages)
     yield* onEvent({ type: "backing_off", millis: backoffMs(outages) })
   })

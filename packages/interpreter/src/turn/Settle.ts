@@ -102,11 +102,13 @@ export const settle = Effect.fnUntraced(function* (
   })
   const filed = yield* holding(caller, turn_id, settleFiles(live, judgement, findings))
   const settled = yield* holding(caller, turn_id, finalReview(live, filed, reviews))
+  // The turn has to be settled whatever state its folder is in. Notes that are left come with the next one.
+  const fileNotes = yield* Effect.orElseSucceed(live.copy.checkout.leave, () => [])
   const turn = yield* about(
     { agentId: agent_id, todo, paths: findings.changes?.paths },
     amend(caller, function* (tx) {
       const { turn, lease } = yield* leased(tx, caller, turn_id)
-      return yield* recordSettlement(tx, turn, lease, judgement, settled)
+      return yield* recordSettlement(tx, turn, lease, judgement, { ...settled, fileNotes })
     }),
   )
   yield* Telemetry.describeTurn(caller.goalId, turn)

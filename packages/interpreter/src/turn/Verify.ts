@@ -65,6 +65,14 @@ const check = Effect.fnUntraced(function* (subject: Subject): Stage<Checked> {
   return fails(checked.results) && hidden.length > 0 ? { results: yield* checks, needs: "left_out" } : checked
 })
 
+/** A pass counts only for the files that will be committed. If something wrote to them meanwhile, they get their own run. */
+const checkAsCommitted = Effect.fnUntraced(function* (subject: Subject): Stage<Checked> {
+  const first = yield* check(subject)
+  if (Validation.failureOf(first.results) !== undefined) return first
+  const altered = yield* subject.copy.checkout.reinstate(attemptOf(subject.turn))
+  return altered.length === 0 ? first : yield* check(subject)
+})
+
 export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findings): Stage<Findings> {
   const { caller, goal, turn, todo, copy } = live
   const { checkout } = copy
@@ -88,7 +96,7 @@ export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findi
   if (reading.onlyTicks) return { ...report, changes, voided: { cause: "tick", paths: changes.paths } }
 
   const subject: Subject = { ...live, todo, changes, reading }
-  const { results, needs } = yield* check(subject)
+  const { results, needs } = yield* checkAsCommitted(subject)
   if (needs === "left_out" && Validation.failureOf(results) === undefined)
     return { ...report, changes, results, voided: { cause: "left_out", paths: leftBehind(changes) } }
   const green = Validation.listOf(results).find(

@@ -6,6 +6,7 @@ import { ackOf, waitOf } from "../facts/Pacing.ts"
 import { type Verdict, verdictOf } from "../facts/Verdict.ts"
 import type { SchedulerAck } from "../model/Agent.ts"
 import type { CheckResult } from "../model/CheckResult.ts"
+import type { FileNote } from "../model/FileNote.ts"
 import type { Holder, Turn } from "../model/Turn.ts"
 import { amend } from "../services/Authority.ts"
 import * as Goals from "../services/Goals.ts"
@@ -39,6 +40,8 @@ export interface Worker {
   ack: SchedulerAck | undefined
   /** The owner may have repaired a red check since the last process looked. */
   rechecked: boolean
+  /** The owner may have edited their checkout meanwhile, which opening it again finds out. */
+  waited: boolean
 }
 
 export const make = ({ goalId, agentId }: Caller, options: Options, holder: Holder | undefined): Worker => ({
@@ -48,6 +51,7 @@ export const make = ({ goalId, agentId }: Caller, options: Options, holder: Hold
   copy: undefined,
   ack: undefined,
   rechecked: false,
+  waited: false,
 })
 
 /** A turn that has just begun. */
@@ -70,11 +74,15 @@ export interface Idle {
 export type Chore =
   | { readonly type: "polled"; readonly poll: Monitors.Poll }
   | { readonly type: "accepted"; readonly check: CheckResult }
+  | { readonly type: "files"; readonly notes: ReadonlyArray<FileNote> }
 
 type Needs = Store | Workspace | Checker
 
-const isAt = (copy: WorkingCopy | undefined, place: Place): copy is WorkingCopy =>
-  JSON.stringify(copy?.place) === JSON.stringify(place)
+/** The worker's copy, if it can be used as it is. */
+const copyAt = ({ copy, waited }: Worker, place: Place): WorkingCopy | undefined =>
+  JSON.stringify(copy?.place) === JSON.stringify(place) && !(waited && copy?.checkout.mode === "branch")
+    ? copy
+    : undefined
 
 /** What loopx does by itself before it decides again. */
 type ChoreKind = "poll" | "accept" | "recheck"
@@ -103,7 +111,7 @@ const attempt = (
     const mayDoChores = choresDoneAt !== tx.seq && !facts.paused && !facts.closed
     const pollsDue = mayDoChores && frontier.polls.length > 0
     const chore = mayDoChores ? choreOf(decision, worker, pollsDue && !polled) : undefined
-    if (decision.shouldRun && chore === undefined && isAt(copy, place)) {
+    if (decision.shouldRun && chore === undefined && copy !== undefined && copy === copyAt(worker, place)) {
       const terms = { mode: place.mode, workspace: copy.shared, host: options.host, holder }
       const { turn, briefing } = yield* begin(tx, decision, terms)
       const caller = { ...worker.caller, agentId: agent.agent_id, turnId: turn.turn_id }
@@ -131,6 +139,7 @@ export const next = Effect.fnUntraced(function* (
     if (step.live !== undefined || step.first === undefined) {
       // A check that passed just now says nothing after a wait.
       if (step.live === undefined && worker.copy) worker.copy.green = undefined
+      worker.waited = step.live === undefined
       worker.rechecked = true
       return step
     }
@@ -140,13 +149,16 @@ export const next = Effect.fnUntraced(function* (
       for (const poll of yield* Monitors.poll(worker.caller)) yield* onChore({ type: "polled", poll })
       continue
     }
-    const copy = (worker.copy = isAt(worker.copy, step.place) ? worker.copy : yield* openCopy(step.place))
+    const copy = (worker.copy = copyAt(worker, step.place) ?? (yield* openCopy(step.place)))
+    worker.waited = false
     if (step.first === "recheck") {
       worker.rechecked = true
       yield* Goals.recheck(worker.caller, yield* Places.cleared(copy.checkout))
     }
     const check =
       step.first === "accept" ? yield* Goals.accept(worker.caller, yield* Places.cleared(copy.checkout)) : undefined
+    const notes = step.first === "copy" ? [] : yield* copy.checkout.leave
+    if (notes.length > 0) yield* onChore({ type: "files", notes })
     if (check) yield* onChore({ type: "accepted", check })
   }
 })

@@ -4,6 +4,7 @@ import { Effect } from "effect"
 import { Fault, Refused } from "@loopx/core"
 import * as Base from "./Base.ts"
 import { type Output, type Repo, attempt, decoded, failure, git, reason } from "./Git.ts"
+import { vettedTip } from "./MovedBranches.ts"
 import * as Refs from "./Refs.ts"
 import * as Repository from "./Repository.ts"
 import { type Steps, type Task, exists } from "./Task.ts"
@@ -134,7 +135,7 @@ const follow = Effect.fnUntraced(function* (branch: Branch, to: string): Steps<v
 /** The branch's commit. With a remote, it is the remote's. */
 export const tip = Effect.fnUntraced(function* (branch: Branch): Steps<string | undefined> {
   const { repo, goalId, remote } = branch
-  if (remote === undefined) return yield* Refs.readOne(repo, Refs.branchRef(goalId))
+  if (remote === undefined) return yield* vettedTip(repo, goalId)
   const fetched = Refs.privateRef(goalId, "remote")
   return (yield* fetch(repo, remote, Refs.branchRef(goalId), fetched)) ? yield* Refs.readOne(repo, fetched) : undefined
 })

@@ -1,7 +1,9 @@
-/** Guards protected files that no snapshot holds, with plain copies in the state folder. Secrets stay out of git. */
+/** Guards protected files that no snapshot holds, with plain copies. Secrets stay out of git. */
 import { Buffer } from "node:buffer"
 import { dirname, join } from "node:path"
 import { Effect, FileSystem, Schema } from "effect"
+import * as Disk from "./Disk.ts"
+import { raw } from "./Git.ts"
 import { anchorOf, names, protects } from "./Protection.ts"
 import { generatedFolders } from "./Repository.ts"
 import { maxFileBytes, within } from "./Snapshot.ts"
@@ -38,7 +40,10 @@ export const protectedAmong = Effect.fnUntraced(function* (
   return [...new Set(found.flat())].filter(protects(globs))
 })
 
-export const forget = (home: string): Task<void> => Effect.andThen(remove(listIn(home)), remove(join(home, "copies")))
+export const forget = (home: string): Task<void> =>
+  Effect.suspend(() =>
+    Disk.statOf(home, "copies") ? Effect.andThen(remove(listIn(home)), remove(join(home, "copies"))) : Effect.void,
+  )
 
 /** Replaces the copies in `home`. */
 export const keep = Effect.fnUntraced(function* (root: string, home: string, kept: typeof Kept.Type): Steps<void> {
@@ -71,7 +76,8 @@ export interface Difference {
   /** Undefined where the file did not exist. */
   readonly before: Buffer | undefined
   readonly after: Buffer | undefined
-  readonly restore: Task<void>
+  /** Moves what is there to a folder first, in case it was the owner who edited it. */
+  readonly restore: (displaced: string) => Task<void>
 }
 
 /** How the files differ from their copies. Those of `present` that have no copy are new. */
@@ -88,11 +94,11 @@ export const differences = Effect.fnUntraced(function* (
     if (at < copied.length && before === undefined) continue
     const after = yield* bytesOf(file)
     if (before !== undefined && after?.equals(before)) continue
-    // What is displaced is kept too, in case it was the owner who edited it.
-    const rejected = join(home, "rejected", path)
-    const restore = Effect.gen(function* () {
-      if (after !== undefined) yield* Effect.ignore(copy(file, rejected))
-      yield* remove(file)
+    const restore = Effect.fnUntraced(function* (displaced: string): Steps<void> {
+      const statOf = Disk.inspector(root)
+      const above = Disk.foldersAbove(raw(path)).map((folder) => folder.slice(0, -1))
+      const inTheWay = above.find((folder) => statOf(folder)?.isFile()) ?? raw(path)
+      if (Disk.statOf(root, inTheWay)) yield* Disk.change(() => Disk.move(root, displaced, inTheWay))
       if (before !== undefined) yield* copy(copyIn(home, at), file)
     })
     found.push({ path, before, after, restore })

@@ -2,12 +2,19 @@
 import { Effect } from "effect"
 import { Refused } from "@loopx/core"
 import * as Branch from "./Branch.ts"
-import { git, terminated } from "./Git.ts"
+import * as Contents from "./Contents.ts"
+import { stampOf } from "./Ending.ts"
+import * as Forms from "./Forms.ts"
+import { attempt, git, shown } from "./Git.ts"
+import * as Kept from "./Kept.ts"
 import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
 import type { Steps, Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import * as WorkRecords from "./WorkRecords.ts"
+import * as Writes from "./Writes.ts"
+
+type Position = Pick<Snapshot.Status, "head" | "branch" | "staged" | "dirty">
 
 const accepted = (work: WorkRecords.Work, commit: string | undefined): WorkRecords.Work => ({
   ...work,
@@ -16,43 +23,90 @@ const accepted = (work: WorkRecords.Work, commit: string | undefined): WorkRecor
   commit,
 })
 
-export const requireOnBranch = ({ mode, place }: WorkRecords.Site, now: Snapshot.Status): Task<void> =>
-  mode !== "branch" || now.branch === Refs.branchName(place.goalId)
-    ? Effect.void
-    : new Refused({
-        code: "branch_switched",
-        problem: `Someone switched the project folder away from ${Refs.branchName(place.goalId)} during the turn.`,
-        hint: "Nothing was lost. Run loopx again to carry on.",
-      })
+const switched = (goalId: string): Refused =>
+  new Refused({
+    code: "branch_switched",
+    problem: `Someone switched the project folder away from ${Refs.branchName(goalId)}, or reset it, during the turn.`,
+    hint: "Nothing was lost. Run loopx again to carry on.",
+  })
+
+export const requireOnBranch = ({ mode, place }: WorkRecords.Site, now: Position): Task<void> =>
+  mode !== "branch" || now.branch === Refs.branchName(place.goalId) ? Effect.void : switched(place.goalId)
 
 /** Makes the commit that the ledger announces HEAD, unless HEAD has gone elsewhere since. */
 export const completeLanding = Effect.fnUntraced(function* (
   site: WorkRecords.Site,
   ledger: WorkRecords.Ledger,
-  known?: Snapshot.Status,
+  known?: Position,
 ): Steps<WorkRecords.Ledger> {
   const { repo, home, mode, place } = site
   const { work, landing } = ledger
   if (work === undefined || landing === undefined) return ledger
   const { commit, from } = landing
-  const { head, branch } = known ?? (yield* Snapshot.status(repo))
+  const { head, branch, staged } = known ?? (yield* Snapshot.status(repo))
   const onCourse = mode === "worktree" || branch === Refs.branchName(work.goalId)
   if (!onCourse || (head !== from && head !== commit))
     return yield* WorkRecords.save(home, { ...ledger, landing: undefined })
 
   const kept = Refs.privateRef(work.goalId, "commits", commit)
+  const move =
+    mode === "worktree"
+      ? `option no-deref\nupdate HEAD ${commit}\n`
+      : from === undefined
+        ? `create HEAD ${commit}\n`
+        : `update HEAD ${commit} ${from}\n`
   const updates = [
-    head === commit ? "" : from === undefined ? `create HEAD ${commit}\n` : `update HEAD ${commit} ${from}\n`,
+    head === commit ? "" : move,
     `update ${Refs.privateRef(work.goalId, "done", work.id)} ${commit}\n`,
     mode === "worktree" ? `update ${kept} ${commit}\n` : "",
   ]
   const locksSince = work.since
   yield* git(repo, ["update-ref", "-m", "loopx: commit", "--stdin"], { stdin: updates.join(""), locksSince })
-  const stdin = terminated(Trees.pathsOf(work.edits).map((path) => `:(literal)${path}`))
-  yield* git(repo, ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"], { stdin, locksSince })
+  // Resetting path by path would take quadratic time. What the owner has staged meanwhile stays staged.
+  if (staged && mode === "branch") {
+    yield* attempt(repo, ["update-index", "-q", "--refresh"], { locksSince })
+    yield* Trees.stage(repo, undefined, yield* Trees.diff(repo, yield* Trees.treeOf(repo, from), commit))
+  } else yield* git(repo, ["reset", "--quiet"], { locksSince })
+  const where = commit.slice(0, 7)
+  yield* Kept.tell(site, ledger.turn?.ifCommitted?.map((note) => ({ ...note, where })) ?? [])
   // Lets another machine merge it after a review. A remote that is down is reported by the merge.
   if (mode === "worktree" && place.remote !== undefined) yield* Branch.push(repo, place.remote, `${commit}:${kept}`)
   return yield* WorkRecords.save(home, { ...ledger, work: accepted(work, commit), landing: undefined })
+})
+
+/** The tree that was settled when the turn ended, on top of whatever the owner has committed since. */
+const passedTree = Effect.fnUntraced(function* (
+  { repo }: WorkRecords.Site,
+  { work, turn }: WorkRecords.Ledger & { readonly work: WorkRecords.Work },
+  head: string | undefined,
+): Steps<string> {
+  const passed = turn?.outcome?.trees?.after
+  // A turn that loopx 0.1 ended has no such tree.
+  if (turn === undefined || passed === undefined)
+    return (yield* Contents.of(repo, work, yield* Snapshot.take(repo))).trees.after
+  if (head === turn.head) return passed
+  if (head === undefined || (turn.head && !(yield* Refs.contains(repo, head, turn.head))))
+    return yield* switched(work.goalId)
+  return yield* Trees.edited(repo, head, yield* Trees.diff(repo, yield* Trees.treeOf(repo, turn.head), passed))
+})
+
+/** Puts the work's files back as they were when its turn ended, and gives those that had changed since. */
+export const reinstate = Effect.fnUntraced(function* (
+  site: WorkRecords.Site,
+  { work, turn }: WorkRecords.Ledger,
+): Steps<ReadonlyArray<string>> {
+  const { repo } = site
+  if (work === undefined || turn?.stamp === undefined || turn.stamp === stampOf(repo, work.edits)) return []
+  const { tree } = yield* Snapshot.take(repo, undefined, Trees.pathsOf(work.edits))
+  const now = yield* Trees.entries(repo, tree)
+  const committed = yield* Trees.entries(repo, turn.outcome?.trees?.after ?? tree)
+  const edits = work.edits
+    .filter(({ path, after }) => committed(path) === after && now(path) !== after)
+    .map(({ path, after }) => ({ path, before: now(path), after }))
+  if (edits.length === 0) return []
+  yield* Kept.note(site, "replaced", Trees.pathsOf(edits), yield* Kept.object(site, tree))
+  yield* Writes.make(site, edits, yield* Forms.recall(repo, work))
+  return edits.map(({ path }) => shown(repo, path))
 })
 
 export const deliver = Effect.fnUntraced(function* (
@@ -70,16 +124,17 @@ export const deliver = Effect.fnUntraced(function* (
     return yield* Effect.as(WorkRecords.save(home, { ...ledger, work: next }), undefined)
   }
 
-  const now = yield* Snapshot.take(repo)
+  const { turn } = ledger
+  // Nobody else has a say in a worktree's HEAD.
+  const now: Position =
+    site.mode === "worktree" && turn
+      ? { head: turn.head, branch: undefined, staged: false, dirty: [] }
+      : yield* Snapshot.status(repo)
   yield* requireOnBranch(site, now)
-  const touched = new Map(work.edits.map((edit) => [edit.path, edit]))
-  const uncommitted = yield* Trees.diff(repo, now.head ?? (yield* Trees.edited(repo, undefined, [])), now.tree)
-  // A file that HEAD lacks belongs in the commit only if the work created it.
-  const own = uncommitted.filter(({ path, before }) =>
-    before === null ? touched.get(path)?.before === null : touched.has(path),
-  )
+  const touched = new Set(Trees.pathsOf(work.edits))
   const tolerated = [...new Set([...ledger.tolerated, ...now.dirty])].filter((path) => !touched.has(path))
-  if (own.length === 0) {
+  const tree = work.edits.length === 0 ? undefined : yield* passedTree(site, ledger, now.head)
+  if (tree === undefined || tree === (yield* Trees.treeOf(repo, now.head))) {
     yield* WorkRecords.save(home, { ...ledger, tolerated, work: accepted(work, work.commit) })
     return work.commit
   }
@@ -87,7 +142,6 @@ export const deliver = Effect.fnUntraced(function* (
   // More edits after a commit that the store never heard of go into that commit, as long as it is on no other branch.
   const amends = work.commit !== undefined && work.commit === now.head && (yield* isPrivate(site, work.commit))
   const parent = amends ? (yield* git(repo, ["rev-parse", `${now.head}^@`])) || undefined : now.head
-  const tree = own.length === uncommitted.length ? now.tree : yield* Trees.edited(repo, now.head, own)
   const commit = yield* Trees.commit(repo, { tree, parent, message }, true)
   const announced = yield* WorkRecords.save(home, { ...ledger, tolerated, landing: { commit, from: now.head } })
   yield* completeLanding(site, announced, now)

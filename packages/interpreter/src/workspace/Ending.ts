@@ -1,120 +1,110 @@
 /** The end of a turn: takes stock of what the agent did, and undoes what it was not allowed to do. */
 import { join } from "node:path"
 import { Effect } from "effect"
-import * as Branch from "./Branch.ts"
+import { digest } from "../model/Digest.ts"
+import * as Contents from "./Contents.ts"
 import * as Copies from "./Copies.ts"
-import { type Repo, attempt, decoded, git, raw, shown } from "./Git.ts"
-import * as PackageScripts from "./PackageScripts.ts"
-import { forbids, isTest, protects } from "./Protection.ts"
+import * as Corrections from "./Corrections.ts"
+import * as Disk from "./Disk.ts"
+import { foldBack } from "./FoldBack.ts"
+import * as Forms from "./Forms.ts"
+import { type Repo, decoded, shown } from "./Git.ts"
+import { isRoutine } from "./HeldBack.ts"
+import * as Kept from "./Kept.ts"
+import * as Locks from "./Locks.ts"
+import { isTest } from "./Protection.ts"
 import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
-import { type Steps, type Task, changedAfter, modifiedAt } from "./Task.ts"
+import { type Steps, type Task, changedAfter, modifiedAt, readJson, remove } from "./Task.ts"
 import * as Trees from "./Trees.ts"
+import * as Unseen from "./Unseen.ts"
 import * as WorkRecords from "./WorkRecords.ts"
 import type { Protection } from "./Workspace.ts"
 
-/** An agent that switched to an older branch left earlier commits' files behind. This puts them back, if they fit. */
-const catchUp = Effect.fnUntraced(function* (repo: Repo, now: Snapshot.Status, head: string): Steps<void> {
-  const base = now.head && (yield* attempt(repo, ["merge-base", head, now.head])).stdout.trim()
-  if (!base || base === head) return
-  const { tree } = yield* Snapshot.take(repo, now)
-  const target = yield* Trees.merged(repo, tree, yield* Trees.diff(repo, base, head))
-  yield* Trees.checkOut(repo, yield* Trees.diff(repo, tree, target ?? tree))
-})
+type Open = WorkRecords.Ledger & { readonly work: WorkRecords.Work; readonly turn: WorkRecords.Turn }
 
-/** Puts HEAD and the index back where the agent found them. Its commits and branch switches become plain edits. */
-const foldBack = Effect.fnUntraced(function* (
-  site: WorkRecords.Site,
-  work: WorkRecords.Work,
-  head: string | undefined,
-): Steps<Snapshot.Snapshot> {
-  const { repo, mode } = site
-  const now = yield* Snapshot.status(repo)
-  if (!WorkRecords.commits(site)) return yield* Snapshot.take(repo, now)
-  const operation = yield* Branch.operationInProgress(repo)
-  const branch = mode === "branch" ? Refs.branchName(work.goalId) : undefined
-  if (now.head === head && now.branch === branch && !now.staged && !operation) return yield* Snapshot.take(repo, now)
+/** Holds the forms of the files as the agent found them. */
+export const formsFile = (site: WorkRecords.Site): string => join(WorkRecords.backupOf(site), "forms.json")
 
-  if (head !== undefined && now.branch !== branch) yield* catchUp(repo, now, head)
-  const options = { locksSince: work.since }
-  if (operation) yield* attempt(repo, [operation, "--quit"], options)
-  const ref = branch === undefined ? "HEAD" : Refs.branchRef(work.goalId)
-  yield* git(
-    repo,
-    ["update-ref", "--no-deref", "-m", "loopx: fold back", ...(head ? [ref, head] : ["-d", ref])],
-    options,
-  )
-  if (branch !== undefined) yield* git(repo, ["symbolic-ref", "HEAD", ref], options)
-  yield* git(repo, ["reset", "--quiet"], options)
-  return yield* Snapshot.take(repo)
-})
+/** Changes whenever one of the files is written. */
+export const stampOf = (repo: Repo, edits: Trees.Edits): string =>
+  digest(edits.map(({ path }) => Disk.statOf(repo.top, path)).map((stat) => [stat?.ctimeMs, stat?.size]))
 
-const textOf = (repo: Repo, object: string | undefined): Task<string | undefined> =>
-  object === undefined
-    ? Effect.succeed(undefined)
-    : Effect.map(attempt(repo, ["cat-file", "blob", object]), ({ code, stdout }) =>
-        code === 0 ? decoded(stdout) : undefined,
-      )
-
-/** The edits that undo whatever `edits` did to protected paths and scripts. */
-const corrections = Effect.fnUntraced(function* (
-  repo: Repo,
-  start: string,
-  edits: Trees.Edits,
-  protection: Protection,
-): Steps<Trees.Edits> {
-  const { commands, globs, allowed = [] } = protection
-  const [isForbidden, isSettled] = [forbids(protection), protects([...globs, ...allowed])]
-  const undo = [...Trees.reversed(edits.filter((edit) => isForbidden(shown(repo, edit.path), edit.before !== null)))]
-  const manifests = edits.filter(
-    ({ path }) =>
-      PackageScripts.isManifest(path) && !isSettled(shown(repo, path)) && !undo.some((edit) => edit.path === path),
-  )
-  for (const { path, before, after } of PackageScripts.runsScripts(commands) ? manifests : []) {
-    const old = yield* textOf(repo, before?.slice(7))
-    if (before === null || old === undefined) continue
-    const run =
-      shown(repo, path) === "package.json"
-        ? commands
-        : PackageScripts.commandsElsewhere(commands, yield* textOf(repo, `${start}:${repo.prefix}package.json`))
-    const text = PackageScripts.repaired(run, old, yield* textOf(repo, after?.slice(7)))
-    if (text === undefined) continue
-    const blob = yield* git(repo, ["hash-object", "-w", "--stdin"], { stdin: raw(text) })
-    undo.push({ path, before: after, after: text === old ? before : `${before.slice(0, 7)}${blob}` })
-  }
-  return undo
-})
-
-export const projectFolder = (repo: Repo): string => join(repo.top, repo.prefix.slice(0, -1))
-
-/** Protected files that snapshots leave out. */
-export const protectedUnseen = (
-  repo: Repo,
-  now: Snapshot.Status,
-  globs: ReadonlyArray<string>,
-): Task<ReadonlyArray<string>> =>
-  Copies.protectedAmong(
-    projectFolder(repo),
-    now.unseen.map((path) => shown(repo, path).replace(/\/?$/, path.endsWith("/") ? "/" : "")),
-    globs,
-  )
-
-const unseenViolations = Effect.fnUntraced(function* (
-  { repo, home }: WorkRecords.Site,
-  now: Snapshot.Status,
-  edits: Trees.Edits,
-): Steps<ReadonlyArray<Copies.Difference>> {
-  const kept = yield* Copies.kept(home)
-  if (kept === undefined) return []
-  // A file that the agent had git ignore is not new: the snapshots know it.
-  const known = new Set(edits.map((edit) => shown(repo, edit.path)))
-  const present = (yield* protectedUnseen(repo, now, kept.globs)).filter((path) => !known.has(path))
-  return yield* Copies.differences(projectFolder(repo), home, kept.paths, present)
-})
+/** In the usual turn, the turn's diff, the work's and the commit's are the same one. */
+const diffOnce = (repo: Repo): Contents.Diff => {
+  const known = new Map<string, ReadonlyArray<Trees.CountedEdit>>()
+  return Effect.fnUntraced(function* (from, to) {
+    const edits = known.get(from + to) ?? (yield* Trees.diff(repo, from, to))
+    known.set(from + to, edits)
+    return edits
+  })
+}
 
 /** Whether someone moved HEAD after a time. */
 const headMovedAfter = (repo: Repo, time: number): Task<boolean> =>
   Effect.map(modifiedAt(join(repo.gitDir, "logs", "HEAD")), (movedAt) => (movedAt ?? 0) > time)
+
+/** A file that only came into view, because an ignore rule went, is not the agent's: it may hold the owner's secrets. */
+const isUncovered = (repo: Repo, { work, turn }: Open): ((edit: Trees.Edit) => boolean) => {
+  const [wasUnseen, isNew] = [Snapshot.within(turn.unseen), Unseen.isNewIn(repo, turn)]
+  const wasWritten = Snapshot.within((work.unseen ?? []).filter(({ created }) => created).map(({ path }) => path))
+  return ({ path, before }) => before === null && wasUnseen(path) && !wasWritten(path) && !isNew(path)
+}
+
+/** Names the files whose content the turn replaced although no commit had it. What it only added to is still there. */
+const noteOverwritten = Effect.fnUntraced(function* (
+  site: WorkRecords.Site,
+  { work, turn }: Open,
+  made: ReadonlyArray<Trees.CountedEdit>,
+  where: Task<string>,
+): Steps<void> {
+  const uncommitted = new Set(turn.uncommitted)
+  const leftByWork = new Map(work.edits.map(({ path, after }) => [path, after]))
+  // The work's own version of a file may be built on the owner's.
+  const shared = new Set([...(work.shared ?? []), ...(work.foundUncommitted ?? [])])
+  const lost = made.filter(
+    ({ path, before, insertions, deletions }) =>
+      before !== null &&
+      uncommitted.has(path) &&
+      (leftByWork.get(path) !== before || shared.has(path)) &&
+      (deletions > 0 || insertions === 0) &&
+      !isRoutine(path),
+  )
+  const isOutOfView = Snapshot.isOutOfView(site.repo)
+  const isGone = ({ path, after }: Trees.Edit): boolean => after === null && !isOutOfView(path)
+  // Outside git no file is committed, and changing them is what the agent is there for.
+  const changed = site.mode === "plain" ? [] : lost.filter((edit) => !isGone(edit))
+  const deleted = lost.filter(isGone)
+  if (changed.length + deleted.length === 0) return
+  const ref = yield* where
+  yield* Kept.note(site, "changed", Trees.pathsOf(changed), ref)
+  yield* Kept.note(site, "deleted", Trees.pathsOf(deleted), ref)
+})
+
+/** The work's edits with each file as `tree` has it, since the owner may have edited or rolled back between attempts. */
+const refreshed = Effect.fnUntraced(function* (
+  repo: Repo,
+  recorded: Trees.Edits,
+  tree: string,
+  diff: Contents.Diff,
+): Steps<Trees.Edits> {
+  const paths = new Set(Trees.pathsOf(recorded))
+  const edits = yield* diff(yield* Trees.edited(repo, tree, Trees.reversed(recorded)), tree)
+  return Trees.combined(
+    [],
+    edits.filter(({ path }) => paths.has(path)),
+  )
+})
+
+/** The files of the work that were not as its last attempt left them, when the turn began or when it ended. */
+const sharedOf = (work: WorkRecords.Work, byTurn: Trees.Edits, edits: Trees.Edits): ReadonlyArray<string> => {
+  const found = new Map([
+    ...edits.map(({ path, after }) => [path, after] as const),
+    ...byTurn.map(({ path, before }) => [path, before] as const),
+  ])
+  const others = work.edits.filter(({ path, after }) => found.has(path) && found.get(path) !== after)
+  return [...new Set([...(work.shared ?? []), ...Trees.pathsOf(others)])]
+}
 
 /**
  * Records the end of the ledger's turn. Without `protection` the turn is a dead one: the next attempt answers for its
@@ -122,72 +112,108 @@ const headMovedAfter = (repo: Repo, time: number): Task<boolean> =>
  */
 export const end = Effect.fnUntraced(function* (
   site: WorkRecords.Site,
-  ledger: WorkRecords.Ledger & { readonly work: WorkRecords.Work; readonly turn: WorkRecords.Turn },
+  ledger: Open,
   protection?: Protection,
 ): Steps<WorkRecords.Ledger> {
-  const { repo, home } = site
+  const { repo, home, mode } = site
   const { work, turn } = ledger
-  const diedAt = protection || site.mode === "worktree" ? undefined : yield* WorkRecords.agentUntil(home)
-  const cameLater = (path: string): Task<boolean> =>
-    diedAt === undefined ? Effect.succeed(false) : changedAfter(diedAt, path)
-  const now = yield* (yield* headMovedAfter(repo, diedAt ?? Infinity))
-    ? Snapshot.take(repo)
-    : foldBack(site, work, turn.head)
+  const commits = WorkRecords.commits(site)
+  const diedAt = protection || mode === "worktree" ? undefined : yield* WorkRecords.agentUntil(home)
+  const cameLater = (file: string): Task<boolean> =>
+    diedAt === undefined ? Effect.succeed(false) : changedAfter(diedAt, file)
+  if (commits) yield* Locks.clear(repo, { since: work.since, until: diedAt })
+  const follow = [...(turn.uncommitted ?? []), ...Trees.pathsOf(work.edits)]
+  const now = yield* diedAt !== undefined && (yield* headMovedAfter(repo, diedAt))
+    ? Snapshot.take(repo, undefined, follow)
+    : foldBack(site, work, turn, follow)
 
-  const all = yield* Trees.diff(repo, turn.tree, now.tree)
-  // A file that only came into view, because an ignore rule went, is not the agent's: it may hold the owner's secrets.
-  const wasUnseen = Snapshot.within(turn.unseen)
+  const diff = diffOnce(repo)
+  const all = yield* diff(turn.tree, now.tree)
+  const uncovered = isUncovered(repo, ledger)
   const foreign = new Set(
-    yield* Effect.filter(all, ({ path, before }) =>
-      before === null && wasUnseen(path) ? Effect.succeed(true) : cameLater(join(repo.top, decoded(path))),
+    yield* Effect.filter(all, (edit) =>
+      uncovered(edit) ? Effect.succeed(true) : cameLater(join(repo.top, decoded(edit.path))),
     ),
   )
   const made = all.filter((edit) => !foreign.has(edit))
-  const undo = protection ? yield* corrections(repo, turn.tree, Trees.combined(work.edits, made), protection) : []
-  const unseen = yield* Effect.filter(yield* unseenViolations(site, now, all), ({ path }) =>
-    Effect.map(cameLater(join(projectFolder(repo), path)), (later) => !later),
-  )
+  const undo = protection
+    ? yield* Corrections.toSeen(repo, turn.tree, Trees.combined(work.edits, made), protection)
+    : []
+  const undone = new Set(Trees.pathsOf(undo))
+  const allowed = made.filter(({ path }) => !undone.has(path))
+  const isOutOfView = Snapshot.isOutOfView(repo)
+  const hasLeftView = ({ path, after }: Trees.Edit): boolean => after === null && isOutOfView(path)
+  const outgrown = allowed.filter(hasLeftView)
   const tree = yield* Trees.edited(repo, now.tree, undo)
-  const start = yield* Trees.edited(repo, turn.tree, [...foreign])
-  const byTurn = undo.length === 0 ? made : yield* Trees.diff(repo, start, tree)
-  const edits = Trees.combined(work.edits, byTurn)
-  const byWork =
-    work.accepted.length + work.edits.length === 0
-      ? byTurn
-      : yield* Trees.diff(
-          repo,
-          yield* Trees.edited(repo, tree, Trees.reversed(Trees.combined(work.accepted, edits))),
-          tree,
-        )
+  const start = yield* Trees.edited(repo, turn.tree, [...foreign, ...outgrown])
+  const byTurn = yield* diff(start, tree)
+  const recorded = Trees.combined(work.edits, byTurn)
+  const current = protection && work.edits.length > 0 ? yield* refreshed(repo, recorded, tree, diff) : recorded
+  const edits = current.filter((edit) => undone.has(edit.path) || !hasLeftView(edit))
 
   const ref = (...name: ReadonlyArray<string>): string => Refs.privateRef(work.goalId, "turns", turn.id, ...name)
   yield* Refs.write(repo, {
     [ref("start")]: start,
     [ref("end")]: tree,
     ...(undo.length > 0 && { [ref("rejected")]: now.tree }),
-    ...(site.mode === "worktree" && { [ref("worktree", site.place.agentId)]: tree }),
+    ...(mode === "worktree" && { [ref("worktree", site.place.agentId)]: tree }),
   })
+  yield* Kept.note(site, "restored", [...undone], ref("rejected"))
+  if (mode !== "worktree") yield* noteOverwritten(site, ledger, allowed, Kept.object(site, turn.tree))
+  const found = made.some(({ before }) => before !== null) ? yield* readJson(formsFile(site), Forms.Forms) : undefined
+  yield* Forms.remember(repo, work, made, Forms.ofVersions(found ?? {}, made, "before"))
+  const restored = yield* Corrections.restoreUnseen(site, now, follow, cameLater)
+  yield* Unseen.keepHarmed(site, work)
+
+  const [wasUncommitted, wasEdited] = [new Set(turn.uncommitted), new Set(Trees.pathsOf(work.edits))]
+  const wasRestored = new Set(restored)
+  const unseen = commits ? Unseen.written(repo, turn, now, work.unseen ?? []) : []
+  const next: WorkRecords.Work = {
+    ...work,
+    edits,
+    unseen: unseen.filter(({ path }) => !wasRestored.has(shown(repo, path)) && !undone.has(path)),
+    hidden: [...new Set([...(work.hidden ?? []), ...(turn.hidden ?? [])])],
+    foundUncommitted: [
+      ...(work.foundUncommitted ?? []),
+      ...Trees.pathsOf(byTurn).filter((path) => wasUncommitted.has(path) && !wasEdited.has(path)),
+    ],
+    shared: sharedOf(work, byTurn, edits),
+  }
+  const without =
+    work.accepted.length + work.edits.length === 0
+      ? start
+      : yield* Trees.edited(repo, tree, Trees.reversed(Trees.combined(work.accepted, edits)))
+  const byWork = yield* diff(without, tree)
+  const contents = protection && commits ? yield* Contents.of(repo, next, { ...now, tree }, diff) : undefined
   const show = (some: Trees.Edits): ReadonlyArray<string> => some.map((edit) => shown(repo, edit.path))
+  const size = yield* Trees.measure(repo, start, tree, byTurn)
   const outcome: WorkRecords.Outcome = {
-    turn: Trees.sizeOf(byTurn),
-    work: Trees.sizeOf(byWork),
+    turn: size,
+    work: without === start ? size : yield* Trees.measure(repo, without, tree, byWork),
     paths: show(byWork),
-    violations: [...show(undo), ...unseen.map((difference) => difference.path)].sort(),
+    violations: [...show(undo), ...restored].sort(),
     editedTests: show(byWork.filter((edit) => edit.before !== null)).filter(isTest),
+    ...(contents && { leftOut: contents.leftOut, committed: contents.committed }),
+    trees: contents?.trees ?? { before: without, after: tree },
     fingerprint: tree,
   }
-  for (const difference of unseen) yield* difference.restore
-  yield* Copies.forget(home)
-  return yield* WorkRecords.save(home, {
+  const ended = yield* WorkRecords.save(home, {
     ...ledger,
-    work: { ...work, edits },
+    work: next,
     turn: {
-      ...turn,
-      head: WorkRecords.commits(site) ? turn.head : now.head,
+      id: turn.id,
+      pid: turn.pid,
+      head: commits ? turn.head : now.head,
+      tree: turn.tree,
       unseen: [],
       ended: true,
       outcome: protection && outcome,
+      ifCommitted: contents?.notes,
+      stamp: contents && stampOf(repo, edits),
     },
     writing: undo.length > 0 ? undo : undefined,
+    writingFor: { goalId: work.goalId, id: work.id },
   })
+  yield* Copies.forget(home)
+  return yield* Effect.as(remove(WorkRecords.backupOf(site)), ended)
 })

@@ -3,7 +3,7 @@
  * `decoded` and `raw` convert at the edges.
  */
 import { Buffer } from "node:buffer"
-import { posix } from "node:path"
+import { join, posix } from "node:path"
 import { Effect, Stream } from "effect"
 import { ChildProcess } from "effect/process"
 import { Fault, Text } from "@loopx/core"
@@ -31,7 +31,7 @@ export interface Options {
   readonly stdin?: string
   readonly env?: Readonly<Record<string, string>>
   /** An index file to use in place of the owner's. */
-  readonly index?: string
+  readonly index?: string | undefined
   /** Output past this many bytes is dropped. */
   readonly limit?: number
   readonly hooks?: boolean
@@ -53,6 +53,11 @@ export const terminated = (items: ReadonlyArray<string>): string => items.map((i
 /** A raw path from the top of the repository, as people see it: from the project folder. */
 export const shown = (repo: Repo, path: string): string =>
   repo.prefix === "" ? decoded(path) : posix.relative(`/${repo.prefix}`, `/${decoded(path)}`)
+
+export const projectFolder = (repo: Repo): string => join(repo.top, repo.prefix.slice(0, -1))
+
+/** How the name begins under which an agent's own git commands run, and which the reflog then shows. */
+export const agentMark = "loopx agent "
 
 const environment = {
   // Set when loopx runs inside a git hook, where they would point every command at the wrong files.
@@ -87,9 +92,11 @@ const collect = <E>(bytes: Stream.Stream<Uint8Array, E>, limit: number): Effect.
 export const runIn = (cwd: string, args: ReadonlyArray<string>, options: Options = {}): Task<Output> =>
   Effect.gen(function* () {
     const all = options.hooks ? settings : [...settings, "core.hooksPath=/dev/null"]
+    // An agent may run loopx, and what loopx does then is not the agent's doing.
+    const unmarked = process.env.GIT_COMMITTER_NAME?.startsWith(agentMark) && { GIT_COMMITTER_NAME: undefined }
     const child = yield* ChildProcess.make("git", [...all.flatMap((setting) => ["-c", setting]), ...args], {
       cwd,
-      env: { ...environment, GIT_INDEX_FILE: options.index, ...options.env },
+      env: { ...environment, ...unmarked, GIT_INDEX_FILE: options.index, ...options.env },
       extendEnv: true,
       stdin: options.stdin ? "pipe" : "ignore",
       forceKillAfter: "2 seconds",
@@ -115,9 +122,9 @@ export const runIn = (cwd: string, args: ReadonlyArray<string>, options: Options
     }),
   )
 
-const staleLockMs = 5_000
+export const staleLockMs = 5_000
 
-const isOwnLock = (repo: Repo, lock: string): boolean =>
+export const isOwnLock = (repo: Repo, lock: string): boolean =>
   /\/refs\/(heads\/)?loopx\//.test(lock) ||
   lock.startsWith(`${repo.stateDir}/`) ||
   ((repo.owned === true || repo.top.startsWith(`${repo.stateDir}/`)) && lock.startsWith(`${repo.gitDir}/`))

@@ -4,19 +4,24 @@ import { Effect } from "effect"
 import { Refused } from "@loopx/core"
 import { listed } from "../model/Words.ts"
 import * as Branch from "./Branch.ts"
-import * as Copies from "./Copies.ts"
+import * as Corrections from "./Corrections.ts"
 import * as Delivery from "./Delivery.ts"
 import * as Ending from "./Ending.ts"
+import * as Forms from "./Forms.ts"
 import { type Repo, decoded, shown } from "./Git.ts"
+import * as Locks from "./Locks.ts"
+import * as MovedBranches from "./MovedBranches.ts"
 import * as Parking from "./Parking.ts"
 import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
-import { type Steps, type Task, changedAfter } from "./Task.ts"
+import { type Steps, type Task, changedAfter, remove, writeJson } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import * as Trials from "./Trials.ts"
+import * as Unseen from "./Unseen.ts"
 import * as WorkRecords from "./WorkRecords.ts"
 import type { Attempt, Merge, Protection } from "./Workspace.ts"
 import * as Worktree from "./Worktree.ts"
+import * as Writes from "./Writes.ts"
 
 const branchOf = ({ repo, place, mode }: WorkRecords.Site): Branch.Branch => ({
   repo,
@@ -31,7 +36,7 @@ const workAt = (site: WorkRecords.Site, ledger: WorkRecords.Ledger, id: string):
 const load = (site: WorkRecords.Site): Task<WorkRecords.Ledger> =>
   Trials.recover(site).pipe(
     Effect.andThen(WorkRecords.load(site.home)),
-    Effect.flatMap((ledger) => Parking.completeWrites(site, ledger)),
+    Effect.flatMap((ledger) => Writes.complete(site, ledger)),
     Effect.flatMap((ledger) => Delivery.completeLanding(site, ledger)),
   )
 
@@ -67,18 +72,23 @@ const requireNoOperation = Effect.fnUntraced(function* (repo: Repo): Steps<void>
 })
 
 /** Refuses uncommitted files that are the owner's. */
-const requireClean = (repo: Repo, ledger: WorkRecords.Ledger, dirty: ReadonlyArray<string>): Task<void> => {
-  const { tolerated, work, writing = [] } = ledger
-  const known = new Set([...tolerated, ...Trees.pathsOf([...(work?.edits ?? []), ...writing])])
+const requireClean = Effect.fnUntraced(function* (
+  repo: Repo,
+  { tolerated, leftAt = Infinity, work, writing = [] }: WorkRecords.Ledger,
+  dirty: ReadonlyArray<string>,
+): Steps<void> {
+  const untouched = yield* Effect.filter(tolerated, (path) =>
+    Effect.map(changedAfter(leftAt, join(repo.top, decoded(path))), (changed) => !changed),
+  )
+  const known = new Set([...untouched, ...Trees.pathsOf([...(work?.edits ?? []), ...writing])])
   const foreign = dirty.filter((path) => !known.has(path)).map((path) => shown(repo, path))
-  return foreign.length === 0
-    ? Effect.void
-    : new Refused({
-        code: "uncommitted_changes",
-        problem: `There are uncommitted changes to ${listed(foreign)}.`,
-        hint: "Commit or stash them, or use --no-commit to work in place without commits.",
-      })
-}
+  if (foreign.length === 0) return
+  return yield* new Refused({
+    code: "uncommitted_changes",
+    problem: `There are uncommitted changes to ${listed(foreign)}.`,
+    hint: "Commit or stash them, or use --no-commit to work in place without commits.",
+  })
+})
 
 const isOnBranch = (site: WorkRecords.Site, now: Snapshot.Status): boolean =>
   now.branch === Refs.branchName(site.place.goalId)
@@ -95,34 +105,58 @@ export const enter = Effect.fnUntraced(function* (site: WorkRecords.Site): Steps
   }
   yield* requireNoOperation(repo)
   yield* requireClean(repo, ledger, now.dirty)
+  yield* Locks.requireNone(repo, ledger.landing && ledger.work)
   const idle = !ledger.work?.edits.length && ledger.writing === undefined
   if (idle && !isOnBranch(site, now)) yield* Branch.switchTo(branchOf(site))
+})
+
+/** Brings a worktree to `tip`. Gives its files where they were there already. */
+const moveWorktree = Effect.fnUntraced(function* (
+  site: WorkRecords.Site,
+  tip: string,
+  work: string,
+): Steps<Snapshot.Snapshot | undefined> {
+  const { repo } = site
+  // A merge that broke off may have left this work's new files untracked, where no commit would take them.
+  const unmerged = yield* Refs.readOne(repo, Refs.privateRef(site.place.goalId, "done", work))
+  const now = yield* Snapshot.take(repo)
+  const isClean = now.dirty.length + now.tracked.hidden.length === 0
+  if (isClean && now.head === tip && now.branch === undefined && unmerged === undefined) return now
+  yield* Parking.keepStray(site, now)
+  return yield* Effect.as(Worktree.moveTo(repo, tip, unmerged), undefined)
+})
+
+/** Brings the project folder onto the goal's branch. Gives its files where it was there already. */
+const moveCheckout = Effect.fnUntraced(function* (
+  site: WorkRecords.Site,
+  ledger: WorkRecords.Ledger,
+): Steps<Snapshot.Snapshot | undefined> {
+  const now = yield* Snapshot.take(site.repo)
+  if (isOnBranch(site, now)) return now
+  yield* requireClean(site.repo, ledger, now.dirty)
+  return yield* Effect.as(Branch.switchTo(branchOf(site)), undefined)
 })
 
 export const start = Effect.fnUntraced(function* (site: WorkRecords.Site, attempt: Attempt): Steps<string> {
   const { repo, mode, home } = site
   let ledger = yield* settled(site)
   if (mode === "branch") yield* requireNoOperation(repo)
+  if (WorkRecords.commits(site)) yield* Locks.requireNone(repo)
   const work = workAt(site, ledger, attempt.work)
   // Work that has nothing to show begins anew, so that a worktree catches up with the branch.
   const resumed = work !== undefined && work.edits.length + work.accepted.length > 0
   if (!resumed) ledger = yield* Parking.clear(site, ledger, "aside")
 
   const tip = mode === "worktree" && !resumed ? yield* Branch.ensure(branchOf(site)) : undefined
-  if (tip !== undefined) {
-    // A merge that broke off may have left this work's new files untracked, where no commit would take them.
-    const unmerged = yield* Refs.readOne(repo, Refs.privateRef(site.place.goalId, "done", attempt.work))
-    yield* Worktree.moveTo(repo, tip, unmerged)
-  }
-  let now = mode === "branch" ? yield* Snapshot.status(repo) : undefined
-  if (now !== undefined && !isOnBranch(site, now)) {
-    yield* requireClean(repo, ledger, now.dirty)
-    yield* Branch.switchTo(branchOf(site))
-    now = undefined
-  }
-  ledger = { ...ledger, turn: undefined }
+  let now = tip === undefined ? undefined : yield* moveWorktree(site, tip, attempt.work)
+  if (mode === "branch") now = yield* moveCheckout(site, ledger)
+  ledger = { ...ledger, turn: undefined, leftAt: undefined }
   ledger = yield* resumed ? WorkRecords.save(home, ledger) : Parking.bringBack(site, ledger, attempt.work, tip)
-  return (yield* Snapshot.take(repo, ledger.work?.edits.length ? undefined : now)).tree
+  // What earlier attempts wrote beside the snapshots is still there, and still theirs.
+  if (!resumed && work?.unseen?.length && ledger.work)
+    ledger = yield* WorkRecords.save(home, { ...ledger, work: { ...ledger.work, unseen: work.unseen } })
+  const own = Trees.pathsOf(ledger.work?.edits ?? [])
+  return (now !== undefined && own.length === 0 ? now : yield* Snapshot.take(repo, undefined, own)).tree
 })
 
 const notStarted = (attempt: Attempt): Refused =>
@@ -132,31 +166,48 @@ const notStarted = (attempt: Attempt): Refused =>
     hint: "Settle a turn where it began, with the same options, before another one starts there.",
   })
 
+/** Gives the ledger of the open turn. */
 export const handOver = Effect.fnUntraced(function* (
   site: WorkRecords.Site,
   attempt: Attempt,
   protection: Protection | undefined,
-): Steps<void> {
-  const { repo, home } = site
+): Steps<WorkRecords.Ledger> {
+  const { repo, home, mode } = site
+  const at = Date.now() + 1
   const ledger = yield* load(site)
   const work = workAt(site, ledger, attempt.work)
   if (work === undefined) return yield* notStarted(attempt)
-  if (ledger.turn?.id === attempt.turnId) return
-  const now = yield* Snapshot.take(repo)
+  if (ledger.turn?.id === attempt.turnId) return ledger
+  const own = Trees.pathsOf(work.edits)
+  const now = yield* Snapshot.take(repo, undefined, own)
   yield* Delivery.requireOnBranch(site, now)
-  yield* Refs.write(repo, { [Refs.privateRef(work.goalId, "turns", attempt.turnId, "start")]: now.tree })
-  if (protection !== undefined) {
-    const paths = yield* Ending.protectedUnseen(repo, now, protection.globs)
-    yield* Copies.keep(Ending.projectFolder(repo), home, { globs: protection.globs, paths })
-  }
-  const own = new Set(Trees.pathsOf(work.edits))
-  const earlier = new Set(ledger.tolerated)
-  const uncommitted = [...now.dirty, ...now.untracked].filter((path) => !own.has(path))
+  const hidden = mode === "worktree" ? [] : now.tracked.hidden
+  const uncommitted = [...new Set([...now.dirty, ...now.untracked, ...hidden, ...own])]
+  // Until the turn ends, HEAD holds clean files just as well.
+  if (uncommitted.length > 0)
+    yield* Refs.write(repo, { [Refs.privateRef(work.goalId, "turns", attempt.turnId, "start")]: now.tree })
+
+  yield* remove(WorkRecords.backupOf(site))
+  yield* writeJson(Ending.formsFile(site), Forms.measure(repo, [...now.tracked.paths, ...uncommitted]))
+  if (protection !== undefined) yield* Corrections.copyUnseen(site, now, protection, own)
+  if (mode !== "worktree") yield* Unseen.backUp(site, now)
+  const [isOwn, earlier] = [new Set(own), new Set(ledger.tolerated)]
   const dirty = new Set(WorkRecords.commits(site) ? now.dirty : [])
-  yield* WorkRecords.save(home, {
+  return yield* WorkRecords.save(home, {
     work,
-    tolerated: uncommitted.filter((path) => dirty.has(path) || earlier.has(path)),
-    turn: { id: attempt.turnId, pid: process.pid, head: now.head, tree: now.tree, unseen: now.unseen, ended: false },
+    tolerated: uncommitted.filter((path) => !isOwn.has(path) && (dirty.has(path) || earlier.has(path))),
+    turn: {
+      id: attempt.turnId,
+      pid: process.pid,
+      at,
+      head: now.head,
+      tree: now.tree,
+      unseen: Unseen.pathsOf(now),
+      uncommitted,
+      hidden,
+      branches: mode === "plain" ? undefined : yield* MovedBranches.tips(repo),
+      ended: false,
+    },
   })
 })
 
@@ -169,11 +220,11 @@ export const finish = Effect.fnUntraced(function* (
 ): Steps<WorkRecords.Outcome> {
   let ledger = yield* load(site)
   // An agent that never took over changed nothing, and the work's earlier edits are still to be reported.
-  if (ledger.turn === undefined) ledger = yield* Effect.andThen(handOver(site, attempt, undefined), load(site))
+  if (ledger.turn === undefined) ledger = yield* handOver(site, attempt, undefined)
   const { work, turn } = ledger
   if (work === undefined || turn?.id !== attempt.turnId) return yield* notStarted(attempt)
   if (turn.outcome !== undefined) return turn.outcome
-  const ended = yield* Parking.completeWrites(site, yield* Ending.end(site, { ...ledger, work, turn }, protection))
+  const ended = yield* Writes.complete(site, yield* Ending.end(site, { ...ledger, work, turn }, protection))
   return ended.turn?.outcome ?? { turn: noChange, work: noChange, paths: [], violations: [], editedTests: [] }
 })
 
@@ -204,7 +255,8 @@ export const merge = Effect.fnUntraced(function* (
 ): Steps<Merge> {
   if (site.mode === "worktree") {
     yield* setAside(site)
-    return yield* Worktree.merge(branchOf(site), id, check)
+    const keepStray = Effect.flatMap(Snapshot.take(site.repo), (now) => Parking.keepStray(site, now))
+    return yield* Worktree.merge(branchOf(site), id, check, keepStray)
   }
   const landed = yield* Refs.landedAs(site.repo, site.place.goalId, id, Refs.branchRef(site.place.goalId))
   if (landed !== undefined) return { result: "merged", commit: landed }
@@ -217,3 +269,21 @@ export const merge = Effect.fnUntraced(function* (
 
 export const park = (site: WorkRecords.Site, work: string): Task<string | undefined> =>
   Effect.flatMap(settled(site), (ledger) => Parking.park(site, ledger, work))
+
+export const reinstate = (site: WorkRecords.Site): Task<ReadonlyArray<string>> =>
+  Effect.flatMap(load(site), (ledger) => Delivery.reinstate(site, ledger))
+
+/** What is uncommitted in the project folder now came about while loopx ran. What changes from now on is the owner's. */
+export const leave = Effect.fnUntraced(function* (site: WorkRecords.Site): Steps<void> {
+  if (site.mode !== "branch") return
+  const ledger = yield* WorkRecords.load(site.home)
+  if (ledger.turn?.ended === false) return
+  const now = yield* Snapshot.status(site.repo)
+  if (!isOnBranch(site, now)) return
+  const [untracked, own] = [new Set(now.untracked), new Set(Trees.pathsOf(ledger.work?.edits ?? []))]
+  const tolerated = [
+    ...ledger.tolerated.filter((path) => untracked.has(path)),
+    ...now.dirty.filter((path) => !own.has(path)),
+  ]
+  yield* WorkRecords.save(site.home, { ...ledger, tolerated, leftAt: Date.now() + 1 })
+})

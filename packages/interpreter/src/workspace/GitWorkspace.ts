@@ -1,13 +1,15 @@
 /** The workspace on real files, kept with git. docs/git.md describes what it does to a repository. */
 import { resolve } from "node:path"
 import { Effect, FiberMap, Layer } from "effect"
-import { type LoopxError, Refused } from "@loopx/core"
+import { Fault, type LoopxError, Refused } from "@loopx/core"
+import type { FileNote } from "../model/FileNote.ts"
 import { Checker } from "./Checker.ts"
-import { projectFolder } from "./Ending.ts"
-import { type Repo, succeeds } from "./Git.ts"
+import { projectFolder, type Repo, succeeds } from "./Git.ts"
 import * as GitBranches from "./GitBranches.ts"
 import * as GitCheckout from "./GitCheckout.ts"
 import * as History from "./History.ts"
+import * as Kept from "./Kept.ts"
+import { markOf } from "./MovedBranches.ts"
 import * as Repository from "./Repository.ts"
 import * as Shelf from "./Shelf.ts"
 import * as Snapshot from "./Snapshot.ts"
@@ -16,7 +18,14 @@ import * as Trees from "./Trees.ts"
 import * as Trials from "./Trials.ts"
 import * as Unversioned from "./Unversioned.ts"
 import * as WorkRecords from "./WorkRecords.ts"
-import { type Checkout, type Place, Workspace, type WorkspaceService } from "./Workspace.ts"
+import {
+  type Attempt,
+  type Checkout,
+  type Place,
+  type Protection,
+  Workspace,
+  type WorkspaceService,
+} from "./Workspace.ts"
 import * as WorktreeCheckout from "./WorktreeCheckout.ts"
 
 export interface Options {
@@ -33,6 +42,13 @@ const outsideGit = (root: string): Refused =>
     hint: "Undo the change by hand. Run `git init` and commit the files to have both from now on.",
   })
 
+const stateDeleted = (stateDir: string): Fault =>
+  new Fault({
+    code: "state_deleted",
+    problem: `${stateDir} was deleted during the turn, as \`git clean -x\` does.`,
+    hint: "Run again to carry on.",
+  })
+
 const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
   const checker = yield* Checker
   const context = yield* Effect.context<Platform>()
@@ -44,6 +60,19 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
 
   const withGit = (site: WorkRecords.Site): Checkout => {
     const stopPulse = FiberMap.remove(pulses, site.home)
+    let openTurn: WorkRecords.Ledger | undefined
+    let hasWorked = false
+    const worked = Effect.sync(() => void (hasWorked = true))
+
+    /** `git clean -x` takes the ledger with the state folder. The files are put right before the run hears of it. */
+    const finish = Effect.fnUntraced(function* (attempt: Attempt, protection: Protection): Steps<WorkRecords.Outcome> {
+      const lost = (yield* WorkRecords.isSaved(site.home)) || site.repo.shadow ? undefined : openTurn
+      openTurn = undefined
+      if (lost !== undefined)
+        yield* Effect.andThen(Repository.prepareStateDir(stateDir), WorkRecords.save(site.home, lost))
+      const outcome = yield* Effect.tap(GitCheckout.finish(site, attempt, protection), worked)
+      return lost === undefined ? outcome : yield* stateDeleted(stateDir)
+    })
 
     return {
       cwd: site.mode === "worktree" ? projectFolder(site.repo) : root,
@@ -55,34 +84,52 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
         without: (hidden, fresh, work) => run(Shelf.without(site, hidden, fresh, work)),
         altered: (alteration, work) => run(Trials.altered(site, alteration, work)),
       },
-      start: (attempt) => Effect.andThen(stopPulse, run(GitCheckout.start(site, attempt))),
+      env: WorkRecords.commits(site) ? { GIT_COMMITTER_NAME: markOf(site.place) } : {},
+      start: (attempt) => stopPulse.pipe(Effect.andThen(run(GitCheckout.start(site, attempt))), Effect.tap(worked)),
       handOver: (attempt, protection) =>
         run(GitCheckout.handOver(site, attempt, protection)).pipe(
+          Effect.map((ledger) => void (openTurn = ledger)),
           Effect.tap(FiberMap.run(pulses, site.home, run(WorkRecords.pulse(site.home, attempt.turnId)))),
         ),
-      finish: (attempt, protection) => Effect.ensuring(run(GitCheckout.finish(site, attempt, protection)), stopPulse),
+      finish: (attempt, protection) => Effect.ensuring(run(finish(attempt, protection)), stopPulse),
+      reinstate: () => run(GitCheckout.reinstate(site)),
       commit: (attempt, message) => run(GitCheckout.commit(site, attempt, message)),
       merge: (commit, check) => run(GitCheckout.merge(site, commit, check)),
       park: (work) => run(GitCheckout.park(site, work)),
+      leave: run(
+        Effect.gen(function* () {
+          // After a refusal, the changes in the folder are the owner's that it was about.
+          if (hasWorked) yield* GitCheckout.leave(site)
+          hasWorked = false
+          return yield* Kept.takeNotes(site)
+        }),
+      ),
     }
   }
 
-  const withoutGit = (folder: Unversioned.Folder): Checkout => ({
-    cwd: root,
-    mode: "plain",
-    start: () => Effect.succeed(undefined),
-    handOver: (attempt, protection) => run(Unversioned.handOver(folder, attempt, protection)),
-    finish: (attempt, protection) => run(Unversioned.finish(folder, attempt, protection)),
-    commit: () => Effect.succeed(undefined),
-    merge: () => Effect.fail(outsideGit(root)),
-    park: () => Effect.succeed(undefined),
-  })
+  const withoutGit = (home: string): Checkout => {
+    const notes: Array<FileNote> = []
+    const folder: Unversioned.Folder = { root, home, tell: (more) => notes.push(...more) }
+    return {
+      cwd: root,
+      mode: "plain",
+      env: {},
+      start: () => Effect.succeed(undefined),
+      handOver: (attempt, protection) => run(Unversioned.handOver(folder, attempt, protection)),
+      finish: (attempt, protection) => run(Unversioned.finish(folder, attempt, protection)),
+      reinstate: () => Effect.succeed([]),
+      commit: () => Effect.succeed(undefined),
+      merge: () => Effect.fail(outsideGit(root)),
+      park: () => Effect.succeed(undefined),
+      leave: Effect.sync(() => notes.splice(0)),
+    }
+  }
 
   const open = Effect.fnUntraced(function* (place: Place, midTurn: boolean): Steps<Checkout> {
     yield* Repository.prepareStateDir(stateDir)
     const repo = yield* Repository.find(root, stateDir)
     const plainHome = WorkRecords.homeOf(stateDir, "plain", place)
-    if (repo === "no_git") return withoutGit({ root, home: plainHome })
+    if (repo === "no_git") return withoutGit(plainHome)
     // A turn that began outside git ends there, even if its agent ran `git init`.
     if (repo === "outside" || (midTurn && (yield* WorkRecords.load(plainHome)).turn?.ended === false)) {
       return withGit({ repo: yield* Repository.shadow(root, stateDir), place, mode: "plain", home: plainHome })

@@ -1,32 +1,29 @@
 /** Takes one work's edits out of the working tree, keeps them under a ref, and brings them back. */
 import { Effect } from "effect"
-import * as Copies from "./Copies.ts"
+import * as Forms from "./Forms.ts"
+import { git, terminated } from "./Git.ts"
+import * as Kept from "./Kept.ts"
 import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
-import type { Steps, Task } from "./Task.ts"
+import type { Steps } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import * as WorkRecords from "./WorkRecords.ts"
+import * as Writes from "./Writes.ts"
 
-const write = (site: WorkRecords.Site, ledger: WorkRecords.Ledger, edits: Trees.Edits): Task<WorkRecords.Ledger> =>
-  Effect.andThen(Trees.checkOut(site.repo, edits), WorkRecords.save(site.home, { ...ledger, writing: undefined }))
-
-const saveAndWrite = (
+/** Work that is set aside comes back and loses its ref, so the owner is told of one that stays. */
+const shelve = Effect.fnUntraced(function* (
   site: WorkRecords.Site,
-  ledger: WorkRecords.Ledger,
+  work: WorkRecords.Work,
+  shelf: "aside" | "parked",
   edits: Trees.Edits,
-): Task<WorkRecords.Ledger> =>
-  Effect.andThen(WorkRecords.save(site.home, { ...ledger, writing: edits }), write(site, ledger, edits))
-
-/** Makes the edits that the ledger announces, except to files that have changed since. */
-export const completeWrites = Effect.fnUntraced(function* (
-  site: WorkRecords.Site,
-  ledger: WorkRecords.Ledger,
-): Steps<WorkRecords.Ledger> {
-  if (ledger.writing === undefined) return ledger
-  const now = yield* Trees.entries(site.repo, (yield* Snapshot.take(site.repo)).tree)
-  // Git removes a file before it writes it anew.
-  const due = ledger.writing.filter(({ path, before }) => now(path) === before || now(path) === null)
-  return yield* write(site, ledger, due)
+): Steps<string> {
+  const { repo } = site
+  const bundle = yield* Trees.bundle(repo, edits, `Unfinished edits of ${work.id}`)
+  const ref = Refs.privateRef(work.goalId, shelf, work.id)
+  const isFirst = shelf === "parked" && (yield* Refs.readOne(repo, ref)) === undefined
+  const lasting = Kept.refFor(work.goalId, bundle)
+  yield* Refs.write(repo, { [ref]: bundle, [lasting]: bundle })
+  return isFirst ? ref : lasting
 })
 
 /**
@@ -42,12 +39,12 @@ export const clear = Effect.fnUntraced(function* (
   const { work } = ledger
   const cleared = { tolerated: ledger.tolerated }
   if (work === undefined) return cleared
-  yield* Copies.forget(home)
   if (work.edits.length === 0) return yield* WorkRecords.save(home, cleared)
 
-  const snapshot = yield* Snapshot.take(repo)
+  const snapshot = yield* Snapshot.take(repo, undefined, Trees.pathsOf(work.edits))
   const now = yield* Trees.entries(repo, snapshot.tree)
-  const present = work.edits.filter((edit) => now(edit.path) !== edit.before)
+  const isOutOfView = Snapshot.isOutOfView(repo)
+  const present = work.edits.filter(({ path, before }) => now(path) !== before && (now(path) || !isOutOfView(path)))
   const asTheyAre = present.map((edit) => ({ ...edit, after: now(edit.path) }))
   const wanted = shelf === "parked" ? asTheyAre : present.filter((edit) => now(edit.path) === edit.after)
   const inTheWay = yield* Trees.displaced(repo, snapshot.tree, Trees.reversed(wanted))
@@ -55,13 +52,14 @@ export const clear = Effect.fnUntraced(function* (
     ({ path }) => !inTheWay.some((other) => other.startsWith(`${path}/`) || path.startsWith(`${other}/`)),
   )
   if (present.length > 0) {
-    const kept = yield* Trees.bundle(repo, shelf === "parked" ? asTheyAre : present, `Unfinished edits of ${work.id}`)
-    yield* Refs.write(repo, { [Refs.privateRef(work.goalId, shelf, work.id)]: kept })
+    yield* Forms.remember(repo, work, wanted)
+    const ref = yield* shelve(site, work, shelf, shelf === "parked" ? asTheyAre : present)
+    yield* Kept.note(site, shelf === "parked" ? "parked" : "set_aside", Trees.pathsOf(removable), ref)
   }
   const removed = new Set(Trees.pathsOf(removable))
   const left = [...ledger.tolerated, ...Trees.pathsOf(present), ...(shelf === "parked" ? snapshot.dirty : [])]
   const tolerated = [...new Set(left)].filter((path) => !removed.has(path))
-  return yield* saveAndWrite(site, { tolerated }, Trees.reversed(removable))
+  return yield* Writes.announced(site, { tolerated }, work, Trees.reversed(removable))
 })
 
 /** Makes `id` the current work, with whatever it had done before. `tip` is where a worktree stands. */
@@ -93,7 +91,7 @@ export const bringBack = Effect.fnUntraced(function* (
 
   const shelved = yield* Trees.diff(repo, source)
   const stayed = new Set(ledger.tolerated)
-  const { tree } = yield* Snapshot.take(repo)
+  const { tree } = yield* Snapshot.take(repo, undefined, Trees.pathsOf(shelved))
   const now = yield* Trees.entries(repo, tree)
   const inPlace = (edit: Trees.Edit): boolean => stayed.has(edit.path) && now(edit.path) !== edit.before
   const target = yield* Trees.merged(
@@ -103,8 +101,12 @@ export const bringBack = Effect.fnUntraced(function* (
   )
   const writes = Trees.combined([], yield* Trees.diff(repo, tree, target ?? tree))
   const adopted = shelved.filter(inPlace).map(({ path, before }) => ({ path, before, after: now(path) }))
-  const next = yield* saveAndWrite(site, { ...ledger, work: { ...work, edits: [...adopted, ...writes] } }, writes)
-  yield* Refs.write(repo, { [asideRef]: undefined })
+  const back = { ...work, edits: [...adopted, ...writes], shared: Trees.pathsOf(adopted) }
+  const next = yield* Writes.announced(site, { ...ledger, work: back }, work, writes)
+  yield* Refs.write(repo, {
+    [asideRef]: undefined,
+    ...(target === undefined && { [Kept.refFor(goalId, source)]: source }),
+  })
   return next
 })
 
@@ -132,4 +134,17 @@ export const park = Effect.fnUntraced(function* (
     })
   }
   return kept && parkedRef
+})
+
+/** Keeps the changes to a worktree's tracked files that no work answers for, before a move discards them. */
+export const keepStray = Effect.fnUntraced(function* (site: WorkRecords.Site, now: Snapshot.Snapshot): Steps<void> {
+  const { repo } = site
+  const { hidden } = now.tracked
+  const changed = new Set([...now.dirty, ...hidden])
+  if (changed.size === 0) return
+  const all = yield* Trees.diff(repo, yield* Trees.treeOf(repo, now.head), now.tree)
+  const stray = Trees.pathsOf(all.filter(({ path, after }) => changed.has(path) && after !== null))
+  if (stray.length > 0) yield* Kept.note(site, "replaced", stray, yield* Kept.object(site, now.tree))
+  for (const flag of hidden.length > 0 ? ["--no-skip-worktree", "--no-assume-unchanged"] : [])
+    yield* git(repo, ["update-index", flag, "-z", "--stdin"], { stdin: terminated(hidden) })
 })

@@ -1,6 +1,7 @@
 /** The names of a goal's branch and private refs, and reading and writing them. */
 import { createHash } from "node:crypto"
 import { Effect } from "effect"
+import * as Disk from "./Disk.ts"
 import { git, raw, type Repo, succeeds } from "./Git.ts"
 import type { Task } from "./Task.ts"
 
@@ -16,17 +17,37 @@ export const segment = (id: string): string => {
 export const branchName = (goalId: string): string => `loopx/${segment(goalId)}`
 export const branchRef = (goalId: string): string => `refs/heads/${branchName(goalId)}`
 
-type Kind = "turns" | "aside" | "parked" | "done" | "commits" | "merged" | "remote" | "leftovers"
+type Kind = "turns" | "aside" | "parked" | "kept" | "done" | "commits" | "merged" | "remote" | "leftovers"
 
 export const privateRef = (goalId: string, kind: Kind, ...ids: ReadonlyArray<string>): string =>
   ["refs/loopx", segment(goalId), kind, ...ids.map(segment)].join("/")
 
+const listed = (lines: string): ReadonlyArray<readonly [string, string]> =>
+  Array.from(lines.matchAll(/^([\da-f]+) (.+)$/gm), ([, id = "", ref = ""]) => [ref, id])
+
+/** Most repositories keep refs in plain files, and reading those saves a process. Undefined where git has to be asked. */
+const readFiles = ({ commonDir }: Repo, refs: ReadonlyArray<string>): ReadonlyMap<string, string> | undefined => {
+  if (Disk.statOf(commonDir, "reftable") || refs.some((ref) => !/^refs\/[\w%./-]+$/.test(ref))) return undefined
+  const loose = refs
+    .flatMap((ref) => [...Disk.filesAt(commonDir, ref)])
+    .filter(({ path }) => !path.endsWith(".lock"))
+    .map(({ path }) => [path, Disk.read(commonDir, path)?.trim() ?? ""] as const)
+  if (loose.some(([, id]) => !/^[\da-f]{40,}$/.test(id))) return undefined
+  // Git packs a ref before it removes its file, so the packed ones are read last.
+  const packed = Disk.read(commonDir, "packed-refs") ?? ""
+  const below = refs.map((ref) => ref.replace(/\/$/, "").replaceAll(".", "\\.")).join("|")
+  const lines = packed.match(new RegExp(`^[\\da-f]+ (${below})(/.+)?$`, "gm")) ?? []
+  return new Map([...listed(lines.join("\n")), ...loose])
+}
+
 /** The objects of those refs that exist, and of the refs below them. */
 export const read = (repo: Repo, ...refs: ReadonlyArray<string>): Task<ReadonlyMap<string, string>> =>
-  Effect.map(
-    git(repo, ["for-each-ref", "--format=%(refname) %(objectname)", ...refs]),
-    (lines) => new Map(Array.from(lines.matchAll(/^(\S+) (\S+)$/gm), ([, ref = "", id = ""]) => [ref, id])),
-  )
+  Effect.suspend(() => {
+    const found = readFiles(repo, refs)
+    if (found !== undefined) return Effect.succeed(found)
+    const asked = git(repo, ["for-each-ref", "--format=%(objectname) %(refname)", ...refs])
+    return Effect.map(asked, (lines) => new Map(listed(lines)))
+  })
 
 export const readOne = (repo: Repo, ref: string): Task<string | undefined> =>
   Effect.map(read(repo, ref), (found) => found.get(ref))

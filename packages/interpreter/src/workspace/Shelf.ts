@@ -1,8 +1,7 @@
 /** Sets files that no commit holds aside while something runs, and puts them back, also after a kill. */
 import { dirname, join, posix } from "node:path"
 import { Effect, FileSystem, Option, Schema } from "effect"
-import { projectFolder } from "./Ending.ts"
-import { shown } from "./Git.ts"
+import { projectFolder, shown } from "./Git.ts"
 import * as Snapshot from "./Snapshot.ts"
 import { type Steps, type Task, exists, infoOf, readJson, remove, writeJson } from "./Task.ts"
 import * as WorkRecords from "./WorkRecords.ts"

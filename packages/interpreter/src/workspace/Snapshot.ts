@@ -1,9 +1,13 @@
 /** Reads the state of a working tree, and stores its files as a git tree without touching the owner's index. */
 import { join, relative } from "node:path"
 import { Effect, FileSystem } from "effect"
-import { attempt, decoded, failure, git, raw, records, type Repo, terminated } from "./Git.ts"
+import * as Disk from "./Disk.ts"
+import { decoded, git, raw, records, type Repo, runIn, terminated } from "./Git.ts"
+import * as HeldBack from "./HeldBack.ts"
 import { withScratch } from "./Repository.ts"
-import { infoOf, modifiedAt, type Steps, type Task } from "./Task.ts"
+import { modifiedAt, type Steps, type Task } from "./Task.ts"
+import * as Tracked from "./Tracked.ts"
+import * as Trees from "./Trees.ts"
 
 /** All paths are raw. */
 export interface Status {
@@ -14,15 +18,20 @@ export interface Status {
   /** Tracked files that differ from HEAD, in the index or on disk. */
   readonly dirty: ReadonlyArray<string>
   readonly staged: boolean
+  /** Files that are staged in a version which is neither HEAD's nor the one on disk. */
+  readonly onlyStaged: ReadonlyArray<string>
   readonly untracked: ReadonlyArray<string>
-  /** What a snapshot leaves out: ignored paths, nested repositories, huge files. A folder ends in a slash. */
+  /** What git ignores. In a snapshot, also what it `omitted`. A folder ends in a slash. */
   readonly unseen: ReadonlyArray<string>
-  /** Files of the state folder that git does not ignore. */
-  readonly own: ReadonlyArray<string>
 }
+
+export type Omission = "nested" | "too_large" | "dependencies"
 
 export interface Snapshot extends Status {
   readonly tree: string
+  readonly tracked: Tracked.Tracked
+  /** What git does not ignore and the tree lacks all the same. */
+  readonly omitted: ReadonlyMap<string, Omission>
 }
 
 export const maxFileBytes: number = 100 * 1024 * 1024
@@ -43,11 +52,11 @@ export const status = Effect.fnUntraced(function* (repo: Repo): Steps<Status> {
   ])
   const stateDir = raw(`${relative(repo.top, repo.stateDir)}/`)
   const headers = new Map<string | undefined, string | undefined>()
-  const lists: Record<"dirty" | "untracked" | "unseen" | "own", Array<string>> = {
+  const lists: Record<"dirty" | "untracked" | "unseen" | "onlyStaged", Array<string>> = {
     dirty: [],
     untracked: [],
     unseen: [],
-    own: [],
+    onlyStaged: [],
   }
   let staged = false
   for (const record of records(output)) {
@@ -55,12 +64,13 @@ export const status = Effect.fnUntraced(function* (repo: Repo): Steps<Status> {
     const kind = record.charAt(0)
     const path = fields.slice(fieldsBeforePath[kind]).join(" ")
     if (kind === "#") headers.set(fields[1], fields[2])
-    else if (path.startsWith(stateDir)) lists.own.push(...(kind === "!" ? [] : [path]))
+    else if (path.startsWith(stateDir)) continue
     else if (kind === "!") lists.unseen.push(path)
     else if (kind === "?") lists.untracked.push(path)
     else {
       lists.dirty.push(path)
       staged ||= !fields[1]?.startsWith(".") || fields[1] === ".A"
+      if (kind === "1" && /^[AMT][^.]/.test(fields[1] ?? "")) lists.onlyStaged.push(path)
     }
   }
   const head = headers.get("branch.oid")
@@ -73,17 +83,53 @@ export const status = Effect.fnUntraced(function* (repo: Repo): Steps<Status> {
   }
 })
 
-const isLeftOut = (repo: Repo, path: string): Task<boolean> =>
-  path.endsWith("/")
-    ? Effect.succeed(true)
-    : Effect.map(infoOf(join(repo.top, decoded(path))), (info) => Number(info?.size ?? 0) > maxFileBytes)
+/** Whether a path is one of `paths`, or lies in one of its folders. */
+export const within = (paths: Iterable<string>): ((path: string) => boolean) => {
+  const known = new Set(paths)
+  return (path) => known.size > 0 && (known.has(path) || Disk.foldersAbove(path).some((folder) => known.has(folder)))
+}
 
-const store = (repo: Repo, known?: Status): Task<Snapshot> =>
+/** A folder outside git may hold repositories. Their files are its files, but for those that they ignore. */
+const withNestedFiles = Effect.fnUntraced(function* (
+  repo: Repo,
+  untracked: ReadonlyArray<string>,
+): Steps<ReadonlyArray<string>> {
+  const list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+  const expanded = yield* Effect.forEach(untracked, (path) =>
+    path.endsWith("/")
+      ? Effect.map(runIn(join(repo.top, decoded(path)), list), ({ stdout }) =>
+          records(stdout).map((file) => path + file),
+        )
+      : Effect.succeed([path]),
+  )
+  return expanded.flat()
+})
+
+const omissionsOf = Effect.fnUntraced(function* (
+  repo: Repo,
+  untracked: ReadonlyArray<string>,
+  tracked: Tracked.Tracked,
+): Steps<ReadonlyMap<string, Omission>> {
+  const candidates = HeldBack.packageFolders(untracked)
+  // A project that tracks files in such a folder means to.
+  const inUse = new Set(candidates.length === 0 ? [] : tracked.paths.flatMap(Disk.foldersAbove))
+  const unused = candidates.filter((folder) => !inUse.has(folder))
+  const packages = yield* HeldBack.unlessWanted(repo, unused)
+  const omitted = new Map<string, Omission>(packages.map((folder) => [folder, "dependencies"]))
+  const isPackaged = within(packages)
+  for (const path of untracked.filter((path) => !isPackaged(path))) {
+    if (path.endsWith("/")) omitted.set(path, "nested")
+    else if ((Disk.statOf(repo.top, path)?.size ?? 0) > maxFileBytes) omitted.set(path, "too_large")
+  }
+  return omitted
+})
+
+/** The index as a tree, with these paths as they are on disk. They are named one by one, which takes linear time. */
+const treeWith = (repo: Repo, tracked: Tracked.Tracked, paths: ReadonlySet<string>): Task<string> =>
   withScratch(
     repo.stateDir,
     Effect.fnUntraced(function* (folder) {
       const fs = yield* FileSystem.FileSystem
-      const now = known ?? (yield* status(repo))
       const index = join(folder, "index")
       const original = join(repo.gitDir, "index")
       const writtenAt = yield* modifiedAt(original)
@@ -92,29 +138,62 @@ const store = (repo: Repo, known?: Status): Task<Snapshot> =>
         // Git trusts a file's recorded size and time only if the index is newer, so the copy must not look newer.
         yield* fs.utimes(index, new Date(writtenAt - 1), new Date(writtenAt - 1))
       }
-      const leftOut = yield* Effect.filter(now.untracked, (path) => isLeftOut(repo, path), { concurrency: 16 })
-      const added = now.dirty.length + now.untracked.length > leftOut.length
-      if (added) {
-        const stdin = terminated([".", ...[...leftOut, ...now.own].map((path) => `:(exclude,literal)${path}`)])
-        const args = ["add", "--all", "--sparse", "--ignore-errors", "--pathspec-from-file=-", "--pathspec-file-nul"]
-        const output = yield* attempt(repo, args, { index, stdin })
-        // Exit code 1 stands for files that could not be read, which are as good as ignored.
-        if (output.code > 1 || /insert into database/.test(output.stderr)) return yield* failure("add", output)
+      const update = (flags: ReadonlyArray<string>, some: ReadonlyArray<string>): Task<unknown> =>
+        some.length === 0
+          ? Effect.void
+          : git(repo, ["update-index", ...flags, "-z", "--stdin"], { index, stdin: terminated(some) })
+
+      const statOf = Disk.inspector(repo.top)
+      const submodules = new Set(tracked.submodules)
+      const [present, gone]: [Array<string>, Array<string>] = [[], []]
+      for (const path of [...paths].sort()) {
+        const stat = statOf(path)
+        // A file that cannot be read is as good as ignored.
+        if (stat?.isFile() && !Disk.isReadable(repo.top, path)) continue
+        if (stat?.isFile() || stat?.isSymbolicLink() || (stat && submodules.has(path))) present.push(path)
+        else gone.push(path)
       }
+      yield* update(["--no-skip-worktree"], tracked.hidden)
+      yield* update(["--no-assume-unchanged"], tracked.hidden)
+      yield* update(["--force-remove"], gone)
+      yield* update(["--add", "--remove", "--replace"], present)
       const tree = yield* git(repo, ["write-tree"], { index })
       // A shadow repository's index is loopx's own, and spares the next snapshot from reading every file.
-      if (repo.shadow && added) yield* fs.rename(index, original)
-      return { ...now, tree, unseen: [...now.unseen, ...leftOut] }
+      if (repo.shadow && present.length + gone.length > 0) yield* fs.rename(index, original)
+      return tree
     }),
   )
 
-/** Tracked and untracked files as they are on disk. `known` saves a second look. */
-export const take = (repo: Repo, known?: Status): Task<Snapshot> =>
-  // Git gives up when a file vanishes while it reads.
-  Effect.catchTag(store(repo, known), "Fault", () => Effect.retry(store(repo), { times: 2 }))
+const store = Effect.fnUntraced(function* (
+  repo: Repo,
+  known: Status | undefined,
+  follow: ReadonlyArray<string>,
+): Steps<Snapshot> {
+  const looks = [known ? Effect.succeed(known) : status(repo), Tracked.read(repo)] as const
+  const [now, tracked] = yield* Effect.all(looks, { concurrency: 2 })
+  const found = repo.shadow ? yield* withNestedFiles(repo, now.untracked) : now.untracked
+  const omitted = yield* omissionsOf(repo, found, tracked)
+  const isOmitted = within(omitted.keys())
+  const untracked = found.filter((path) => !isOmitted(path))
+  const unseen = [...now.unseen, ...omitted.keys()]
+  const followed = follow
+    .filter(within(unseen))
+    .filter((path) => (Disk.statOf(repo.top, path)?.size ?? Infinity) <= maxFileBytes)
+  const paths = new Set([...now.dirty, ...untracked, ...tracked.hidden, ...followed])
+  const tree = yield* paths.size === 0 && now.head ? Trees.treeOf(repo, now.head) : treeWith(repo, tracked, paths)
+  return { ...now, tree, tracked, untracked, unseen, omitted }
+})
 
-/** Whether a path is one of `paths`, or lies in one of its folders. */
-export const within = (paths: ReadonlyArray<string>): ((path: string) => boolean) => {
-  const known = new Set(paths)
-  return (path) => known.has(path) || [...path.matchAll(/\//g)].some(({ index }) => known.has(path.slice(0, index + 1)))
+/**
+ * Tracked and untracked files as they are on disk. `known` saves a second look. The files to `follow` are taken even if
+ * git has been told to ignore them since, because leaving its view does not delete a file.
+ */
+export const take = (repo: Repo, known?: Status, follow: ReadonlyArray<string> = []): Task<Snapshot> =>
+  // Git gives up when a file vanishes while it reads.
+  Effect.catchTag(store(repo, known, follow), "Fault", () => Effect.retry(store(repo, undefined, follow), { times: 2 }))
+
+/** Whether a file is on disk although a snapshot lacks it, as one does that has outgrown the limit. */
+export const isOutOfView = (repo: Repo): ((path: string) => boolean) => {
+  const statOf = Disk.inspector(repo.top)
+  return (path) => statOf(path)?.isDirectory() === false
 }

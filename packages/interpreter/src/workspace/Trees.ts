@@ -3,6 +3,7 @@ import { join } from "node:path"
 import { Effect, Schema } from "effect"
 import { Fault } from "@loopx/core"
 import type { DiffSize } from "../model/Turn.ts"
+import * as Forms from "./Forms.ts"
 import { type Repo, attempt, decoded, failure, git, raw, reason, records, succeeds, terminated } from "./Git.ts"
 import { withScratch } from "./Repository.ts"
 import type { Steps, Task } from "./Task.ts"
@@ -33,34 +34,89 @@ export const combined = (first: Edits, second: Edits): Edits => {
   return [...net.values()].filter((edit) => edit.before !== edit.after)
 }
 
+export const isSubmodule = (entry: Entry): boolean => entry?.startsWith("160000") === true
+
 export const pathsOf = (edits: Edits): ReadonlyArray<string> => edits.map((edit) => edit.path)
 
-export const sizeOf = (edits: ReadonlyArray<CountedEdit>): DiffSize => ({
-  files: edits.length,
-  insertions: edits.reduce((sum, edit) => sum + edit.insertions, 0),
-  deletions: edits.reduce((sum, edit) => sum + edit.deletions, 0),
+export const sizeOf = (changes: ReadonlyArray<Pick<CountedEdit, "insertions" | "deletions">>): DiffSize => ({
+  files: changes.length,
+  insertions: changes.reduce((sum, change) => sum + change.insertions, 0),
+  deletions: changes.reduce((sum, change) => sum + change.deletions, 0),
+})
+
+/** An edit as people read it: a file that moved is one, with the path that it came `from`. */
+export interface Change extends CountedEdit {
+  readonly from: string
+  readonly binary: boolean
+}
+
+const compare = Effect.fnUntraced(function* (
+  repo: Repo,
+  renames: "-M" | "--no-renames",
+  from: string,
+  to?: string,
+): Steps<ReadonlyArray<Change>> {
+  if (from === to) return []
+  const range = to === undefined ? ["--root", "--no-commit-id", from] : [from, to]
+  const args = ["diff-tree", "-r", "-z", "--raw", "--numstat", renames, "--ignore-submodules=none", ...range]
+  const fields = records(yield* git(repo, [...args, "--"]))
+  const entry = (mode?: string, id?: string): Entry => (mode === "000000" ? null : `${mode} ${id}`)
+  const files: Array<Edit & { readonly from: string }> = []
+  let at = 0
+  // Each file has its modes and ids, and its path or two. Then each comes again with its line counts.
+  while (fields[at]?.startsWith(":")) {
+    const [oldMode, newMode, oldId, newId, status] = (fields[at++] ?? "").slice(1).split(" ")
+    const from = fields[at++] ?? ""
+    const path = status?.startsWith("R") ? (fields[at++] ?? "") : from
+    files.push({ path, from, before: entry(oldMode, oldId), after: entry(newMode, newId) })
+  }
+  return files.map((file) => {
+    const [added, removed] = (fields[at] ?? "").split("\t", 2)
+    at += file.from === file.path ? 1 : 3
+    return { ...file, insertions: Number(added) || 0, deletions: Number(removed) || 0, binary: added === "-" }
+  })
 })
 
 /** The edits between two trees, or those that one commit made. */
-export const diff = Effect.fnUntraced(function* (
-  repo: Repo,
-  from: string,
-  to?: string,
-): Steps<ReadonlyArray<CountedEdit>> {
-  if (from === to) return []
-  const range = to === undefined ? ["--root", "--no-commit-id", from] : [from, to]
-  const args = ["diff-tree", "-r", "-z", "--raw", "--numstat", "--no-renames", "--ignore-submodules=none", ...range]
-  const fields = records(yield* git(repo, [...args, "--"]))
-  // Two fields for each file, and then one more for each with its line counts.
-  const count = fields.length / 3
-  const entry = (mode?: string, id?: string): Entry => (mode === "000000" ? null : `${mode} ${id}`)
-  return fields.slice(2 * count).map((counts, at) => {
-    const [oldMode, newMode, oldId, newId] = (fields[2 * at] ?? "").slice(1).split(" ")
-    const [insertions = 0, deletions = 0] = counts.split("\t", 2).map((lines) => Number(lines) || 0)
-    const path = fields[2 * at + 1] ?? ""
-    return { path, before: entry(oldMode, oldId), after: entry(newMode, newId), insertions, deletions }
-  })
+export const diff = (repo: Repo, from: string, to?: string): Task<ReadonlyArray<CountedEdit>> =>
+  compare(repo, "--no-renames", from, to)
+
+/** As `diff`, with renames found as `git show` finds them. */
+export const changes = (repo: Repo, from: string, to?: string): Task<ReadonlyArray<Change>> =>
+  compare(repo, "-M", from, to)
+
+/** The size of the `edits` between two trees, as `git show` counts it. */
+export const measure = (repo: Repo, from: string, to: string, edits: ReadonlyArray<CountedEdit>): Task<DiffSize> =>
+  edits.some((edit) => edit.before === null) && edits.some((edit) => edit.after === null)
+    ? Effect.map(changes(repo, from, to), sizeOf)
+    : Effect.succeed(sizeOf(edits))
+
+interface Links {
+  readonly tree: string
+  readonly parent: string | undefined
+}
+
+/** A commit never changes, so what is known of the last few saves asking git. */
+const recent = new WeakMap<Repo, Map<string, Links>>()
+
+const learn = (repo: Repo, id: string, { tree, parent }: Links): Links => {
+  recent.set(repo, new Map([...[...(recent.get(repo) ?? [])].slice(-8), [id, { tree, parent }]]))
+  return { tree, parent }
+}
+
+export const isKnown = (repo: Repo, commit: string): boolean => recent.get(repo)?.has(commit) === true
+
+/** The tree and first parent of a commit, given by its id. */
+export const linksOf = Effect.fnUntraced(function* (repo: Repo, commit: string): Steps<Links> {
+  const known = recent.get(repo)?.get(commit)
+  if (known !== undefined) return known
+  const [tree = "", parent] = (yield* git(repo, ["rev-parse", `${commit}^{tree}`, `${commit}^@`])).split("\n")
+  return learn(repo, commit, { tree, parent })
 })
+
+/** Before the first commit, it is the empty tree. */
+export const treeOf = (repo: Repo, commit: string | undefined): Task<string> =>
+  commit === undefined ? edited(repo, undefined, []) : Effect.map(linksOf(repo, commit), ({ tree }) => tree)
 
 /** Looks up files in a tree. */
 export const entries = (repo: Repo, tree: string): Task<(path: string) => Entry> =>
@@ -79,7 +135,8 @@ const withIndex = <A>(repo: Repo, tree: string | undefined, use: (index: string)
     return tree === undefined ? use(index) : Effect.andThen(git(repo, ["read-tree", tree], { index }), use(index))
   })
 
-const stage = (repo: Repo, index: string, edits: Edits): Task<unknown> => {
+/** Makes edits in an index: the working tree's own, if none is named. */
+export const stage = (repo: Repo, index: string | undefined, edits: Edits): Task<unknown> => {
   const removals = edits.flatMap(({ path, before, after }) =>
     after === null && before !== null ? [`0 ${before.slice(7)}\t${path}`] : [],
   )
@@ -104,9 +161,10 @@ export const displaced = Effect.fnUntraced(function* (
   return pathsOf(yield* diff(repo, tree, yield* edited(repo, tree, edits))).filter((path) => !intended.has(path))
 })
 
-/** Makes the edits on disk, whatever those files hold now. */
-export const checkOut = Effect.fnUntraced(function* (repo: Repo, edits: Edits): Steps<void> {
+/** Makes the edits on disk, whatever those files hold now. `Writes.make` is for a folder that may be the owner's. */
+export const checkOut = Effect.fnUntraced(function* (repo: Repo, edits: Edits, forms: Forms.Forms = {}): Steps<void> {
   if (edits.length === 0) return
+  const replaced = Forms.measure(repo, pathsOf(edits))
   const target = yield* edited(repo, undefined, edits)
   yield* withIndex(repo, undefined, (index) =>
     Effect.andThen(
@@ -114,6 +172,7 @@ export const checkOut = Effect.fnUntraced(function* (repo: Repo, edits: Edits): 
       git(repo, ["read-tree", "--reset", "-u", "--no-sparse-checkout", target], { index }),
     ),
   )
+  yield* Forms.apply(repo, edits, forms, replaced)
 })
 
 /** A tree with edits merged into it line by line, or undefined where they conflict. */
@@ -142,7 +201,10 @@ export const commit = Effect.fnUntraced(function* (
   const args = ["commit-tree", signed ? "-S" : "--no-gpg-sign", ...(content.parent ? ["-p", content.parent] : [])]
   const stdin = raw(`${content.message.replaceAll("\0", "").trim()}\n`)
   const output = yield* attempt(repo, [...args, content.tree], { stdin })
-  if (output.code === 0) return output.stdout.trim()
+  if (output.code === 0) {
+    learn(repo, output.stdout.trim(), content)
+    return output.stdout.trim()
+  }
   return yield* signed
     ? new Fault({
         code: "signing_failed",

@@ -1,7 +1,9 @@
 /** Turns on a machine without git. Changes are told by size and time, and only protected files can be restored. */
 import { join } from "node:path"
 import { Effect, FileSystem, Option, Schema } from "effect"
+import type { FileNote } from "../model/FileNote.ts"
 import * as Copies from "./Copies.ts"
+import * as Kept from "./Kept.ts"
 import * as PackageScripts from "./PackageScripts.ts"
 import { isTest, protects } from "./Protection.ts"
 import { type Steps, infoOf, readJson, writeJson } from "./Task.ts"
@@ -11,6 +13,7 @@ import type { Attempt, Protection } from "./Workspace.ts"
 export interface Folder {
   readonly root: string
   readonly home: string
+  readonly tell: (notes: ReadonlyArray<FileNote>) => void
 }
 
 const Listing = Schema.Array(Schema.Tuple([Schema.String, Schema.String]))
@@ -85,6 +88,7 @@ export const finish = Effect.fnUntraced(function* (
   const differences = yield* Copies.differences(root, home, copied, created)
   const own = yield* Effect.orElseSucceed(fs.readFileString(join(root, "package.json")), () => undefined)
 
+  const displaced = Kept.newFolder(home)
   const restored = new Set<string>()
   const violations = new Set(byTurn.filter((path) => isProtected(path) && atStart.has(path) && !copied.includes(path)))
   for (const { path, before, after, restore } of differences) {
@@ -92,12 +96,20 @@ export const finish = Effect.fnUntraced(function* (
     const run = path === "package.json" ? commands : PackageScripts.commandsElsewhere(commands, own)
     const text = before && PackageScripts.repaired(run, before.toString(), after?.toString())
     if (isProtected(path) || (text !== undefined && text === before?.toString())) {
-      yield* restore
+      yield* restore(displaced)
       restored.add(path)
     } else if (text !== undefined) yield* fs.writeFileString(join(root, path), text)
     else continue
     violations.add(path)
   }
+  const overwritten = differences.filter(({ path, after }) => restored.has(path) && after !== undefined)
+  folder.tell(
+    Kept.noteOf(
+      "restored",
+      overwritten.map(({ path }) => path),
+      displaced,
+    ),
+  )
   const paths = byWork.filter((path) => !restored.has(path))
   const outcome: Outcome = {
     turn: { files: byTurn.filter((path) => !restored.has(path)).length, insertions: 0, deletions: 0 },

@@ -5,15 +5,26 @@
 import { join } from "node:path"
 import { Effect, FileSystem, Schema } from "effect"
 import { isRunning } from "../model/System.ts"
+import { digest } from "../model/Digest.ts"
+import { FileNote } from "../model/FileNote.ts"
 import { DiffSize } from "../model/Turn.ts"
 import type { Repo } from "./Git.ts"
 import { segment } from "./Refs.ts"
-import { type Steps, type Task, modifiedAt, readJson, writeJson } from "./Task.ts"
+import { type Steps, type Task, exists, modifiedAt, readJson, writeJson } from "./Task.ts"
 import { Edit } from "./Trees.ts"
 import type { Checkout, Place } from "./Workspace.ts"
 
 const Names = Schema.Array(Schema.String)
 const Edits = Schema.Array(Edit)
+
+const LeftOuts = Schema.Array(
+  Schema.Struct({
+    path: Schema.String,
+    reason: Schema.Literals(["ignored", "nested", "too_large", "secret", "dependencies", "local"]),
+    created: Schema.Boolean,
+    routine: Schema.Boolean,
+  }),
+)
 
 export const Outcome = Schema.Struct({
   turn: DiffSize,
@@ -21,6 +32,9 @@ export const Outcome = Schema.Struct({
   paths: Names,
   violations: Names,
   editedTests: Names,
+  leftOut: Schema.optional(LeftOuts),
+  committed: Schema.optional(DiffSize),
+  trees: Schema.optional(Schema.Struct({ before: Schema.String, after: Schema.String })),
   fingerprint: Schema.optionalKey(Schema.String),
 })
 export type Outcome = typeof Outcome.Type
@@ -34,6 +48,14 @@ const Work = Schema.Struct({
   /** What was accepted already, and the commit that holds it. */
   accepted: Edits,
   commit: Schema.optional(Schema.String),
+  /** What its attempts wrote that no snapshot holds. The paths are raw. */
+  unseen: Schema.optional(LeftOuts),
+  /** Files that were hidden with `skip-worktree` or `assume-unchanged` when one of its attempts began. */
+  hidden: Schema.optional(Names),
+  /** Files of `edits` that were not as HEAD has them before it touched them. */
+  foundUncommitted: Schema.optional(Names),
+  /** Files of `edits` that someone else changed between its attempts. */
+  shared: Schema.optional(Names),
 })
 export type Work = typeof Work.Type
 
@@ -44,9 +66,17 @@ const Turn = Schema.Struct({
   head: Schema.optional(Schema.String),
   tree: Schema.String,
   unseen: Names,
+  at: Schema.optional(Schema.Finite),
+  /** Files that were not as HEAD has them, and those of them whose changes git overlooked. */
+  uncommitted: Schema.optional(Names),
+  hidden: Schema.optional(Names),
+  branches: Schema.optional(Schema.Record(Schema.String, Schema.String)),
   /** Whether the end was recorded. Until then, whatever changes is the agent's doing. */
   ended: Schema.Boolean,
   outcome: Schema.optional(Outcome),
+  /** What the owner is told if the work is committed as this turn left it, and a digest of its files' times. */
+  ifCommitted: Schema.optional(Schema.Array(FileNote)),
+  stamp: Schema.optional(Schema.String),
 })
 export type Turn = typeof Turn.Type
 
@@ -55,8 +85,11 @@ const Ledger = Schema.Struct({
   turn: Schema.optional(Turn),
   /** Uncommitted files that are no attempt's, and that came about while loopx ran: mostly what checks wrote. */
   tolerated: Names,
-  /** Edits that are about to be made on disk. */
+  /** When loopx last left the folder to the owner. A tolerated file that changed later is theirs. */
+  leftAt: Schema.optional(Schema.Finite),
+  /** Edits that are about to be made on disk, and the work that knows their files' forms. */
   writing: Schema.optional(Edits),
+  writingFor: Schema.optional(Schema.Struct({ goalId: Schema.String, id: Schema.String })),
   /** A commit that is about to replace `from` as HEAD. */
   landing: Schema.optional(Schema.Struct({ commit: Schema.String, from: Schema.optional(Schema.String) })),
 })
@@ -79,9 +112,14 @@ export const homeOf = (stateDir: string, mode: Checkout["mode"], place: Place): 
     ? branchHome(stateDir)
     : join(stateDir, "workspace", mode, segment(place.goalId), segment(place.agentId))
 
+/** Holds what the open turn needs to put files back, where `git clean -x` does not reach. */
+export const backupOf = ({ repo, home }: Site): string => join(repo.gitDir, "loopx-turn", digest(home))
+
 export const commits = (site: Site): boolean => site.mode === "branch" || site.mode === "worktree"
 
 const fileIn = (home: string): string => join(home, "ledger.json")
+
+export const isSaved = (home: string): Task<boolean> => exists(fileIn(home))
 
 export const load = (home: string): Task<Ledger> =>
   Effect.map(readJson(fileIn(home), Ledger), (ledger) => ledger ?? { tolerated: [] })

@@ -3,6 +3,7 @@ import { Context, type Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
 import type { FileChange } from "../model/change/Roles.ts"
 import type { CheckResult } from "../model/CheckResult.ts"
+import type { FileNote } from "../model/FileNote.ts"
 import type { DiffSize } from "../model/Turn.ts"
 import type { Branches } from "./Branches.ts"
 
@@ -124,6 +125,8 @@ export interface Checkout {
   readonly mode: Mode
   /** Left out where there is no git to compare with. */
   readonly trials?: Trials | undefined
+  /** For the agent's environment. It marks what the agent does with git, so that the owner's work is told from it. */
+  readonly env: Readonly<Record<string, string>>
   /**
    * Readies the files for an attempt: other work's unfinished edits are set aside and this work's are brought back.
    * Gives a fingerprint of the files, where one can be had.
@@ -136,7 +139,9 @@ export interface Checkout {
   readonly handOver: (attempt: Attempt, protection?: Protection) => Result<void>
   /** Records the end of an attempt, restores protected paths, and says what changed. Safe to repeat. */
   readonly finish: (attempt: Attempt, protection: Protection) => Result<Changes & { readonly fingerprint?: string }>
-  /** Accepts the work's edits: commits them where the mode commits. Safe to repeat, also after a crash. */
+  /** Puts the files of the coming commit back as `finish` saw them, keeping a copy, and gives those that differed. */
+  readonly reinstate: (attempt: Attempt) => Result<ReadonlyArray<string>>
+  /** Accepts the work's edits as `finish` saw them: commits them where the mode commits. Safe to repeat, also after a crash. */
   readonly commit: (attempt: Attempt, message: string) => Result<string | undefined>
   /** Brings a worktree's commit onto the goal's branch, if `check` passes in `cwd` on the merged files. */
   readonly merge: (commit: string, check: Result<boolean>) => Result<Merge>
@@ -146,6 +151,8 @@ export interface Checkout {
   readonly setUp?: Result<CheckResult | undefined>
   /** In a worktree: what it lacks of the owner's folder, in words, for a check that failed with this output. */
   readonly probablyMissing?: (output: string) => Result<string | undefined>
+  /** Leaves the folder to the owner after a turn or a check, and gives what they have not been told yet. */
+  readonly leave: Result<ReadonlyArray<FileNote>>
 }
 
 export interface Rollback {

@@ -2,6 +2,7 @@
 import { Effect } from "effect"
 import { InvalidInput, Text } from "@loopx/core"
 import * as Branch from "./Branch.ts"
+import * as Disk from "./Disk.ts"
 import { type Repo, attempt, failure, git, records, shown, succeeds } from "./Git.ts"
 import * as Refs from "./Refs.ts"
 import type { Steps, Task } from "./Task.ts"
@@ -37,7 +38,7 @@ const replay = Effect.fnUntraced(function* (worktree: Repo, commit: string, tip:
 
 const obtain = Effect.fnUntraced(function* ({ repo, goalId, remote }: Branch.Branch, commit: string): Steps<void> {
   if (/^[\da-f]{7,64}$/.test(commit)) {
-    if (yield* succeeds(repo, ["cat-file", "-e", `${commit}^{commit}`])) return
+    if (Trees.isKnown(repo, commit) || (yield* succeeds(repo, ["cat-file", "-e", `${commit}^{commit}`]))) return
     const ref = Refs.privateRef(goalId, "commits", commit)
     if (remote !== undefined && (yield* Branch.fetch(repo, remote, ref, ref))) return
   }
@@ -48,21 +49,26 @@ const obtain = Effect.fnUntraced(function* ({ repo, goalId, remote }: Branch.Bra
   })
 })
 
+/** `keepStray` runs before the worktree moves. */
 export const merge = Effect.fnUntraced(function* (
   branch: Branch.Branch,
   commit: string,
   check: Task<boolean>,
+  keepStray: Task<void>,
 ): Steps<Merge> {
   const { repo: worktree, goalId } = branch
   yield* obtain(branch, commit)
-  const base = yield* git(worktree, ["rev-parse", `${commit}^@`])
+  const { parent: base } = yield* Trees.linksOf(worktree, commit)
   // Each further round means that someone else's merge went in, so this ends.
   for (;;) {
     const tip = yield* Branch.ensure(branch)
     if (tip === base) {
       if (!(yield* Branch.advance(branch, tip, commit))) continue
-      return yield* Effect.as(moveTo(worktree, commit), { result: "merged", commit } as const)
+      const isThere = Disk.read(worktree.gitDir, "HEAD")?.trim() === commit
+      if (!isThere) yield* Effect.andThen(keepStray, moveTo(worktree, commit))
+      return { result: "merged", commit }
     }
+    yield* keepStray
     const landed = yield* Refs.landedAs(worktree, goalId, commit, tip)
     if (landed !== undefined)
       return yield* Effect.as(moveTo(worktree, tip), { result: "merged", commit: landed } as const)

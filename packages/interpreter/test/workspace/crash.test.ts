@@ -9,7 +9,7 @@ import { expect, it, onTestFinished } from "vitest"
 import { at, project } from "./project.ts"
 
 // CRASH_STRIDE=1 tries every point, which takes a quarter of an hour.
-const stride = Number(process.env.CRASH_STRIDE ?? 173)
+const stride = Number(process.env.CRASH_STRIDE ?? 113)
 
 /** A platform that dies in place of its nth process, or just after it. */
 const dyingAt = (point: number) => {

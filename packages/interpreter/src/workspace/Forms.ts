@@ -1,0 +1,88 @@
+/** What git does not record of a file and a restore has to keep: its permissions and its line ends. */
+import { chmodSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { Effect, Schema } from "effect"
+import * as Disk from "./Disk.ts"
+import type { Repo } from "./Git.ts"
+import * as Kept from "./Kept.ts"
+import { segment } from "./Refs.ts"
+import { type Steps, type Task, readJson, writeJson } from "./Task.ts"
+import type { Edit, Edits } from "./Trees.ts"
+
+/** A file's permissions and size. The size tells which line ends it had, without its being read. */
+export const Forms = Schema.Record(Schema.String, Schema.Tuple([Schema.Int, Schema.Int]))
+export type Forms = typeof Forms.Type
+
+const keyOf = (path: string, entry: Edit["after"]): string => `${entry}\t${path}`
+
+/** The forms of files as they are now, by path. */
+export const measure = (repo: Repo, paths: ReadonlyArray<string>): Forms =>
+  Object.fromEntries(
+    paths.flatMap((path) => {
+      const stat = Disk.statOf(repo.top, path)
+      return stat?.isFile() ? [[`/${path}`, [stat.mode & 0o7777, stat.size] as const]] : []
+    }),
+  )
+
+/** Ties measured forms to the contents that the files had then. */
+export const ofVersions = (measured: Forms, edits: Edits, side: "before" | "after"): Forms =>
+  Object.fromEntries(
+    edits.flatMap((edit) => {
+      const form = measured[`/${edit.path}`]
+      return form && edit[side] !== null ? [[keyOf(edit.path, edit[side]), form]] : []
+    }),
+  )
+
+export interface Work {
+  readonly goalId: string
+  readonly id: string
+}
+
+const fileOf = (repo: Repo, { goalId, id }: Work): string =>
+  join(Kept.folderOf(repo, goalId), "forms", `${segment(id)}.json`)
+
+/** The forms of the versions that a work has replaced or written. */
+export const recall = (repo: Repo, work: Work): Task<Forms> =>
+  Effect.map(readJson(fileOf(repo, work), Forms), (forms) => forms ?? {})
+
+/** Adds the files that `edits` wrote, as they are now, and `more`. The first form of a version stands. */
+export const remember = Effect.fnUntraced(function* (
+  repo: Repo,
+  work: Work,
+  edits: Edits,
+  more: Forms = {},
+): Steps<void> {
+  if (edits.length === 0) return
+  const paths = edits.map((edit) => edit.path)
+  const now = ofVersions(measure(repo, paths), edits, "after")
+  yield* writeJson(fileOf(repo, work), { ...now, ...more, ...(yield* recall(repo, work)) })
+})
+
+const withLineEnds = (text: string, size: number): string | undefined => {
+  const bare = text.replaceAll("\r\n", "\n")
+  return [bare, bare.replaceAll("\n", "\r\n")].find((candidate) => candidate.length === size)
+}
+
+/**
+ * Gives files that git has just written their known form, or else the permissions of the files that they `replaced`.
+ * Gives the paths whose line ends it changed.
+ */
+export const apply = (repo: Repo, edits: Edits, known: Forms, replaced: Forms = {}): Task<ReadonlyArray<string>> =>
+  Disk.change(() => {
+    const rewritten: Array<string> = []
+    for (const { path, after } of edits) {
+      const stat = after === null ? undefined : Disk.statOf(repo.top, path)
+      if (!stat?.isFile()) continue
+      const [mode, size = stat.size] = known[keyOf(path, after)] ?? []
+      const text = size === stat.size ? undefined : withLineEnds(Disk.read(repo.top, path) ?? "", size)
+      if (text !== undefined) {
+        writeFileSync(Disk.at(repo.top, path), text, "latin1")
+        rewritten.push(path)
+      }
+      const last = replaced[`/${path}`]?.[0]
+      const runs = (stat.mode & 0o100) !== 0
+      const wanted = mode ?? (last && (last & 0o666) | (runs ? (last & 0o444) >> 2 : 0))
+      if (wanted !== undefined && wanted !== (stat.mode & 0o7777)) chmodSync(Disk.at(repo.top, path), wanted)
+    }
+    return rewritten
+  })
