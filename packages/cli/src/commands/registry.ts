@@ -15,6 +15,7 @@ export const registry: ReadonlyArray<Entry> = [
 
   // Plan and decide
   { section: "work", name: "todo", load: () => import("./todo.ts") },
+  { section: "work", name: "note", load: () => import("./note.ts") },
   { section: "work", name: "inbox", load: () => import("./inbox.ts") },
   { section: "work", name: "gate", load: () => import("./gate.ts") },
   { section: "work", name: "monitor", load: () => import("./monitor.ts") },

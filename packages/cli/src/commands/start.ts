@@ -1,6 +1,7 @@
 import { Project } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { onboardingFlags } from "../control/connecting.ts"
+import { planFlags } from "../control/plans.ts"
 import { settingFlags, settingsOf } from "../control/settings.ts"
 import { lines } from "../control/words.ts"
 import * as Detached from "../run/detached.ts"
@@ -25,7 +26,7 @@ export default command("start", {
   flags: {
     plan: flagOrWord("plan", "FILE", "The plan"),
     objective: textFlag("objective", "TEXT", "What the goal is to achieve (default: the plan's title)"),
-    independent: toggle("independent", "Items do not wait for the one before"),
+    reading: planFlags,
     detach: toggle("detach", "Run in the background, and go on when the terminal closes"),
     ...runFlags,
     settings: settingFlags,
@@ -40,7 +41,7 @@ export default command("start", {
       yield* refuseInsideTurn
       yield* ownerOnly("start a goal")
       const location = yield* Project.locate(".", { create: true })
-      const plan = path === undefined ? undefined : yield* openPlan(path, location.root, input)
+      const plan = path === undefined ? undefined : yield* openPlan(path, location.root, input.reading)
       const prepared = yield* prepare({ ...input, plan, settings, host: input })
       const { goal, created, worktree = null } = prepared
       const goalId = goal.goal_id

@@ -1,8 +1,9 @@
-import { Status } from "@loopx/interpreter"
-import { Spelling, Todos } from "@loopx/interpreter/internal"
+import { Text } from "@loopx/core"
+import { Project, Status } from "@loopx/interpreter"
+import { Plans, Spelling, Todos } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
-import { readPlan } from "../control/planFile.ts"
+import { describeImport, planFlags } from "../control/plans.ts"
 import { claimedByFlag, detailFlags, priorityFlag, resumeWhenFlag, todoFlag } from "../control/todoFlags.ts"
 import * as Moves from "../control/todoMoves.ts"
 import { describeTodo, todoTable } from "../control/todos.ts"
@@ -121,28 +122,37 @@ const mostShown = 30
 
 const importPlan = write("import", {
   description:
-    "Add the items of a Markdown checklist. `[x]` is done, a nested `check: CMD` is its item's check, and " +
-    "importing an edited plan again adds only what is new.",
-  examples: ["loopx todo import PLAN.md", "loopx todo import PLAN.md --independent"],
+    "Make todos of a plan: a Markdown checklist or roadmap, a plan of `Task N` headings, or the files of spec-kit, " +
+    "Kiro, OpenSpec, Ralph, Task Master, beads or Backlog.md. Importing it again brings your edits over.",
+  examples: [
+    "loopx todo import PLAN.md",
+    "loopx todo import PLAN.md --independent",
+    { command: "loopx todo import prd.json --dry-run", description: "See how a plan is read" },
+  ],
   flags: {
-    file: flagOrWord("file", "FILE", "The plan, or - for standard input"),
-    independent: toggle("independent", "Items do not wait for the one before"),
+    file: flagOrWord("file", "FILE", "The plan's file or folder, or - for standard input"),
+    reading: planFlags,
     ...writeFlags,
   },
   run: (input) =>
     Effect.gen(function* () {
       const file = yield* required(input.file, "Name the plan: loopx todo import PLAN.md")
-      const bytes = yield* readPlan(file)
-      const options = { name: file === "-" ? "standard input" : file, independent: input.independent }
-      const { added, known, notes } = yield* withGoal(input, (caller) => Todos.importPlan(caller, bytes, options))
-      return { added: added.length, known, notes, todos: added }
+      const { root } = yield* Project.locate(".", { create: true })
+      const source = yield* Plans.open(file, root)
+      const {
+        added,
+        offeredCheck = null,
+        ...rest
+      } = yield* withGoal(input, (caller) => Plans.importFrom(caller, source, input.reading))
+      return { added: added.length, ...rest, offered_check: offeredCheck, todos: added }
     }),
-  text: ({ added, known, notes, todos }) =>
+  text: ({ added, todos, offered_check, ...rest }) =>
     lines(
-      `Added ${plural(added, "todo")}.${known > 0 ? ` ${known} ${known === 1 ? "was" : "were"} imported before.` : ""}`,
+      describeImport(rest, todos),
       added > 0 && todoTable(todos.slice(0, mostShown)),
       added > mostShown && `… and ${added - mostShown} more: loopx todo list`,
-      ...notes.map((note) => `Note: ${note}`),
+      offered_check &&
+        `The plan has validation commands. To make them the goal's check:\n  loopx configure-goal --validation-command ${Text.printable(Text.shellQuote(offered_check))}`,
       todos.some((todo) => todo.status === "open") && "Next: loopx run --host pi (or claude, codex, exec)",
     ),
 })
@@ -153,6 +163,7 @@ export default group("todo", "Plan the work: add, import, list and settle todos.
   list,
   show,
   update,
+  Moves.move,
   Moves.complete,
   Moves.block,
   Moves.defer,

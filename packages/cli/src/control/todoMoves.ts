@@ -3,7 +3,7 @@ import type { LoopxError } from "@loopx/core"
 import { type Caller, type Store, type Todo, Todos } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { type LoopxCommand, toggle } from "../shell/command.ts"
-import { type Either, given, listFlag, missing, textFlag } from "../shell/flags.ts"
+import { type Either, badUsage, given, listFlag, missing, textFlag } from "../shell/flags.ts"
 import { type Asking, withGoal, withWorkspace, writeFlags } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 import { claimedByFlag, resumeWhenFlag, todoFlag, todoIdOf } from "./todoFlags.ts"
@@ -37,6 +37,24 @@ export const claim = write("claim", {
   flags: { ...todoFlag, claimedBy: claimedByFlag, ...writeFlags },
   run: (input) => withTodo(input, (caller, id) => Todos.claim(caller, id, input.claimedBy)),
   text: describeMove,
+})
+
+export const move = write("move", {
+  description: "Put a todo right before or after another. It takes that one's priority, and stated dependencies stay.",
+  examples: ["loopx todo move todo_007 --before todo_003", "loopx todo move 3 --after 7"],
+  flags: {
+    ...todoFlag,
+    before: textFlag("before", "ID", "The todo that is to run after it"),
+    after: textFlag("after", "ID", "The todo that is to run before it"),
+    ...writeFlags,
+  },
+  run: ({ before, after, ...input }) => {
+    const to = before === undefined ? after !== undefined && { after } : after === undefined && { before }
+    return to
+      ? withTodo(input, (caller, id) => Todos.move(caller, id, to))
+      : badUsage("Give either --before or --after.", "For example: loopx todo move todo_007 --before todo_003")
+  },
+  text: (todo) => lines(todoLine(todo), "`loopx todo list` shows the new order."),
 })
 
 export const complete = write("complete", {

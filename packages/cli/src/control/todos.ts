@@ -125,6 +125,8 @@ export const describeTodo = (todo: Todos.Dossier): string => {
       ["Last failure", todo.last_failure?.summary],
       ["Parked edits", todo.parked_ref],
       ["Answers", todo.answers],
+      ["Notes", todo.notes?.map(({ text, by = "owner" }) => `${text}  (${by})`)],
+      ["Plan", todo.plan_item?.file],
       ["Context", todo.context],
       ["Added", `${moment(todo.created_at)}${todo.created_by ? ` by ${todo.created_by}` : ""}`],
     ]),

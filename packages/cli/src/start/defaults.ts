@@ -2,20 +2,21 @@
 import type { Goals } from "@loopx/interpreter"
 import type { Worktrees } from "@loopx/interpreter/internal"
 import type { HostOptions } from "../hosts/index.ts"
+import type { StartPlan } from "./plan.ts"
 
 export interface Circumstances {
   /** Left out outside git. */
   readonly base: string | undefined
   readonly toolchain: Worktrees.Toolchain | undefined
   readonly host: HostOptions
-  readonly planFile: string | undefined
+  readonly plan: StartPlan | undefined
   /** The agent is to work in the owner's folder, whose dependencies are the owner's to install. */
   readonly inPlace: boolean
 }
 
-export const startDefaults = ({ base, toolchain, inPlace }: Circumstances): Goals.Settings => ({
+export const startDefaults = ({ base, toolchain, plan, inPlace }: Circumstances): Goals.Settings => ({
   workspace: inPlace ? "checkout" : "worktree",
   base,
-  validationCommand: toolchain?.check,
+  validationCommand: plan?.check ?? toolchain?.check,
   setupCommand: inPlace ? undefined : toolchain?.setup,
 })

@@ -1,12 +1,13 @@
 /** What `start` chose, in words. */
 import { listed } from "@loopx/interpreter/internal"
 import { hooksNotice } from "../control/branches.ts"
+import { describeChanges, describeReading } from "../control/plans.ts"
 import { describeSettings } from "../control/settings.ts"
 import { lines, plural } from "../control/words.ts"
 import type { Prepared } from "./prepare.ts"
 
 export const describeStart = (prepared: Prepared, noCommit: boolean): string => {
-  const { goal, created, imported, detected, worktree, inGit, uncommitted, hooks } = prepared
+  const { goal, created, imported, detected, checkIsPlans, worktree, inGit, uncommitted, hooks } = prepared
   const apart = goal.workspace === "worktree" && inGit && !noCommit
   const added = imported?.added ?? []
   const open = added.filter(({ status }) => status === "open")
@@ -16,8 +17,9 @@ export const describeStart = (prepared: Prepared, noCommit: boolean): string => 
     `${created ? "Started" : "Resuming"} goal ${goal.goal_id}${added.length > 0 ? `, with ${plural(added.length, created ? "todo" : "new todo")}` : ""}.`,
     describeSettings(goal),
     "",
+    checkIsPlans && "The check is made of the plan's validation commands. --validation-command changes it.",
     detected &&
-      `The check and set-up are ${detected}'s, going by the project's files. --validation-command and --setup-command change them.`,
+      `The ${checkIsPlans ? "set-up is" : "check and set-up are"} ${detected}'s, going by the project's files. --validation-command and --setup-command change them.`,
     goal.validation_command === undefined &&
       'The goal has no check, so a todo without its own is "done" on the agent\'s word. Give it one with --validation-command CMD.',
     worktree && `The agent works in ${worktree}. Your folder stays as it is until you land.`,
@@ -30,7 +32,8 @@ export const describeStart = (prepared: Prepared, noCommit: boolean): string => 
     !noCommit && hooksNotice(goal, hooks),
     (goal.parallel ?? 1) > 1 &&
       isChain &&
-      "Each item waits for the one before it, so one agent works at a time. --independent lifts that for a new goal.",
-    ...(imported?.notes ?? []).map((note) => `Note: ${note}`),
+      "Each item waits for the one before it, so one agent works at a time. --independent lifts that.",
+    imported && (created || added.length > 0) && describeReading(imported),
+    imported && describeChanges(imported.changes),
   ).trimEnd()
 }

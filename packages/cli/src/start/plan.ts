@@ -1,35 +1,32 @@
 /** The plan that `start` is given. */
-import { realpathSync } from "node:fs"
-import { basename, dirname, join, parse, relative, resolve } from "node:path"
+import { basename } from "node:path"
 import { type LoopxError, Text } from "@loopx/core"
-import { type Caller, type Store, Todos } from "@loopx/interpreter"
+import type { Caller, Store } from "@loopx/interpreter"
+import { Plans } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
-import { readPlan } from "../control/planFile.ts"
-import type { Platform } from "../shell/platform.ts"
 
 export interface StartPlan {
   /** From the project folder. Left out for standard input. */
   readonly file: string | undefined
   readonly title: string
-  readonly importInto: (caller: Caller) => Effect.Effect<Todos.Imported, LoopxError, Store>
+  /** The plan's own validation commands. */
+  readonly check: string | undefined
+  readonly importInto: (caller: Caller) => Effect.Effect<Plans.Imported, LoopxError, Store>
 }
-
-const titleIn = (text: string): string | undefined =>
-  /^ {0,3}#{1,6}[ \t]+(.+?)[ \t#]*$/m.exec(text.replace(/^(```|~~~)[^]*?^\1/gm, ""))?.[1]
 
 export const openPlan = Effect.fnUntraced(function* (
   path: string,
   root: string,
-  options: { readonly independent: boolean },
-): Effect.fn.Return<StartPlan, LoopxError, Platform> {
-  const bytes = yield* readPlan(path)
-  const name = path === "-" ? "standard input" : path
-  const file =
-    path === "-" ? undefined : relative(realpathSync(root), join(realpathSync(dirname(resolve(path))), basename(path)))
-  const untitled = `Carry out ${file === undefined ? "the plan" : parse(file).base}`
+  options: Plans.ImportOptions,
+): Effect.fn.Return<StartPlan, LoopxError> {
+  const source = yield* Plans.open(path, root)
+  const { file } = source
+  // The import says what is wrong with a plan, and it also knows how the goal read this one before.
+  const plan = yield* Effect.orElseSucceed(Plans.read(source, options), () => undefined)
   return {
     file,
-    title: Text.oneLine(titleIn(yield* Text.decode(bytes, name)) ?? untitled, 200),
-    importInto: (caller) => Todos.importPlan(caller, bytes, { ...options, name }),
+    title: Text.oneLine(plan?.title || `Carry out ${file === undefined ? "the plan" : basename(file)}`, 200),
+    check: plan?.check,
+    importInto: (caller) => Plans.importFrom(caller, source, options),
   }
 })

@@ -32,6 +32,7 @@ export interface Prepared {
   readonly imported: Todos.Imported | undefined
   /** The toolchain whose check or set-up the goal was given. */
   readonly detected: string | undefined
+  readonly checkIsPlans: boolean
   /** Left out where the agent works in the project folder. */
   readonly worktree: string | undefined
   readonly inGit: boolean
@@ -84,14 +85,17 @@ const choose = Effect.fnUntraced(function* (wishes: Wishes, root: string) {
     )
   }
   const toolchain = existing ? undefined : Worktrees.detect(files, yield* lookUp)
-  const defaults = existing ? {} : startDefaults({ base, toolchain, host, planFile: plan?.file, inPlace })
+  const defaults = existing ? {} : startDefaults({ base, toolchain, host, plan, inPlace })
   const objective = given.objective ?? existing?.objective ?? plan?.title ?? ""
   const options = { ...defaults, ...given, objective, host: toSaved(host), planFile: plan?.file }
-  const isDetected = (["validationCommand", "setupCommand"] as const).some((key) => defaults[key] && !(key in given))
+  const isDetected = (["validationCommand", "setupCommand"] as const).some(
+    (key) => defaults[key] && defaults[key] !== plan?.check && !(key in given),
+  )
   return {
     options: { ...options, goalId: existing?.goal_id ?? wishes.goalId ?? (yield* newGoalId(options)) },
     host,
     existing,
+    checkIsPlans: !existing && plan?.check !== undefined && options.validationCommand === plan.check,
     detected: isDetected ? toolchain?.name : undefined,
     inGit,
     uncommitted,

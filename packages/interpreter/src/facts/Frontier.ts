@@ -7,7 +7,7 @@ import { about } from "../machines/Subject.ts"
 import { machine as todoMachine } from "../machines/TodoMachine.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Lease } from "../model/Turn.ts"
-import { Link, rankOf } from "../store/Index.ts"
+import { Link, priorityRankOf, rankOf } from "../store/Index.ts"
 import type { Steps } from "../store/Rows.ts"
 import { isMet, isWork, resumed as resumedTodos } from "./Condition.ts"
 import * as Handoffs from "./Handoffs.ts"
@@ -31,11 +31,9 @@ export interface Frontier {
 const staleClaimMs = 36 * 3_600_000
 const mostHeld = 50
 
-const priorityOf = (todo: Todo): number => rankOf({ ...todo, position: 0 })
-
 /** `first` wins unless `second` has a higher priority. */
 const prefer = (first: Todo | undefined, second: Todo | undefined): Todo | undefined =>
-  first && second ? (priorityOf(second) < priorityOf(first) ? second : first) : (first ?? second)
+  first && second ? (priorityRankOf(second) < priorityRankOf(first) ? second : first) : (first ?? second)
 
 export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyArray<Lease>): Steps<Frontier> {
   const { view, agentId } = scene

@@ -2,6 +2,8 @@
 import { Schema } from "effect"
 import { Review } from "./Assurance.ts"
 import { Instant, count, flag, list, text } from "./Fields.ts"
+import { Note } from "./Note.ts"
+import { PlanRecord } from "./PlanRecord.ts"
 
 /** A goal's caps and time-outs. */
 export const Limits = Schema.Struct({
@@ -103,6 +105,10 @@ export const Goal = Schema.Struct({
   standing_decisions: Schema.optional(Schema.Array(StandingDecision)),
   /** The owner's latest answers that concern no one todo, for the agents' prompts. */
   answers: list,
+  /** The owner's standing instructions, which every prompt carries. */
+  instructions: text,
+  notes: Schema.optional(Schema.Array(Note)),
+  plans: Schema.optional(Schema.Array(PlanRecord)),
 
   paused: flag,
   closed_at: Schema.optional(Instant),

@@ -202,7 +202,7 @@ const priorities: ReadonlyArray<readonly [Priority, RegExp]> = [
   ["P4", /^(4|lowest|backlog)$/],
 ]
 
-const readPriority = (text: string): Priority | undefined => {
+export const readPriority = (text: string): Priority | undefined => {
   const bare = text.replace(/^[[(](.*)[\])]$/, "$1").replace(/^p[ -]?(?=\d)/, "")
   return priorities.find(([, pattern]) => pattern.test(bare))?.[0]
 }

@@ -2,6 +2,8 @@
 import { Schema } from "effect"
 import { Review as Verdict, assuranceFields } from "./Assurance.ts"
 import { Grade, Instant, count, flag, list, text } from "./Fields.ts"
+import { Note } from "./Note.ts"
+import { PlanItem } from "./PlanRecord.ts"
 
 /** `P0` runs first. */
 export const Priority = Schema.Literals(["P0", "P1", "P2", "P3", "P4"])
@@ -59,11 +61,19 @@ export const Todo = Schema.Struct({
   priority: Schema.optional(Priority),
   /** Breaks ties of priority: earlier first. */
   position: Schema.Int,
+  /** Takes the place of `position` once the list has been reordered. */
+  order: count,
+  /** The first line of a text that ran over several in its plan. */
+  title: text,
   action_kind: text,
   /** Background for the agent, such as the plan's prose. */
   context: text,
   /** Identifies the item of a plan that this todo came from. */
   plan_key: text,
+  plan_item: Schema.optional(PlanItem),
+  /** Its acceptance criteria, which `context` holds too. */
+  criteria: list,
+  notes: Schema.optional(Schema.Array(Note)),
   /** The agent that wrote it. Left out for the owner and for loopx. */
   created_by: text,
   created_at: Instant,
@@ -82,6 +92,8 @@ export const Todo = Schema.Struct({
   depends_on: list,
   /** The part of `depends_on` that is not finished. */
   waits_for: list,
+  /** The owner set what it waits for, so its plan no longer does. */
+  waits_by_hand: flag,
   resume_when: text,
   /** When the condition was met, or will be. */
   resume_ready_at: Schema.optional(Instant),
@@ -104,6 +116,8 @@ export const Todo = Schema.Struct({
   /** Counts fresh starts. The attempts of one round build on each other's edits. */
   round: count,
   attempts: count,
+  /** Turns of this round that ended with part of the work done. */
+  progress_turns: count,
   /** How the todo's check stood before the first attempt of this round. */
   baseline: Schema.optional(Schema.Literals(["failing", "passing", "none"])),
   last_failure: Schema.optional(
@@ -134,6 +148,8 @@ export const Todo = Schema.Struct({
   monitor: Schema.optional(Monitor),
 })
 export type Todo = typeof Todo.Type
+
+export const placeOf = (todo: Todo): number => todo.order ?? todo.position
 
 export const isFinished = (todo: Todo): boolean => todo.status === "done" || todo.status === "superseded"
 

@@ -80,6 +80,11 @@ const record = Effect.fnUntraced(function* (
   }
 })
 
+/** For a caller who is the owner. */
+export const closeOnOwnersWord = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, note: string): Checks<Todo> {
+  return (yield* record(tx, todo, { note }, "owner", yield* mayComplete(tx, todo))).todo
+})
+
 const noteClaim = Effect.fnUntraced(function* (
   tx: Transaction,
   turn: Turn,

@@ -5,12 +5,13 @@ import { mend } from "../facts/Holds.ts"
 import * as Leases from "../facts/Leases.ts"
 import { find, findAgent } from "../facts/Lookup.ts"
 import { type Listed, asListed, permit } from "../facts/TodoState.ts"
+import { inRunningOrder } from "../facts/Upcoming.ts"
 import { enforce } from "../machines/Rules.ts"
 import { machine } from "../machines/TodoMachine.ts"
 import * as Check from "../model/Check.ts"
 import { union } from "../model/Fields.ts"
 import { type Status, type Todo, isFinished } from "../model/Todo.ts"
-import { type Lane, rankOf } from "../store/Index.ts"
+import type { Lane } from "../store/Index.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { Request } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
@@ -22,7 +23,8 @@ import { inspect, transact } from "./Authority.ts"
 export { complete, type Completion } from "./Completion.ts"
 export { aside, dossier, type Dossier } from "./Dossier.ts"
 export type { Details } from "../writes/NewTodos.ts"
-export { importPlan, type Imported } from "./PlanImport.ts"
+export { importPlan, type Imported } from "./Plans.ts"
+export { type Destination, move } from "./plans/Move.ts"
 export { archive, block, claim, defer, promote, reopen, supersede, unclaim } from "./TodoMoves.ts"
 export type { Listed } from "../facts/TodoState.ts"
 
@@ -107,7 +109,13 @@ export const update = (caller: Caller, todoId: string, details: Details): Reques
       by,
       touchesAuthority: changed.some((name) => !allowed.has(name)),
     }))
-    const updated = { ...todo, ...fields }
+    const updated: Todo = {
+      ...todo,
+      ...fields,
+      ...("text" in fields && { title: undefined }),
+      ...("context" in fields && { criteria: undefined }),
+      ...("depends_on" in fields && todo.plan_key !== undefined && { waits_by_hand: true }),
+    }
     const mended = todo.task_class === "user_gate" ? yield* mend(tx, todo, updated) : undefined
     return yield* save(tx, updated, {
       kind: "todo_update",
@@ -153,9 +161,10 @@ export const list = (caller: Caller, filter: Filter = {}): Request<ReadonlyArray
     const todos = (yield* Effect.forEach(lanes, (lane) => view.lane(lane, page)))
       .flat()
       .filter((todo) => (all || !todo.monitor) && (status ?? todo.status) === todo.status)
-      .toSorted((a, b) => Number(isFinished(a)) - Number(isFinished(b)) || rankOf(a) - rankOf(b))
+    const ordered = inRunningOrder(todos)
+    const kept = new Set(ordered.toSorted((a, b) => Number(isFinished(a)) - Number(isFinished(b))).slice(0, limit))
     return yield* listed(
       view,
-      todos.slice(0, limit).toSorted((a, b) => rankOf(a) - rankOf(b)),
+      ordered.filter((todo) => kept.has(todo)),
     )
   })

@@ -1,7 +1,7 @@
 /** What the store indexes and counts about a record. Each is a pure function of the record, so replay gives the same. */
 import { noUsage } from "../model/Fields.ts"
 import type { LedgerEntry } from "../model/LedgerEntry.ts"
-import { type Todo, isFinished, isHandoff, isReminder } from "../model/Todo.ts"
+import { type Todo, isFinished, isHandoff, isReminder, placeOf } from "../model/Todo.ts"
 
 // oxfmt-ignore
 export const lanes = [
@@ -23,8 +23,11 @@ export const laneOf = (todo: Todo): Lane => {
   return "ready"
 }
 
-/** Lower runs first: priority, with none last, then position. */
-export const rankOf = (todo: Todo): number => (todo.priority ? Number(todo.priority[1]) : 5) * 1e9 + todo.position
+/** No priority is the last. */
+export const priorityRankOf = (todo: Todo): number => (todo.priority ? Number(todo.priority[1]) : 5)
+
+/** Lower runs first: priority, then place. */
+export const rankOf = (todo: Todo): number => priorityRankOf(todo) * 1e9 + placeOf(todo)
 
 /** When time alone makes the todo worth another look. */
 export const dueAtOf = (todo: Todo): string | undefined => {

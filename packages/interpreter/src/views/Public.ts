@@ -10,7 +10,8 @@ import { Grade, Instant } from "../model/Fields.ts"
 import { Priority, Status, TaskClass, type Todo, type Topic } from "../model/Todo.ts"
 import type { Lease } from "../model/Turn.ts"
 import { inspect } from "../services/Authority.ts"
-import { type Lane, rankOf } from "../store/Index.ts"
+import { inRunningOrder } from "../facts/Upcoming.ts"
+import type { Lane } from "../store/Index.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { Request } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
@@ -92,7 +93,7 @@ const lanes: ReadonlyArray<Lane> = [
 /** Everything but suggestions, in running order. It reads the whole list. */
 const everyTodo = Effect.fnUntraced(function* (view: View): Steps<ReadonlyArray<Todo>> {
   const all = yield* Effect.forEach(lanes, (lane) => view.lane(lane, { limit: Infinity }))
-  return all.flat().toSorted((a, b) => rankOf(a) - rankOf(b))
+  return inRunningOrder(all.flat())
 })
 
 /** The goal's todos, or only those named, fit for a board or a chat. */

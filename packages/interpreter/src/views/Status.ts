@@ -15,7 +15,8 @@ import { Grade } from "../model/Fields.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Lease } from "../model/Turn.ts"
 import { inspect } from "../services/Authority.ts"
-import { dueAtOf, rankOf } from "../store/Index.ts"
+import { upcoming } from "../facts/Upcoming.ts"
+import { dueAtOf } from "../store/Index.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
 import { type Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
@@ -76,11 +77,9 @@ const nextIn = Effect.fnUntraced(function* (
   decisions: ReadonlyArray<Decision>,
   limit: number,
 ): Steps<GoalStatus["next"]> {
-  const page = { limit: limit + decisions.length }
-  const queued = [...(yield* view.lane("ready", page)), ...(yield* view.lane("waiting", page))]
   const todos = [
     ...decisions.flatMap(({ shouldRun, todo }) => (shouldRun && todo ? [todo] : [])),
-    ...queued.toSorted((a, b) => rankOf(a) - rankOf(b)),
+    ...(yield* upcoming(view, limit + decisions.length)),
   ].filter(({ todo_id }) => !decisions[0]?.live.some((lease) => lease.todo_id === todo_id))
   const next: Array<GoalStatus["next"][number]> = []
   for (const todo of [...new Map(todos.map((each) => [each.todo_id, each])).values()].slice(0, limit)) {

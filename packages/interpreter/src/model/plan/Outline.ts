@@ -13,6 +13,10 @@ export interface Block {
   readonly text: string
   /** What stands between the brackets of an item's checkbox. */
   readonly box?: string | undefined
+  /** The box is a tick emoji, which people also put before facts. */
+  readonly emoji?: boolean | undefined
+  /** A `*` follows the box directly. */
+  readonly starred?: boolean | undefined
 }
 
 type Root = ReturnType<typeof fromMarkdown>
@@ -32,27 +36,56 @@ export const columnAfter = (prefix: string): number => prefix.replaceAll("\t", "
 const item = (line: number, indent: number, text: string): Block => {
   const box = checkbox.exec(text)
   const mark = box?.[2] === undefined ? box?.[1]?.trim() : /[☐⬜]/.test(box[2]) ? "" : "x"
-  return { kind: "item", line, indent, text: text.slice(box?.[0].length ?? 0), box: mark }
+  const rest = text.slice(box?.[0].length ?? 0)
+  const starred = box?.[0].endsWith("]") === true && /^\\?\*\s/.test(rest)
+  return { kind: "item", line, indent, text: rest, box: mark, emoji: box?.[2] === "✅", starred }
+}
+
+export const frontMatter = /^\n*(---|\+\+\+)[ \t]*\n((?:#.*\n)*[\w"'-]+ ?[:=][^]*?)\n(?:\1|\.\.\.)[ \t]*(?=\n|$)/
+
+/**
+ * Plans quote Markdown files that have fences of their own, and seldom make the outer fence longer. This does, so that
+ * the quoted headings stay quoted.
+ */
+const widenFences = (lines: Array<string>): Array<string> => {
+  let outer: { readonly start: number; readonly quotes: boolean; nested: boolean; inside: boolean } | undefined
+  for (const [index, line] of lines.entries()) {
+    const [, language] = /^ {0,3}```([^`]*)$/.exec(line.trimEnd()) ?? []
+    if (language === undefined) continue
+    const opens = language !== "" || (outer?.nested && /^$|:$/.test(lines[index - 1] ?? "") && lines[index + 1])
+    if (outer === undefined) {
+      outer = { start: index, quotes: /^(md|markdown)$/i.test(language), nested: false, inside: false }
+    } else if (outer.inside) outer.inside = false
+    else if (outer.quotes && opens) outer.nested = outer.inside = true
+    else if (language === "") {
+      if (outer.nested) for (const at of [outer.start, index]) lines[at] = lines[at]?.replace("```", "````") ?? ""
+      outer = undefined
+    }
+  }
+  return lines
 }
 
 /** Blanks front matter, keeping line numbers, and removes an indentation that every line shares. */
 const body = (source: string): string => {
   const text = source
-    .replace(/^\n*(---|\+\+\+)[ \t]*\n(?:#.*\n)*[\w"'-]+ ?[:=][^]*?\n(?:\1|\.\.\.)[ \t]*(?=\n|$)/, (matter) =>
-      matter.replace(/[^\n]/g, ""),
-    )
+    .replace(frontMatter, (matter) => matter.replace(/[^\n]/g, ""))
     .replace(/^[ \t\u00a0\u3000]+/gm, (indent) => indent.replaceAll("\u00a0", " ").replaceAll("\u3000", "  "))
   const margin = /^[ \t]*(?=\S)/m.exec(text)?.[0] ?? ""
   const lines = text.split("\n")
-  return lines.every((line) => line.startsWith(margin) || line.trim() === "")
-    ? lines.map((line) => line.slice(margin.length)).join("\n")
-    : text
+  const shared = lines.every((line) => line.startsWith(margin) || line.trim() === "")
+  return widenFences(shared ? lines.map((line) => line.slice(margin.length)) : lines).join("\n")
 }
 
-export const read = (source: string): ReadonlyArray<Block> => {
+export interface Outline {
+  readonly blocks: ReadonlyArray<Block>
+  readonly lines: ReadonlyArray<string>
+}
+
+export const read = (source: string): Outline => {
   const text = body(source)
   const lines = text.split("\n")
   const blocks: Array<Block> = []
+  const hasBoxedHeadings = /^ {0,3}#{1,6} +(\[[ xX]?\](?![([])|[☐⬜])/mu.test(text)
   const sourceOf = (node: Node | undefined) =>
     text.slice(node?.position?.start.offset ?? 0, node?.position?.end.offset ?? 0)
 
@@ -81,9 +114,12 @@ export const read = (source: string): ReadonlyArray<Block> => {
     switch (node.type) {
       case "heading": {
         const title = sourceOf(node.children[0])
-        // A checkbox in a heading owns the section below it.
-        if (checkbox.test(title)) paragraph(item(line, -2, title))
-        else blocks.push({ kind: "heading", line, indent: node.depth, text: title })
+        const boxed = item(line, -2, title)
+        if (boxed.box === undefined || (boxed.emoji && !hasBoxedHeadings)) {
+          blocks.push({ kind: "heading", line, indent: node.depth, text: title })
+        } else if (/^(task|step) \d/i.test(boxed.text)) blocks.push({ ...boxed, kind: "heading", indent: node.depth })
+        // Any other checkbox in a heading is an item that owns the section below it.
+        else paragraph(boxed)
         return
       }
       case "listItem": {
@@ -106,5 +142,5 @@ export const read = (source: string): ReadonlyArray<Block> => {
     }
   }
   visit(fromMarkdown(text, blocksOnly))
-  return blocks
+  return { blocks, lines }
 }

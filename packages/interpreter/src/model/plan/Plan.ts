@@ -1,245 +1,109 @@
-/** Reads a Markdown plan into todos. It loads a Markdown parser, so import it only when a plan is at hand. */
-import { createHash } from "node:crypto"
+/** Reads a plan of any format. It loads several parsers, so import it only when a plan is at hand. */
 import { Effect } from "effect"
-import { InvalidInput, Text } from "@loopx/core"
+import { type InvalidInput, Text } from "@loopx/core"
 import { invalid } from "../Check.ts"
-import { splitPriority } from "../Spelling.ts"
-import * as Outline from "./Outline.ts"
+import { cycleIn } from "../Order.ts"
+import * as Backlog from "./formats/Backlog.ts"
+import * as Json from "./Json.ts"
+import type { Read } from "./Lists.ts"
+import * as Markdown from "./Markdown.ts"
+import { columnAfter } from "./Outline.ts"
+import { type Format, type Item, type Plan, type Reading, type Source, allOf, clip, limits } from "./Reading.ts"
 
-export interface Item {
-  /** Names the item across edits of the plan: its wording, and a number that tells equal wordings apart. */
-  readonly key: string
-  readonly text: string
-  readonly done: boolean
-  readonly priority: string | undefined
-  readonly check: string | undefined
-  /** What the plan says around the item, for the agent's prompt. */
-  readonly context: string
-  readonly line: number
+export interface Options {
+  /** Overrides the guess. */
+  readonly format?: Format | undefined
+  /** Which of Task Master's lists to read. */
+  readonly tag?: string | undefined
+  /** The format in which this plan was read the last time. */
+  readonly before?: Format | undefined
 }
 
-export interface Plan {
-  /** In working order: file order, except that sub-steps come before the item that they make up. */
-  readonly items: ReadonlyArray<Item>
-  /** What was left out or read in a way that the author might not expect. */
-  readonly notes: ReadonlyArray<string>
-}
-
-export const limits = { bytes: 1024 * 1024, lines: 10_000, indent: 100, contextCharacters: 4000 }
-
-interface Section {
-  readonly level: number
-  readonly title: string
-  readonly prose: Array<string>
-}
-
-/** A list item with everything that is indented under it. */
-interface Entry {
-  readonly block: Outline.Block
-  readonly isTodo: boolean
-  readonly parents: ReadonlyArray<Entry>
-  readonly sections: ReadonlyArray<Section>
-  readonly details: Array<string>
-  readonly checks: Array<string>
-}
-
-const clip = (text: string, length: number) =>
-  text.length <= length ? text : `${text.slice(0, length - 1).toWellFormed()}…`
-const unwrap = (text: string) =>
-  text
-    .replace(/(?<!`)<!--(?:(?!<!--)[^])*?-->/g, "")
-    .split("\n")
-    .map((line) => line.trim())
-    .join(" ")
-    .trim()
-
-const checkSize = Effect.fnUntraced(function* (source: string, name: string) {
+const decode = Effect.fnUntraced(function* (bytes: Uint8Array, name: string): Read<string> {
+  const split = "Split it into several plans."
+  if (bytes.length > limits.bytes) return yield* invalid("plan_too_large", `${name} is larger than 1 MiB.`, split)
+  const source = yield* Text.decode(bytes, name)
+  if (source.includes("\0")) {
+    return yield* invalid("unknown_encoding", `${name} is not a text file.`, "Save the plan as text, in UTF-8.")
+  }
   const lines = source.trimEnd().split("\n")
   if (lines.length > limits.lines) {
-    return yield* invalid(
-      "plan_too_large",
-      `${name} has more than ${limits.lines} lines.`,
-      "Split it into several plans.",
-    )
+    return yield* invalid("plan_too_large", `${name} has more than ${limits.lines} lines.`, split)
   }
   const markers = /^(?:[ \t>]|(?:[-*+]|\d{1,9}[.)])[ \t]){0,200}/
   const deep = lines.findIndex(
-    (line) => line.trim() !== "" && Outline.columnAfter(markers.exec(line)?.[0] ?? "") > limits.indent,
+    (line) => line.trim() !== "" && columnAfter(markers.exec(line)?.[0] ?? "") > limits.indent,
   )
   if (deep >= 0) {
     const problem = `${name}:${deep + 1} is nested more than ${limits.indent} columns deep.`
     return yield* invalid("plan_too_deep", problem, "Flatten the list.")
   }
+  return source
 })
 
-/** The command in what follows `check:`, or nothing when its extent is unclear. */
-const commandIn = (text: string): string | undefined => {
-  const fence = /^`+/.exec(text)?.[0]
-  if (fence === undefined) return /(?<![\\|]|&&)\n/.test(text) ? undefined : text
-  const end = [...text.matchAll(/`+/g)].find((run) => run.index > 0 && run[0] === fence)?.index
-  if (end === undefined) return undefined
-  // Words may follow the command ("`npm test` passes"); more shell may not.
-  if (/[`|&<>]|^(--?\w|\/)/.test(unwrap(text.slice(end + fence.length)))) return undefined
-  return text.slice(fence.length, end).replaceAll("\n", " ").trim()
-}
-
-const allOf = (checks: ReadonlyArray<string>): string | undefined =>
-  checks.length < 2 ? checks[0] : checks.map((check) => (/[;|&#\n]/.test(check) ? `(${check}\n)` : check)).join(" && ")
-
-const render = (block: Outline.Block, margin: number): string => {
-  if (block.kind === "code") return `\`\`\`\n${block.text}\n\`\`\``
-  if (block.kind !== "item") return block.text
-  return `${"  ".repeat(Math.max(0, block.indent - margin) / 2)}- ${unwrap(block.text)}`
-}
-
-/** Nests by indentation, as the eye does: Markdown does not nest two spaces under `1.`, but its author meant to. */
-const nest = Effect.fnUntraced(function* (blocks: ReadonlyArray<Outline.Block>, name: string, boxed: boolean) {
-  const closed: Array<Entry> = []
-  const open: Array<Entry> = []
-  let sections: ReadonlyArray<Section> = [{ level: 0, title: "", prose: [] }]
-  const closeFrom = (indent: number) => {
-    while ((open.at(-1)?.block.indent ?? -Infinity) >= indent) closed.push(...open.splice(-1))
-  }
-
-  for (const [index, block] of blocks.entries()) {
-    if (block.kind === "heading") {
-      closeFrom(-2)
-      const section = { level: block.indent, title: unwrap(block.text), prose: [] }
-      sections = [...sections.filter(({ level }) => level < block.indent), section]
-      continue
-    }
-    const label = block.kind === "code" ? null : Outline.checkLabel.exec(block.text)
-    closeFrom(block.kind === "item" && !label ? Math.max(-2, block.indent - 1) : block.indent)
-    const owner = open.findLast((entry) => entry.isTodo)
-    const where = `${name}:${block.line}`
-
-    if (label && owner) {
-      const rest = block.text.slice(label[0].length).trim()
-      const next = blocks[index + 1]
-      const command = rest === "" && next?.kind === "code" ? next.text : commandIn(rest)
-      if (!command) {
-        const hint = "Put the whole command in one pair of backticks: check: `npm test`"
-        return yield* invalid("unclear_check", `${where}: cannot tell what this check's command is.`, hint)
-      }
-      owner.checks.push(command)
-      continue
-    }
-    if (label && block.kind === "item" && block.box === undefined && label[0].includes("check")) {
-      return yield* invalid("stray_check", `${where}: this check belongs to no todo.`, "Indent it under its todo.")
-    }
-
-    const isTodo = block.kind === "item" && (boxed ? block.box !== undefined : open.length === 0)
-    if (owner) owner.details.push(render(block, owner.block.indent + 2))
-    else if (!isTodo) sections.at(-1)?.prose.push(render(block, 0))
-    if (block.kind === "item") open.push({ block, isTodo, parents: [...open], sections, details: [], checks: [] })
-  }
-  closeFrom(-2)
-  return closed
+const readAny = Effect.fnUntraced(function* (
+  { name, files, isFolder = false }: Source,
+  { format, tag, before }: Options,
+): Read<Reading & { readonly format: Format }> {
+  const texts = yield* Effect.forEach(files, (file) =>
+    Effect.map(decode(file.bytes, file.name), (source) => ({ ...file, source })),
+  )
+  const source = texts[0]?.source ?? ""
+  if (isFolder || format === "backlog" || (format === undefined && Backlog.matches(source)))
+    return { ...(yield* Backlog.read(texts, isFolder)), format: "backlog" }
+  if (format === "prd" || format === "taskmaster" || format === "beads")
+    return yield* Json.read(source, name, format, tag)
+  if (format === undefined && Json.matches(source, name)) return yield* Json.read(source, name, undefined, tag)
+  return yield* Markdown.read(source, name, format, before)
 })
 
-/** The first line says where the item stands. The nearest text gets the most room. */
-const contextOf = (entry: Entry, proseOf: (parts: ReadonlyArray<string>) => string): string => {
-  const path = [...entry.sections.map(({ title }) => title), ...entry.parents.map(({ block }) => unwrap(block.text))]
-  const place = path.filter((title) => title !== "").map((title) => clip(title, 120))
-  const heading = place.length > 0 ? clip(`Under: ${place.join(" > ")}`, 500) : ""
-  const details = entry.details.length > 0 ? `Details:\n${clip(proseOf(entry.details), 2400)}` : ""
-  const around = [
-    ...entry.sections.map(({ prose }) => prose),
-    ...entry.parents.filter(({ isTodo }) => isTodo).map(({ details }) => details),
-  ]
-  let room = limits.contextCharacters - heading.length - details.length - 4
-  const prose: Array<string> = []
-  for (const parts of around.toReversed()) {
-    if (parts.length === 0 || room < 80) continue
-    const text = clip(proseOf(parts), Math.min(room - 2, 2000))
-    prose.unshift(text)
-    room -= text.length + 2
+/** For each item, the places in the list of those that it waits for. What a finished item waited for is past. */
+const resolve = Effect.fnUntraced(function* ({ items, cancelled, ordered }: Reading): Read<Plan["needs"]> {
+  const places = Map.groupBy(items.keys(), (index) => items[index]?.id)
+  const gone = new Set(cancelled)
+  const nameOf = (item: Item | undefined) => clip(item?.id ?? item?.text ?? "", 60)
+  const needs: Array<ReadonlyArray<number>> = []
+  for (const item of items) {
+    const named = item.done ? [] : (item.needs ?? [])
+    const missing = named.find((id) => !places.has(id) && !gone.has(id))
+    if (missing !== undefined) {
+      const problem = `${item.where}: ${nameOf(item)} depends on ${clip(missing, 60)}, which is not in the plan.`
+      return yield* invalid("unknown_dependency", problem, "Correct the id, or remove the dependency.")
+    }
+    const twice = ordered ? undefined : named.find((id) => (places.get(id)?.length ?? 0) > 1)
+    if (twice !== undefined) {
+      const problem = `${item.where}: ${nameOf(item)} depends on ${clip(twice, 60)}, and several items have that id.`
+      return yield* invalid("unknown_dependency", problem, "Give each item an id of its own.")
+    }
+    needs.push([...new Set(named.flatMap((id) => places.get(id) ?? []))])
   }
-  return [heading, ...prose, details].filter((part) => part !== "").join("\n\n")
-}
-
-/** Spacing, emphasis and quotes change when an editor rewraps or strikes an item, and it is still the same item. */
-const wording = (text: string): string =>
-  createHash("sha256")
-    .update(text.normalize("NFKC").replace(/\s|~~|\*\*|['"‘’“”]/g, ""))
-    .digest("hex")
-    .slice(0, 16)
-
-type Imported = Pick<Item, "key" | "context">
-
-/** Numbers equal wordings in file order, except that one which stands where an earlier import saw it keeps its key. */
-const withKeys = (items: ReadonlyArray<Omit<Item, "key">>, earlier: ReadonlyArray<Imported>): ReadonlyArray<Item> => {
-  const placeOf = (hash: string | undefined, context: string) => `${hash} ${/^Under: .*/.exec(context)?.[0] ?? ""}`
-  const known = Map.groupBy(earlier, ({ key, context }) => placeOf(key.split("-")[0], context))
-  const kept = items.map((item) => known.get(placeOf(wording(item.text), item.context))?.shift()?.key)
-  const taken = new Set(kept)
-  const counts = new Map<string, number>()
-  const nextKey = (hash: string): string => {
-    let count = (counts.get(hash) ?? 0) + 1
-    while (taken.has(`${hash}-${count}`)) count++
-    counts.set(hash, count)
-    return `${hash}-${count}`
+  const cycle = cycleIn([...items.keys()], (index) => needs[index] ?? [])?.map((index) => items[index])
+  if (cycle) {
+    const names = [...cycle, cycle[0]].map(nameOf).join(" → ")
+    const problem = `${cycle[0]?.where}: the dependencies make a cycle, so none of these could run: ${clip(names, 400)}.`
+    return yield* invalid("dependency_cycle", problem, "Remove one of the dependencies.")
   }
-  return items.map((item, index) => ({ key: kept[index] ?? nextKey(wording(item.text)), ...item }))
-}
+  return needs
+})
 
-const noteOn = (blocks: ReadonlyArray<Outline.Block>, what: string): ReadonlyArray<string> => {
-  const lines = blocks.slice(0, 5).map(({ line }) => line)
-  const more = blocks.length > lines.length ? ` and ${blocks.length - lines.length} more` : ""
-  return lines.length === 0 ? [] : [`${lines.length === 1 ? "Line" : "Lines"} ${lines.join(", ")}${more}: ${what}`]
-}
-
-/** `earlier` holds the items that the goal already has. It matters only where several items have the same wording. */
-export const parse = Effect.fnUntraced(function* (
-  bytes: Uint8Array,
-  name: string,
-  earlier: ReadonlyArray<Imported> = [],
-): Effect.fn.Return<Plan, InvalidInput> {
-  if (bytes.length > limits.bytes) {
-    return yield* invalid("plan_too_large", `${name} is larger than 1 MiB.`, "Split it into several plans.")
-  }
-  const source = yield* Text.decode(bytes, name)
-  if (source.includes("\0")) {
-    return yield* invalid("unknown_encoding", `${name} is not a text file.`, "Save the plan as Markdown, in UTF-8.")
-  }
-  yield* checkSize(source, name)
-  const blocks = Outline.read(source)
-  const boxed = blocks.some(({ box }) => box !== undefined)
-  const entries = yield* nest(blocks, name, boxed)
-
-  const joined = new Map<ReadonlyArray<string>, string>()
-  const proseOf = (parts: ReadonlyArray<string>) => {
-    const text = joined.get(parts) ?? parts.join("\n")
-    joined.set(parts, text)
-    return text
-  }
-  const items: Array<Omit<Item, "key">> = []
-  const leftOut: Array<Outline.Block> = []
-  for (const entry of entries.filter(({ isTodo }) => isTodo)) {
-    const { box = "", line } = entry.block
-    const { text, priority } = splitPriority(unwrap(entry.block.text))
-    const done = !["", "/", ">"].includes(box)
-    if (text === "" || box === "-" || box === "~" || (!done && /^~~[^~]+~~$/.test(text))) leftOut.push(entry.block)
-    else items.push({ text, done, priority, check: allOf(entry.checks), context: contextOf(entry, proseOf), line })
-  }
-
-  const fenced = blocks.filter(({ kind, text }) => kind === "code" && /^[ \t]*(?:[-*+]|\d+[.)]) \[[ xX]\]/m.test(text))
-  if (items.length === 0) {
-    const problem = `${name} has no todos${fenced.length > 0 ? " outside code blocks" : ""}.`
+/** A plan without items is refused. One whose items are all done is not, since it may bring ticks. */
+export const parse = Effect.fnUntraced(function* (source: Source, options: Options = {}): Read<Plan> {
+  const reading = yield* readAny(source, options)
+  if (reading.items.length === 0) {
+    const fenced = reading.notes.some((note) => note.includes("code block")) ? " outside code blocks" : ""
+    const why = reading.notes.filter((note) => !note.includes("each top-level list item is a todo"))
+    const looked = reading.format === "roadmap" ? 'checkboxes, list items and "Task N" headings' : reading.unit
+    const problem = [`${source.name} has no todos${fenced}: loopx looked for ${looked}.`, ...why].join(" ")
     return yield* invalid("empty_plan", problem, "Write one a line:\n- [ ] Fix the login form\n  - check: `npm test`")
   }
-  const parents = new Set(entries.filter(({ isTodo }) => isTodo).flatMap((entry) => entry.parents))
-  const plain = entries.filter((entry) => !entry.isTodo && entry.parents.length === 0 && !parents.has(entry))
-  return {
-    items: withKeys(items, earlier),
-    notes: [
-      ...(boxed ? [] : ["The plan has no checkboxes, so each top-level list item is a todo."]),
-      ...noteOn(
-        plain.map(({ block }) => block),
-        "no checkbox, so read as background and not as a todo.",
-      ),
-      ...noteOn(leftOut, "empty or crossed out, so left out."),
-      ...noteOn(fenced, "the checkboxes in this code block were ignored."),
-    ],
-  }
+  return { ...reading, needs: yield* resolve(reading), check: allOf(reading.commands ?? []) }
 })
+
+export const requireOpenWork = ({ items, format }: Plan, name: string): Effect.Effect<void, InvalidInput> =>
+  items.some(({ done }) => !done)
+    ? Effect.void
+    : invalid(
+        "no_open_work",
+        `${name} has no open work: read as ${format}, ${items.length === 1 ? "its one item is" : `all ${items.length} items are`} done.`,
+        "Untick or add what is to be done. If the file was misread, name its format with --plan-format.",
+      )

@@ -1,12 +1,6 @@
 import { expect, it } from "@effect/vitest"
-import { Effect } from "effect"
-import * as Plan from "../../src/model/plan/Plan.ts"
-
-const parse = (text: string | Buffer, earlier: ReadonlyArray<Plan.Item> = []) =>
-  Effect.runSync(Plan.parse(Buffer.from(text), "PLAN.md", earlier))
-const refusal = (text: string | Buffer) => Effect.runSync(Effect.flip(Plan.parse(Buffer.from(text), "PLAN.md")))
-const texts = (text: string) => parse(text).items.map((item) => item.text)
-const keys = (text: string) => parse(text).items.map((item) => item.key)
+import { limits } from "../../src/model/plan/Reading.ts"
+import { outline as texts, parse, refusal } from "./support.ts"
 
 const plan = `---
 tags:
@@ -43,8 +37,15 @@ Prices are in cents.
 it("reads todos, with their checks and surroundings", () => {
   const { items, notes } = parse(plan)
   expect(items).toMatchObject([
-    { text: "Fix `login()` for wrapped names", priority: "P1", done: false, check: "npm test -- login", line: 11 },
-    { text: "修复登录", priority: undefined, done: true, check: undefined, line: 15 },
+    {
+      text: "Fix `login()` for wrapped names",
+      priority: "P1",
+      done: false,
+      check: "npm test -- login",
+      boxes: [11],
+      title: "Fix `login()` for",
+    },
+    { text: "修复登录", priority: undefined, done: true, check: undefined, boxes: [15] },
     { text: "Add totals", check: "test -f __init__.py && grep -q '*a*  \\* &amp; <b>' x" },
   ])
   expect(items[0]!.context).toMatch(
@@ -106,32 +107,18 @@ it("takes plain items as todos only where the plan has no checkbox, and says so"
   })
 })
 
-it("keeps keys through edits around an item", () => {
-  const [first, second] = keys("# A\n- [ ] one two\n- [ ] three")
-  const edited = keys("# B\n1. [x] ~~three~~\n2. [ ] new\n\n# C\n* [ ] [P0] one\n  two\n  - check: x")
-  expect([edited[2], edited[0]]).toEqual([first, second])
-  expect(new Set(edited).size).toBe(3)
-})
-
-it("tells which of several equal items is the new one", () => {
-  const before = parse("# A\n- [ ] Test\n# C\n- [ ] Test").items
-  const after = parse("# A\n- [ ] Test\n# B\n- [ ] Test\n# C\n- [ ] Test", before).items
-  const added = after.filter(({ key }) => !before.some((item) => item.key === key))
-  expect(added).toMatchObject([{ context: "Under: B" }])
-})
-
 it("bounds the context and keeps the nearest text", () => {
   const long = "word ".repeat(3000)
   const { context } = parse(`# A\n${long}\n## B\nnear ${long}\n- [ ] x\n  - nearest ${long}`).items[0]!
-  expect(context.length).toBeLessThanOrEqual(Plan.limits.contextCharacters)
+  expect(context.length).toBeLessThanOrEqual(limits.contextCharacters)
   expect(context).toMatch(/near word[^]*nearest word/)
 })
 
 it.each([
   ["empty_plan", "# Only prose", "- [ ] Fix"],
   ["empty_plan", "```\n- [ ] a", "outside code blocks"],
-  ["plan_too_large", "x".repeat(Plan.limits.bytes + 1), "1 MiB"],
-  ["plan_too_large", "- [ ] a\n".repeat(Plan.limits.lines + 1), "lines"],
+  ["plan_too_large", "x".repeat(limits.bytes + 1), "1 MiB"],
+  ["plan_too_large", "- [ ] a\n".repeat(limits.lines + 1), "lines"],
   ["plan_too_deep", `${"> - ".repeat(10_000)}a`, "PLAN.md:1"],
   ["unknown_encoding", Buffer.from("- [ ] café", "latin1"), "UTF-8"],
   ["unclear_check", "- [ ] a\n  - check: `b` && `c`", "PLAN.md:2"],

@@ -1,0 +1,67 @@
+/** Hints and lessons for later turns. */
+import { Text } from "@loopx/core"
+import { find, findWork } from "../facts/Lookup.ts"
+import * as Check from "../model/Check.ts"
+import { present } from "../model/Fields.ts"
+import { type Note, noteLimits, withNote } from "../model/Note.ts"
+import { isFinished } from "../model/Todo.ts"
+import type { Request } from "../store/Store.ts"
+import type { Caller } from "../store/Transaction.ts"
+import { save } from "../writes/TodoRecords.ts"
+import { amend, inspect, requireOwner, transact } from "./Authority.ts"
+
+/** The notes of one todo, or without `todo_id` of the whole goal, oldest first. */
+export interface Notes {
+  readonly todo_id: string | undefined
+  readonly notes: ReadonlyArray<Note>
+  /** The notes that this change took out of later prompts. */
+  readonly removed: ReadonlyArray<Note>
+}
+
+/** Without a todo, a note is for the whole goal. */
+export interface Subject {
+  readonly todoId?: string | undefined
+}
+
+/** Records the owner's hint or an agent's lesson. The oldest notes give way when there is no more room. */
+export const add = (caller: Caller, text: string, { todoId }: Subject = {}): Request<Notes> =>
+  transact(caller, function* (tx) {
+    const summary = Text.redact(yield* Check.text(text, "note", noteLimits.one))
+    const todo = yield* Check.given(todoId, (id) => findWork(tx, id))
+    if (todo && isFinished(todo)) {
+      const problem = `${todo.todo_id} is ${todo.status}, so no turn would read a note on it.`
+      return yield* Check.invalid("todo_finished", problem, "Leave out --todo-id to note it for the whole goal.")
+    }
+    const before = (todo ?? tx.goal).notes ?? []
+    const notes = withNote(before, { text: summary, by: caller.agentId, at: tx.at })
+    if (todo) yield* save(tx, { ...todo, notes }, { kind: "note", summary })
+    else yield* tx.record({ kind: "note", summary, goal: { ...tx.goal, notes } })
+    return {
+      todo_id: todo?.todo_id,
+      notes,
+      removed: before.filter((old) => !notes.includes(old) && old.text !== summary),
+    }
+  })
+
+/** The notes that prompts carry now. */
+export const list = (caller: Caller, { todoId }: Subject = {}): Request<Notes> =>
+  inspect(caller, function* (view) {
+    const todo = yield* Check.given(todoId, (id) => find(view, id))
+    return { todo_id: todo?.todo_id, notes: (todo ?? view.goal).notes ?? [], removed: [] }
+  })
+
+/** Takes a note out of later prompts. The first is number 1. Only the owner may. */
+export const remove = (caller: Caller, number: number, { todoId }: Subject = {}): Request<Notes> =>
+  amend(caller, function* (tx) {
+    yield* requireOwner(caller, "remove a note")
+    const todo = yield* Check.given(todoId, (id) => findWork(tx, id))
+    const before = (todo ?? tx.goal).notes ?? []
+    const note = before[number - 1]
+    if (note === undefined)
+      return yield* Check.invalid("unknown_note", `There is no note ${number}.`, "See the notes with `loopx note`.")
+    const notes = before.filter((other) => other !== note)
+    const entry = { kind: "note_removed", summary: note.text }
+    if (todo) yield* save(tx, { ...todo, notes: present(notes) }, entry)
+    else yield* tx.record({ ...entry, goal: { ...tx.goal, notes: present(notes) } })
+    return { todo_id: todo?.todo_id, notes, removed: [note] }
+  })

@@ -1,0 +1,180 @@
+/** A plan into todos, for the first time or again. It loads the parsers, so import it only when a plan is at hand. */
+import { Effect } from "effect"
+import type { LoopxError } from "@loopx/core"
+import * as Leases from "../../facts/Leases.ts"
+import { find } from "../../facts/Lookup.ts"
+import { inRunningOrder } from "../../facts/Upcoming.ts"
+import { present } from "../../model/Fields.ts"
+import { digestOf, match } from "../../model/plan/Matching.ts"
+import { parse, requireOpenWork } from "../../model/plan/Plan.ts"
+import { type Format, type Item, type Plan, type Source, clip } from "../../model/plan/Reading.ts"
+import type { PlanRecord } from "../../model/PlanRecord.ts"
+import { type Todo, isFinished } from "../../model/Todo.ts"
+import { Link } from "../../store/Index.ts"
+import type { Steps } from "../../store/Rows.ts"
+import type { Store } from "../../store/Store.ts"
+import type { Caller, Transaction } from "../../store/Transaction.ts"
+import type { View } from "../../store/View.ts"
+import { inspect, transact } from "../Authority.ts"
+import * as Items from "./Items.ts"
+import { arrange } from "./Sequence.ts"
+
+/** How to read a plan. What is left out is as it was when the same file was last imported. */
+export interface ImportOptions {
+  /** Items do not wait for the one before. Dependencies that the plan states still hold. */
+  readonly independent?: boolean | undefined
+  /** Overrides the guess. */
+  readonly format?: Format | undefined
+  /** Which of Task Master's lists to read. */
+  readonly tag?: string | undefined
+}
+
+/** What an import did. */
+export interface Imported {
+  readonly added: ReadonlyArray<Todo>
+  /** Items that an earlier import brought in. */
+  readonly known: number
+  readonly notes: ReadonlyArray<string>
+  readonly format?: Format | undefined
+  /** What was taken as one todo, in words. */
+  readonly unit?: string | undefined
+  /** What happened to the todos of an earlier import. */
+  readonly changes?: ReadonlyArray<Items.Change> | undefined
+  /** The plan's own validation commands as one, if the goal has no check yet. */
+  readonly offeredCheck?: string | undefined
+}
+
+export const digestOfSource = ({ files }: Source): string =>
+  digestOf(
+    files.map(({ name, bytes }) => (files.length > 1 ? name.split(/[\\/]/).at(-1) : "") + digestOf(bytes)).join(),
+  )
+
+/** The todos that an item could be. A replacement stands for the todo that it replaced. */
+const plannedIn = Effect.fnUntraced(function* (view: View): Steps<ReadonlyArray<Todo>> {
+  return (yield* view.linked(Link.planned))
+    .filter(({ plan_item, superseded_by }) => !plan_item?.dropped && !(plan_item && superseded_by))
+    .toSorted(
+      (a, b) => (a.plan_item?.index ?? a.position) - (b.plan_item?.index ?? b.position) || a.position - b.position,
+    )
+})
+
+/** Another file's todos count only if they make up most of this plan, as when the file was renamed or copied. */
+const todosOf = (plan: Plan, file: string | undefined, planned: ReadonlyArray<Todo>) => {
+  const own = new Set(planned.filter((todo) => file !== undefined && todo.plan_item?.file === file))
+  const namesItems = ["prd", "taskmaster", "beads", "backlog"].includes(plan.format)
+  const anywhere = own.size === 0 ? match(plan.items, planned, own, namesItems) : undefined
+  if (anywhere && (file === undefined || anywhere.size > plan.items.length / 2)) return { own, found: anywhere }
+  const near = planned.filter((todo) => own.has(todo) || todo.plan_item?.file === undefined)
+  return { own, found: match(plan.items, near, own, namesItems) }
+}
+
+/** As the file was read before. For todos from before formats were told apart, that is by every box. */
+export const reread = Effect.fnUntraced(function* (
+  source: Source,
+  record: PlanRecord | undefined,
+  options: ImportOptions = {},
+  unremembered: ReadonlyArray<Todo> = [],
+) {
+  const given = options.format ?? (record?.format_given ? record.format : undefined)
+  const reading = parse(source, { format: given, tag: options.tag ?? record?.tag, before: record?.format })
+  if (given !== undefined || unremembered.length === 0) return { plan: yield* reading, given }
+  const [guessed, boxes] = yield* Effect.all([
+    Effect.result(reading),
+    Effect.result(parse(source, { format: "boxes" })),
+  ])
+  const known = (plan: typeof boxes) =>
+    plan._tag === "Success" ? match(plan.success.items, unremembered, new Set(), false).size : 0
+  const isBoxes = known(boxes) > known(guessed)
+  return { plan: yield* Effect.fromResult(isBoxes ? boxes : guessed), given: isBoxes ? ("boxes" as const) : undefined }
+})
+
+const remember = Effect.fnUntraced(function* (tx: Transaction, record: PlanRecord): Steps<ReadonlyArray<Items.Change>> {
+  const plans = tx.goal.plans ?? []
+  const before = plans.find(({ file }) => file === record.file)
+  const differs = (name: keyof PlanRecord) => JSON.stringify(before?.[name]) !== JSON.stringify(record[name])
+  const names = ["format", "format_given", "tag", "independent", "title", "beside", "digest"] as const
+  const hasNewRules = differs("rules") || differs("success_criteria")
+  if (!hasNewRules && !names.some(differs)) return []
+  const goal = { ...tx.goal, plans: [...plans.filter((plan) => plan !== before), record] }
+  yield* tx.record({ kind: "plan_import", summary: `Read ${record.file ?? "a plan"}.`, goal })
+  return before && hasNewRules ? [{ kind: "rules", summary: "The plan's general sections changed." }] : []
+})
+
+/** An agent's import only adds: ticks, checks and what is dropped are the owner's to say. */
+export const importFrom = Effect.fnUntraced(function* (
+  caller: Caller,
+  source: Source,
+  options: ImportOptions = {},
+): Effect.fn.Return<Imported, LoopxError, Store> {
+  const { file } = source
+  const earlier = yield* inspect(caller, function* (view) {
+    const record = file === undefined ? undefined : view.goal.plans?.find((plan) => plan.file === file)
+    return { record, unremembered: record ? [] : (yield* plannedIn(view)).filter(({ plan_item }) => !plan_item) }
+  })
+  const { record } = earlier
+  const { plan, given } = yield* reread(source, record, options, earlier.unremembered)
+  const tag = options.tag ?? record?.tag
+
+  return yield* transact(caller, function* (tx) {
+    const isOwner = caller.agentId === undefined
+    const { own, found } = todosOf(plan, file, yield* plannedIn(tx))
+    if (found.size === 0 && own.size === 0) yield* requireOpenWork(plan, source.name)
+    const running = new Set((yield* Leases.survey(tx)).live.map(({ todo_id }) => todo_id))
+    const waiting = [...found.values()].filter((todo) => !isFinished(todo) && !todo.plan_item?.group)
+    const wasIndependent = record ? record.independent : waiting.length > 1 && !waiting.some((todo) => todo.depends_on)
+    const independent = options.independent ?? wasIndependent
+    const chained = plan.ordered && !independent
+
+    const changes: Array<Items.Change> = []
+    const kept = new Set(found.values())
+    const update = (item: Item, { todo_id }: Todo) =>
+      Effect.flatMap(find(tx, todo_id), (todo) => Items.update(tx, todo, item, file, running.has(todo_id)))
+    const drop = ({ todo_id }: Todo) =>
+      Effect.flatMap(find(tx, todo_id), (todo) => Items.drop(tx, todo, running.has(todo_id)))
+    if (isOwner) {
+      for (const [item, todo] of found) changes.push(...(yield* update(item, todo)))
+      for (const todo of own) if (!kept.has(todo)) changes.push(...(yield* drop(todo)))
+    }
+
+    const added = new Set<string>()
+    const todos: Array<Todo> = []
+    let after: Todo | undefined
+    for (const [index, item] of plan.items.entries()) {
+      const known = found.get(item)
+      const todo = yield* known ? find(tx, known.todo_id) : Items.add(tx, item, { file, index, after })
+      if (!known) added.add(todo.todo_id)
+      if (chained && !isFinished(todo) && !item.optional) after = todo
+      todos.push(todo)
+    }
+    if (isOwner || found.size === 0) {
+      const stale = Boolean(independent) !== Boolean(wasIndependent) || changes.some(({ kind }) => kind === "optional")
+      changes.push(...(yield* arrange(tx, plan, { todos, added, running, chained, stale })))
+    }
+    if (isOwner) {
+      const isPending = changes.some(({ kind, todo_id }) => kind === "kept" && running.has(todo_id))
+      const remembered = yield* remember(tx, {
+        file,
+        format: plan.format,
+        format_given: given !== undefined || undefined,
+        tag,
+        independent: independent || undefined,
+        title: plan.title && clip(plan.title, 200),
+        rules: plan.rules?.replaceAll("\0", ""),
+        success_criteria: present(plan.successCriteria),
+        beside: present(source.beside),
+        digest: isPending ? undefined : digestOfSource(source),
+      })
+      changes.push(...remembered)
+    }
+    const fresh = yield* Effect.forEach(added, (id) => find(tx, id))
+    return {
+      added: plan.ordered ? fresh : inRunningOrder(fresh),
+      known: found.size,
+      notes: plan.notes,
+      format: plan.format,
+      unit: plan.unit,
+      changes,
+      offeredCheck: tx.goal.validation_command === undefined ? plan.check : undefined,
+    }
+  })
+})

@@ -1,0 +1,96 @@
+/** Reading a plan from a file, from a Backlog.md folder or from standard input, up to a size. */
+import { createReadStream } from "node:fs"
+import { readdir, realpath, stat } from "node:fs/promises"
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path"
+import { Effect, Predicate } from "effect"
+import { InvalidInput } from "@loopx/core"
+import { type Source, limits } from "../model/plan/Reading.ts"
+
+const mostBeside = 20
+
+const causes: Readonly<Record<string, string>> = {
+  ENOENT: "there is no such file",
+  EACCES: "permission is denied",
+}
+
+/** It stops a little above the limit on a plan, which the reader states, to keep an endless input out of memory. */
+const bytesOf = async (stream: AsyncIterable<Uint8Array>): Promise<Uint8Array> => {
+  const chunks: Array<Uint8Array> = []
+  let size = 0
+  for await (const chunk of stream) {
+    chunks.push(chunk)
+    if ((size += chunk.length) > limits.bytes) break
+  }
+  return Buffer.concat(chunks)
+}
+
+const namesIn = (folder: string): Promise<ReadonlyArray<string>> =>
+  readdir(folder).then(
+    (names) => names.toSorted(),
+    () => [],
+  )
+
+/** A path from the project folder, or the whole path of a file outside it. */
+const fromRoot = (root: string, path: string): string => {
+  const inside = relative(root, path)
+  return inside.split(sep)[0] === ".." || isAbsolute(inside) ? path : inside.replaceAll(sep, "/") || "."
+}
+
+/** In the project folder itself, most documents have nothing to do with the plan. */
+const besideOf = async (root: string, path: string): Promise<ReadonlyArray<string>> => {
+  const folder = dirname(path)
+  if (isAbsolute(fromRoot(root, folder))) return []
+  const related = /^(specs?|contracts|design|requirements|proposal|prd|plan|progress|architecture|agents?)\b/i
+  const isRelated = (name: string) => related.test(name) && /^[^.]*$|\.(md|txt)$/i.test(name)
+  const isOwnFolder = folder !== root && basename(path).toLowerCase() === "tasks.md"
+  return (await namesIn(folder))
+    .filter((name) => name !== basename(path) && (isRelated(name) || (isOwnFolder && /\.md$/i.test(name))))
+    .slice(0, mostBeside)
+    .map((name) => fromRoot(root, join(folder, name)))
+}
+
+const fileAt = async (path: string, name: string, root: string): Promise<Source> => ({
+  name,
+  file: fromRoot(root, path),
+  files: [{ name, bytes: await bytesOf(createReadStream(path)) }],
+  beside: await besideOf(root, path),
+})
+
+const folderAt = async (path: string, name: string, root: string): Promise<Source> => {
+  const names = await namesIn(path)
+  const single = ["tasks.md", "tasks.json", "issues.jsonl"].find((each) => names.includes(each))
+  if (single) return fileAt(join(path, single), join(name, single), root)
+  if (names.includes("tasks") && (await stat(join(path, "tasks"))).isDirectory())
+    return folderAt(join(path, "tasks"), join(name, "tasks"), root)
+  const files: Array<Source["files"][number]> = []
+  for (const folder of basename(path) === "tasks" ? [".", "../completed", "../archive/tasks"] : ["."]) {
+    for (const each of (await namesIn(join(path, folder))).filter((file) => /\.md$/i.test(file))) {
+      const bytes = await bytesOf(createReadStream(join(path, folder, each)))
+      const moved = folder === "." ? undefined : folder === "../completed" ? "completed" : "archived"
+      files.push({ name: join(name, folder, each), bytes, moved })
+    }
+  }
+  return { name, file: fromRoot(root, path), files, isFolder: true }
+}
+
+/** `name` is a path from `from`, or "-" for standard input. `root` is the project folder. */
+export const open = (name: string, root: string, from = "."): Effect.Effect<Source, InvalidInput> =>
+  Effect.tryPromise({
+    try: async () => {
+      const unnamed = async (label: string, stream: AsyncIterable<Uint8Array>): Promise<Source> => ({
+        name: label,
+        files: [{ name: label, bytes: await bytesOf(stream) }],
+      })
+      if (name === "-") return unnamed("standard input", process.stdin)
+      const given = resolve(from, name)
+      const kind = await stat(given)
+      if (!kind.isFile() && !kind.isDirectory()) return unnamed(name, createReadStream(given))
+      return (kind.isFile() ? fileAt : folderAt)(await realpath(given), name, await realpath(root))
+    },
+    catch: (error) =>
+      new InvalidInput({
+        code: "unreadable_file",
+        problem: `Cannot read ${name}: ${(Predicate.hasProperty(error, "code") && causes[String(error.code)]) || String(error)}.`,
+        hint: "Name a plan's file or folder, or - for standard input.",
+      }),
+  })
