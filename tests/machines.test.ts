@@ -54,8 +54,8 @@ const alphabetOf = (machine: Any): ReadonlyArray<Machine.Tagged> => {
   return members.filter(SchemaAST.isObjects).flatMap((member) => inputsOf(machine, member))
 }
 
-it("lists the seventeen machines and the monitor, under names of their own", () =>
-  expect(new Set(machines.map(({ name }) => name)).size).toBe(18))
+it("lists the seventeen machines, the monitor and the stall table, under names of their own", () =>
+  expect(new Set(machines.map(({ name }) => name)).size).toBe(19))
 
 it.each(machines as ReadonlyArray<Any>)(
   "$name keeps its invariants, reaches every state and fires every rule",

@@ -1,4 +1,5 @@
 /** The guard for programs without Effect: an object that holds the state. */
+import type { Middleware } from "./decide.ts"
 import { resolveSettings, type Settings } from "./settings.ts"
 import { initialState, type State } from "./state.ts"
 import { type Status, status } from "./status.ts"
@@ -17,13 +18,17 @@ export interface LoopGuard {
 }
 
 /** A guard for one session. It is synchronous, and needs no Effect runtime. */
-export const createGuard = (given: Partial<Settings> = {}, from: State = initialState): LoopGuard => {
+export const createGuard = (
+  given: Partial<Settings> = {},
+  from: State = initialState,
+  middleware: ReadonlyArray<Middleware> = [],
+): LoopGuard => {
   const report = resolveSettings(given)
   let settings = report.settings
   let current = from
   return {
     send: (input) => {
-      const { state, ...verdict } = step(current, input, settings)
+      const { state, ...verdict } = step(current, input, settings, middleware)
       current = state
       return verdict
     },

@@ -1,7 +1,8 @@
 /** What the guard says when it steps in, and the bookkeeping that goes with it. */
 import { Text } from "@loopx/core"
+import { decide, type Pass } from "./decide.ts"
 import type { LadderTypes } from "./machines/ladder.ts"
-import { type Draft, send } from "./state.ts"
+import type { Draft } from "./state.ts"
 
 /** The kind of loop that the guard saw. */
 export type Signal =
@@ -51,7 +52,7 @@ const advice: Readonly<Record<Signal, string>> = {
   near_repeat: rethink,
   failure_streak: fixCause,
   failure_rate: fixCause,
-  stall: rethink,
+  stall: `${rethink} If you are waiting for something, wait longer between checks.`,
   duplicate_batch: "Send a call once, and read its result before you send it again.",
   nested_repeat: "Make the call once and keep its result, or make the script wait between checks.",
   text_repeat: stopTalking,
@@ -60,19 +61,22 @@ const advice: Readonly<Record<Signal, string>> = {
 
 const counterOf = { steer: "steers", block: "blocks", abort: "aborts" } as const
 
-export const intervene = (draft: Draft, kind: Intervention["kind"], finding: Finding, note = ""): Intervention => {
+export const intervene = (pass: Pass, kind: Intervention["kind"], finding: Finding, note = ""): Intervention => {
+  const { draft, overruled } = pass
   const counter = counterOf[kind]
   draft.counters = { ...draft.counters, [counter]: draft.counters[counter] + 1 }
-  const reason = `${reasonPrefix} ${finding.what} ${advice[finding.signal]}${note && ` ${note}`}`
-  return { kind, signal: finding.signal, finding: finding.what, reason }
+  const what = overruled ?? finding.what
+  const reason = `${reasonPrefix} ${what} ${advice[finding.signal]}${note && ` ${note}`}`
+  return { kind, signal: finding.signal, finding: what, reason }
 }
 
-/** Lets the ladder decide how to answer a finding. */
-export const climb = (draft: Draft, input: LadderTypes["input"], finding: Finding): Intervention | undefined => {
-  const { decision } = send(draft, "ladder", input)
+/** Lets the ladder decide how to answer a finding. A call can be blocked, and anything else can draw a steer. */
+export const climb = (pass: Pass, input: LadderTypes["input"], finding: Finding): Intervention | undefined => {
+  const mildest = input._tag === "Batch" ? "block" : "steer"
+  const { decision } = decide(pass, "ladder", input, ["pass", mildest, "abort_and_resume", "abort"])
   if (decision === "pass") return undefined
-  if (decision !== "abort_and_resume") return intervene(draft, decision, finding)
-  const abort = intervene(draft, "abort", finding)
+  if (decision !== "abort_and_resume") return intervene(pass, decision, finding)
+  const abort = intervene(pass, "abort", finding)
   return { ...abort, resume: `${abort.reason} Your turn was stopped for this. Carry on from here, in a different way.` }
 }
 

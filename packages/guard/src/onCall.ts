@@ -1,15 +1,16 @@
 /** A tool call: gathers the facts, and asks the machines whether it may run. */
 import type { Trace } from "@loopx/core"
+import { decide, type Pass } from "./decide.ts"
 import { identify, type Identity } from "./facts/arguments.ts"
 import { type Intent, readIntent } from "./facts/intent.ts"
+import { append } from "./facts/lists.ts"
 import { consumed, isNewAttempt } from "./facts/progress.ts"
 import { nearCalls } from "./facts/similarity.ts"
 import { ackTool, climb, countRepeated, type Finding, intervene, type Intervention, quote } from "./interventions.ts"
 import type { ResultEntry } from "./machines/schemas.ts"
 import { scriptLimits } from "./machines/scripts.ts"
-import { append } from "./machines/window.ts"
 import { failuresToBlock, type Settings, windowSize } from "./settings.ts"
-import { type Draft, oldestFailure, send } from "./state.ts"
+import { type Draft, oldestFailure } from "./state.ts"
 
 const flightLimit = 64
 const batchLimit = 256
@@ -53,18 +54,24 @@ const failureRate = (results: ReadonlyArray<ResultEntry>, tool: string, settings
   return own.length < settings.failRateMinCalls ? 0 : own.filter(({ error }) => error).length / own.length
 }
 
-const checkFailures = (draft: Draft, tool: string, settings: Settings): Finding | undefined => {
+const checkFailures = (pass: Pass, tool: string): Finding | undefined => {
+  const { draft, settings } = pass
   const { results } = draft.window.memory
   const rate = settings.failRate > 0 ? failureRate(results, tool, settings) : 0
-  const { decision, next } = send(draft, "failure", {
-    _tag: "Call",
-    tool,
-    oldest: oldestFailure(draft, settings),
-    blockAt: failuresToBlock(settings),
-    rateExceeded: rate > 0 && rate >= settings.failRate,
-  })
-  if (decision !== "block") return undefined
-  send(draft, "window", { _tag: "ForgetFailures", tool })
+  const { decision, next } = decide(
+    pass,
+    "failure",
+    {
+      _tag: "Call",
+      tool,
+      oldest: oldestFailure(draft, settings),
+      blockAt: failuresToBlock(settings),
+      rateExceeded: rate > 0 && rate >= settings.failRate,
+    },
+    ["allow", "block"],
+  )
+  if (decision === "allow") return undefined
+  decide(pass, "window", { _tag: "ForgetFailures", tool }, ["forget"])
   const error = results.findLast((result) => result.tool === tool && result.error)?.excerpt
   const cause = error ? ` The error was ${quote(error)}.` : ""
   return next[0] === undefined
@@ -79,21 +86,27 @@ const describeRepeat = (call: string, { seqs, near }: Evidence, last: ResultEntr
   return { signal: "repeat", what: `${call} has already run ${seqs.length} times${outcome}.` }
 }
 
-const checkCall = (draft: Draft, tool: string, identity: Identity, settings: Settings): Intervention | undefined => {
+const checkCall = (pass: Pass, tool: string, identity: Identity): Intervention | undefined => {
+  const { draft, settings } = pass
   const { sig } = identity
   const strict = settings.policy === "strict"
   const { results } = draft.window.memory
   const evidence = strict ? sameCalls(draft, tool, identity, settings) : sameAnswers(draft, sig)
-  const failure = checkFailures(draft, tool, settings)
-  const { decision } = send(draft, "repeat", {
-    _tag: "Call",
-    sig,
-    tool,
-    // Near calls are looked for only when nothing else has fired.
-    evidence: failure && evidence.near ? [] : evidence.seqs,
-    threshold: settings.repeats,
-    round: strict ? draft.seq : draft.round,
-  })
+  const failure = checkFailures(pass, tool)
+  const { decision } = decide(
+    pass,
+    "repeat",
+    {
+      _tag: "Call",
+      sig,
+      tool,
+      // Near calls are looked for only when nothing else has fired.
+      evidence: failure && evidence.near ? [] : evidence.seqs,
+      threshold: settings.repeats,
+      round: strict ? draft.seq : draft.round,
+    },
+    ["allow", "block", "abort"],
+  )
   const last = strict ? undefined : results.findLast((result) => result.sig === sig)
   const repeat = decision === "allow" ? undefined : describeRepeat(named(tool, identity), evidence, last)
   const finding = failure && repeat ? { ...failure, what: `${repeat.what} ${failure.what}` } : (failure ?? repeat)
@@ -102,15 +115,15 @@ const checkCall = (draft: Draft, tool: string, identity: Identity, settings: Set
   countRepeated(draft, identity.chars)
   draft.progress = consumed(draft.progress)
   const failing = Boolean(failure || last?.error || results.findLast((result) => result.tool === tool)?.error)
-  const offer = send(draft, "ack", { _tag: "Block", tool, failing }).decision === "offer"
+  const offer = decide(pass, "ack", { _tag: "Block", tool, failing }, ["offer", "withhold"]).decision === "offer"
   const cost = `Repeats have cost about ${draft.counters.repeatedTokens} tokens so far.`
   if (decision === "abort")
-    return intervene(draft, "abort", finding, `It was sent again after a block, so the turn ends here. ${cost}`)
+    return intervene(pass, "abort", finding, `It was sent again after a block, so the turn ends here. ${cost}`)
   const override =
     offer && settings.offerAck
       ? ` If the repeat is intended, call ${ackTool} with your reason and then send it again.`
       : ""
-  return intervene(draft, "block", finding, `${cost}${override}`)
+  return intervene(pass, "block", finding, `${cost}${override}`)
 }
 
 /** How many copies of this call its message holds so far. */
@@ -124,40 +137,48 @@ const joinBatch = (draft: Draft, call: Trace.Call, sig: number, intent: Intent |
   if (id === null && draft.batch.id === null) return 1
   const earlier = continues ? draft.batch.sigs : []
   const copies = earlier.filter((other) => other === sig).length + 1
-  // A new change or a sleep between two copies makes the second a different question.
-  const divides = intent !== null && (intent.waiting.kind === "sleep" || (intent.change !== "none" && copies === 1))
+  // A new change, a sleep or a step between two copies makes the second a different question.
+  const kind = intent?.waiting.kind
+  const divides = kind === "sleep" || kind === "step" || (intent !== null && intent.change !== "none" && copies === 1)
   draft.batch = { id, sigs: append(divides ? [] : earlier, sig, batchLimit) }
   return copies
 }
 
-const onNestedCall = (draft: Draft, call: Trace.Call, parent: string, settings: Settings): Intervention | undefined => {
+const onNestedCall = (pass: Pass, call: Trace.Call, parent: string): Intervention | undefined => {
+  const { draft, settings } = pass
   const intent = settings.policy === "progress" ? readIntent(call.tool, call.args) : undefined
   const identity = intent ?? identify(call.tool, call.args, scriptLimits.argumentChars)
-  const { decision } = send(draft, "scripts", {
-    _tag: "Call",
-    parent,
-    id: call.id,
-    sig: identity.sig,
-    tokens: identity.tokens,
-    at: call.at ?? 0,
-    waiting: intent?.waiting ?? { kind: "no", sleepMs: 0 },
-    byResult: intent !== undefined,
-    excerpt: `${call.tool} ${identity.excerpt}`,
-  })
+  const { decision } = decide(
+    pass,
+    "scripts",
+    {
+      _tag: "Call",
+      parent,
+      id: call.id,
+      sig: identity.sig,
+      tokens: identity.tokens,
+      at: call.at ?? 0,
+      waiting: intent?.waiting ?? { kind: "no", sleepMs: 0 },
+      byResult: intent !== undefined,
+      excerpt: `${call.tool} ${identity.excerpt}`,
+    },
+    ["allow", "block", "abort"],
+  )
   draft.counters = { ...draft.counters, nestedCalls: draft.counters.nestedCalls + 1 }
-  if (decision !== "block" && decision !== "abort") return undefined
+  if (decision === "allow") return undefined
   draft.counters = { ...draft.counters, nestedBlocks: draft.counters.nestedBlocks + 1 }
   countRepeated(draft, identity.chars)
-  send(draft, "ack", { _tag: "NestedBlock" })
+  decide(pass, "ack", { _tag: "NestedBlock" }, ["clear"])
   const what = `The script repeats ${named(call.tool, identity)}${intent ? ", which keeps giving the same result" : ""}.`
-  return intervene(draft, decision, { signal: "nested_repeat", what })
+  return intervene(pass, decision, { signal: "nested_repeat", what })
 }
 
-export const onCall = (draft: Draft, call: Trace.Call, settings: Settings): Intervention | undefined => {
+export const onCall = (pass: Pass, call: Trace.Call): Intervention | undefined => {
+  const { draft, settings } = pass
   const { id, tool } = call
   const at = call.at ?? 0
   const excluded = settings.excludedTools.includes(tool)
-  if (call.parent !== undefined) return excluded ? undefined : onNestedCall(draft, call, call.parent, settings)
+  if (call.parent !== undefined) return excluded ? undefined : onNestedCall(pass, call, call.parent)
 
   // A new reason does not make a new acknowledgement.
   const intent = settings.policy === "progress" ? readIntent(tool, tool.endsWith(ackTool) ? {} : call.args) : null
@@ -169,16 +190,24 @@ export const onCall = (draft: Draft, call: Trace.Call, settings: Settings): Inte
   if (!excluded) {
     if (copies > 1) {
       const what = `One message holds ${copies} copies of ${named(tool, identity)}.`
-      const batch = { _tag: "Batch", copies, threshold: settings.textRepeats } as const
-      intervention = climb(draft, batch, { signal: "duplicate_batch", what })
+      // Copies of a call that only looks do no harm, and their results may yet differ.
+      const harmless =
+        intent?.change === "none" && intent.looks !== "no" && draft.flights.some((other) => other.sig === sig)
+      const batch = { _tag: "Batch", copies, threshold: settings.textRepeats * (harmless ? 3 : 1) } as const
+      intervention = climb(pass, batch, { signal: "duplicate_batch", what })
     }
-    intervention ??= checkCall(draft, tool, identity, settings)
+    intervention ??= checkCall(pass, tool, identity)
     if (intervention === undefined)
-      send(draft, "window", {
-        _tag: "Call",
-        entry: { seq, at, tool, sig, tokens, excerpt },
-        size: windowSize(settings),
-      })
+      decide(
+        pass,
+        "window",
+        {
+          _tag: "Call",
+          entry: { seq, at, tool, sig, tokens, excerpt },
+          size: windowSize(settings),
+        },
+        ["record"],
+      )
   }
   const flight = { id, tool, sig, seq, round: draft.round, at, blocked: intervention !== undefined, intent }
   draft.flights = append(draft.flights, flight, flightLimit)

@@ -1,79 +1,80 @@
 /** A tool's result: records it and, under `progress`, weighs what it brought. */
 import type { Trace } from "@loopx/core"
-
+import { decide, decideStall, type Pass } from "./decide.ts"
 import { hashText } from "./facts/hash.ts"
 import type { Intent } from "./facts/intent.ts"
-import { readOutput } from "./facts/output.ts"
-import { consumed, judge, type Judgement, waitShare } from "./facts/progress.ts"
-import { ackTool, climb, countRepeated, type Finding, type Intervention, quote, reasonPrefix } from "./interventions.ts"
+import { type Output, readOutput } from "./facts/output.ts"
+import { consumed, type Gain, isRefusal, judge } from "./facts/progress.ts"
+import { waitShare } from "./facts/waiting.ts"
+import {
+  ackTool,
+  climb,
+  countRepeated,
+  type Finding,
+  intervene,
+  type Intervention,
+  quote,
+  reasonPrefix,
+} from "./interventions.ts"
 import { nestedCall } from "./machines/scripts.ts"
-import { type Settings, windowSize } from "./settings.ts"
-import { type Draft, type Flight, oldestFailure, send } from "./state.ts"
+import type { StallTypes } from "./machines/stall.ts"
+import { windowSize } from "./settings.ts"
+import { type Draft, type Flight, oldestFailure } from "./state.ts"
 
 /** Rounds that a steer gets to take effect. */
 const grace = 3
 
-const record = (draft: Draft, flight: Flight, result: Trace.Result, digest: number, verdict: string, size: number) => {
-  const { tool, sig } = flight
+const record = (pass: Pass, { tool, sig }: Flight, result: Trace.Result, digest: number, excerpt: string): void => {
+  const { draft, settings } = pass
   const { epoch } = draft.progress
-  const entry = {
-    seq: ++draft.seq,
-    at: result.at ?? 0,
-    tool,
-    sig,
-    error: result.isError,
-    digest,
-    epoch,
-    excerpt: verdict,
-  }
-  send(draft, "window", { _tag: "Result", entry, size })
+  const entry = { seq: ++draft.seq, at: result.at ?? 0, tool, sig, error: result.isError, digest, epoch, excerpt }
+  decide(pass, "window", { _tag: "Result", entry, size: windowSize(settings) }, ["record"])
 }
 
-/** Adds the latest result to its streak. */
-const fail = (draft: Draft, { tool, round }: Flight, keys: ReadonlyArray<number>, settings: Settings) => {
+/** Adds the latest result to its streak, and says so if that calls for a warning. */
+const fail = (pass: Pass, { tool, round }: Flight, keys: ReadonlyArray<number>): string | undefined => {
+  const { draft, settings } = pass
   const { seq } = draft
   const strict = settings.policy === "strict"
   const oldest = oldestFailure(draft, settings)
   const warnAt = strict ? 0 : Math.ceil(settings.fails) + 2
-  return send(draft, "failure", { _tag: "Failed", keys, tool, seq, round: strict ? seq : round, oldest, warnAt })
+  const failed = { _tag: "Failed", keys, tool, seq, round: strict ? seq : round, oldest, warnAt } as const
+  const { decision, next } = decide(pass, "failure", failed, ["count", "warn"])
+  return decision === "count" ? undefined : `${next[0] ?? "Some"} calls failed for one cause.`
 }
 
-/** The evidence that is too soft for a block. Its limits scale with the user's thresholds. */
-const softFinding = (
-  { progress, tally, gain }: Judgement,
-  { change }: Intent,
-  error: boolean,
-  last: () => string,
-  { repeats, fails }: Settings,
-): Finding | undefined => {
-  const patience = 2 * repeats - 1
-  if (progress.stall >= patience)
-    return { signal: "stall", what: `The last ${progress.stalled} calls brought nothing new. ${last()}` }
-  const runs = gain === "news" ? patience + 1 : error ? fails + 1 : change === "none" ? patience : repeats + 1
-  if (tally.unchanged >= runs)
-    return { signal: "stall", what: `One call has run ${tally.unchanged} times with no change between. ${last()}` }
-  if (error && tally.total >= 3 * fails)
-    return { signal: "failure_streak", what: `One call has failed the same way ${tally.total} times. ${last()}` }
-  if (progress.failures >= 4 * fails)
-    return { signal: "failure_streak", what: `The last ${progress.failures} attempts all failed. ${last()}` }
-  return undefined
+/** Puts a finding to the ladder. An answer uses its evidence up. */
+const signal = (pass: Pass, { round }: Flight, finding: Finding): Intervention | undefined => {
+  const intervention = climb(pass, { _tag: "Signal", round, grace }, finding)
+  if (intervention) pass.draft.progress = { ...consumed(pass.draft.progress), idle: 0 }
+  return intervention
 }
 
-const weigh = (
-  draft: Draft,
-  flight: Flight,
-  intent: Intent,
-  result: Trace.Result,
-  settings: Settings,
-): Intervention | undefined => {
+const outcomeOf = (intent: Intent, output: Output, error: boolean, gain: Gain): StallTypes["input"]["outcome"] => {
+  if (isRefusal(intent, output, error)) return "refusal"
+  return gain === "news" ? "news" : error ? "failure" : intent.change === "none" ? "answer" : "change"
+}
+
+/** A call whose answer differs from that of an equal call was no copy of it. */
+const dropCopy = (draft: Draft, sig: number): void => {
+  const { id, sigs } = draft.batch
+  const first = sigs.indexOf(sig)
+  if (first !== sigs.lastIndexOf(sig)) draft.batch = { id, sigs: sigs.toSpliced(first, 1) }
+}
+
+const weigh = (pass: Pass, flight: Flight, intent: Intent, result: Trace.Result): Intervention | undefined => {
+  const { draft, settings } = pass
   const { tool, round } = flight
   const error = result.isError
-  const output = readOutput(result.output, intent.words)
-  // An install that is run again is slow, but waits for nothing.
-  const works = intent.change === "command" && intent.waiting.kind !== "sleep"
-  const waited = works ? 0 : waitShare({ at: flight.at, waiting: intent.waiting }, result, settings.waitAllowanceMs)
-  const judgement = judge(draft.progress, { intent, output, error, round, waitShare: waited })
-  const { gain, progress } = judgement
+  const output = readOutput(result.output, intent.words, intent.ends)
+  const share = waitShare({ at: flight.at, waiting: intent.waiting }, result, settings.waitAllowanceMs)
+  const { gain, progress, tally, differs, overdue } = judge(draft.progress, {
+    intent,
+    output,
+    error,
+    round,
+    waitShare: share,
+  })
 
   if (settings.excludedTools.includes(tool)) {
     // An excluded tool is never held against the agent, but what it achieves still counts.
@@ -82,52 +83,76 @@ const weigh = (
   }
   draft.progress = progress
   const { verdict } = output
-  record(draft, flight, result, output.digest, verdict, windowSize(settings))
+  record(pass, flight, result, output.digest, verdict)
+  if (differs) dropCopy(draft, flight.sig)
   if (gain === "nothing") countRepeated(draft, intent.chars + result.output.length)
-  if (gain === "news" && !error && draft.ladder.state !== "IDLE") send(draft, "ladder", { _tag: "Progressed" })
-  if (!error && draft.failure.state !== "HEALTHY")
-    send(draft, "failure", gain === "change" || gain === "wait" ? { _tag: "Progressed" } : { _tag: "Succeeded", tool })
-
-  const last = (): string =>
-    `The latest was ${quote(`${tool} ${intent.excerpt}`)}, with ${verdict ? quote(verdict) : "no output"}.`
-  let finding: Finding | undefined
-  // A failure that prints nothing is an answer, as from a search without a match.
-  if (error && output.chars > 0 && gain !== "wait") {
-    const { decision, next } = fail(draft, flight, [output.digest, output.residueDigest], settings)
-    if (decision === "warn")
-      finding = { signal: "failure_streak", what: `${next[0]} calls failed for one cause. ${last()}` }
+  const outcome = outcomeOf(intent, output, error, gain)
+  if (outcome === "news" && !error && draft.ladder.state !== "IDLE")
+    decide(pass, "ladder", { _tag: "Progressed" }, ["pass"])
+  if (!error && draft.failure.state !== "HEALTHY") {
+    const moved = gain === "change" || gain === "wait"
+    decide(pass, "failure", moved ? { _tag: "Progressed" } : { _tag: "Succeeded", tool }, ["clear"])
   }
-  finding ??= softFinding(judgement, intent, error, last, settings)
-  if (finding === undefined) return undefined
-  const intervention = climb(draft, { _tag: "Signal", round, grace }, finding)
-  if (intervention) draft.progress = consumed(progress)
-  return intervention
+
+  const withLatest = (what: string): string =>
+    `${what} The latest was ${quote(`${tool} ${intent.excerpt}`)}, with ${verdict ? quote(verdict) : "no output"}.`
+  // A failure that prints nothing is an answer, as from a search without a match.
+  const warning =
+    error && output.chars > 0 && gain !== "wait" && fail(pass, flight, [output.digest, output.residueDigest])
+  if (warning) return signal(pass, flight, { signal: "failure_streak", what: withLatest(warning) })
+
+  const { decision, observation } = decideStall(pass, {
+    _tag: "Result",
+    stall: progress.stall,
+    stalled: progress.stalled,
+    overdue,
+    outcome,
+    unchanged: tally.unchanged,
+    total: tally.total,
+    failures: progress.failures,
+    idle: progress.idle,
+    repeats: settings.repeats,
+    fails: settings.fails,
+  })
+  switch (decision) {
+    case "pass":
+      return undefined
+    case "stalled":
+      return signal(pass, flight, { signal: "stall", what: withLatest(observation) })
+    case "failing":
+      return signal(pass, flight, { signal: "failure_streak", what: withLatest(observation) })
+    case "remark":
+      draft.progress = { ...progress, idle: 0 }
+      return intervene(pass, "steer", { signal: "stall", what: withLatest(observation) })
+  }
 }
 
-const onNestedResult = (draft: Draft, result: Trace.Result, settings: Settings): void => {
+const onNestedResult = (pass: Pass, result: Trace.Result): void => {
+  const { draft, settings } = pass
   const call = nestedCall(draft.scripts.memory, result.id)
   if (call === undefined) return
-  send(draft, "scripts", {
-    _tag: "Result",
-    id: result.id,
-    error: result.isError,
-    digest: settings.policy === "progress" ? readOutput(result.output, []).digest : 0,
-    waitShare: waitShare(call, result, settings.waitAllowanceMs),
-  })
+  const digest = settings.policy === "progress" ? readOutput(result.output, []).digest : 0
+  const share = waitShare(call, result, settings.waitAllowanceMs)
+  decide(pass, "scripts", { _tag: "Result", id: result.id, error: result.isError, digest, waitShare: share }, [
+    "record",
+  ])
 }
 
 /** Takes the call that a result answers out of flight, and ends its script if it ran one. */
-export const land = (draft: Draft, id: string): Flight | undefined => {
+export const takeFlight = (pass: Pass, id: string): Flight | undefined => {
+  const { draft } = pass
   const flight = draft.flights.findLast((other) => other.id === id)
   if (flight) draft.flights = draft.flights.filter((other) => other !== flight)
-  if (draft.scripts.memory.live.length > 0) send(draft, "scripts", { _tag: "Finish", parent: id })
+  if (draft.scripts.memory.live.some(({ parent }) => parent === id))
+    decide(pass, "scripts", { _tag: "Finish", parent: id }, ["forget"])
   return flight
 }
 
-export const onResult = (draft: Draft, result: Trace.Result, settings: Settings): Intervention | undefined => {
-  const flight = land(draft, result.id)
+export const onResult = (pass: Pass, result: Trace.Result): Intervention | undefined => {
+  const { draft, settings } = pass
+  const flight = takeFlight(pass, result.id)
   if (flight === undefined) {
-    onNestedResult(draft, result, settings)
+    onNestedResult(pass, result)
     return undefined
   }
   const { tool, intent, blocked } = flight
@@ -135,12 +160,15 @@ export const onResult = (draft: Draft, result: Trace.Result, settings: Settings)
   if (intent !== null && !tool.endsWith(ackTool)) {
     // Where the guard only watches, a blocked call runs anyway, and its answer may show that the work has moved on.
     const refused = blocked && (result.output.includes(reasonPrefix) || (result.isError && !draft.onlooker))
-    return refused ? undefined : weigh(draft, flight, intent, result, settings)
+    return refused ? undefined : weigh(pass, flight, intent, result)
   }
   if (blocked) return undefined
-  record(draft, flight, result, 0, "", windowSize(settings))
+  record(pass, flight, result, 0, "")
   if (settings.excludedTools.includes(tool)) return undefined
-  if (result.isError) fail(draft, flight, [hashText(tool)], settings)
-  else send(draft, "failure", { _tag: "Succeeded", tool })
-  return undefined
+  if (!result.isError) {
+    decide(pass, "failure", { _tag: "Succeeded", tool }, ["clear"])
+    return undefined
+  }
+  const warning = fail(pass, flight, [hashText(tool)])
+  return warning === undefined ? undefined : signal(pass, flight, { signal: "failure_streak", what: warning })
 }

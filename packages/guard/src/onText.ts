@@ -1,18 +1,20 @@
 /** An assistant message, as it streams and once it is whole. */
 import type { Trace } from "@loopx/core"
+import { decide, type Pass } from "./decide.ts"
 import { excerpt } from "./facts/arguments.ts"
 import { feed, noFlow } from "./facts/flood.ts"
 import { anyWords, compareMessage, plainWords, repeatedPassage } from "./facts/message.ts"
 import { climb, countRepeated, type Finding, type Intervention, quote } from "./interventions.ts"
-import { type Settings, windowSize } from "./settings.ts"
-import { blank, type Draft, send } from "./state.ts"
+import { windowSize } from "./settings.ts"
+import { blank } from "./state.ts"
 
 const floodOf = (channel: string, passage: string): Finding => ({
   signal: "flood",
   what: `Your ${channel} keeps repeating ${passage ? quote(passage) : "blank space"}.`,
 })
 
-export const onDelta = (draft: Draft, { channel, text }: Trace.Delta, settings: Settings): Intervention | undefined => {
+export const onDelta = (pass: Pass, { channel, text }: Trace.Delta): Intervention | undefined => {
+  const { draft, settings } = pass
   if (settings.policy === "strict") return undefined
   const flow = feed(draft.stream[channel], text)
   if (flow.flood === null) {
@@ -20,7 +22,7 @@ export const onDelta = (draft: Draft, { channel, text }: Trace.Delta, settings: 
     return undefined
   }
   draft.stream = { ...blank.stream, flooded: true }
-  return climb(draft, { _tag: "Flood", round: draft.round }, floodOf(channel, flow.flood))
+  return climb(pass, { _tag: "Flood", round: draft.round }, floodOf(channel, flow.flood))
 }
 
 const findFlood = (message: Trace.Text): Finding | undefined => {
@@ -34,7 +36,8 @@ const findFlood = (message: Trace.Text): Finding | undefined => {
 /** A message is compared by this much of its start under `progress`, which has looked for floods in all of it. */
 const comparedChars = 8192
 
-const findRepeat = (draft: Draft, message: Trace.Text, settings: Settings): Finding | undefined => {
+const findRepeat = (pass: Pass, message: Trace.Text): Finding | undefined => {
+  const { draft, settings } = pass
   const strict = settings.policy === "strict"
   const text = (strict ? message.text : message.text.slice(0, comparedChars)).trim().replace(/\s+/g, " ")
   if (text === "") return undefined
@@ -48,7 +51,7 @@ const findRepeat = (draft: Draft, message: Trace.Text, settings: Settings): Find
   const earlier = strict ? texts : texts.filter(({ seq }) => seq > lastWork)
   const { entry, equal, copies } = compareMessage(text, strict ? plainWords(text) : anyWords(text), earlier)
   const stamped = { ...entry, seq: ++draft.seq, at: message.at ?? 0 }
-  send(draft, "window", { _tag: "Text", entry: stamped, size: windowSize(settings) })
+  decide(pass, "window", { _tag: "Text", entry: stamped, size: windowSize(settings) }, ["record"])
   // Likeness is softer evidence than equality, so `progress` wants more of it, above all for an abort, and uses it up.
   const soft = !strict && equal < settings.textRepeats
   const extra = !soft ? 0 : draft.ladder.state === "IDLE" ? 1 : 2 * settings.textRepeats
@@ -57,17 +60,18 @@ const findRepeat = (draft: Draft, message: Trace.Text, settings: Settings): Find
   return { signal: "text_repeat", what: `You have said much the same ${copies} times: ${quote(entry.excerpt)}.` }
 }
 
-export const onText = (draft: Draft, message: Trace.Text, settings: Settings): Intervention | undefined => {
+export const onText = (pass: Pass, message: Trace.Text): Intervention | undefined => {
+  const { draft, settings } = pass
   const { flooded } = draft.stream
   draft.stream = blank.stream
   if (flooded) return undefined
   const { owed } = draft.scripts.memory
-  if (send(draft, "scripts", { _tag: "Message" }).decision === "steer") {
+  if (decide(pass, "scripts", { _tag: "Message" }, ["allow", "steer"]).decision === "steer") {
     const what = `A script was blocked from repeating ${quote(owed ?? "")}, and may have hidden that from you.`
-    return climb(draft, { _tag: "NestedBlock" }, { signal: "nested_repeat", what })
+    return climb(pass, { _tag: "NestedBlock" }, { signal: "nested_repeat", what })
   }
-  const finding = (settings.policy === "progress" && findFlood(message)) || findRepeat(draft, message, settings)
+  const finding = (settings.policy === "progress" && findFlood(message)) || findRepeat(pass, message)
   if (finding === undefined) return undefined
   countRepeated(draft, message.text.length + (message.thinking?.length ?? 0))
-  return climb(draft, { _tag: "Signal", round: draft.round, grace: 0 }, finding)
+  return climb(pass, { _tag: "Signal", round: draft.round, grace: 0 }, finding)
 }

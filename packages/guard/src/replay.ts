@@ -1,10 +1,12 @@
 /** The guard as an onlooker: it reads events that it cannot stop, from a transcript or from a running host. */
 import type { Trace } from "@loopx/core"
 import { createGuard } from "./createGuard.ts"
+import type { Middleware } from "./decide.ts"
 import { ackTool, type Intervention } from "./interventions.ts"
 import type { Settings } from "./settings.ts"
-import { blank, type Draft } from "./state.ts"
+import { blank, type Draft, type State } from "./state.ts"
 import type { Status } from "./status.ts"
+import type { Input } from "./step.ts"
 
 /** Where the guard would have stepped in. */
 export interface ReplayedIntervention extends Intervention {
@@ -18,10 +20,21 @@ export interface Replay {
   readonly status: () => Status
 }
 
+const onlooking: Draft = { ...blank, onlooker: true }
+/** Where a guard starts that cannot stop calls. */
+export const onlookerState: State = onlooking
+
+/** The host's own guard answers a call to `loop_ack`, perhaps under a server's prefix. An onlooker has to follow suit. */
+export const ackOf = (event: Trace.Event): Input | undefined =>
+  event.type === "call" && event.tool.endsWith(ackTool) ? { type: "ack", why: "" } : undefined
+
 /** A replay that takes one event at a time and keeps none of them. `onFault` hears if the guard itself fails. */
-export const createReplay = (settings: Partial<Settings> = {}, onFault?: (message: string) => void): Replay => {
-  const start: Draft = { ...blank, onlooker: true }
-  const guard = createGuard(settings, start)
+export const createReplay = (
+  settings: Partial<Settings> = {},
+  onFault?: (message: string) => void,
+  middleware: ReadonlyArray<Middleware> = [],
+): Replay => {
+  const guard = createGuard(settings, onlookerState, middleware)
   let count = 0
   return {
     push: (event, position) => {
@@ -29,8 +42,8 @@ export const createReplay = (settings: Partial<Settings> = {}, onFault?: (messag
       const { intervention, fault } = guard.send(event)
       if (fault !== undefined) onFault?.(fault)
       if (intervention) return { ...intervention, position: position ?? count }
-      // The host's own guard answers this call, perhaps under a server's prefix. The onlooker has to follow suit.
-      if (event.type === "call" && event.tool.endsWith(ackTool)) guard.send({ type: "ack", why: "" })
+      const ack = ackOf(event)
+      if (ack) guard.send(ack)
       return undefined
     },
     status: guard.status,
@@ -41,8 +54,9 @@ export const createReplay = (settings: Partial<Settings> = {}, onFault?: (messag
 export const replay = (
   events: Iterable<Trace.Event>,
   settings: Partial<Settings> = {},
+  middleware: ReadonlyArray<Middleware> = [],
 ): ReadonlyArray<ReplayedIntervention> => {
-  const { push } = createReplay(settings)
+  const { push } = createReplay(settings, undefined, middleware)
   const found: Array<ReplayedIntervention> = []
   for (const event of events) {
     const intervention = push(event)

@@ -1,5 +1,5 @@
 /** Everything that the guard holds: a snapshot of each machine, and the facts that feed them. All of it is plain JSON. */
-import { Machine } from "@loopx/core"
+import type { Machine } from "@loopx/core"
 import { type Flow, noFlow } from "./facts/flood.ts"
 import type { Intent } from "./facts/intent.ts"
 import { noProgress, type Progress } from "./facts/progress.ts"
@@ -36,7 +36,19 @@ export interface Counters {
   readonly repeatedTokens: number
 }
 
-interface Parts {
+/** An instruction to the guard, rather than something that the agent did. */
+export type Control =
+  /** The model's `loop_ack`. */
+  | { readonly type: "ack"; readonly why: string }
+  /** Forget this prompt and end a suspension. The session's counters and its resume budget stay. */
+  | { readonly type: "reset" }
+  /** Stop watching until the next prompt, or until `resume`. */
+  | { readonly type: "suspend" }
+  | { readonly type: "resume" }
+  /** A new session: forget everything. */
+  | { readonly type: "session" }
+
+export interface Parts {
   readonly window: WindowTypes
   readonly repeat: RepeatTypes
   readonly ack: AckTypes
@@ -45,7 +57,7 @@ interface Parts {
   readonly scripts: ScriptTypes
   readonly enablement: EnablementTypes
 }
-type Snapshots = { [K in keyof Parts]: Machine.Snapshot<Parts[K]> }
+type Snapshots = { -readonly [K in keyof Parts]: Machine.Snapshot<Parts[K]> }
 
 /** A step's private copy of the state. Its fields are replaced, never changed in place. */
 export interface Draft extends Snapshots {
@@ -72,28 +84,6 @@ export interface State {
 }
 
 const version = 2
-
-const tables: { readonly [K in keyof Parts]: Machine.Runnable<Parts[K]> } = {
-  window: promptWindow,
-  repeat: signatureBlock,
-  ack: acknowledgement,
-  failure: failureStreak,
-  ladder: textLadder,
-  scripts: scriptWindows,
-  enablement,
-}
-
-/** Steps one machine, and keeps its new snapshot in the draft. */
-export const send = <K extends keyof Parts>(
-  draft: Snapshots,
-  part: K,
-  input: Parts[K]["input"],
-): Machine.Interpretation<Parts[K]> => {
-  const snapshots: { [P in K]: Machine.Snapshot<Parts[P]> } = draft
-  const { state, memory, interpretation } = Machine.step<Parts[K]>(tables[part], snapshots[part], input)
-  snapshots[part] = { state, memory }
-  return interpretation
-}
 
 /** The `seq` from which failures count. A streak with one cause may outlast the window, unless time limits it. */
 export const oldestFailure = (state: Draft, { policy, timeWindowMs }: Settings): number =>
@@ -144,7 +134,10 @@ const isState = (value: unknown): value is State =>
 export const restoreState = (saved: unknown): State => {
   try {
     const value: unknown = typeof saved === "string" ? JSON.parse(saved) : saved
-    return isState(value) ? value : initialState
+    // Counts that were added since the state was saved start from nothing.
+    const progress: unknown = Reflect.get(Object(value), "progress")
+    const whole: unknown = { ...Object(value), progress: progress && { ...noProgress, ...Object(progress) } }
+    return isState(whole) ? whole : initialState
   } catch {
     return initialState
   }

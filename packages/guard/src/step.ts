@@ -1,24 +1,13 @@
 /** The guard as one pure, synchronous function. Nothing on this path loads Effect. */
 import type { Trace } from "@loopx/core"
-import { consumed, noProgress } from "./facts/progress.ts"
+import { decide, type Middleware, type Pass } from "./decide.ts"
+import { compacted, consumed } from "./facts/progress.ts"
 import { type Intervention, quote } from "./interventions.ts"
 import { onCall } from "./onCall.ts"
-import { land, onResult } from "./onResult.ts"
+import { onResult, takeFlight } from "./onResult.ts"
 import { onDelta, onText } from "./onText.ts"
 import { defaultSettings, type Settings } from "./settings.ts"
-import { blank, type Draft, open, send, type State } from "./state.ts"
-
-/** An instruction to the guard, rather than something that the agent did. */
-export type Control =
-  /** The model's `loop_ack`. */
-  | { readonly type: "ack"; readonly why: string }
-  /** Forget this prompt and end a suspension. The session's counters and its resume budget stay. */
-  | { readonly type: "reset" }
-  /** Stop watching until the next prompt, or until `resume`. */
-  | { readonly type: "suspend" }
-  | { readonly type: "resume" }
-  /** A new session: forget everything. */
-  | { readonly type: "session" }
+import { blank, type Control, type Draft, open, type State } from "./state.ts"
 
 /** Anything that the guard can be told. */
 export type Input = Trace.Event | Control
@@ -45,82 +34,111 @@ export interface Outcome extends Verdict {
   readonly state: State
 }
 
-const forgetPrompt = (draft: Draft): void => {
-  for (const part of ["window", "repeat", "ack", "failure", "ladder", "scripts"] as const)
-    send(draft, part, { _tag: "Reset" })
+const reset = { _tag: "Reset" } as const
+
+const forgetPrompt = (pass: Pass): void => {
+  const { draft } = pass
+  decide(pass, "window", reset, ["forget"])
+  decide(pass, "repeat", reset, ["allow"])
+  decide(pass, "ack", reset, ["clear"])
+  decide(pass, "failure", reset, ["clear"])
+  decide(pass, "ladder", reset, ["pass"])
+  if (draft.scripts.state !== "NONE") decide(pass, "scripts", reset, ["forget"])
   draft.batch = blank.batch
   draft.flights = blank.flights
   draft.progress = blank.progress
   draft.stream = blank.stream
 }
 
-const acknowledge = (draft: Draft, why: string): AckReply => {
+const acknowledge = (pass: Pass, why: string): AckReply => {
+  const { draft } = pass
   const { tool } = draft.ack.memory
-  const { decision, observation } = send(draft, "ack", { _tag: "Ack" })
-  if (decision !== "accept") return { acknowledged: false, text: `Not acknowledged. ${observation}` }
-  send(draft, "window", { _tag: "ForgetTool", tool })
-  send(draft, "repeat", { _tag: "Acknowledge", tool })
+  const { decision, observation } = decide(pass, "ack", { _tag: "Ack" }, ["accept", "refuse"])
+  if (decision === "refuse") return { acknowledged: false, text: `Not acknowledged. ${observation}` }
+  decide(pass, "window", { _tag: "ForgetTool", tool }, ["forget"])
+  decide(pass, "repeat", { _tag: "Acknowledge", tool }, ["allow"])
   draft.progress = consumed(draft.progress)
   return { acknowledged: true, toolName: tool, text: `Acknowledged: ${quote(why)}. You may call ${tool} again.` }
 }
 
 /** Lets blocks lapse whose evidence has left the window or, under `progress`, has been overtaken by something new. */
-const lapse = (draft: Draft, settings: Settings): void => {
+const lapse = (pass: Pass): void => {
+  const { draft, settings } = pass
   if (draft.repeat.state === "CLEAN") return
   const { calls, results } = draft.window.memory
   const live = settings.policy === "strict" ? calls : results.filter(({ epoch }) => epoch === draft.progress.epoch)
-  send(draft, "repeat", { _tag: "Evict", live: live.map(({ seq }) => seq) })
+  decide(pass, "repeat", { _tag: "Evict", live: live.map(({ seq }) => seq) }, ["allow"])
 }
 
-const watch = (draft: Draft, event: Trace.Event, settings: Settings): Intervention | undefined => {
+const watch = (pass: Pass, event: Trace.Event): Intervention | undefined => {
+  const { draft, settings } = pass
   if (settings.timeWindowMs > 0 && event.at !== undefined)
-    send(draft, "window", { _tag: "Expire", before: event.at - settings.timeWindowMs })
+    decide(pass, "window", { _tag: "Expire", before: event.at - settings.timeWindowMs }, ["forget"])
   switch (event.type) {
     case "call":
       draft.stream = blank.stream
-      return onCall(draft, event, settings)
+      return onCall(pass, event)
     case "result":
-      return onResult(draft, event, settings)
+      return onResult(pass, event)
     case "text":
-      return onText(draft, event, settings)
+      return onText(pass, event)
     case "delta":
-      return onDelta(draft, event, settings)
+      return onDelta(pass, event)
     case "compaction":
-      // The model has lost what it read, so reading it again is news.
-      draft.progress = { ...noProgress, epoch: draft.progress.epoch + 1 }
+      draft.progress = compacted(draft.progress)
       return undefined
     default:
       return undefined
   }
 }
 
-const advance = (state: State, input: Input, settings: Settings): Outcome => {
+const either = ["watch", "bypass"] as const
+
+/** At a prompt, or a request to pause or go on, the decision holds for the rest of the prompt. */
+const switchTo = (draft: Draft, decision: (typeof either)[number]): void => {
+  if ((decision === "watch") === (draft.enablement.state === "ON")) return
+  draft.enablement = decision === "watch" ? blank.enablement : { state: "SUSPENDED", memory: true }
+}
+
+const advance = (state: State, input: Input, settings: Settings, middleware: ReadonlyArray<Middleware>): Outcome => {
   const draft: Draft = { ...(input.type === "session" ? blank : open(state)) }
+  const pass: Pass = { draft, settings, middleware, event: input, overruled: undefined }
+  if (input.type === "ack") return { ack: acknowledge(pass, input.why), state: draft }
   if (input.type === "suspend" || input.type === "resume") {
-    send(draft, "enablement", { _tag: input.type === "suspend" ? "Suspend" : "Resume" })
+    switchTo(
+      draft,
+      decide(pass, "enablement", { _tag: input.type === "suspend" ? "Suspend" : "Resume" }, either).decision,
+    )
     return { state: draft }
   }
   const { offByEnv, offBySettings } = settings
   const fresh = input.type === "prompt" || input.type === "reset" || input.type === "session"
-  const { decision } = send(draft, "enablement", { _tag: "Event", offByEnv, offBySettings, fresh })
+  const { decision } = decide(pass, "enablement", { _tag: "Event", offByEnv, offBySettings, fresh }, either)
   if (fresh) {
-    forgetPrompt(draft)
+    switchTo(draft, decision)
+    forgetPrompt(pass)
     return { state: draft }
   }
-  if (input.type === "ack") return { ack: acknowledge(draft, input.why), state: draft }
   if (decision === "bypass") {
-    if (input.type === "result") land(draft, input.id)
+    if (input.type === "result") takeFlight(pass, input.id)
     return { state: draft }
   }
-  const intervention = watch(draft, input, settings)
-  lapse(draft, settings)
+  // Why the guard watches is no part of what it finds.
+  pass.overruled = undefined
+  const intervention = watch(pass, input)
+  lapse(pass)
   return intervention ? { state: draft, intervention } : { state: draft }
 }
 
 /** Never throws and never changes `state`. If the guard fails, the event goes through and the guard starts afresh. */
-export const step = (state: State, input: Input, settings: Settings = defaultSettings): Outcome => {
+export const step = (
+  state: State,
+  input: Input,
+  settings: Settings = defaultSettings,
+  middleware: ReadonlyArray<Middleware> = [],
+): Outcome => {
   try {
-    return advance(state, input, settings)
+    return advance(state, input, settings, middleware)
   } catch (error) {
     const { counters, ladder, enablement, onlooker, faulted } = open(state)
     const next = { ...blank, counters, ladder, enablement, onlooker, faulted: true }

@@ -1,6 +1,6 @@
 import { NodeServices } from "@effect/platform-node"
 import { describe, expect, it } from "@effect/vitest"
-import { Machine } from "@loopx/core"
+import { Interpreter, Machine } from "@loopx/core"
 import { Effect, Fiber, FileSystem, Layer, Queue } from "effect"
 import { TestClock } from "effect/testing"
 import { check, type Listing, machine, Sources, verify } from "../src/release/index.ts"
@@ -51,6 +51,46 @@ it.layer(NodeServices.layer)("the gate", (it) => {
       const dir = yield* packageWith('\uFEFF{\r\n"name": "a", "version": "1.2.0"}\r\n')
       expect((yield* check({ dir, expected })).state).toBe("publishable")
     }).pipe(Effect.provide(answering(Effect.succeed(listed())))),
+  )
+
+  it.effect.each([
+    ["not-semver", "reject", "next", check, {}, listed()],
+    ["version-drift", "reject", "1.2.0", check, { expected: "1.3.0" }, listed()],
+    ["already-published", "reject", "1.2.0", check, {}, listed("1.2.0")],
+    ["published-earlier", "reject", "1.2.0", check, {}, listed("1.2.0", "2.0.0")],
+    ["untagged", "reject", "1.2.0", check, { requireTag: true, tag: "missing" }, listed()],
+    ["tag-elsewhere", "reject", "1.2.0", check, { requireTag: true, tag: "elsewhere" }, listed()],
+    ["registry-unreachable", "allow", "1.2.0", check, {}, down],
+    ["publishable", "allow", "1.2.0", check, {}, listed()],
+    ["published", "confirm", "1.2.0", verify, {}, listed("1.2.0")],
+    ["unverified", "unknown", "1.2.0", verify, {}, down],
+    ["not-published", "wait", "1.2.0", verify, {}, listed()],
+  ])(
+    "%s decides %s, and each other decision is carried out or refused",
+    ([rule, own, version, ask, options, listing]) =>
+      Effect.gen(function* () {
+        const dir = yield* packageWith(JSON.stringify({ name: "a", version }))
+        const sources = { listing: () => Effect.succeed(listing), tag: () => Effect.succeed(options.tag) }
+        const asked = Effect.provideService(ask({ dir, ...options }), Sources, sources)
+        expect(yield* asked).toMatchObject({ rule, decision: own })
+        const states =
+          ask === check
+            ? { reject: "rejected", allow: "publishable" }
+            : { confirm: "published", wait: "publishable", unknown: "publishable" }
+        for (const decision of machine.decision.literals) {
+          const policy = Interpreter.layer(
+            machine,
+            (next) => (snapshot, input) =>
+              Effect.map(next(snapshot, input), (after) =>
+                Machine.overrule(after, "mine", { decision, because: "So." }),
+              ),
+          )
+          const outcome = yield* asked.pipe(Effect.catch(Effect.succeed), Effect.provide(policy))
+          expect(outcome).toMatchObject(
+            decision in states ? { decision, state: states[decision] } : { code: "impossible_decision" },
+          )
+        }
+      }),
   )
 
   it.effect.each(["", "{", "[]", '{"name":"a"}', '{"name":"--help","version":"1.0.0"}'])(

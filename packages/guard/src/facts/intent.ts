@@ -1,7 +1,14 @@
 /** A call as `progress` sees it: its identity, its words, and whether it changes something or waits. */
-import type { Waiting } from "../machines/schemas.ts"
 import { excerpt, excerptLength, type Identity, walk } from "./arguments.ts"
 import { characterClass, Digest, hashText, mix, numeral, small } from "./hash.ts"
+import { readWaiting, type Waiting } from "./waiting.ts"
+
+/** The two ends of a long command, by which its echo is found in a result. */
+export interface Ends {
+  readonly opening: string
+  readonly closing: string
+  readonly length: number
+}
 
 export interface Intent extends Identity {
   /** The words of the arguments, so that a result which only echoes them is not taken for news. */
@@ -18,9 +25,17 @@ export interface Intent extends Identity {
   /** It holds nothing but a note of the model's, as a call to a `think` tool does. */
   readonly remark: boolean
   readonly waiting: Waiting
+  // A state that an older version saved lacks the rest.
+  /** It runs a command or a script. */
+  readonly shell?: boolean
+  /** It reads from an offset. */
+  readonly pages?: boolean
+  /** It names an element by a reference, which a page may number afresh. */
+  readonly refers?: boolean
+  readonly ends?: Ends | undefined
 }
 
-type Role = "old" | "new" | "content" | "command" | "remark" | "wait" | "other"
+type Role = "old" | "new" | "content" | "command" | "remark" | "wait" | "offset" | "reference" | "other"
 
 const rolePatterns: ReadonlyArray<readonly [Role, RegExp]> = [
   ["old", /^old_?(?:str|string|text|content)?$/i],
@@ -29,6 +44,8 @@ const rolePatterns: ReadonlyArray<readonly [Role, RegExp]> = [
   ["command", /^(?:commands?|cmd|keystrokes|script|code|input|chars|)$/i],
   ["remark", /^(?:description|explanation|justification|reason(?:ing)?|thoughts?|scratch_?pad)$/i],
   ["wait", /wait|yield|sleep|delay|duration/i],
+  ["offset", /offset|^start|^from|^skip|range$|^page$|cursor/i],
+  ["reference", /^(?:ref|uid|bid|index|(?:element|node)_?(?:id|ref|index)?|target)$/i],
 ]
 const roles = new Map<string, Role>()
 const roleOf = (key: string): Role => {
@@ -40,22 +57,22 @@ const roleOf = (key: string): Role => {
 }
 
 const editingTool = /edit|write(?!_stdin)|patch|replace|insert|create|update|delete|remove|move/i
-const pollingTool = /wait|sleep|poll|output|stdin/i
 const searching = /search|grep|find|glob|query|lookup|\brg\b/i
-const reading = /read|view|open|fetch|\b(?:cat|sed|head|tail|nl|ls)\b/i
+const reading = /read|view|open|fetch|s(?:nap|creen)shot|\b(?:cat|sed|head|tail|nl|ls)\b/i
 const writingCommand =
-  /(?:^|[\s;&|(])(?:(?:sed|perl) -\w{0,4}i|(?:tee|mv|cp|rm|ln|mkdir|touch|chmod|patch|apply_patch|install|kill|pkill) |git (?:apply|checkout|commit|merge|mv|pull|rebase|reset|restore|revert|stash|switch)\b)|(?:^|[^-=<>2&])>>? ?(?!\/dev\/)[\w./~"'$]|\.write(?:_text|File)/
-const sleepCommand = /\bsleep[ (](\d{1,6}(?:\.\d{1,3})?)([mh]\b)?/
+  /(?:^|[\s;&|(])(?:(?:sed|perl) -\w{0,4}i|(?:tee|mv|cp|rm|ln|mkdir|touch|chmod|patch|apply_patch|install|kill|pkill) |git (?:apply|checkout|commit|merge|mv|pull|rebase|reset|restore|revert|stash|switch)\b)|(?:^|[^-=<>2&])>>? ?(?!\/dev\/)[\w./~"'$]|\.(?:write(?:_text|File)|apply_patch)/
+const slicing = /\b(?:sed -n|head -|tail -|awk .NR|dd )|(?:offset|start)=/
 
 /** How much of the arguments is searched for words and commands. The identity covers all of them. */
 const readChars = 4096
 const wordLimit = 256
 
-/** Adds each word of the text to `words`, with whether it is a number, such as `200` or `200p`. */
-const collectWords = (text: string, words: Map<number, boolean>): void => {
+/** Adds each word of the text to `words`, with whether it is a number, such as `200`, `200p` or `@e2`. */
+const collectWords = (text: string, words: Map<number, boolean>, isReference: boolean): void => {
   let hash = 0
   let classes = 0
   let allButLast = 0
+  let before = 0
   for (let index = 0; index <= text.length; index++) {
     const code = index < text.length ? text.charCodeAt(index) : 32
     const kind = characterClass(code)
@@ -63,19 +80,29 @@ const collectWords = (text: string, words: Map<number, boolean>): void => {
       hash = mix(hash, code)
       allButLast = classes
       classes |= kind
-    } else if (classes !== 0) {
+      continue
+    }
+    if (classes !== 0) {
       if (words.size === wordLimit) return
-      words.set(hash >> 2, classes === numeral || allButLast === numeral)
+      const numbered = (isReference || before === 64) && (classes & numeral) !== 0
+      words.set(hash >> 2, numbered || classes === numeral || allButLast === numeral)
       hash = 0
       classes = 0
     }
+    before = code
   }
 }
 
-const declaredSleep = (command: string): number => {
-  const [, amount, unit] = sleepCommand.exec(command) ?? []
-  return amount === undefined ? 0 : Number(amount) * (unit === "h" ? 3600 : unit === "m" ? 60 : 1) * 1000
-}
+const endChars = 24
+/** Quotes and line breaks are left out, since a host may escape them. */
+const plainStart = /^[^\n"'\\]*/
+const plainEnd = /([^\n"'\\]*)[\s"'\\]*$/
+
+const endsOf = (command: string): Ends => ({
+  opening: excerpt(plainStart.exec(command.slice(0, endChars))?.[0] ?? ""),
+  closing: excerpt(plainEnd.exec(command.slice(-endChars))?.[1] ?? ""),
+  length: command.length,
+})
 
 export const readIntent = (tool: string, args: unknown): Intent => {
   const digest = new Digest()
@@ -87,6 +114,9 @@ export const readIntent = (tool: string, args: unknown): Intent => {
   let command = ""
   let hasContent = false
   let mayWait = false
+  let hasOffset = false
+  let refers = false
+  let ends: Ends | undefined
   let remarkChars = 0
   digest.add(tool)
   walk(args, {
@@ -98,9 +128,12 @@ export const readIntent = (tool: string, args: unknown): Intent => {
       const text = String(value)
       const head = text.slice(0, readChars)
       digest.add(text)
-      if (chars < 2 * readChars) collectWords(head, words)
+      if (chars < 2 * readChars) collectWords(head, words, role === "reference")
       chars += text.length
       if (role === "remark") remarkChars += text.length
+      else if (role === "offset") hasOffset = true
+      else if (role === "reference") refers = true
+      else if (role === "command" && text.length > excerptLength) ends = endsOf(text)
       if (shown.length <= excerptLength && typeof value === "string")
         shown += `${shown && " "}${text.slice(0, role === "command" ? excerptLength + 1 : excerptLength / 2)}`
       if (role === "old" || role === "new") hashes[role] = mix(hashes[role], hashText(text)) || 1
@@ -120,7 +153,9 @@ export const readIntent = (tool: string, args: unknown): Intent => {
   const replacement = (from: number, to: number): number => small(mix(mix(hashes.rest, from), to))
   const edits = hashes.new !== 0 || hasContent || (!runsCommand && editingTool.test(tool))
   const opening = `${tool} ${command.slice(0, excerptLength)}`
-  const sleepMs = declaredSleep(command)
+  const change = edits ? "edit" : writingCommand.test(command) ? "command" : "none"
+  const looks = searching.test(opening) ? "search" : reading.test(opening) ? "read" : "no"
+  const action = change === "none" && looks === "no" ? `${tool} ${shown.slice(0, 2 * endChars)}` : ""
   return {
     sig: digest.value,
     tokens: [],
@@ -129,11 +164,15 @@ export const readIntent = (tool: string, args: unknown): Intent => {
     words: [...words.keys()],
     wording: small(wording),
     shape: small(shape),
-    change: edits ? "edit" : writingCommand.test(command) ? "command" : "none",
+    change,
     replaces:
       hashes.old && hashes.new ? [replacement(hashes.old, hashes.new), replacement(hashes.new, hashes.old)] : null,
-    looks: searching.test(opening) ? "search" : reading.test(opening) ? "read" : "no",
+    looks,
     remark: chars > 0 && chars === remarkChars,
-    waiting: { kind: sleepMs > 0 ? "sleep" : pollingTool.test(tool) ? "poll" : mayWait ? "maybe" : "no", sleepMs },
+    waiting: readWaiting(tool, command, action, mayWait),
+    shell: command !== "",
+    pages: hasOffset || (looks === "read" && slicing.test(opening)),
+    refers: refers || shown.includes(" @"),
+    ends,
   }
 }

@@ -1,5 +1,4 @@
 /** Repetition in and between whole assistant messages. */
-import type { TextEntry } from "../machines/schemas.ts"
 import { excerpt } from "./arguments.ts"
 import { hashText } from "./hash.ts"
 import { nearTexts, sketch } from "./similarity.ts"
@@ -59,8 +58,16 @@ export const anyWords = (text: string): ReadonlyArray<string> =>
         : word || [],
     )
 
+/** What is kept of a message. */
+interface Summary {
+  readonly digest: number
+  readonly tokens: ReadonlyArray<number>
+  readonly streak: number
+  readonly excerpt: string
+}
+
 export interface Comparison {
-  readonly entry: Omit<TextEntry, "seq" | "at">
+  readonly entry: Summary
   /** How many messages are equal, this one included. */
   readonly equal: number
   /** How many messages are alike, this one included, by the measure that finds the most. */
@@ -70,7 +77,7 @@ export interface Comparison {
 export const compareMessage = (
   text: string,
   words: ReadonlyArray<string>,
-  earlier: ReadonlyArray<TextEntry>,
+  earlier: ReadonlyArray<Summary>,
 ): Comparison => {
   const digest = hashText(text)
   const tokens = sketch(words)

@@ -1,6 +1,7 @@
 /** Reads a result: what it says once the parts that change on every run are masked. */
 import { excerpt } from "./arguments.ts"
 import { characterClass, hashText, hexLetter, letter, mix, numeral, small } from "./hash.ts"
+import type { Ends } from "./intent.ts"
 
 /**
  * Volatile values that begin with a digit. Counts and percentages stay, because they show progress. The shared first
@@ -24,7 +25,7 @@ const volatileNumber = new RegExp(
 
 /** What hosts wrap around any output: an exit status, a timing, an empty tag, a note that nothing was printed. */
 const framing =
-  /^\W{0,3}(?:(?:command |process )?(?:exit(?:ed)?|finished|completed|failed)(?: with)?(?: exit)? ?(?:code|status)|returncode|no (?:output|content)|\w{1,20} completed with no output|wall time|chunk id|original token count|output\W{0,2}$|\w{1,20}>$)/i
+  /^\W{0,3}(?:(?:command |process |script )?(?:exit(?:ed)?|finished|completed|failed)(?: with)?(?: exit)? ?(?:code|status)|script completed|\w[\w ]{0,20}: \((?:none|empty|root)\)|returncode|no (?:output|content)|\w{1,20} completed with no output|wall time|chunk id|original token count|output\W{0,2}$|\w{1,20}>$)/i
 const framingChars = 60
 
 const nothingFound = /^\W{0,3}(?:no|0|nothing|none|null)\b|not found|^\W*$/i
@@ -53,6 +54,10 @@ export interface Output {
   /** For each line, the same without the words of the call, or 0 where the line only echoes the call. */
   readonly residues: ReadonlyArray<number>
   readonly residueDigest: number
+  /** Equal for results that differ only in their numbers, unless those measure a part of a whole. */
+  readonly outline: number
+  /** The sum of those numbers, which grows by one where a result only counts its calls. */
+  readonly sum: number
   /** The characters outside the host's framing. */
   readonly chars: number
   /** The last line that speaks of trouble, else the last that says anything. */
@@ -62,40 +67,100 @@ export interface Output {
   readonly goesOn: boolean
   /** It is empty or says that there is nothing. */
   readonly blank: boolean
+  /** It ends with an image that is known by its digest. */
+  readonly pictured: boolean
 }
 
-/** Longer lines are cut, so that a change in one place does not make all of a minified file new. */
-const lineChars = 1024
-const idLabel = /(?:\b|_)id"?[:=] ?"?$|I[dD]"?[:=] ?"?$/
+/** A longer line is cut after words that the text itself picks, so its pieces are the same wherever a page starts. */
+const lineChars = 400
+const pieceChars = 1024
+const endsPiece = (word: number): boolean => (word & 0xf0) === 0
+
+const idLabel = /(?:(?:\b|_)(?:id|nonce)|I[dD])\\?"?[:=] ?\\?"?$/
+const referenceLabel = /(?:\b(?:ref|uid|bid)|[[ ](?:id|index|node)(?==))\\?"?[:=] ?\\?"?$|\s@$/
+const picture = /^[[<(](?:image|screenshot)\b.*\b(?:[a-p]{12}|(?=[a-z]*\d)[\da-z]{6,})\b.*[\]>)]$/i
 const anyId = 1
 
-/** Whether a word names one run of something: a long hexadecimal value, a temporary file, or a labelled id. */
+/**
+ * Whether a word names one run of something: a long hexadecimal value, a temporary file, a labelled id, or the
+ * reference to an element of a page.
+ */
 const isId = (text: string, start: number, end: number, classes: number): boolean => {
-  if (end - start < 6) return false
-  if (classes === (numeral | hexLetter) && end - start > 6) return true
-  if (end - start === 11 && text.startsWith("/tmp", start - 1)) return true
-  if (end - start === 10 && text.startsWith("/tmp.", start - 5)) return true
-  const labelled =
-    text.charCodeAt(start - 1) === 61 || text.charCodeAt(start - 2) === 58 || text.charCodeAt(start - 3) === 58
-  return labelled && (classes & numeral) !== 0 && idLabel.test(text.slice(Math.max(0, start - 8), start))
+  const length = end - start
+  if (classes === (numeral | hexLetter) && length > 6)
+    return !text.slice(Math.max(0, start - 40), start).includes("[image")
+  if (length === 11 && text.startsWith("/tmp", start - 1)) return true
+  if (length === 10 && text.startsWith("/tmp.", start - 5)) return true
+  if ((classes & numeral) === 0) return false
+  const before = text.charCodeAt(start - 1)
+  // As in `[12] button`, but not `items[12]` or a list of one number.
+  if (before === 91)
+    return (
+      text.charCodeAt(end) === 93 && characterClass(text.charCodeAt(start - 2)) === 0 && namesElement(text, start, end)
+    )
+  if (before !== 61 && before !== 34 && before !== 64 && text.charCodeAt(start - 2) !== 58) return false
+  const label = text.slice(Math.max(0, start - 10), start)
+  return referenceLabel.test(label) || (length >= 6 && idLabel.test(label))
+}
+
+const namesElement = (text: string, start: number, end: number): boolean =>
+  characterClass(text.charCodeAt(start)) !== numeral || /^\] ?[<:a-z]/i.test(text.slice(end, end + 3))
+
+/** Whether the number that ends here is part of a whole, as in `40%`, `4/10` or `4 of 10`. */
+const measures = (text: string, end: number): boolean => {
+  const after = text.charCodeAt(end)
+  return after === 37 || after === 47 || (after === 32 && text.startsWith("of ", end + 1))
+}
+
+/** What a word with digits adds to a sum: a number its value, a name such as `e21` nothing, any other its hash. */
+const valueOf = (text: string, start: number, end: number, word: number): number => {
+  let value = 0
+  const named = characterClass(text.charCodeAt(start)) !== numeral
+  for (let index = named ? start + 1 : start; index < end; index++) {
+    const digit = text.charCodeAt(index) - 48
+    if (digit > 9) return word
+    value = (value * 10 + digit) | 0
+  }
+  return named ? 0 : value
 }
 
 const uuid = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/y
+
+const startsUuid = (text: string, at: number): boolean => {
+  uuid.lastIndex = at
+  return uuid.test(text)
+}
 
 interface Line {
   words: number
   marks: number
   residue: number
+  /** These two run on from line to line. */
+  outline: number
+  sum: number
 }
 
-/** Hashes one line into `line`, which is reused because this is the guard's hottest loop. */
-const readLine = (text: string, start: number, end: number, echoed: ReadonlySet<number>, line: Line): void => {
+/**
+ * Hashes one line, or with `long` one piece of it, and gives where it stopped. `line` is reused because this is the
+ * guard's hottest loop.
+ */
+const readLine = (
+  text: string,
+  start: number,
+  end: number,
+  long: boolean,
+  echoed: ReadonlySet<number>,
+  line: Line,
+): number => {
   let words = 0
   let marks = 0
   let residue = 0
   let own = 0
   let echoes = 0
-  for (let index = start; index < end;) {
+  let previous = 0
+  let { outline } = line
+  let index = start
+  while (index < end) {
     let code = text.charCodeAt(index)
     let classes = 0
     let word = 0
@@ -110,47 +175,67 @@ const readLine = (text: string, start: number, end: number, echoed: ReadonlySet<
       index++
       continue
     }
-    uuid.lastIndex = wordStart
-    if (code === 45 && index - wordStart === 8 && (classes & letter) === 0 && uuid.test(text)) {
+    if (code === 45 && index - wordStart === 8 && (classes & letter) === 0 && startsUuid(text, wordStart)) {
       index = uuid.lastIndex
       word = anyId
     } else if (isId(text, wordStart, index, classes)) word = anyId
     // An id with nothing beside it is the answer itself.
     if (word === anyId && wordStart === start && index === end) word = hashText(text.slice(start, end))
     words = mix(words, word)
+    if ((classes & numeral) === 0 || measures(text, index)) outline = mix(outline, word)
+    else if (word !== anyId) line.sum = (line.sum + valueOf(text, wordStart, index, word)) | 0
     if (echoed.has(word >> 2)) echoes++
     else {
       own++
       residue = mix(residue, word)
     }
+    if (long && own + echoes > 3 && endsPiece(mix(word, previous))) break
+    previous = word
   }
+  line.outline = outline
   line.words = words
   line.marks = marks
   // A terminal wraps the echo of a long command, which breaks a word at each end of a line.
   line.residue = own > (echoes >= 8 ? 2 : 0) ? residue : 0
+  return index
 }
 
 /** Of a longer result only the end is read line by line. One line that holds its hash stands in for the rest. */
 const readChars = 256 * 1024
 
-export const readOutput = (output: string, callWords: ReadonlyArray<number>): Output => {
+/** A result without the copy of a long command that some hosts print above it. */
+const withoutEcho = (output: string, ends: Ends | undefined): string => {
+  if (ends === undefined || ends.opening.length < 4 || ends.closing === "") return output
+  const start = output.slice(0, 2 * framingChars).indexOf(ends.opening)
+  if (start < 0) return output
+  // Escapes make the copy longer than the command, and white space at its end may be missing.
+  const closing = output.indexOf(ends.closing, start + ends.length - ends.closing.length - 4)
+  if (closing < 0 || closing > start + 2 * ends.length) return output
+  return output.slice(output.indexOf("\n", closing) + 1 || output.length)
+}
+
+export const readOutput = (whole: string, callWords: ReadonlyArray<number>, ends?: Ends): Output => {
+  const output = withoutEcho(whole, ends)
   const unread = Math.max(0, output.length - readChars)
   const head = unread > 0 ? `h${hashText(output.slice(0, unread))}\n` : ""
   const text = head + output.slice(unread).replace(volatileNumber, "~")
   const echoed = new Set(callWords)
   const lines: Array<number> = []
   const residues: Array<number> = []
-  const line: Line = { words: 0, marks: 0, residue: 0 }
+  const line: Line = { words: 0, marks: 0, residue: 0, outline: 0, sum: 0 }
   let digest = 0
   let residueDigest = 0
   let chars = 0
-  for (let start = 0, newline = -1; start < text.length;) {
-    if (newline < start) newline = (text.indexOf("\n", start) + 1 || text.length + 1) - 1
-    const end = Math.min(newline, start + lineChars)
+  for (let start = 0, newline = -1, long = false; start < text.length;) {
+    if (newline < start) {
+      newline = (text.indexOf("\n", start) + 1 || text.length + 1) - 1
+      long = newline - start > lineChars
+    }
+    let end = Math.min(newline, start + pieceChars)
     // Hosts frame an output at its ends.
     const atEdge = start < 3 * framingChars || text.length - start < 2 * framingChars
-    if (!(atEdge && end - start <= framingChars && framing.test(text.slice(start, end)))) {
-      readLine(text, start, end, echoed, line)
+    if (long || !(atEdge && end - start <= framingChars && framing.test(text.slice(start, end)))) {
+      end = Math.min(newline, readLine(text, start, end, long, echoed, line))
       if (line.words !== 0 || line.marks !== 0) {
         digest = (digest + mix(mix(7, line.words), line.marks)) | 0
         chars += end - start
@@ -172,10 +257,13 @@ export const readOutput = (output: string, callWords: ReadonlyArray<number>): Ou
     lines,
     residues,
     residueDigest: residueDigest === 0 ? small(digest) : small(~residueDigest),
+    outline: small(line.outline),
+    sum: line.sum,
     chars,
     verdict,
     troubled,
     goesOn: troubled && !trouble.test(lastLines.findLast(says) ?? ""),
     blank: lines.length <= 1 && nothingFound.test(verdict),
+    pictured: picture.test(verdict),
   }
 }

@@ -1,8 +1,9 @@
 /** What `progress` remembers beside the windows, and how it weighs a result against that. */
-import type { Waiting } from "../machines/schemas.ts"
-import { append } from "../machines/window.ts"
 import { mix, small } from "./hash.ts"
 import type { Intent } from "./intent.ts"
+import { append } from "./lists.ts"
+import { type Novelty, noveltyOf, resultKey, screenLines } from "./novelty.ts"
+import { formKey, gainOfOldAnswer, receiptChars } from "./oldAnswer.ts"
 import type { Output } from "./output.ts"
 import { hasSeen, nothingSeen, remember, type Seen } from "./seen.ts"
 
@@ -14,6 +15,8 @@ interface Tally {
   /** Of those, the runs since the latest event that excuses one more, which `excuses` identifies. */
   readonly unchanged: number
   readonly excuses: number
+  readonly outline?: number
+  readonly sum?: number
 }
 
 export interface Progress {
@@ -32,6 +35,12 @@ export interface Progress {
   /** The share of the waiting allowance that is used. */
   readonly waited: number
   readonly tallies: ReadonlyArray<Tally>
+  /** The rounds since the last new words or real edit, whatever excuses they had, and the latest of them. */
+  readonly idle: number
+  readonly idleRound: number
+  readonly compactions: number
+  /** What the model has taken in since the latest compaction. */
+  readonly regained: "nothing" | "old" | "new"
 }
 
 export const noProgress: Progress = {
@@ -46,19 +55,25 @@ export const noProgress: Progress = {
   failures: 0,
   waited: 0,
   tallies: [],
+  idle: 0,
+  idleRound: 0,
+  compactions: 0,
+  regained: "nothing",
 }
 
 /**
  * What a result brought. Without news: a `receipt` confirms a new action, a `miss` is a fair question with an empty or
- * known answer, an `echo` gives back what the model had, and a `retry` is a new change with an old outcome.
+ * known answer, an `echo` gives back what the model had, a `retry` is a new try with an old outcome, and a
+ * `recall` brings back what a compaction took.
  */
-export type Gain = "change" | "news" | "trickle" | "wait" | "receipt" | "miss" | "echo" | "retry" | "nothing"
+export type Gain = "change" | "news" | "trickle" | "wait" | "recall" | "receipt" | "miss" | "echo" | "retry" | "nothing"
 
 /** What each gain adds to the stall. A change or news ends it. */
 const weights: Readonly<Record<Gain, number>> = {
   change: 0,
   news: 0,
   wait: 0,
+  recall: 0,
   receipt: 0,
   miss: 5 / 16,
   echo: 7 / 16,
@@ -67,33 +82,12 @@ const weights: Readonly<Record<Gain, number>> = {
   nothing: 1,
 }
 
-/** An answer this short may do no more than confirm an action. */
-const receiptChars = 600
-/** An answer this short is a value, which different questions may well share. */
-const valueChars = 40
-const screenLines = 12
+/** A compaction after which the model only read again what it had read before. */
+const wastedCompaction = 2.5
+
 const tallyLimit = 24
-const linesKept = 1000
-/** Remembering a line is dear, so a result may leave this many hashes, and one more for so many characters. */
-const leastHashes = 64
-const charsPerHash = 24
-
-const leastWaitMs: Readonly<Record<Waiting["kind"], number>> = { poll: 0, sleep: 900, maybe: 900, no: 10_000 }
-
-/** The share of the allowance that a call used by waiting, or 0 if it did not wait. */
-export const waitShare = (
-  { at, waiting }: { readonly at: number; readonly waiting: Waiting },
-  result: { readonly at?: number | undefined; readonly isError: boolean },
-  allowanceMs: number,
-): number => {
-  const timed = at > 0 && result.at !== undefined
-  const took = timed ? result.at - at : waiting.sleepMs
-  // A slow failure is no wait unless the call set out to sleep.
-  if (took < leastWaitMs[waiting.kind] || (result.isError && waiting.kind !== "sleep")) return 0
-  // Each poll costs tokens however short it is, so short ones are charged more than their time.
-  const least = timed && took >= 5000 ? 1 / 24 : 1 / 6
-  return allowanceMs > 0 ? Math.min(2, Math.max(took / allowanceMs, least)) : 0
-}
+/** A shorter command that changes something carries no work of its own. */
+const workChars = 200
 
 const sigKey = (intent: Intent): number => small(intent.sig % 2 ** 30)
 
@@ -115,62 +109,10 @@ export interface Judgement {
   readonly progress: Progress
   readonly gain: Gain
   readonly tally: Tally
-}
-
-/**
- * `none`: this very result came before. `marks`: each line's words did. `echo`: the new lines only repeat the call's
- * own words. `slight`: a long, familiar result has a few new lines.
- */
-type Novelty = "none" | "marks" | "echo" | "slight" | "clear"
-
-/** How new a result is. Whatever is worth remembering of it is added to `unseen`. */
-const noveltyOf = (seen: Seen, { digest, lines, residues, chars }: Output, unseen: Array<number>): Novelty => {
-  const whole = small(mix(digest, 1))
-  if (hasSeen(seen, whole)) return "none"
-  let newLines = 0
-  let fresh = 0
-  for (let index = Math.max(0, lines.length - linesKept); index < lines.length; index++) {
-    const line = lines[index] ?? 0
-    const residue = residues[index] ?? 0
-    if (hasSeen(seen, line)) continue
-    newLines++
-    unseen.push(line)
-    if (residue === 0 || (residue !== line && hasSeen(seen, residue))) continue
-    fresh++
-    if (residue !== line) unseen.push(residue)
-  }
-  unseen.splice(0, unseen.length - leastHashes - Math.floor(chars / charsPerHash))
-  unseen.push(whole)
-  // Only the end of a very long result is read, so nothing can be said against it.
-  if (lines.length > linesKept) return "clear"
-  if (fresh === 0) return newLines === 0 ? "marks" : "echo"
-  // A drifting screen or a reshuffled list ends as before. A log that grows, or a new verdict, does not.
-  const sameEnding = hasSeen(seen, lines.at(-1) ?? 0)
-  return lines.length >= screenLines && fresh * 3 <= lines.length && sameEnding ? "slight" : "clear"
-}
-
-/** What a new call gained when its answer holds nothing new. */
-const gainOfOldAnswer = ({ seen }: Progress, { intent, output, error }: Observation, novelty: Novelty): Gain => {
-  if (intent.change === "command") return "retry"
-  const onlyNumbersDiffer = hasSeen(seen, intent.shape)
-  if (output.blank) {
-    if (!error && intent.looks === "no" && output.chars === 0) return "receipt"
-    return onlyNumbersDiffer ? "nothing" : "miss"
-  }
-  // A warning that every run prints is not the answer when something new follows it.
-  if (!error && output.goesOn && !hasSeen(seen, output.lines.at(-1) ?? 0)) return "miss"
-  // A file may speak of errors without being one.
-  const content = intent.looks === "read" && output.lines.length >= screenLines
-  if (error || (output.troubled && !content)) return "nothing"
-  if (intent.looks === "no") {
-    if (output.chars > receiptChars) return "nothing"
-    return intent.remark || output.residues.every((residue) => residue === 0) ? "echo" : "receipt"
-  }
-  // Under a heading that quotes the query, old hits are still old hits.
-  const headed = intent.looks === "search" && output.residues.filter((residue) => residue !== 0).length > 2
-  if ((novelty === "echo" && !headed) || output.chars <= valueChars) return "miss"
-  // Two files may well be equal, while two searches with one answer were the same search.
-  return intent.looks === "read" && !onlyNumbersDiffer ? "miss" : "nothing"
+  /** The same call had another answer before. */
+  readonly differs: boolean
+  /** This wait used up the allowance. */
+  readonly overdue: boolean
 }
 
 /** Marks a call's first or second run since the latest change. */
@@ -184,19 +126,47 @@ const gainOfRerun = ({ seen, effects }: Progress, { intent, error }: Observation
   return intent.looks === "read" && !error && !hasSeen(seen, runKey(intent, effects, 2)) ? "echo" : "nothing"
 }
 
-const gainOf = (before: Progress, observation: Observation, attempt: boolean, novelty: Novelty): Gain => {
-  const { intent, output, error, waitShare } = observation
+/** The novelty of a result that differs from an earlier one, `like`, only in its numbers. */
+const noveltyOfNumbers = ({ changes }: Progress, { intent, output, error }: Observation, like: Tally): Novelty => {
+  const rise = output.sum - (like.sum ?? 0)
+  const renumbered = rise === 0 && output.lines.length > 2
+  const counted = rise >= 0 && rise <= 2 && output.chars > 20
+  if (like.sig !== intent.sig) return counted ? "marks" : "clear"
+  return renumbered ? "none" : counted || (error && like.excuses === changes) ? "slight" : "clear"
+}
+
+/** The share of the allowance that the call really used. */
+const shareOf = ({ intent, output, waitShare }: Observation, attempt: boolean, differs: boolean): number => {
+  const { kind } = intent.waiting
+  if (kind === "step") return attempt || output.troubled ? 0 : waitShare
+  // A stream that moves is no hurried poll, even if an earlier run printed the same.
+  if (kind === "poll") return differs && !output.troubled ? Math.min(waitShare, 1 / 1000) : waitShare
+  // A new question, or an install that is run again, may be slow but waits for nothing.
+  return kind !== "sleep" && (intent.change === "command" || (kind === "no" && attempt)) ? 0 : waitShare
+}
+
+interface Reading {
+  readonly attempt: boolean
+  readonly novelty: Novelty
+  readonly waits: boolean
+  readonly recalled: boolean
+}
+
+const gainOf = (before: Progress, observation: Observation, { attempt, novelty, waits, recalled }: Reading): Gain => {
+  const { intent, output, error } = observation
   if (intent.change === "edit" && error) return "nothing"
-  const confirmed = novelty === "clear" || (output.chars <= receiptChars && !output.troubled)
+  const confirmed = novelty === "clear" || ((novelty === "echo" || output.chars <= receiptChars) && !output.troubled)
   if (attempt && !error && (intent.change === "edit" || (intent.change === "command" && confirmed))) return "change"
   if (novelty === "clear") return "news"
   // A progress bar moves without a new word.
-  const brief = output.lines.length < screenLines
-  if (novelty !== "none" && brief && hasSeen(before.seen, sigKey(intent)) && intent.change === "none") return "news"
-  if (waitShare > 0 && before.waited + waitShare <= 1) return "wait"
+  const moves = (novelty === "marks" || novelty === "echo") && output.lines.length < screenLines
+  if (moves && hasSeen(before.seen, sigKey(intent)) && intent.change === "none") return "news"
+  if (waits) return "wait"
+  if (recalled) return "recall"
   if (novelty === "slight") return "trickle"
-  if (attempt) return gainOfOldAnswer(before, observation, novelty)
-  return hasSeen(before.seen, sigKey(intent)) ? gainOfRerun(before, observation) : "nothing"
+  if (!attempt) return hasSeen(before.seen, sigKey(intent)) ? gainOfRerun(before, observation) : "nothing"
+  const again = before.tallies.slice(-3).some(({ digest }) => digest === output.digest) || novelty !== "none"
+  return gainOfOldAnswer(before.seen, { intent, output, error, novelty, again })
 }
 
 const tallyOf = (
@@ -206,46 +176,74 @@ const tallyOf = (
   excuses: number,
 ): Tally => {
   const same = last?.digest === output.digest
-  // A step such as "next page" is confirmed in the same few words each time, and its effect shows elsewhere.
-  const step =
+  // An action such as "next page" is confirmed in the same few words each time, and its effect shows elsewhere.
+  const acts =
     !error && !output.troubled && intent.change === "none" && intent.looks === "no" && output.chars <= receiptChars
   // A change made again is the same change, whatever it prints.
   const repeated = intent.change !== "none" || (gain !== "news" && (same || gain === "trickle"))
-  const again = last?.excuses === excuses && !step && repeated
+  const again = last?.excuses === excuses && !acts && repeated
   return {
     sig: intent.sig,
     digest: output.digest,
-    total: last && same ? last.total + 1 : 1,
+    total: last && (same || isRefusal(intent, output, error)) ? last.total + 1 : 1,
     unchanged: again ? last.unchanged + 1 : 1,
     excuses,
+    outline: output.outline,
+    sum: output.sum,
   }
 }
 
+/** An edit that did not go through. Its reason may be worded anew each time. */
+export const isRefusal = (intent: Intent, output: Output, error: boolean): boolean =>
+  (error || (output.troubled && output.lines.length < 3)) &&
+  (intent.change === "edit" || intent.excerpt.includes("apply_patch"))
+
+const uncounted = (tallies: ReadonlyArray<Tally>): ReadonlyArray<Tally> =>
+  tallies.map((tally) => (tally.total === 0 ? tally : { ...tally, total: 0, unchanged: 0 }))
+
 export const judge = (before: Progress, observation: Observation): Judgement => {
   const { intent, output, error, round } = observation
-  const unseen: Array<number> = []
-  const novelty = noveltyOf(before.seen, output, unseen)
+  const { seen, compactions } = before
   const attempt = isNewAttempt(before, intent)
-  const gain = gainOf(before, observation, attempt, novelty)
+  const newShape = !hasSeen(seen, intent.shape)
+  const paged = attempt && !newShape && intent.pages === true
+  const unseen: Array<number> = []
+  const found = noveltyOf(seen, output, unseen, paged)
+  const like = before.tallies.findLast(({ outline }) => outline === output.outline)
+  const novelty = found === "clear" && like ? noveltyOfNumbers(before, observation, like) : found
+  const recalled =
+    compactions > 0 && found !== "clear" && noveltyOf(seen, output, unseen, paged, compactions) === "clear"
+  if (compactions > 0) unseen.push(resultKey(output, compactions))
+  const previous = before.tallies.find(({ sig }) => sig === intent.sig)
+  const differs = previous !== undefined && previous.digest !== output.digest
+  const share = shareOf(observation, attempt, differs)
+  // Steps get a second allowance after their steer, since they cost no time and may really be needed.
+  const waits = share > 0 && before.waited <= (intent.waiting.kind === "step" ? 2 : 1)
+  const gain = gainOf(before, observation, { attempt, novelty, waits, recalled })
 
   const moved = gain === "change" || gain === "news"
   const excused = moved || gain === "wait"
   // An unknown tool that confirms a new action may well have changed something.
-  const effects = before.effects + (gain === "change" || gain === "receipt" ? 1 : 0)
+  const effect = gain === "change" || (gain === "receipt" && newShape)
+  const effects = before.effects + (effect ? 1 : 0)
   const changes = before.changes + (attempt && intent.change !== "none" && gain !== "nothing" ? 1 : 0)
-  const tallies = excused && observation.waitShare > 0 ? [] : before.tallies
-  const last = tallies.find(({ sig }) => sig === intent.sig)
+  const tallies = excused && share > 0 ? uncounted(before.tallies) : before.tallies
+  const last = previous && tallies.find(({ sig }) => sig === intent.sig)
   // A mere receipt does not excuse a call that fails.
   const tally = tallyOf(last, observation, gain, error ? changes : changes + effects)
   const counts = weights[gain] > 0 && round !== before.stallRound
-  const stale = gain === "nothing" || (!attempt && !excused)
+  const stale = gain === "nothing" || (!attempt && !excused && gain !== "recall")
   const failing = error && !output.blank && gain !== "wait"
+  const taught =
+    gain === "news" ? like === undefined : gain === "change" && (intent.change === "edit" || intent.chars > workChars)
+  const waited = moved || effect ? 0 : Math.min(3, before.waited + share)
   // An edit that failed has not been made, so it is still new when it succeeds.
   if (!error || intent.change !== "edit") unseen.push(sigKey(intent), intent.wording, intent.shape)
-  unseen.push(runKey(intent, effects, hasSeen(before.seen, runKey(intent, effects, 1)) ? 2 : 1))
+  unseen.push(runKey(intent, effects, hasSeen(seen, runKey(intent, effects, 1)) ? 2 : 1))
   if (!error && intent.replaces) unseen.push(intent.replaces[0])
+  if (attempt && !excused && intent.shell) unseen.push(formKey(intent, output))
   const progress: Progress = {
-    seen: remember(before.seen, unseen),
+    seen: remember(seen, unseen),
     epoch: before.epoch + (stale && (novelty === "none" || novelty === "marks") ? 0 : 1),
     changes,
     effects,
@@ -254,10 +252,28 @@ export const judge = (before: Progress, observation: Observation): Judgement => 
     stallRound: excused || counts ? round : before.stallRound,
     failureRound: failing ? round : before.failureRound,
     failures: failing ? before.failures + (round === before.failureRound ? 0 : 1) : error ? before.failures : 0,
-    waited: moved ? 0 : Math.min(2, before.waited + observation.waitShare),
+    waited,
     tallies: append(last ? tallies.filter((other) => other !== last) : tallies, tally, tallyLimit),
+    idle: taught ? 0 : before.idle + (round === before.idleRound ? 0 : 1),
+    idleRound: round,
+    compactions,
+    regained: excused || before.regained === "new" ? "new" : gain === "recall" ? "old" : before.regained,
   }
-  return { progress, gain, tally }
+  return { progress, gain, tally, differs, overdue: gain === "wait" && before.waited <= 1 && waited > 1 }
+}
+
+/** The model has lost what it read, so it may read each thing once more. That it keeps having to is a stall. */
+export const compacted = (before: Progress): Progress => {
+  const wasted = before.regained === "old"
+  return {
+    ...consumed(before),
+    ...(wasted && { stall: before.stall + wastedCompaction, stalled: before.stalled }),
+    epoch: before.epoch + 1,
+    effects: before.effects + 1,
+    waited: 0,
+    compactions: before.compactions + 1,
+    regained: "nothing",
+  }
 }
 
 /** With the soft evidence used up, so that one loop draws one answer at a time. */
@@ -266,5 +282,5 @@ export const consumed = (progress: Progress): Progress => ({
   stall: 0,
   stalled: 0,
   failures: 0,
-  tallies: [],
+  tallies: uncounted(progress.tallies),
 })

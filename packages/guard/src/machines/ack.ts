@@ -1,7 +1,7 @@
 /** M3: the model may overrule a block with `loop_ack`, a few times. */
 import { Machine } from "@loopx/core"
+import { append } from "../facts/lists.ts"
 import type { AckDecision, AckInput } from "./schemas.ts"
-import { append } from "./window.ts"
 
 interface Credits {
   /** The tool of the pending block. */

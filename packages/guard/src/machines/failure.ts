@@ -1,7 +1,7 @@
 /** M4: runs of failures. `strict` keys a run by its tool, `progress` by its cause. */
 import { Machine } from "@loopx/core"
+import { append } from "../facts/lists.ts"
 import type { FailureDecision, FailureInput } from "./schemas.ts"
-import { append } from "./window.ts"
 
 interface Streak {
   readonly keys: ReadonlyArray<number>

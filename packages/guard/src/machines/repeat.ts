@@ -1,7 +1,7 @@
 /** M2: a repeated call is blocked once, and ends the turn if it is sent again. */
 import { Machine } from "@loopx/core"
+import { append } from "../facts/lists.ts"
 import type { RepeatDecision, RepeatInput } from "./schemas.ts"
-import { append } from "./window.ts"
 
 interface Blocked {
   readonly sig: number

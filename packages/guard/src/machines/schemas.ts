@@ -1,5 +1,5 @@
 /**
- * The inputs and decisions of the seven machines. The tables import only their types, so that a hook process can step
+ * The inputs and decisions of the guard's machines. The tables import only their types, so that a hook process can step
  * the guard without loading `Schema`.
  */
 import { Schema } from "effect"
@@ -32,9 +32,7 @@ export type ResultEntry = typeof ResultEntry.Type
 export const TextEntry = Schema.Struct({ ...entry, digest: Num, tokens: Numbers, streak: Num, excerpt: Str })
 export type TextEntry = typeof TextEntry.Type
 
-/** What a call says about waiting: it sleeps for `sleepMs`, its tool exists to poll, or it has a wait among its options. */
-export const Waiting = Schema.Struct({ kind: Schema.Literals(["sleep", "poll", "maybe", "no"]), sleepMs: Num })
-export type Waiting = typeof Waiting.Type
+const Waiting = Schema.Struct({ kind: Schema.Literals(["sleep", "poll", "maybe", "step", "no"]), sleepMs: Num })
 
 export const WindowInput = Schema.TaggedUnion({
   Call: { entry: CallEntry, size: Num },
@@ -84,6 +82,28 @@ export const LadderInput = Schema.TaggedUnion({
   Reset: {},
 })
 export const LadderDecision = Schema.Literals(["pass", "steer", "block", "abort_and_resume", "abort"])
+
+export const StallInput = Schema.TaggedUnion({
+  Result: {
+    /** The weight of the results since the last progress, and how many they were. */
+    stall: Num,
+    stalled: Num,
+    /** This wait used up the allowance. */
+    overdue: Flag,
+    /** What the result was: an edit that did not go through, another failure, news, a change made again, or other. */
+    outcome: Schema.Literals(["refusal", "failure", "news", "change", "answer"]),
+    /** The runs of this call with this outcome: since the last change, and in all. */
+    unchanged: Num,
+    total: Num,
+    /** The rounds in a row that failed, and that brought no new words and no edit. */
+    failures: Num,
+    idle: Num,
+    /** The settings of the same names. */
+    repeats: Num,
+    fails: Num,
+  },
+})
+export const StallDecision = Schema.Literals(["pass", "stalled", "failing", "remark"])
 
 export const ScriptInput = Schema.TaggedUnion({
   /** With `byResult`, a call is a repeat only when its earlier runs brought nothing new. */

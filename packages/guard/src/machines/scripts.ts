@@ -1,8 +1,9 @@
 /** M6: the calls that a script makes, in a window of their own. The state is that of the script last heard from. */
 import { Machine } from "@loopx/core"
+import { append } from "../facts/lists.ts"
 import { nearCalls } from "../facts/similarity.ts"
-import type { ScriptDecision, ScriptInput, Waiting } from "./schemas.ts"
-import { append } from "./window.ts"
+import type { Waiting } from "../facts/waiting.ts"
+import type { ScriptDecision, ScriptInput } from "./schemas.ts"
 
 interface NestedCall {
   readonly id: string

@@ -1,5 +1,6 @@
 /** M1: what the guard remembers of the current prompt. */
 import { Machine } from "@loopx/core"
+import { append } from "../facts/lists.ts"
 import type { CallEntry, ResultEntry, TextEntry, WindowDecision, WindowInput } from "./schemas.ts"
 
 export interface Windows {
@@ -19,13 +20,6 @@ type Addition = Extract<WindowTypes["input"], { readonly size: number }>
 type Removal = Exclude<WindowTypes["input"], Addition | { readonly _tag: "Reset" }>
 
 const empty: Windows = { calls: [], results: [], texts: [] }
-
-/** The list with one more item, and without the oldest ones beyond `size`. */
-export const append = <A>(items: ReadonlyArray<A>, item: A, size: number): ReadonlyArray<A> => {
-  const kept = items.slice(Math.max(0, items.length + 1 - size))
-  kept.push(item)
-  return kept
-}
 
 const add = ({ memory, input }: Machine.Situation<WindowTypes, Addition>): Windows => ({
   calls: input._tag === "Call" ? append(memory.calls, input.entry, input.size) : memory.calls,

@@ -1,5 +1,5 @@
 /** Gathers the facts of a release and puts them to the machine. */
-import { type Fault, Interpreter, type InvalidInput, Machine } from "@loopx/core"
+import { type Fault, Interpreter, InvalidInput, Machine } from "@loopx/core"
 import { type Duration, Effect, type FileSystem, type Path, Schedule } from "effect"
 import { machine } from "./machine.ts"
 import { readManifest } from "./manifest.ts"
@@ -47,18 +47,31 @@ export interface Verdict {
   readonly warnings: ReadonlyArray<string>
 }
 
-const judge = (
+/** The decisions that can be carried out for each input, and where each leaves the release. */
+const outcomes: Readonly<Record<Types["input"]["_tag"], Partial<Record<Types["decision"], Types["state"]>>>> = {
+  Check: { reject: "rejected", allow: "publishable" },
+  Verify: { confirm: "published", wait: "publishable", unknown: "publishable" },
+}
+
+const judge = Effect.fnUntraced(function* (
   { manifest: { name, version } }: Package,
   from: Types["state"],
   input: Types["input"],
-): Effect.Effect<Verdict> =>
-  Effect.map(Interpreter.interpret(machine, Machine.at(from), input), ({ state, interpretation }) => {
-    const { decision, rule, observation, next } = interpretation
-    const advice = (kind: "Hint" | "Warn") => next.filter(({ _tag }) => _tag === kind).map(({ text }) => text)
-    const latest = input.listing._tag === "Listed" ? input.listing.latest : null
-    const hint = advice("Hint").join(" ")
-    return { name, version, latest, state, decision, rule, reason: observation, hint, warnings: advice("Warn") }
-  })
+): Effect.fn.Return<Verdict, InvalidInput> {
+  const { interpretation } = yield* Interpreter.interpret(machine, Machine.at(from), input)
+  const { decision, rule, observation, next } = interpretation
+  const state = outcomes[input._tag][decision]
+  if (state === undefined)
+    return yield* new InvalidInput({
+      code: "impossible_decision",
+      problem: `Rule "${rule}" of release decided "${decision}" on ${input._tag}, which cannot be carried out.`,
+      hint: `Make the middleware decide ${Object.keys(outcomes[input._tag]).join(" or ")}.`,
+    })
+  const advice = (kind: "Hint" | "Warn") => next.filter(({ _tag }) => _tag === kind).map(({ text }) => text)
+  const latest = input.listing._tag === "Listed" ? input.listing.latest : null
+  const hint = advice("Hint").join(" ")
+  return { name, version, latest, state, decision, rule, reason: observation, hint, warnings: advice("Warn") }
+})
 
 const open = ({ dir, registry }: Target) =>
   Effect.map(readManifest(dir), (manifest): Package => ({ dir, registry, manifest }))
@@ -89,7 +102,7 @@ export const verify = Effect.fnUntraced(function* (
   )
   if (options.wait === undefined) return yield* ask
   return yield* Effect.repeat(ask, {
-    until: ({ state }) => state === "published",
+    until: ({ decision }) => decision === "confirm",
     schedule: Schedule.spaced("2 seconds").pipe(Schedule.upTo({ duration: options.wait })),
   })
 })

@@ -1,4 +1,4 @@
-import { createGuard, type Input, type Intervention, type Settings } from "../../src/index.ts"
+import { createGuard, type Input, type Intervention, type Middleware, type Settings } from "../../src/index.ts"
 
 export const policies = ["progress", "strict"] as const
 
@@ -11,8 +11,8 @@ interface Options {
 }
 
 /** Drives a guard as a host does: a refused call does not run, and its result is the guard's reason. */
-export const agent = (settings: Partial<Settings> = {}) => {
-  const guard = createGuard(settings)
+export const agent = (settings: Partial<Settings> = {}, ...middleware: Array<Middleware>) => {
+  const guard = createGuard(settings, undefined, middleware)
   const heard: Array<Intervention> = []
   let calls = 0
   let at = 1_000_000

@@ -1,6 +1,6 @@
 /** What the explorer tries on the machines whose inputs are too rich to take from their schemas. */
 import { Explorer, type Machine } from "@loopx/core"
-import { M1, M2, M3, M4, M5, M6, M7 } from "../../src/machines/index.ts"
+import { M1, M2, M3, M4, M5, M6, M7, Stall } from "../../src/machines/index.ts"
 import { machine as release } from "../../src/release/index.ts"
 import { times } from "./agent.ts"
 
@@ -100,6 +100,31 @@ const m7 = over(M7, {
   ],
 })
 
+const calm = {
+  stall: 0,
+  stalled: 0,
+  overdue: false,
+  unchanged: 1,
+  total: 1,
+  failures: 0,
+  idle: 0,
+  repeats: 3,
+  fails: 3,
+}
+const stall = over(Stall, {
+  alphabet: combinations<Machine.TypesOf<typeof Stall>["input"]>(
+    { _tag: "Result", outcome: "answer", ...calm },
+    {
+      outcome: ["refusal", "failure", "news", "change", "answer"],
+      stall: [4, 5],
+      unchanged: [3, 6],
+      total: [3, 9],
+      failures: [11, 12],
+      idle: [95, 100],
+    },
+  ),
+})
+
 const listed = (...versions: Array<string>) => ({ _tag: "Listed" as const, latest: versions.at(-1) ?? null, versions })
 const listing = [
   listed(),
@@ -125,4 +150,4 @@ const m8 = over(release, {
 })
 
 /** By the machine's name. */
-export const written = { ...m1, ...m2, ...m3, ...m4, ...m5, ...m6, ...m7, ...m8 }
+export const written = { ...m1, ...m2, ...m3, ...m4, ...m5, ...m6, ...m7, ...m8, ...stall }

@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest"
-import { AgentHost, type HostEvent } from "@loopx/core"
+import { AgentHost, type HostEvent, Machine } from "@loopx/core"
 import { Effect, Layer, Stream } from "effect"
-import { Guard, guardHostLayer } from "../../src/index.ts"
+import { Guard, guardHostLayer, type Middleware } from "../../src/index.ts"
 import { times } from "./agent.ts"
 
 const request = { prompt: "Fix it.", cwd: ".", env: {} }
@@ -75,6 +75,33 @@ it.effect("forgives that call too when its new answer was a failure", () =>
 const flood: HostEvent = { type: "delta", channel: "text", text: "Round and round it goes. ".repeat(60) }
 it.effect("gives a flood its one resume", () => expectTurn([flood], ["abort", "completed"]))
 it.effect("ends a flood that goes on", () => expectTurn([flood, flood, flood], ["abort", "abort", "looped"]))
+
+const lenient: Middleware = {
+  repeat: (next) => (snapshot, input) =>
+    Machine.overrule(next(snapshot, input), "lenient", { decision: "allow", because: "Repeats are fine here." }),
+}
+
+it.effect(
+  "takes each turn's guard from the Guard service, middleware included, and leaves that guard's own state alone",
+  () =>
+    Effect.gen(function* () {
+      yield* expectTurn(same(4), ["completed"])
+      expect((yield* (yield* Guard).status).window.calls).toBe(0)
+    }).pipe(Effect.provide(Guard.layer({}, lenient))),
+)
+
+it.effect("takes the Guard service's settings", () =>
+  expectTurn(same(2), ["block", "completed"]).pipe(Effect.provide(Guard.layer({ repeats: 2 }))),
+)
+
+it.effect("obeys a Guard that the user wrote", () =>
+  expectTurn(same(1), ["abort", "looped"]).pipe(
+    Effect.provideService(Guard, {
+      send: () => Effect.succeed({ intervention: { kind: "abort", signal: "stall", finding: "No.", reason: "No." } }),
+      status: Effect.die("not asked"),
+    }),
+  ),
+)
 
 it.effect("is a service", () =>
   Effect.gen(function* () {

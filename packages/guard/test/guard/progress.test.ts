@@ -7,8 +7,8 @@ type Agent = ReturnType<typeof agent>
 const lines = (from: number, count: number) =>
   times(count, (index) => `export const ${word(from + index)} = 1`).join("\n")
 
-describe("reported failures of loop detectors", () => {
-  const read = (name: string) => readFileSync(new URL(`../fixtures/reported/${name}`, import.meta.url), "utf8")
+describe.each(["reported", "modern"])("the %s traces", (set) => {
+  const read = (name: string) => readFileSync(new URL(`../fixtures/${set}/${name}`, import.meta.url), "utf8")
   const labels: Record<string, { label: string; from: number; by: number }> = JSON.parse(read("labels.json"))
   it.each(Object.entries(labels))("%s", (name, { label, from, by }) => {
     const found = replay(
@@ -80,7 +80,11 @@ it.each<[string, number, (it: Agent, index: number) => unknown]>([
   ],
   ["a few looks at a background job", 6, ({ run }) => run({ id: "7" }, "running", { tool: "TaskOutput" })],
   ["a script that polls", 12, ({ run }) => run("sleep 10; status", "busy", { parent: "script", takes: 10_000 })],
-  ["re-reads after compactions", 8, ({ run, send }) => [run("cat plan", lines(0, 9)), send({ type: "compaction" })]],
+  [
+    "re-reads after two compactions",
+    3,
+    ({ run, send }) => [run("cat plan", lines(0, 9)), send({ type: "compaction" })],
+  ],
   ["the same remark before new work", 12, ({ say, run }, n) => [say("Next file."), run(`cat ${n}`, lines(n * 5, 5))]],
   ["a queue of bare ids", 9, ({ run }, n) => run("pop", `${n}a4c3f1e-77b0-4c0d-9e20-0242ac120002`)],
   ["one more read of each file", 20, ({ run }, n) => run(`cat ${word(n % 10)}`, lines((n % 10) * 5, 5))],

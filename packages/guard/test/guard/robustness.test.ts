@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs"
 import { resolve } from "node:path"
 import { build } from "rolldown"
 import { describe, expect, it } from "vitest"
@@ -80,6 +81,14 @@ it("starts afresh from a saved state that is damaged or of another version", () 
   })
   expect(broken.fault).toBeDefined()
   expect(step(broken.state, call).state.flights).toHaveLength(1)
+})
+
+it("carries on from a state that version 0.1.0 saved with a call in flight", () => {
+  const saved = readFileSync(new URL("../fixtures/state-0.1.0.json", import.meta.url), "utf8")
+  const guard = createGuard({}, restoreState(saved))
+  expect(guard.send({ type: "result", id: "2", isError: false, output: "nothing to commit" })).toEqual({})
+  const { intervention } = guard.send({ type: "call", id: "3", tool: "bash", args: { command: "git status" } })
+  expect(intervention?.kind).toBe("block")
 })
 
 it("bundles its step without Effect", async () => {
