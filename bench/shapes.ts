@@ -14,18 +14,18 @@ const until = (at: string): Partial<Todo> => ({
   resume_ready_at: at,
 })
 
-/** What every todo but the last has. The store's lanes keep these out of a decision's way. */
+/** What every todo but the last has. The store's lanes and queues keep these out of a decision's way. */
 const indexed: Record<string, Partial<Todo>> = {
   "waiting for one todo": { depends_on: ["todo_001"], waits_for: ["todo_001"] },
   deferred: until("2100-01-01T00:00:00.000Z"),
   "claimed by another agent": { claimed_by: "other" },
   blocked: { status: "blocked" },
+  "held by a gate's scope": { required_decision_scopes: ["production:action:deploy"] },
 }
 
 /** A decision has to read these. */
 const read: Record<string, Partial<Todo>> = {
   "deferred, and now due": until("2000-01-01T00:00:00.000Z"),
-  "held by a gate's scope": { required_decision_scopes: ["production:action:deploy"] },
 }
 
 const goalWith = async (size: number, fields: Partial<Todo>) => {
@@ -85,8 +85,8 @@ export const shapes = async (): Promise<void> => {
     )
     compare(name, large, small, undefined)
   }
-  const [few, many] = await decisionTimes([100, 1000].map(goalWithGates), 11)
-  compare("held by a gate each (1,000 against 100)", many, few, undefined)
+  const [few, many] = await decisionTimes(sizes.map(goalWithGates), 201)
+  compare("held by a gate each", many, few, 2)
 
   console.log("A plan of 10,000 items that wait for each other, against one of 1,000")
   const chains = []

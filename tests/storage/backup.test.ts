@@ -104,6 +104,21 @@ describe.each(["SQLite", "PostgreSQL"])("%s", (engine) => {
     return box
   }
 
+  it("sorts the todos of a store of format 1 into queues", () => {
+    const box = imported()
+    box.json(["todo", "add", "Scale up", "--goal-id", "shop", "--required-capability", "gpu"])
+    box.json(["gate", "open", "--text", "May anything run?", "--goal-id", "shop", "--global-gate"])
+    const counts =
+      engine === "SQLite"
+        ? `json_remove(counts, '$."links/gate_on"', '$."links/wide_gate"')`
+        : `(counts::jsonb - 'links/gate_on' - 'links/wide_gate')::text`
+    box.sql(`DROP INDEX loopx_todos_queue; ALTER TABLE loopx_todos DROP COLUMN queue;
+      CREATE INDEX loopx_todos_owner ON loopx_todos (goal_id, lane, owner, rank);
+      DELETE FROM loopx_links WHERE link LIKE '%gate%'; UPDATE loopx_goals SET counts = ${counts};
+      DELETE FROM loopx_migrations WHERE migration_id > 1`)
+    expect(doctor(box)).toMatchObject({ ok: true, "goal shop": { status: "ok" } })
+  })
+
   it("imports nothing of a file when one of its goals diverges", () => {
     const box = empty()
     box.json(["connect", "Another shop", "--goal-id", "shop"])

@@ -148,6 +148,7 @@ it.live("gives the same answers on both engines", () =>
       Effect.all([
         view.agents,
         view.lane("ready", { owner: "", limit: Infinity }),
+        view.queues(""),
         view.lane("done", { offset: 1 }),
         view.timed("polled"),
         view.linked("needs_scope:production"),

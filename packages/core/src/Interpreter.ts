@@ -90,6 +90,10 @@ export const layer = <T extends Machine.Types>(
   )
 }
 
+/** Whether anything but the machine's own table has a say here. */
+export const hasMiddleware = <T extends Machine.Types>(machine: Machine.Machine<T>): Effect.Effect<boolean> =>
+  Effect.contextWith((context: Context.Context<never>) => Effect.succeed(context.mapUnsafe.has(service(machine).key)))
+
 /** Middleware that watches transitions and changes nothing. */
 export const tap =
   <T extends Machine.Types>(watch: (transition: Machine.Transition<T>) => Effect.Effect<void>): Middleware<T> =>

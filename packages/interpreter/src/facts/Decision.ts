@@ -38,7 +38,7 @@ export interface Decision {
   /** The todo that the turn would take, or that the agent's live turn has. */
   readonly todo: Todo | undefined
   readonly obligation: { readonly id: string; readonly rule: Citation } | undefined
-  /** The open gates that want an answer now. */
+  /** The open gates that want an answer now, but for the scene's unread ones. */
   readonly questions: ReadonlyArray<Todo>
   /** The other machines' rules behind the facts. */
   readonly grounds: ReadonlyArray<Citation>
@@ -112,6 +112,9 @@ export const decide = Effect.fnUntraced(function* (
   const shared = ask.workspace !== undefined && live.some((lease) => lease !== own && lease.workspace === ask.workspace)
   const { interpretation: route } = yield* Handoffs.guard(true, !shared)
   const questions = scene.gates.filter((gate) => Holds.isAsking(view, gate))
+  const holding = frontier.held.flatMap(({ hold }) =>
+    hold.kind === "gate" && Holds.isAsking(view, hold.by) ? [hold.by] : [],
+  )
   const unasked = frontier.held.map(({ hold }) => hold.kind).find((kind) => kind === "scope" || kind === "capability")
   const peerPlans =
     count("work") + count("monitoring") === 0 && agents.some((other) => other !== agent && isInForce(other.vision))
@@ -130,7 +133,7 @@ export const decide = Effect.fnUntraced(function* (
     replan: replanOf(plan, agent, live),
     focus: focusOf(goal),
     work: plan.decision === "watch" && frontier.work !== "observation" ? "none" : frontier.work,
-    gateOpen: questions.some((gate) => Holds.reachOf(gate, agent.agent_id) !== "other_agent"),
+    gateOpen: [...questions, ...holding].some((gate) => Holds.reachOf(gate, agent.agent_id) !== "other_agent"),
     unasked: unasked ?? "none",
     chore: choreOf(plan, frontier),
     peers: frontier.peers === "none" && peerPlans ? "working" : frontier.peers,

@@ -30,6 +30,8 @@ export interface Frontier {
 
 const staleClaimMs = 36 * 3_600_000
 const mostHeld = 50
+/** What holds one todo of a queue in these ways holds them all. Denied todos do too, but each has to be blocked. */
+const sharedHolds: ReadonlyArray<Hold["kind"]> = ["gate", "scope", "capability", "bridge"]
 
 /** `first` wins unless `second` has a higher priority. */
 const prefer = (first: Todo | undefined, second: Todo | undefined): Todo | undefined =>
@@ -41,7 +43,10 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
 
   const starts = new Map<Todo | undefined, Ruling>()
 
+  let holdsQueue = false
+
   const passOver = (todo: Todo, hold: Hold | undefined): boolean => {
+    holdsQueue = hold !== undefined && sharedHolds.includes(hold.kind)
     // Holds that loopx can act on are all kept, so that no number of gated todos hides one.
     if (hold && (held.length < mostHeld || "need" in hold)) held.push({ todo, hold })
     return hold !== undefined
@@ -60,15 +65,29 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
     }
     return undefined
   })
-  const firstReady = Effect.fnUntraced(function* (owner: string) {
+  const firstIn = Effect.fnUntraced(function* (owner: string, queue: string) {
     let after: Todo | undefined
     for (let limit = 1; ; limit = Math.min(limit * 8, 512)) {
-      const page = yield* view.lane("ready", { owner, after, limit })
+      const page = yield* view.queued(owner, queue, { after, limit })
       const free = yield* firstFree(page)
-      // A gate over all of the agent's work holds the rest of the lane too, however long that is.
-      if (free || page.length < limit || (yield* wholeGates(scene)).length > 0) return free
+      if (free || page.length < limit) return free
+      // A gate over all of the agent's work holds the rest too, and so does what the whole queue is held by.
+      if ((yield* wholeGates(scene)).length > 0 || (limit > 1 && scene.uniform && holdsQueue)) return undefined
       after = page.at(-1)
     }
+  })
+  const firstReady = Effect.fnUntraced(function* (owner: string) {
+    const before = held.length
+    let best: Todo | undefined
+    for (const { queue, rank } of yield* view.queues(owner)) {
+      if (best && rankOf(best) < rank) break
+      holdsQueue = false
+      const free = yield* firstIn(owner, queue)
+      if (free && (best === undefined || rankOf(free) < rankOf(best))) best = free
+    }
+    const passed = held.splice(before).filter(({ todo }) => best === undefined || rankOf(todo) < rankOf(best))
+    held.push(...passed.toSorted((a, b) => rankOf(a.todo) - rankOf(b.todo)))
+    return best
   })
 
   const monitors = yield* Ticks.due(view)

@@ -1,6 +1,6 @@
 /** What, if anything, keeps one agent from one todo. */
 import { Effect } from "effect"
-import { Fault, type Machine, Refused } from "@loopx/core"
+import { Fault, Interpreter, type Machine, Refused } from "@loopx/core"
 import { type Types, machine } from "../machines/GateMachine.ts"
 import { asksFor } from "../machines/Next.ts"
 import { enforce } from "../machines/Rules.ts"
@@ -8,21 +8,38 @@ import type { Agent } from "../model/Agent.ts"
 import type { Citation } from "../model/Fields.ts"
 import * as Scope from "../model/Scope.ts"
 import type { Todo } from "../model/Todo.ts"
+import { Link } from "../store/Index.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { View } from "../store/View.ts"
 import { capabilitiesOf, isMet } from "./Condition.ts"
 import * as Handoffs from "./Handoffs.ts"
-import { openGates } from "./Lookup.ts"
 
 /** What is read once for all the todos that one decision looks at. */
 export interface Scene {
   readonly view: View
   readonly agentId: string
   readonly agents: ReadonlyArray<Agent>
+  /** The open gates, or if they are many, the first ones and all that can hold more than one todo. */
   readonly gates: ReadonlyArray<Todo>
+  /** How many open gates are not among those. Each asks now, and holds only the todo that it names. */
+  readonly unread: number
+  /** No middleware is around the gate table, so it answers alike for todos that need the same. */
+  readonly uniform: boolean
   readonly handoffs: ReadonlyArray<Handoffs.Handoff>
   readonly capabilities: ReadonlyArray<string>
 }
+
+const mostGatesRead = 20
+
+const distinct = (...lists: ReadonlyArray<ReadonlyArray<Todo>>): ReadonlyArray<Todo> => [
+  ...new Map(lists.flat().map((gate) => [gate.todo_id, gate])).values(),
+]
+
+/** The scene with every gate that could hold this todo. */
+export const around = Effect.fnUntraced(function* (scene: Scene, todo: Todo): Steps<Scene> {
+  if (scene.unread === 0) return scene
+  return { ...scene, unread: 0, gates: distinct(scene.gates, yield* scene.view.linked(Link.gateOn(todo.todo_id))) }
+})
 
 export const sceneOf = Effect.fnUntraced(function* (
   view: View,
@@ -30,11 +47,16 @@ export const sceneOf = Effect.fnUntraced(function* (
   brought?: ReadonlyArray<string>,
   agents?: ReadonlyArray<Agent>,
 ): Steps<Scene> {
+  const uniform = !(yield* Interpreter.hasMiddleware(machine))
+  const first = yield* view.lane("gate", { limit: uniform ? mostGatesRead : Infinity })
+  const gates = first.length < view.count("gate") ? distinct(first, yield* view.linked(Link.wideGate)) : first
   return {
     view,
     agentId,
     agents: agents ?? (yield* view.agents),
-    gates: yield* openGates(view),
+    gates,
+    unread: view.count("gate") - gates.length,
+    uniform,
     handoffs: yield* Handoffs.pending(view),
     capabilities: capabilitiesOf(view, brought),
   }
@@ -122,10 +144,10 @@ const standingOn = ({ view, agentId }: Scene, need: string): "none" | "approved"
 
 /** A missing permission: an open gate, or a scope that nobody has granted. */
 export const permissionHold = Effect.fnUntraced(function* (scene: Scene, todo: Todo): Steps<Hold | undefined> {
-  const whole = new Set((yield* wholeGates(scene)).map(({ gate }) => gate))
-  for (const gate of scene.gates) {
+  const whole = new Set((yield* wholeGates(scene)).map(({ gate }) => gate.todo_id))
+  for (const gate of (yield* around(scene, todo)).gates) {
     // A gate that neither names nor covers the todo gives the table the same facts as with no todo, and it has those.
-    if (gate.unblocks_todo_id !== todo.todo_id && !covers(gate, todo) && !whole.has(gate)) continue
+    if (gate.unblocks_todo_id !== todo.todo_id && !covers(gate, todo) && !whole.has(gate.todo_id)) continue
     // The question about a red check must not hold the todo that repairs it, nor an owner who finishes work by hand.
     if (gate.topic === "red_check") continue
     const { interpretation: rule } = yield* weigh(scene, gate, todo)

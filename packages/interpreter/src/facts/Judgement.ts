@@ -167,7 +167,11 @@ const judgeIn = Effect.fnUntraced(function* (
   const summary = [rule.observation, ...particulars].filter(Boolean).join(" ")
   if (todo === undefined || isWithdrawn(turn, todo)) return { rule, summary }
 
-  switch (asksFor(rule, "MoveTodo")?.move) {
+  const move = asksFor(rule, "MoveTodo")?.move
+  // A merge costs nothing, so one that is merely given back would begin again at once, for ever.
+  if (turn.kind === "merge" && ending === undefined && (move ?? "Release") === "Release")
+    return yield* cannotCarryOut(rule, rule.decision)
+  switch (move) {
     case "Complete":
       return { rule, ...(yield* completion(todo, summary)) }
     case "Fail": {

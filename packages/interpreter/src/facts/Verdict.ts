@@ -128,7 +128,11 @@ export const verdictOf = Effect.fnUntraced(function* (
     replan_obligation: obligation ? { id: obligation.id, trigger: obligation.rule.rule } : null,
     quota: decision.budget,
     interaction_contract: {
-      user_channel: { action_required: userNeeded, open_questions: questions.length, question: briefOf(questions[0]) },
+      user_channel: {
+        action_required: userNeeded,
+        open_questions: questions.length + decision.scene.unread,
+        question: briefOf(questions[0]),
+      },
       agent_channel: { must_attempt: shouldRun, quiet_noop_allowed: !shouldRun && !userNeeded },
     },
     scheduler_hint: hint,

@@ -1,7 +1,7 @@
 /** `complete`, which means three things: the owner's word, a claim inside a turn, or a request to validate now. */
 import { Effect } from "effect"
 import { type LoopxError, Refused, Text } from "@loopx/core"
-import { permissionHold, sceneOf } from "../facts/Holds.ts"
+import { around, permissionHold, sceneOf } from "../facts/Holds.ts"
 import { findWork } from "../facts/Lookup.ts"
 import { permit } from "../facts/TodoState.ts"
 import * as Validation from "../facts/Validation.ts"
@@ -38,7 +38,7 @@ export interface Claim {
 
 const mayComplete = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Checks<Citation> {
   const { agentId } = tx.caller
-  const scene = yield* sceneOf(tx, agentId ?? todo.claimed_by ?? "")
+  const scene = yield* around(yield* sceneOf(tx, agentId ?? todo.claimed_by ?? ""), todo)
   // The owner's word settles what loopx asked about a todo. It does not settle a permission that somebody asked for.
   const gates = scene.gates.filter(
     (gate) => agentId !== undefined || (gate.topic === undefined && (gate.unblocks_todo_id ?? gate.decision_scope)),

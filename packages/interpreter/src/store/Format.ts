@@ -6,7 +6,7 @@ import type { EngineService } from "./Engine.ts"
 import type { Query, Queries } from "./Rows.ts"
 
 /** What this release writes: the number of its last migration. */
-export const version = 1
+export const version = 2
 
 export const query = "SELECT MAX(migration_id) AS format FROM loopx_migrations"
 

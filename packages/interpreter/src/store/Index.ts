@@ -1,4 +1,5 @@
 /** What the store indexes and counts about a record. Each is a pure function of the record, so replay gives the same. */
+import { digest } from "../model/Digest.ts"
 import { noUsage } from "../model/Fields.ts"
 import type { LedgerEntry } from "../model/LedgerEntry.ts"
 import { type Todo, isFinished, isHandoff, isReminder, placeOf } from "../model/Todo.ts"
@@ -44,7 +45,29 @@ export const Link = {
   needsScope: (scope: string): string => `needs_scope:${scope.split(":")[0]}`,
   provides: (capability: string): string => `provides:${capability}`,
   handoff: "handoff",
+  gateOn: (todoId: string): string => `gate_on:${todoId}`,
+  /** Open gates that a decision has to read, whichever todo it looks at. */
+  wideGate: "wide_gate",
 }
+
+/** A gate that asks now, and can hold nothing but the todo that it names. */
+const isNarrow = (gate: Todo): boolean =>
+  gate.status === "open" && gate.unblocks_todo_id !== undefined && !gate.global_gate && !gate.decision_scope
+
+export const gateLinksOf = (gate: Todo): ReadonlyArray<string> => [
+  ...(gate.unblocks_todo_id === undefined ? [] : [Link.gateOn(gate.unblocks_todo_id)]),
+  ...(isNarrow(gate) ? [] : [Link.wideGate]),
+]
+
+const needsOf = ({ required_decision_scopes: scopes, required_capabilities: capabilities }: Todo): string =>
+  scopes || capabilities ? digest(scopes, capabilities) : ""
+
+/**
+ * Ready todos that the same things can hold stand in one queue, so that a decision can pass over all of them at once.
+ * `gated`: an open gate names the todo.
+ */
+export const queueOf = (todo: Todo, gated: boolean): string =>
+  laneOf(todo) !== "ready" ? "" : gated ? "gated" : needsOf(todo)
 
 export const linksOf = (todo: Todo): ReadonlyArray<string> => {
   const unfinished = !isFinished(todo)
@@ -54,6 +77,7 @@ export const linksOf = (todo: Todo): ReadonlyArray<string> => {
     ...new Set(unfinished ? todo.required_decision_scopes?.map(Link.needsScope) : []),
     ...(unfinished && todo.provides_capability ? [Link.provides(todo.provides_capability)] : []),
     ...(todo.status === "deferred" && todo.resume_when && !todo.resume_ready_at ? [todo.resume_when] : []),
+    ...(laneOf(todo) === "gate" ? gateLinksOf(todo) : []),
     ...(todo.plan_key ? [Link.planned] : []),
     ...(isHandoff(todo) && !todo.archived && todo.status !== "suggested" && (unfinished || lacksFollowUp)
       ? [Link.handoff]

@@ -1,7 +1,9 @@
 /** The stored format, in SQL that SQLite and PostgreSQL both take. A released migration never changes. */
-import { Effect } from "effect"
+import { Effect, Option, Schema } from "effect"
 import { Migrator, SqlClient, SqlError } from "effect/sql"
-import { type Query, storeFault } from "./Rows.ts"
+import { Todo } from "../model/Todo.ts"
+import { type Lane, gateLinksOf, linkTally, queueOf } from "./Index.ts"
+import { type Queries, type Row, type Query, storeFault } from "./Rows.ts"
 
 const initial = [
   `CREATE TABLE loopx_events (goal_id TEXT NOT NULL, seq INTEGER NOT NULL, subject TEXT, body TEXT NOT NULL,
@@ -43,11 +45,57 @@ const initialOnPostgres = [
   `CREATE INDEX loopx_receipts_at ON loopx_receipts (at)`,
 ]
 
+const queues = [
+  `ALTER TABLE loopx_todos ADD COLUMN queue TEXT NOT NULL DEFAULT ''`,
+  `DROP INDEX loopx_todos_owner`,
+  `CREATE INDEX loopx_todos_queue ON loopx_todos (goal_id, lane, owner, queue, rank)`,
+]
+
+// The lock waits for the writers of an older release, each of which reads the format before it writes.
+const queuesOnPostgres = [
+  `LOCK TABLE loopx_goals`,
+  ...queues.map((statement) => statement.replace(" TEXT", ' TEXT COLLATE "C"')),
+]
+
+const decodeTodo = Schema.decodeUnknownOption(Schema.fromJsonString(Todo))
+const decodeCounts = Schema.decodeUnknownOption(Schema.fromJsonString(Schema.Record(Schema.String, Schema.Finite)))
+
+/** Links the open gates and sorts the ready todos into queues. A row that cannot be read is left for `doctor`. */
+const fillQueues = Effect.fnUntraced(function* (sql: SqlClient.SqlClient): Queries<void> {
+  const goals = yield* sql<{ goal_id: string; counts: string }>`SELECT goal_id, counts FROM loopx_goals`
+  for (const { goal_id, counts: stored } of goals) {
+    const counts = { ...Option.getOrUndefined(decodeCounts(stored)) }
+    const lane = (name: Lane): Query<ReadonlyArray<Todo>> =>
+      Effect.map(sql<Row>`SELECT body FROM loopx_todos WHERE goal_id = ${goal_id} AND lane = ${name}`, (rows) =>
+        rows.flatMap(({ body }) => Option.toArray(decodeTodo(body))),
+      )
+    const gates = yield* lane("gate")
+    for (const gate of gates) {
+      for (const link of gateLinksOf(gate)) {
+        yield* sql`INSERT INTO loopx_links (goal_id, link, todo_id) VALUES (${goal_id}, ${link}, ${gate.todo_id})`
+        counts[linkTally(link)] = (counts[linkTally(link)] ?? 0) + 1
+      }
+    }
+    if (gates.length > 0 && Option.isSome(decodeCounts(stored)))
+      yield* sql`UPDATE loopx_goals SET counts = ${JSON.stringify(counts)} WHERE goal_id = ${goal_id}`
+    const named = new Set(gates.map((gate) => gate.unblocks_todo_id))
+    for (const todo of yield* lane("ready")) {
+      const queue = queueOf(todo, named.has(todo.todo_id))
+      if (queue)
+        yield* sql`UPDATE loopx_todos SET queue = ${queue} WHERE goal_id = ${goal_id} AND todo_id = ${todo.todo_id}`
+    }
+  }
+})
+
 /** Any number of processes may do this at once. */
 export const migrate = (sql: SqlClient.SqlClient, location: string): Query<unknown> => {
   const run = (statements: ReadonlyArray<string>) => Effect.forEach(statements, (statement) => sql.unsafe(statement))
   const loader = Migrator.fromRecord({
     "1_initial": run(sql.onDialectOrElse({ pg: () => initialOnPostgres, orElse: () => initial })),
+    "2_queues": Effect.andThen(
+      run(sql.onDialectOrElse({ pg: () => queuesOnPostgres, orElse: () => queues })),
+      fillQueues(sql),
+    ),
   })
   return Migrator.make({})({ table: "loopx_migrations", loader }).pipe(
     Effect.provideService(SqlClient.SqlClient, sql),

@@ -17,17 +17,33 @@ const damaged = (cause: unknown): Fault =>
     cause,
   })
 
+const mostRemembered = 64
+
+/** A turn reads the same few records in each of its transactions, so the latest are decoded only once. */
+const remembering = <A>(schema: Schema.Decoder<A>): ((json: string) => A) => {
+  const decode = Schema.decodeUnknownSync(schema)
+  const latest = new Map<string, A>()
+  return (json) => {
+    const known = latest.get(json)
+    if (known !== undefined) return known
+    const value = decode(JSON.parse(json))
+    if (latest.size === mostRemembered) latest.clear()
+    if (json.length < 16_000) latest.set(json, value)
+    return value
+  }
+}
+
 /** Reads one JSON column. */
 export const decoder = <A>(schema: Schema.Decoder<A>): ((json: string) => Effect.Effect<A, Fault>) => {
-  const decode = Schema.decodeUnknownSync(schema)
-  return (json) => Effect.try({ try: () => decode(JSON.parse(json)), catch: damaged })
+  const decode = remembering(schema)
+  return (json) => Effect.try({ try: () => decode(json), catch: damaged })
 }
 
 /** Reads the `body` of every row of a query. */
 export const bodies = <A>(schema: Schema.Decoder<A>): ((rows: Query<ReadonlyArray<Row>>) => Query<Array<A>>) => {
-  const decode = Schema.decodeUnknownSync(schema)
+  const decode = remembering(schema)
   return Effect.flatMap((rows: ReadonlyArray<Row>) =>
-    Effect.try({ try: () => rows.map((row) => decode(JSON.parse(row.body))), catch: damaged }),
+    Effect.try({ try: () => rows.map((row) => decode(row.body)), catch: damaged }),
   )
 }
 

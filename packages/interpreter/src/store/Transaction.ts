@@ -6,7 +6,7 @@ import { type Citation, cite } from "../model/Fields.ts"
 import type { LedgerEntry } from "../model/LedgerEntry.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Lease } from "../model/Turn.ts"
-import { amountsOf, dueAtOf, laneOf, linkTally, linksOf, rankOf, talliesOf, totals } from "./Index.ts"
+import { Link, queueOf, amountsOf, dueAtOf, laneOf, linkTally, linksOf, rankOf, talliesOf, totals } from "./Index.ts"
 import type { Query } from "./Rows.ts"
 import * as View from "./View.ts"
 
@@ -57,17 +57,30 @@ export const make = (sql: SqlClient.SqlClient, head: View.Head, now: number, cal
   }
   const reach = (name: string, value: number): void => add(name, Math.max(0, value - view.count(name)))
 
+  const queueFor = Effect.fnUntraced(function* (todo: Todo) {
+    const link = Link.gateOn(todo.todo_id)
+    if (laneOf(todo) !== "ready" || view.count(linkTally(link)) === 0) return queueOf(todo, false)
+    const gates = yield* sql`SELECT 1 AS found FROM loopx_links WHERE goal_id = ${id} AND link = ${link} LIMIT 1`
+    return queueOf(todo, gates.length > 0)
+  })
+
+  const requeue = Effect.fnUntraced(function* (todoId: string) {
+    const todo = known.get(todoId) ?? (yield* view.todo(todoId))
+    if (todo === undefined || laneOf(todo) !== "ready") return
+    yield* sql`UPDATE loopx_todos SET queue = ${yield* queueFor(todo)} WHERE goal_id = ${id} AND todo_id = ${todoId}`
+  })
+
   const putTodo = Effect.fnUntraced(function* (todo: Todo) {
     const { todo_id } = todo
     const before =
       known.get(todo_id) ?? (todo.position > view.count("position") ? undefined : yield* view.todo(todo_id))
     known.set(todo_id, todo)
     reach("position", todo.position)
-    yield* sql`INSERT INTO loopx_todos (goal_id, todo_id, lane, owner, rank, due_at, body)
-      VALUES (${id}, ${todo_id}, ${laneOf(todo)}, ${todo.claimed_by ?? ""}, ${rankOf(todo)}, ${dueAtOf(todo) ?? null},
-        ${json(todo)})
-      ON CONFLICT (goal_id, todo_id) DO UPDATE SET lane = excluded.lane, owner = excluded.owner, rank = excluded.rank,
-        due_at = excluded.due_at, body = excluded.body`
+    yield* sql`INSERT INTO loopx_todos (goal_id, todo_id, lane, owner, queue, rank, due_at, body)
+      VALUES (${id}, ${todo_id}, ${laneOf(todo)}, ${todo.claimed_by ?? ""}, ${yield* queueFor(todo)}, ${rankOf(todo)},
+        ${dueAtOf(todo) ?? null}, ${json(todo)})
+      ON CONFLICT (goal_id, todo_id) DO UPDATE SET lane = excluded.lane, owner = excluded.owner, queue = excluded.queue,
+        rank = excluded.rank, due_at = excluded.due_at, body = excluded.body`
     for (const name of before ? talliesOf(before) : []) add(name, -1)
     for (const name of talliesOf(todo)) add(name, 1)
     const had = before ? linksOf(before) : []
@@ -79,6 +92,9 @@ export const make = (sql: SqlClient.SqlClient, head: View.Head, now: number, cal
     for (const link of has.filter((link) => !had.includes(link))) {
       yield* sql`INSERT INTO loopx_links (goal_id, link, todo_id) VALUES (${id}, ${link}, ${todo_id})`
       add(linkTally(link), 1)
+    }
+    for (const named of new Set([before?.unblocks_todo_id, todo.unblocks_todo_id])) {
+      if (named && had.includes(Link.gateOn(named)) !== has.includes(Link.gateOn(named))) yield* requeue(named)
     }
   })
 

@@ -40,6 +40,14 @@ export interface View {
     lane: Lane,
     page?: Page & { readonly owner?: string | undefined; readonly after?: Todo | undefined; readonly offset?: number },
   ) => Query<ReadonlyArray<Todo>>
+  /** The queues in which an owner has ready todos, with the rank of each one's first, best first. */
+  readonly queues: (owner: string) => Query<ReadonlyArray<{ readonly queue: string; readonly rank: number }>>
+  /** One queue's ready todos, in running order. */
+  readonly queued: (
+    owner: string,
+    queue: string,
+    page: Page & { readonly after?: Todo | undefined },
+  ) => Query<ReadonlyArray<Todo>>
   /** Soonest first, due or not. */
   readonly timed: (
     lane: Lane,
@@ -130,6 +138,20 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
         : todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = ${exactly(lane)}
             ${owner === undefined ? sql`` : sql`AND owner = ${exactly(owner)}`} AND rank > ${after ? rankOf(after) : -1}
             ORDER BY rank ${atMost(limit)} OFFSET ${offset}`),
+    // It hops along the index from each queue to the next, however long they are.
+    queues: (owner) => {
+      const ready = sql`FROM loopx_todos WHERE goal_id = ${id} AND lane = 'ready' AND owner = ${exactly(owner)}`
+      return count("ready") === 0
+        ? none
+        : sql<{ queue: string; rank: number }>`WITH RECURSIVE queues (name) AS (
+            SELECT MIN(queue) ${ready}
+            UNION ALL SELECT (SELECT MIN(queue) ${ready} AND queue > name) FROM queues WHERE name IS NOT NULL)
+          SELECT name AS queue, (SELECT MIN(rank) ${ready} AND queue = name) AS rank FROM queues
+          WHERE name IS NOT NULL ORDER BY 2`
+    },
+    queued: (owner, queue, { limit = 100, after }) =>
+      todos(sql`SELECT body FROM loopx_todos WHERE goal_id = ${id} AND lane = 'ready' AND owner = ${exactly(owner)}
+        AND queue = ${exactly(queue)} AND rank > ${after ? rankOf(after) : -1} ORDER BY rank ${atMost(limit)}`),
     timed: (lane, { limit = 100, after = "", until = "9999" } = {}) =>
       count(lane) === 0
         ? none

@@ -7,6 +7,7 @@ import { check, freshnessOf } from "../facts/Freshness.ts"
 import * as Handoffs from "../facts/Handoffs.ts"
 import * as Holds from "../facts/Holds.ts"
 import * as Leases from "../facts/Leases.ts"
+import { openGates } from "../facts/Lookup.ts"
 import { progressOf, reasonOf } from "../facts/OnboardingProgress.ts"
 import * as Remedy from "../facts/Remedy.ts"
 import { asksFor } from "../machines/Next.ts"
@@ -164,7 +165,7 @@ export const statusIn = Effect.fnUntraced(function* (
   const { budget } = yield* Budget.measure(view, leases)
   const decisions = yield* Effect.forEach(yield* view.agents, ({ agent_id }) => decide(view, agent_id))
   const agents = yield* Effect.forEach(decisions, (decision) => agentIn(spell, decision))
-  const questions = (decisions[0]?.scene.gates ?? []).filter((gate) => Holds.isAsking(view, gate))
+  const questions = (yield* openGates(view)).filter((gate) => Holds.isAsking(view, gate))
   const needs = yield* needsIn(view, spell, agents[decisions.findIndex(isOwnersMove)], questions, limit)
   const running = yield* runningIn(view, leases.live)
 

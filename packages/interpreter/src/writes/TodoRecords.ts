@@ -34,8 +34,9 @@ export const withdraw = Effect.fnUntraced(function* (
   tx: Transaction,
   which: (gate: Todo) => boolean,
   reason: string,
+  among: Query<ReadonlyArray<Todo>> = openGates(tx),
 ): Steps<void> {
-  for (const gate of (yield* openGates(tx)).filter(which)) {
+  for (const gate of (yield* among).filter(which)) {
     const closed: Todo = { ...gate, status: "superseded", decision_outcome: "withdrawn", reason }
     yield* save(tx, closed, { kind: "gate_withdrawn", summary: reason })
   }
@@ -155,11 +156,11 @@ export const finish = Effect.fnUntraced(function* (
   yield* meet(tx, `todo_done:${id}`)
   if (todo.monitor) yield* releaseWaiters(tx, finished)
 
-  for (const gate of heir ? yield* openGates(tx) : []) {
-    if (gate.unblocks_todo_id !== id || gate.topic !== undefined) continue
+  for (const gate of heir ? yield* tx.linked(Link.gateOn(id)) : []) {
+    if (gate.topic !== undefined) continue
     yield* save(tx, { ...gate, unblocks_todo_id: heir }, { kind: "todo_update", summary: `Now holds ${heir}.` })
   }
-  yield* withdraw(tx, (gate) => gate.unblocks_todo_id === id, `${id} is ${todo.status}.`)
+  yield* withdraw(tx, () => true, `${id} is ${todo.status}.`, tx.linked(Link.gateOn(id)))
 
   if (todo.provides_capability && todo.status === "done") {
     const goal = { ...tx.goal, capabilities: union(tx.goal.capabilities, [todo.provides_capability]) }

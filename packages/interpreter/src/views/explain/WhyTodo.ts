@@ -58,8 +58,10 @@ const obstacleOf = Effect.fnUntraced(function* (spell: Remedy.Spell, decision: D
     return { facts: [`${id} is for the owner: no agent runs it.`], command: spell("todo", "complete", "--todo-id", id) }
 
   // The question about this very todo, rather than a wider one that holds it too.
-  const gates = scene.gates.toSorted((a, b) => Number(b.unblocks_todo_id === id) - Number(a.unblocks_todo_id === id))
-  const hold = yield* Holds.holdOn({ ...scene, gates }, todo)
+  const gates = (yield* Holds.around(scene, todo)).gates.toSorted(
+    (a, b) => Number(b.unblocks_todo_id === id) - Number(a.unblocks_todo_id === id),
+  )
+  const hold = yield* Holds.holdOn({ ...scene, gates, unread: 0 }, todo)
   if (hold) return { facts: [holdInWords(todo, hold)], rules: [hold.rule], command: Remedy.forHold(spell, todo, hold) }
   const state = stateOf(view, todo, live)
   if (state === "blocked" || state === "deferred") return { facts: [], command: Remedy.reopen(spell, todo) }

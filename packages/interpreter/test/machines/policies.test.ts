@@ -1,0 +1,123 @@
+/** Policies as people write them: combined, about their subject, and obeyed before git changes anything. */
+import { expect } from "@effect/vitest"
+import { Effect, Layer } from "effect"
+import { Interpreter, Machine } from "@loopx/core"
+import { Gates, Machines, Prompt, Quota, Subject, Todos } from "../../src/index.ts"
+import * as Testing from "../../src/testing/index.ts"
+import { delivers, idles, once, run } from "./agents.ts"
+import { add, ask, main, owner, questions, refused, scenario, todoIs } from "./table.ts"
+
+const policy = (machine, tag, decision, when = (_subject) => true) =>
+  Interpreter.layer(machine, (next) =>
+    Effect.fn(function* (before, input) {
+      const step = yield* next(before, input)
+      if (input._tag !== tag || !when(yield* Subject)) return step
+      return Machine.overrule(step, "house-rule", { decision, because: "The house says no." })
+    }),
+  )
+
+const commits = Testing.Files.use((files) => files.commits)
+
+scenario("a veto holds beside a logger, in either order", function* () {
+  yield* add()
+  const seen = []
+  const veto = policy(Machines.quota, "Decide", "external_wait")
+  const watch = Interpreter.tap(({ interpretation }) => Effect.sync(() => seen.push(interpretation.rule)))
+  const logger = Interpreter.layer(Machines.quota, watch)
+  for (const layers of [[veto, logger], Layer.mergeAll(logger, veto)]) {
+    expect(yield* Effect.provide(Quota.shouldRun(main), layers)).toMatchObject({ should_run: false, state: "waiting" })
+  }
+  expect(seen).toEqual(["run", "house-rule"])
+})
+
+scenario("a todo that may not start is passed over, and the verdict says why", function* () {
+  const [low, other] = [yield* add({ priority: "P4" }), yield* add()]
+  const noP4 = policy(Machines.todo, "Start", "refuse", ({ goal, agentId, todo }) => {
+    expect([goal.goal_id, agentId]).toEqual(["g", "main"])
+    return todo.priority === "P4"
+  })
+  const { turns, stopped } = yield* Effect.provide(run(delivers()), noP4)
+  expect([turns.map(({ todo_id }) => todo_id), stopped]).toEqual([[other], "external_wait"])
+  expect(yield* Effect.provide(Quota.shouldRun(main), noP4)).toMatchObject({ reason: "The house says no." })
+  yield* todoIs(low, { state: "open", attempts: undefined })
+})
+
+scenario("a refused completion commits nothing, and the next attempt hears why", function* () {
+  const id = yield* add()
+  const noSecrets = policy(Machines.todo, "Complete", "refuse", ({ paths }) => paths?.includes("secret"))
+  const first = yield* Effect.provide(once(delivers({ secret: "x" })), noSecrets)
+  expect(first.turns[0]).toMatchObject({ outcome: "failed", spent: false, summary: "The house says no." })
+  expect(yield* commits).toEqual([])
+  const second = yield* Effect.provide(once(delivers({ secret: null, fine: "x" })), noSecrets)
+  expect(second.prompts[0]).toContain("The house says no.")
+  yield* todoIs(id, { status: "done" })
+})
+
+scenario("a decision of a policy has the effects that it has in the table", function* () {
+  const id = yield* add()
+  const edits = ({ edit }) => edit({ half: "done" })
+  const { outcomes } = yield* Effect.provide(once(edits), policy(Machines.todo, "Fail", "blocked"))
+  expect(outcomes).toBe("blocked")
+  expect(yield* Todos.get(owner, id)).toMatchObject({ status: "blocked", parked_ref: expect.any(String) })
+  expect(yield* questions).toMatchObject([{ topic: "blocked", unblocks_todo_id: id }])
+})
+
+scenario("a decision that cannot be carried out is an error, and writes nothing", function* () {
+  const id = yield* add()
+  const gate = yield* ask({ unblocksTodoId: id })
+  const block = Effect.provide(Todos.block(owner, id, "No key"), policy(Machines.todo, "Block", "deferred"))
+  yield* refused("cannot_carry_out", block)
+  yield* refused(
+    "cannot_carry_out",
+    Effect.provide(Gates.approve(owner, gate), policy(Machines.gate, "Approve", "defer")),
+  )
+})
+
+scenario("work is judged once, so its todo ends as its commit says", function* () {
+  const id = yield* add()
+  let judged = 0
+  const fickle = policy(Machines.evidence, "Judge", "blocked", () => judged++ > 0)
+  yield* Effect.provide(once(delivers()), fickle)
+  expect(judged).toBe(1)
+  expect(yield* commits).toMatchObject([{ message: expect.stringContaining("Loopx-Grade: claimed") }])
+  yield* todoIs(id, { status: "done", grade: "claimed" })
+})
+
+scenario("a prompt can be replaced, and a host is told whose turn it is", function* () {
+  yield* add()
+  const writer = Layer.succeed(Prompt.Writer, ({ todo }, standard) =>
+    Effect.succeed(`${todo.text}|${standard.length > 0}`),
+  )
+  const agent = ({ request, caller }) =>
+    Effect.andThen(
+      Effect.sync(() => expect(request.caller).toEqual(caller)),
+      idles,
+    )
+  expect((yield* Effect.provide(once(agent), writer)).prompts).toEqual(["Write the exporter|true"])
+})
+
+const scopes = [undefined, ["production:action:deploy"], ["resource:action:gpu"]]
+
+scenario("passing over whole queues picks the todo that weighing each one picks", function* () {
+  const watched = Interpreter.layer(Machines.gate)
+  const agree = Effect.gen(function* () {
+    const verdict = yield* Quota.shouldRun(main)
+    expect(verdict).toEqual(yield* Effect.provide(Quota.shouldRun(main), watched))
+    return verdict
+  })
+  const gates = [yield* ask({ decisionScope: scopes[1][0] }), yield* ask({ decisionScope: scopes[2][0] })]
+  for (let number = 0; number < 90; number++) {
+    const id = yield* add({ requiredDecisionScopes: scopes[number % 3], priority: number % 7 ? undefined : "P1" })
+    if (number % 3 === 0 || number % 10 === 1) gates.push(yield* ask({ unblocksTodoId: id }))
+  }
+  expect(yield* agree).toMatchObject({
+    should_run: false,
+    interaction_contract: { user_channel: { open_questions: gates.length } },
+  })
+  const picked = new Set()
+  for (const gate of gates.toReversed()) {
+    yield* Gates.approve(owner, gate)
+    picked.add((yield* agree).selected_todo?.todo_id)
+  }
+  expect(picked.size).toBeGreaterThan(5)
+})
