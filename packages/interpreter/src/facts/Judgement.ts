@@ -2,7 +2,7 @@
 import { Effect } from "effect"
 import { type LoopxError, Machine, Text } from "@loopx/core"
 import { type Types, machine } from "../machines/EvidenceMachine.ts"
-import { asksFor } from "../machines/Next.ts"
+import { asksFor, cannotCarryOut } from "../machines/Next.ts"
 import { consult, enforce } from "../machines/Rules.ts"
 import { about } from "../machines/Subject.ts"
 import { type Types as TodoTypes, machine as todoMachine } from "../machines/TodoMachine.ts"
