@@ -1,10 +1,11 @@
 import { ProcessHost } from "@loopx/core"
-import { readFileSync, writeFileSync } from "node:fs"
+import { Effect } from "effect"
+import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { agentRig, piCostPerReply, shellCall } from "../support/agents.ts"
 import { writeFiles } from "../support/files.ts"
-import { refusalOf, runTurn } from "../support/turn.ts"
+import { adoptEnvironment, noticesOf, refusalOf, runTurn } from "../support/turn.ts"
 
 describe("exec", () => {
   it("gives the agent its prompt, its variables and loopx, and sorts what it prints", async () => {
@@ -23,6 +24,30 @@ describe("exec", () => {
     expect(turn.of("end")).toEqual([
       { type: "end", outcome: "failed", detail: "The agent exited with status 4. It said: no luck" },
     ])
+  })
+
+  it("counts the other fields of a usage line that has an odd one, with a warning", async () => {
+    const command = `echo '{"type":"usage","input_tokens":900,"cache_read_tokens":800,"cost_usd":null}'
+      echo '{"type":"usage","input_tokens":NaN,"output_tokens":"10","cost_usd":9}'
+      echo '{"type":"usage","prompt_tokens":1}'`
+    const turn = await runTurn(await agentRig("pi", []), { command })
+    expect([turn.usage, turn.cached]).toEqual([{ input: 900, output: 10, cost: 9 }, 800])
+    expect(turn.of("log").map(({ level }) => level)).toEqual(Array(4).fill("warning"))
+  })
+
+  it("counts the usage that a stopped agent still prints", async () => {
+    const rig = await agentRig("pi", [])
+    const command = `bye() { echo '{"type":"usage","cost_usd":2}'; exit; }; trap bye TERM; touch ready; sleep 60 & wait`
+    const stop = Effect.promise(() =>
+      expect.poll(() => existsSync(join(rig.cwd, "ready")), { timeout: 30_000 }).toBe(true),
+    )
+    expect((await runTurn(rig, { command }, { stop })).usage.cost).toBe(2)
+  })
+
+  it("takes the end of a limit from the agent's words", async () => {
+    const command = "echo 'Rate limit: try again at 2031-01-02T03:04:05Z' >&2; exit 75"
+    const { end } = await runTurn(await agentRig("pi", []), { command })
+    expect(end).toMatchObject({ outcome: "unavailable", cause: "limit", resetsAt: Date.UTC(2031, 0, 2, 3, 4, 5) })
   })
 
   it("is guarded: a trace that loops ends the turn and the agent", async () => {
@@ -61,15 +86,16 @@ it.each([
 })
 
 it.each([
-  ["401 Incorrect API key provided", "auth_failed"],
-  ["No API key found for anthropic.", "auth_failed"],
-  ["429 insufficient_quota: check your plan", "auth_failed"],
-  ["429 Rate limit reached for this API key", "unavailable"],
-  ["unexpected status 503 Service Unavailable", "unavailable"],
-  ["Connection error.", "unavailable"],
-  ["400 prompt is too long: 200401 tokens, of which 503 are tools", "failed"],
-])("sorts the model failure %s", (message, outcome) => {
-  expect(ProcessHost.modelFailure(message).outcome).toBe(outcome)
+  ["claude", "ANTHROPIC_API_KEY", "made-up", "bills that API key"],
+  ["claude", "ANTHROPIC_API_KEY", "", "list price"],
+  ["codex", "CODEX_API_KEY", "made-up", "bills that API key"],
+])("says who pays for %s with %s=%s", async (host, name, value, words) => {
+  const rig = await agentRig("pi", [])
+  rig.env[name] = value
+  adoptEnvironment(rig)
+  const notices = (await noticesOf({ host })).join()
+  expect(notices).toContain(words)
+  expect(notices).not.toContain("made-up")
 })
 
 describe.each(["pi", "claude", "codex"])("a broken %s", (host) => {

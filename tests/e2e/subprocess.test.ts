@@ -8,7 +8,8 @@ import { expect, it } from "vitest"
 
 const start = (script: string, more = {}) => Subprocess.lines({ ...Subprocess.shell(script), cwd: tmpdir(), ...more })
 const collect = (stream) => Effect.runPromise(Stream.runCollect(stream).pipe(Effect.provide(NodeServices.layer)))
-const running = (pid) => /^[^Z]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout)
+const stateOf = (pid) => spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout.slice(0, 1)
+const running = (pid) => /^[^Z]/.test(stateOf(pid))
 // A process in a session of its own, as agents start their commands.
 const detached = `'${process.execPath}' -e 'const c = child_process.spawn("sleep", ["60"], { detached: true, stdio: "inherit" }); c.unref(); console.log(String(c.pid))'`
 
@@ -44,27 +45,42 @@ it("kills a program that ignores the request to stop", async () => {
   expect(running(line.text)).toBe(false)
 })
 
-it("leaves no orphan when loopx itself is killed", async () => {
+/** A process that runs an agent as loopx does, and the ids of the agent and of a command that the agent has detached. */
+const runAgent = async () => {
   const program = `
     import { NodeServices } from "@effect/platform-node"
     import { Subprocess } from "@loopx/core"
     import { Effect, Stream } from "effect"
-    Subprocess.lines({ ...Subprocess.shell(process.argv[1]), cwd: "." }).pipe(
+    Subprocess.lines({ ...Subprocess.shell(process.argv[1]), cwd: ".", followSuspension: true }).pipe(
       Stream.runForEach((line) => Effect.sync(() => console.log(line.text))),
       Effect.provide(NodeServices.layer), Effect.runFork)`
-  const args = [
-    "-C",
-    "@loopx/source",
-    "--input-type=module",
-    "-e",
-    program,
-    `echo $$ $(${detached} | head -1); sleep 60`,
-  ]
+  const agent = `echo $$ $(${detached} | head -1); sleep 60`
+  const args = ["-C", "@loopx/source", "--input-type=module", "-e", program, agent]
   const loopx = spawn(process.execPath, args, { cwd: import.meta.dirname, stdio: ["ignore", "pipe", "inherit"] })
   const pids = String(await once(loopx.stdout, "data"))
     .trim()
     .split(" ")
-  expect(pids.map(running)).toEqual([true, true])
+  const become = (state: string) =>
+    expect.poll(() => pids.map(stateOf).join(""), { timeout: 20_000 }).toMatch(RegExp(`^${state}$`))
+  return { loopx, become }
+}
+
+it("leaves no orphan when loopx itself is killed", async () => {
+  const { loopx, become } = await runAgent()
+  await become("SS")
   loopx.kill("SIGKILL")
-  await expect.poll(() => pids.map(running), { timeout: 20_000 }).toEqual([false, false])
+  await become("Z*")
+})
+
+it("suspends the agent for as long as loopx is suspended, and ends it if loopx dies meanwhile", async () => {
+  const { loopx, become } = await runAgent()
+  for (const [signal, states] of [
+    ["SIGSTOP", "TT"],
+    ["SIGCONT", "SS"],
+    ["SIGSTOP", "TT"],
+    ["SIGKILL", "Z*"],
+  ] as const) {
+    loopx.kill(signal)
+    await become(states)
+  }
 })

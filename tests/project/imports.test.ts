@@ -16,6 +16,7 @@ const layers = {
   core: [
     "Errors.ts Machine.ts Trace.ts",
     "AgentHost.ts Explorer.ts Interpreter.ts Render.ts Subprocess.ts Text.ts",
+    "Amounts.ts ModelFailure.ts",
     "ProcessHost.ts",
     "index.ts",
   ],

@@ -19,12 +19,15 @@ const { input, cached, output } = usagePerReply
 export const piCostPerReply =
   ((input - cached) * prices.input + cached * prices.cacheRead + output * prices.output) / 1e6
 
+/** Codex's default models reach every tool through a script. */
+export const codexScript = (input: string) => ({ name: "exec", input })
+
 /** A call of the agent's shell tool. */
 export const shellCall = (agent: Agent, command: string) =>
   ({
     pi: { name: "bash", args: { command } },
     claude: { name: "Bash", args: { command } },
-    codex: { name: "exec_command", args: { cmd: command, login: false } },
+    codex: codexScript(`text((await tools.exec_command(${JSON.stringify({ cmd: command, login: false })})).output)`),
     gemini: { name: "run_shell_command", args: { command } },
     opencode: { name: "bash", args: { command, description: "Run it" } },
   })[agent]
@@ -60,8 +63,7 @@ const setUp = (origin: string) => ({
   codex: {
     files: {
       // The scratch folder lies in /tmp, so the sandbox is only put to the test when /tmp is closed.
-      ".codex/config.toml": `model = "m"
-model_provider = "mock"
+      ".codex/config.toml": `model_provider = "mock"
 check_for_update_on_startup = false
 analytics.enabled = false
 features.plugins = false
@@ -151,7 +153,7 @@ export const agentRig = async (agent: Agent, script: Script) => {
     const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")])
     return { code: code as number | null, stdout, stderr }
   }
-  return { dir, home, cwd, env, requests: model.requests, exec }
+  return { dir, home, cwd, env, requests: model.requests, closeModel: model.close, exec }
 }
 
 export type AgentRig = Awaited<ReturnType<typeof agentRig>>

@@ -7,11 +7,17 @@ import { setTimeout as sleep } from "node:timers/promises"
 export interface Reply {
   text?: string
   thinking?: string
-  calls?: Array<{ name: string; args?: object; namespace?: string }>
+  /** `input` makes it a call of one of Codex's free-form tools, such as `exec`, which takes a script. */
+  calls?: Array<{ name: string; args?: object; namespace?: string; input?: string }>
   /** The pause after each word. */
   delayMs?: number
   /** Answer with this HTTP error instead. */
   status?: number
+  /** What the error says: with `status` in the body, and without it in the middle of the stream. */
+  error?: object
+  headers?: Record<string, string>
+  /** Close the socket in the middle of the stream. */
+  cut?: boolean
   /** Never answer. */
   hang?: boolean
 }
@@ -66,7 +72,9 @@ function* responses({ text, calls = [] }: Reply, n: number) {
   const done = (item) => ({ type: "response.output_item.done", item })
   if (text) yield done({ type: "message", role: "assistant", id: `msg_${n}`, content: [{ type: "output_text", text }] })
   for (const [index, { args = {}, ...tool }] of calls.entries()) {
-    yield done({ type: "function_call", call_id: `call_${n}_${index}`, ...tool, arguments: JSON.stringify(args) })
+    const call = { call_id: `call_${n}_${index}`, ...tool }
+    if (tool.input !== undefined) yield done({ type: "custom_tool_call", ...call })
+    else yield done({ type: "function_call", ...call, arguments: JSON.stringify(args) })
   }
   const usage = { input_tokens: input, input_tokens_details: { cached_tokens: cached }, output_tokens: output }
   yield { type: "response.completed", response: { id: `resp_${n}`, usage: { ...usage, total_tokens: input + output } } }
@@ -100,13 +108,18 @@ export const startModel = async (script: Script) => {
       typeof script === "function" ? script(body, index) : (script[index] ?? { text: "The script is over." })
     if (reply.hang) return
     if (reply.status) {
-      response.writeHead(reply.status, { "content-type": "application/json" })
-      return void response.end(JSON.stringify({ error: { message: "A scripted failure." } }))
+      response.writeHead(reply.status, { "content-type": "application/json", ...reply.headers })
+      return void response.end(
+        JSON.stringify({ type: "error", error: reply.error ?? { message: "A scripted failure." } }),
+      )
     }
-    response.writeHead(200, { "content-type": "text/event-stream" })
+    response.writeHead(200, { "content-type": "text/event-stream", ...reply.headers })
     for (const event of protocol(reply, index + 1, JSON.parse(body).model)) {
       if (response.destroyed) return
       response.write(`${"type" in event ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`)
+      if (reply.cut) return void response.write("", () => response.destroy())
+      if (reply.error)
+        return void response.end(`event: error\ndata: ${JSON.stringify({ type: "error", error: reply.error })}\n\n`)
       if (reply.delayMs) await sleep(reply.delayMs)
     }
     response.end(protocol === chatCompletions ? "data: [DONE]\n\n" : "")

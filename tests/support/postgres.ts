@@ -9,7 +9,7 @@ import { join, resolve } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 
 /** PostgreSQL refuses to run as root. */
-const serverUser = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined
+export const serverUser = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined
 
 const systemPrograms = () => {
   const folder = spawnSync("pg_config", ["--bindir"], { encoding: "utf8" }).stdout?.trim()
@@ -44,7 +44,7 @@ const condaPrograms = async () => {
   return join(prefix, "bin")
 }
 
-const freePort = async () => {
+export const freePort = async () => {
   const probe = createServer().listen(0, "127.0.0.1")
   await once(probe, "listening")
   const { port } = probe.address() as AddressInfo
@@ -52,8 +52,11 @@ const freePort = async () => {
   return port
 }
 
-/** With `fsync`, commits wait for the disk as on a real server. Call `dispose` when done. */
-export const startPostgres = async ({ fsync = false } = {}) => {
+/**
+ * With `fsync`, commits wait for the disk as on a real server. With `tls`, it offers a certificate for `localhost`
+ * that it has signed itself. Call `dispose` when done.
+ */
+export const startPostgres = async ({ fsync = false, tls = false } = {}) => {
   let programs = systemPrograms() ?? (await condaPrograms())
   const root = fs.mkdtempSync(join(tmpdir(), "loopx-pg-"))
   const [data, log, passwordFile] = ["data", "log", "password"].map((name) => join(root, name))
@@ -69,6 +72,15 @@ export const startPostgres = async ({ fsync = false } = {}) => {
   const access = ["--username=loopx", "--auth=scram-sha-256", `--pwfile=${passwordFile}`]
   execFileSync(join(programs, "initdb"), [data, ...access, "--encoding=UTF8", "--no-sync"], asServer)
 
+  const certificate = join(data, "server.crt")
+  if (tls) {
+    const request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=localhost".split(" ")
+    execFileSync("openssl", [...request, "-keyout", join(data, "server.key"), "-out", certificate], {
+      ...asServer,
+      stdio: "pipe",
+    })
+  }
+
   const port = await freePort()
   const urlOf = (name: string) => `postgres://loopx:${password}@127.0.0.1:${port}/${name}`
   const settings = [
@@ -77,6 +89,7 @@ export const startPostgres = async ({ fsync = false } = {}) => {
     "shared_buffers=32MB",
     `port=${port}`,
     `fsync=${fsync}`,
+    `ssl=${tls}`,
   ]
   let server: ChildProcess | undefined
   const isRunning = () => server?.exitCode === null && server.signalCode === null
@@ -117,6 +130,7 @@ export const startPostgres = async ({ fsync = false } = {}) => {
   return {
     port,
     password,
+    certificate,
     start,
     stop,
     sql,

@@ -30,7 +30,7 @@ export const runTurn = async (rig: AgentRig, options: HostOptions, { until = (_e
   const of = (type: string) => events.filter((event) => event.type === type)
   const sum = (field: string) => of("usage").reduce((total, event) => total + (event[field] ?? 0), 0)
   const usage = { input: sum("input_tokens"), output: sum("output_tokens"), cost: sum("cost_usd") }
-  return { events, of, usage, end: events.at(-1) }
+  return { events, of, usage, cached: sum("cache_read_tokens"), end: events.at(-1) }
 }
 
 /** The error with which a host refuses to start. */
@@ -39,5 +39,13 @@ export const refusalOf = (options: HostOptions) =>
     Effect.provide(hostLayer(options)),
     Effect.provide(NodeServices.layer),
     Effect.match({ onFailure: (error) => error, onSuccess: () => undefined }),
+    Effect.runPromise,
+  )
+
+/** What a host says as a run starts. */
+export const noticesOf = (options: HostOptions) =>
+  AgentHost.use((host) => host.notices ?? Effect.succeed([])).pipe(
+    Effect.provide(hostLayer(options)),
+    Effect.provide(NodeServices.layer),
     Effect.runPromise,
   )

@@ -47,6 +47,23 @@ it("never asks Codex to stop, which would void the denial", () => {
   expect(session("codex").calls(5)).toEqual(["ran", "ran", "denied", "denied", "denied"])
 })
 
+it.each([
+  ["a request that Gemini CLI only announces", 90_000, "denied"],
+  ["a conversation that has shrunk", 20_000, "ran"],
+])("takes %s for what it is", (_, size, third) => {
+  const { box, send, use } = session("gemini")
+  const transcript_path = join(box.dir, "chat.jsonl")
+  const read = (input: number) => {
+    writeFileSync(transcript_path, `{}\n${JSON.stringify({ type: "gemini", tokens: { input } })}\n`)
+    send("PreCompress", { trigger: "auto" })
+    const tool = use("cat notes", { transcript_path })
+    if (send("BeforeTool", tool).decision === "deny") return "denied"
+    send("AfterTool", { ...tool, tool_response: "the same as ever" })
+    return "ran"
+  }
+  expect([80_000, 85_000, size].map(read)).toEqual(["ran", "ran", third])
+})
+
 it("keeps subagents and sessions apart", () => {
   const { calls } = session()
   const others = [{}, { agent_id: "a" }, { agent_id: "b" }, { session_id: "../../t" }]

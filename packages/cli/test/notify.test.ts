@@ -141,3 +141,22 @@ it("delivers while only the dashboard runs", async () => {
     timeout: 90_000,
   })
 })
+
+it("speaks to Lark and Discord in their own words, and takes a refusal under status 200 for one", async () => {
+  const { box, question } = project()
+  const chat = await receiver(({ json }) =>
+    json.content === undefined ? { body: { code: 19002, msg: "params error" } } : { body: { code: 0, msg: "success" } },
+  )
+  const paths = { lark: "/open-apis/bot/v2/hook/a", discord: "/api/webhooks/1/a", other: "/other" }
+  for (const [name, path] of Object.entries(paths))
+    box.json(["notify", "set", "--name", name, "--webhook", chat.url + path])
+  question('Tell <at user_id="all"> [this](https://example.com)?')
+  expect((await ask(box, ["notify", "deliver"])).body).toMatchObject({ delivered: 2, undelivered: 1 })
+  const sent = (path: string) => chat.requests.find(({ url }) => url.pathname === path)!.json
+  expect(sent(paths.lark)).toEqual({ msg_type: "text", content: { text: expect.stringContaining("Tell <\u200bat") } })
+  expect(sent(paths.discord)).toEqual({
+    content: expect.stringContaining("\\[this\\]"),
+    allowed_mentions: { parse: [] },
+  })
+  expect(box.run(["notify", "status"]).stdout).toContain("code 19002")
+})

@@ -3,8 +3,12 @@ import { Effect, Layer, Schema, Stream } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 import { AgentHost, type EndEvent, type HostEvent, type TurnRequest } from "./AgentHost.ts"
 import { type Fault, InvalidInput } from "./Errors.ts"
+import { modelFailure } from "./ModelFailure.ts"
 import * as Subprocess from "./Subprocess.ts"
 import * as Text from "./Text.ts"
+
+export { type Amounts, amounts } from "./Amounts.ts"
+export { type FailureFacts, modelFailure } from "./ModelFailure.ts"
 
 /** Reads one turn, and may keep state while it does. */
 export interface Reader {
@@ -24,26 +28,14 @@ export const record = <const Type extends string, const Fields extends Schema.St
 /** The end of a turn in which nothing went wrong. */
 export const completed: EndEvent = { type: "end", outcome: "completed", detail: "" }
 
-const authentication =
-  /^(?:\D{0,60}[ (:])?40[13]\b|\bunauthori[sz]ed\b|authenticat|\bapi[ _-]?key\b|not logged in|\/login\b|credit balance|insufficient[ _]quota|missing environment variable|no models available/i
-const outage =
-  /^(?:\D{0,60}[ (:])?(?:408|429|5\d\d)\b|rate[ _-]?limit|too many requests|usage limit|overloaded|high demand|at capacity|service unavailable|connection (?:error|refused|reset|failed)|unable to connect|error sending request|stream disconnected|fetch failed|socket hang up|timed out|\bE(?:CONN[A-Z]+|NOTFOUND|TIMEDOUT|AI_AGAIN)\b/i
-
-/** The end of a turn whose model could not be asked, sorted by the host's words or by the HTTP status before them. */
-export const modelFailure = (message: string): EndEvent => {
-  const detail = Text.oneLine(Text.redact(message), 400)
-  // An overloaded service may well mention the key, so the status decides first.
-  const throttled = /^(?:\D{0,60}[ (:])?(?:429|5\d\d)\b/.test(detail) && !/insufficient[ _]quota/i.test(detail)
-  if (!throttled && authentication.test(detail)) return { type: "end", outcome: "auth_failed", detail }
-  return { type: "end", outcome: outage.test(detail) ? "unavailable" : "failed", detail }
-}
-
 const parse = (text: string): unknown => {
   if (!text.trimStart().startsWith("{")) return undefined
   try {
     return JSON.parse(text)
   } catch {
-    return undefined
+    // Python writes these for a number that it lacks.
+    const mended = text.replace(/(?<=": ?)(?:NaN|-?Infinity)(?= ?[,}])/g, "null")
+    return mended === text ? undefined : parse(mended)
   }
 }
 
@@ -70,25 +62,30 @@ export const turn = (
   Stream.suspend(() => {
     const reader = makeReader()
     let complaints = ""
+    let begun = false
     const end = (code: number): EndEvent => {
       const last = Text.oneLine(Text.redact(complaints), 400)
       const said = reader.end(code, last)
       if (said !== undefined) return said
       const detail = `${name} exited with status ${code} before it finished the turn.${last && ` It said: ${last}`}`
       // A host that cannot sign in says so on standard error, before any event.
-      return { type: "end", outcome: modelFailure(last).outcome === "auth_failed" ? "auth_failed" : "failed", detail }
+      const failure = modelFailure(last)
+      return failure.outcome === "auth_failed" && !begun
+        ? { ...failure, detail }
+        : { type: "end", outcome: "failed", detail }
     }
     let logged = 0
     const read = (source: Subprocess.Line["source"], line: string): ReadonlyArray<HostEvent> => {
       const record = source === "stdout" ? parse(line) : undefined
       const events = record === undefined ? undefined : reader.read(record)
+      begun ||= events?.some(({ type }) => type === "call" || type === "usage") === true
       if (events !== undefined) return events
       const text = line.slice(0, maxLogLength)
       if (source === "stderr") complaints = Text.tail(`${complaints}\n${text}`, 400)
       logged++
       return [{ type: "log", text }]
     }
-    return Subprocess.blocks(options).pipe(
+    return Subprocess.blocks({ confined: true, followSuspension: true, ...options }).pipe(
       Stream.map((event): ReadonlyArray<HostEvent> => {
         if (event.type === "exit") return [end(event.code)]
         const lines = logged < maxLogLines ? event.text.split("\n") : skimmed(event.text)

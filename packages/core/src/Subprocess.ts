@@ -1,5 +1,5 @@
 /** Runs a program that loopx does not trust to behave: it may flood, hang, or leave other processes behind. */
-import { Cause, Deferred, Effect, type PlatformError, Stream } from "effect"
+import { Cause, Context, Deferred, Effect, type PlatformError, type Scope, Stream } from "effect"
 import { ChildProcess, type ChildProcessSpawner } from "effect/process"
 import { Fault } from "./Errors.ts"
 
@@ -18,7 +18,19 @@ export interface Options extends Program {
   readonly stdin?: string | Stream.Stream<string> | undefined
   /** When it completes, the program is ended. Unlike an interruption, this still reads all that the program printed. */
   readonly stop?: Effect.Effect<void> | undefined
+  /** Suspends the program while this process is suspended, as by Ctrl-Z, so that it never runs unwatched. */
+  readonly followSuspension?: boolean | undefined
+  /** It is an agent, or runs an agent's code, and so starts under the `Confinement`. */
+  readonly confined?: boolean | undefined
 }
+
+/** Changes how a `confined` program starts, as to put it into a sandbox. The scope closes once the program has ended. */
+export type Confine = (options: Options) => Effect.Effect<Options, Fault, Scope.Scope>
+
+/** None by default. */
+export const Confinement: Context.Reference<Confine | undefined> = Context.Reference("@loopx/core/Confinement", {
+  defaultValue: (): Confine | undefined => undefined,
+})
 
 /** A line that the program printed. */
 export interface Line {
@@ -64,11 +76,11 @@ const signalNumbers: Readonly<Record<string, number>> = {
 
 // Waits for a second line, or for the end of its input when loopx dies, then ends the program's process group. Agents
 // put each command into a group of its own, so it also ends whatever inherited the program's mark. After a death the
-// grace is short, because nothing keeps the next run from starting in the same folder.
+// grace is short, because nothing keeps the next run from starting in the same folder. It watches for a suspension
+// from outside, because no process can catch its own SIGSTOP.
 const reaper = `
 mark="LOOPX_PROCESS_\${REAP:?}="
-read -r group; grace="0.02 0.03"
-read -r _ && grace="$grace 0.05 0.1 0.1 0.2 0.5 0.5 0.5"
+read -r group
 marked() {
   if [ -r /proc/self/environ ]; then
     for file in $(grep -lsF "$mark" /proc/[0-9]*/environ); do file=\${file#/proc/}; echo "\${file%/*}"; done
@@ -81,7 +93,23 @@ signal() {
   for target in \${group:+-$group} $(marked); do kill -s "$1" -- "$target" && missed=0; done
   return $missed
 }
+follow() {
+  held=
+  while sleep 0.2; do
+    if [ -r /proc/$PPID/stat ]; then read -r state < /proc/$PPID/stat; state=\${state##*) }
+    else state=$(ps -o stat= -p $PPID); fi
+    case $held$state in
+      T*) signal STOP; signal STOP; held=held;;
+      held[!T]*) signal CONT; held=;;
+    esac
+  done
+}
+if [ -n "$FOLLOW" ]; then follow & fi
+grace="0.02 0.03"
+read -r _ && grace="$grace 0.05 0.1 0.1 0.2 0.5 0.5 0.5"
+[ -z "$FOLLOW" ] || kill $!
 signal TERM || exit 0
+[ -z "$FOLLOW" ] || signal CONT
 for pause in $grace; do sleep $pause; [ -n "$(marked)" ] || break; done
 signal KILL && signal KILL
 exit 0`
@@ -137,11 +165,17 @@ const toFault = ({ command, cwd }: Options, cause: PlatformError.PlatformError):
  * A program's output, and then its exit. Nothing that it started outlives the stream: not when the
  * program exits, not when the stream is interrupted, and not when this process is killed.
  */
-export const blocks = (options: Options): Stream.Stream<Block | Exit, Fault, ChildProcessSpawner.ChildProcessSpawner> =>
+export const blocks = (given: Options): Stream.Stream<Block | Exit, Fault, ChildProcessSpawner.ChildProcessSpawner> =>
   Effect.gen(function* () {
+    const confine = given.confined ? yield* Confinement : undefined
+    const options = confine === undefined ? given : yield* confine(given)
     const mark = crypto.randomUUID().replaceAll("-", "")
     const watchdog = yield* ChildProcess.make("/bin/sh", ["-c", reaper], {
-      env: { REAP: mark, PATH: "/usr/bin:/bin:/run/current-system/sw/bin" },
+      env: {
+        REAP: mark,
+        FOLLOW: options.followSuspension ? "1" : "",
+        PATH: "/usr/bin:/bin:/run/current-system/sw/bin",
+      },
       stdout: "ignore",
       stderr: "ignore",
     })
@@ -182,7 +216,7 @@ export const blocks = (options: Options): Stream.Stream<Block | Exit, Fault, Chi
     ).pipe(Stream.concat(Stream.fromEffect(Effect.tap(exit, reap))))
   }).pipe(
     Stream.unwrap,
-    Stream.mapError((cause) => toFault(options, cause)),
+    Stream.mapError((cause) => (cause._tag === "Fault" ? cause : toFault(given, cause))),
   )
 
 /** As `blocks`, a line at a time. */

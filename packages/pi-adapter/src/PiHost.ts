@@ -1,6 +1,6 @@
 /** The `AgentHost` that drives pi in its JSON mode, with a new session for each turn and the loop guard inside it. */
 import { type AgentHost, ProcessHost } from "@loopx/core"
-import type { Layer } from "effect"
+import { Effect, type Layer } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 import { join } from "node:path"
 import { makeReader } from "./piEvents.ts"
@@ -29,6 +29,9 @@ export const layer = (
     name: "pi",
     reportsCost: true,
     preflight: ProcessHost.version(command, install),
+    notices: Effect.succeed([
+      "pi works its cost out from list prices, which a subscription is not billed. A model without a price costs $0 here.",
+    ]),
     run: ({ prompt, cwd, env, stop, model = options.model }) => {
       const chosen = model === undefined ? [] : ["--model", model]
       const args = ["--mode", "json", "--extension", guardExtension(), ...chosen, ...more]

@@ -1,16 +1,10 @@
 /** Reads pi's events, which are the same in its JSON mode and inside an extension. */
-import { type EndEvent, type HostEvent, ProcessHost, type UsageEvent } from "@loopx/core"
+import { type EndEvent, type HostEvent, ProcessHost } from "@loopx/core"
 import { Option, Predicate, Schema } from "effect"
 import { type GuardReport, guardType } from "./wiring.ts"
 
 const optionalText = Schema.optional(Schema.String)
-const Usage = Schema.Struct({
-  input: Schema.Finite,
-  output: Schema.Finite,
-  cacheRead: Schema.Finite,
-  cacheWrite: Schema.Finite,
-  cost: Schema.Struct({ total: Schema.Finite }),
-})
+const Usage = Schema.optional(Schema.Unknown)
 const Blocks = Schema.Array(Schema.Struct({ text: optionalText, thinking: optionalText }))
 
 const { record } = ProcessHost
@@ -22,7 +16,7 @@ const decode = Schema.decodeUnknownOption(
       message: Schema.Struct({
         role: Schema.Literals(["assistant", "toolResult"]),
         content: Blocks,
-        usage: Schema.optional(Usage),
+        usage: Usage,
         stopReason: optionalText,
         errorMessage: optionalText,
       }),
@@ -38,7 +32,7 @@ const decode = Schema.decodeUnknownOption(
       isError: Schema.Boolean,
       result: Schema.Struct({ content: Schema.optional(Blocks) }),
     }),
-    record("compaction_end", { result: Schema.Struct({ usage: Schema.optional(Usage) }) }),
+    record("compaction_end", { result: Schema.Struct({ usage: Usage }) }),
     record("entry_appended", {
       entry: Schema.Struct({
         customType: Schema.Literal(guardType),
@@ -55,12 +49,12 @@ const decode = Schema.decodeUnknownOption(
   ]),
 )
 
-const usageEvents = (usage: typeof Usage.Type | undefined): ReadonlyArray<UsageEvent> => {
-  if (usage === undefined) return []
-  const input_tokens = usage.input + usage.cacheRead + usage.cacheWrite
-  if (input_tokens + usage.output + usage.cost.total === 0) return []
-  const { cacheRead: cache_read_tokens, output: output_tokens, cost } = usage
-  return [{ type: "usage", input_tokens, cache_read_tokens, output_tokens, cost_usd: cost.total }]
+const usageEvents = ({ read, warnings }: ProcessHost.Amounts, usage: unknown): ReadonlyArray<HostEvent> => {
+  const [cache_read_tokens, output_tokens] = [read(usage, "cacheRead"), read(usage, "output")]
+  const input_tokens = read(usage, "input") + cache_read_tokens + read(usage, "cacheWrite")
+  const cost_usd = read(Predicate.hasProperty(usage, "cost") && usage.cost, "total")
+  if (input_tokens + output_tokens + cost_usd === 0) return warnings()
+  return [{ type: "usage", input_tokens, cache_read_tokens, output_tokens, cost_usd }, ...warnings()]
 }
 
 const join = (blocks: typeof Blocks.Type = [], field: "text" | "thinking"): string =>
@@ -75,6 +69,7 @@ const outcomeOf = (stopReason: string | undefined, errorMessage = "The model's a
 }
 
 export const makeReader = (): ProcessHost.Reader => {
+  const amounts = ProcessHost.amounts()
   let batch = 0
   let latest: EndEvent | undefined
   let settled: EndEvent | undefined
@@ -93,13 +88,16 @@ export const makeReader = (): ProcessHost.Reader => {
         }
         case "message_end": {
           const { role, content, usage, stopReason, errorMessage } = event.message
-          if (role === "toolResult") return usageEvents(usage)
+          if (role === "toolResult") return usageEvents(amounts, usage)
           batch += 1
           latest = outcomeOf(stopReason, errorMessage)
           settled = undefined
           const [text, thinking] = [join(content, "text"), join(content, "thinking")]
           // Usage comes first, so that it is counted even when the guard ends the turn on this very message.
-          return [...usageEvents(usage), ...(text || thinking ? [{ type: "text" as const, text, thinking }] : [])]
+          return [
+            ...usageEvents(amounts, usage),
+            ...(text || thinking ? [{ type: "text" as const, text, thinking }] : []),
+          ]
         }
         case "tool_execution_start": {
           const { toolCallId: id, toolName: tool, args, parentToolCallId: parent } = event
@@ -115,7 +113,7 @@ export const makeReader = (): ProcessHost.Reader => {
             },
           ]
         case "compaction_end":
-          return [...usageEvents(event.result.usage), { type: "compaction" }]
+          return [...usageEvents(amounts, event.result.usage), { type: "compaction" }]
         case "auto_retry_start":
           return [{ type: "log", text: `pi retries after: ${event.errorMessage}` }]
         case "entry_appended": {

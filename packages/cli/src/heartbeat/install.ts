@@ -9,6 +9,7 @@ import { Effect } from "effect"
 import { type Command, Flag } from "effect/cli"
 import { loopxHome } from "../home.ts"
 import { hostFlags, hostLayer } from "../hosts/index.ts"
+import { accountVariables } from "../hosts/programs.ts"
 import { Self } from "../hosts/self.ts"
 import { seatFlags } from "../run/flags.ts"
 import { optional, toggle } from "../shell/command.ts"
@@ -98,6 +99,9 @@ export const install = Effect.fnUntraced(function* (caller: Caller, options: Opt
   const [script, log] = [fileOf(name, "sh"), fileOf(name, "log")]
   const who = [`--goal-id=${goalId}`, ...agentIds.map((id) => `--agent-id=${id}`)]
   const stateDir = yield* variable("LOOPX_STATE_DIR")
+  const accounts = yield* Effect.forEach(accountVariables, (key) =>
+    Effect.map(variable(key), (path) => [key, path && resolve(path)] as const),
+  )
   const work: Formats.Work = {
     cwd: root,
     log,
@@ -105,6 +109,7 @@ export const install = Effect.fnUntraced(function* (caller: Caller, options: Opt
       PATH: yield* variable("PATH"),
       LOOPX_HOME: loopxHome(),
       LOOPX_STATE_DIR: stateDir && resolve(stateDir),
+      ...Object.fromEntries(accounts),
     },
     tick: [...loopx, "heartbeat", "tick", `--timer=${name}`, ...who.slice(0, 2)],
     run: [...loopx, "run", "--until-idle", ...who, ...runFlagsOf(options)],

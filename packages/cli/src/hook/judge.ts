@@ -3,6 +3,7 @@ import { ackTool, type Input, type Settings, step } from "@loopx/guard"
 import { exitedWithError, unreportedFailure } from "./codexTranscript.ts"
 import { asText, type Outcome, type Payload, textField, type ToolUse } from "./payload.ts"
 import { hashText, type KnownCall, type Session } from "./store.ts"
+import { geminiContextSize } from "./transcript.ts"
 import type { HookHost, Report } from "./wiring.ts"
 
 export interface Ruling {
@@ -81,9 +82,9 @@ export const judge = (session: Session, payload: Payload, { host, settings, now,
   }
 
   const onCall = (use: ToolUse): string | undefined => {
-    for (const { id } of host === "codex" ? running().slice(-4) : []) {
-      const failure = unreportedFailure(transcript, id)
-      if (failure !== undefined) settle(id, failure)
+    for (const call of host === "codex" ? running().slice(-4) : []) {
+      const failure = unreportedFailure(transcript, call)
+      if (failure !== undefined) settle(call.id, failure)
     }
     const hash = hashOf(use)
     const id = use.id ?? `${hash} ${timestamp ?? `${now} ${process.pid}`}`
@@ -91,9 +92,11 @@ export const judge = (session: Session, payload: Payload, { host, settings, now,
     const twin = session.calls.findLast((call) => call.id === id && call.hash === hash && now - call.at < twinMillis)
     if (twin?.status === "running") return undefined
     if (twin?.status === "denied") return "The loop guard has refused this call."
+    const context = host === "gemini" ? geminiContextSize(transcript) : undefined
+    if ((context ?? Infinity) < 0.75 * (session.calls.at(-1)?.context ?? 0)) send({ type: "compaction", at: now })
     const refusal = refusalOf(id, use)
     const status = refusal === undefined ? "running" : "denied"
-    session.calls = [...session.calls.slice(1 - remembered), { id, hash, at: now, status }]
+    session.calls = [...session.calls.slice(1 - remembered), { id, hash, at: now, tool: use.tool, context, status }]
     return refusal
   }
 

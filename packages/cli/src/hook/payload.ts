@@ -79,6 +79,8 @@ const happeningOf = (host: HookHost, event: string, json: unknown): Happening | 
     case "BeforeAgent":
       // Claude Code announces the end of a subagent as if the user had typed it.
       return textField(json, "prompt")?.startsWith("<task-notification>") ? undefined : { type: "prompt" }
+    case "SubagentStart":
+      return { type: "prompt" }
     case "PreToolUse":
     case "BeforeTool":
       return use && { type: "call", use }
@@ -97,6 +99,9 @@ const happeningOf = (host: HookHost, event: string, json: unknown): Happening | 
     }
     case "PostCompact":
       return { type: "compaction" }
+    case "PreCompress":
+      // Gemini CLI sends `auto` before every request, whether it then compacts or not.
+      return textField(json, "trigger") === "manual" ? { type: "compaction" } : undefined
     case "SubagentStop":
       return textField(json, "agent_id") ? { type: "subagentEnd" } : undefined
     case "SessionEnd":

@@ -11,6 +11,9 @@ export interface KnownCall {
   /** Of its tool and arguments. */
   readonly hash: string
   readonly at: number
+  readonly tool?: string
+  /** The size of the conversation then, in tokens, where a compaction shows only in that. */
+  readonly context?: number | undefined
   readonly status: "running" | "settled" | "denied"
 }
 

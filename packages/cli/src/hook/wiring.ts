@@ -17,7 +17,7 @@ export const hookEvents: Readonly<Record<HookHost, ReadonlyArray<string>>> = {
     "SessionEnd",
   ],
   codex: ["UserPromptSubmit", "PreToolUse", "PostToolUse", "PostCompact", "SubagentStop", "SessionEnd"],
-  gemini: ["BeforeAgent", "BeforeTool", "AfterTool", "SessionEnd"],
+  gemini: ["BeforeAgent", "BeforeTool", "AfterTool", "PreCompress", "SessionEnd"],
 }
 
 /** Under `loopx run`, names the folder where the hook keeps its state and writes `reportFile` for the driver. */

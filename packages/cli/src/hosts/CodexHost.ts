@@ -1,34 +1,56 @@
 /** The host that drives Codex, with a new thread for each turn. */
 import { type AgentHost, InvalidInput, ProcessHost, type TurnRequest } from "@loopx/core"
+import { readSettings } from "@loopx/guard"
 import { Duration, Effect, Exit, Layer, Stream } from "effect"
+import { existsSync } from "node:fs"
 import { hookEvents } from "../hook/wiring.ts"
-import { listHooks } from "./codexHooks.ts"
 import { makeReader } from "./codexOutput.ts"
+import { rolloutReaders } from "./codexRollout.ts"
+import { readSetup } from "./codexServer.ts"
 import { hookedTurn } from "./hookedTurn.ts"
-import { type Options, programs, type Services } from "./programs.ts"
+import { type Options, programs, type Services, userFolder } from "./programs.ts"
 import { hookCommand } from "./self.ts"
 
 /** A JSON string is a TOML string too. */
 const quote = (text: string): string => JSON.stringify(text)
 const setting = (key: string, toml: string): ReadonlyArray<string> => ["--config", `${key}=${toml}`]
 
+/**
+ * Without a network, the sandbox also refuses `spawnSync` and loopback listeners, which ordinary tests need. Behind
+ * Codex's proxy, with no domain allowed, commands get a loopback interface of their own and still reach nothing.
+ */
+const isolatedNetwork = [
+  ...setting("sandbox_workspace_write.network_access", "true"),
+  ...setting("features.network_proxy", "{enabled=true,allow_local_binding=true}"),
+]
+
+const choosesNetwork = ({ args = [], fullAccess = false }: Options): boolean =>
+  fullAccess || args.some((arg) => /network_(?:access|proxy)|^--profile|^-p$/.test(arg))
+
 /** Adds loopx's hook and trusts it for this run alone. Codex's flag for that would trust every other hook too. */
-const hookSettings = Effect.fnUntraced(function* (command: string) {
+const settingsFor = Effect.fnUntraced(function* (command: string, options: Options) {
   const group = `[{hooks=[{type="command",command=${quote(yield* hookCommand("codex"))}}]}]`
-  const hooks = hookEvents.codex.flatMap((event) => setting(`hooks.${event}`, group))
-  const ours = (yield* listHooks(command, process.cwd(), hooks)).filter(({ source }) => source === "sessionFlags")
+  // A subagent's start is the one event that is sure to name its transcript.
+  const hooks = [...hookEvents.codex, "SubagentStart"].flatMap((event) => setting(`hooks.${event}`, group))
+  const setup = yield* readSetup(command, process.cwd(), hooks)
+  const ours = setup.hooks.filter(({ source }) => source === "sessionFlags")
   const trust = ours.map(({ key, currentHash }) => `${quote(key)}={trusted_hash=${quote(currentHash)}}`)
-  return [...hooks, ...setting("hooks.state", `{${trust.join(",")}}`)]
+  const network = process.platform === "linux" && setup.mayIsolateNetwork && !choosesNetwork(options)
+  return [...hooks, ...setting("hooks.state", `{${trust.join(",")}}`), ...(network ? isolatedNetwork : [])]
 })
 
-const argumentsFor = ({ model, fullAccess }: Options, env: TurnRequest["env"]): ReadonlyArray<string> => [
+const argumentsFor = (options: Options, { env, model = options.model }: TurnRequest): ReadonlyArray<string> => [
   "exec",
   "--json",
   "--skip-git-repo-check",
-  `--sandbox=${fullAccess ? "danger-full-access" : "workspace-write"}`,
+  `--sandbox=${options.fullAccess ? "danger-full-access" : "workspace-write"}`,
   ...setting("approval_policy", '"never"'),
-  // The agent reports by writing to the store, which lies outside the workspace in a git worktree.
-  ...(env.LOOPX_STATE_DIR === undefined || fullAccess ? [] : ["--add-dir", env.LOOPX_STATE_DIR]),
+  // Without a network it would reconnect for ever.
+  ...setting("features.unbounded_connection_retries", "false"),
+  // The agent reports by writing to the store, which lies outside a git worktree. Compilers write to the cache.
+  ...[env.LOOPX_STATE_DIR, userFolder("cache")].flatMap((folder) =>
+    folder === undefined || options.fullAccess || !existsSync(folder) ? [] : ["--add-dir", folder],
+  ),
   // A login shell resets the PATH, and the user's policy may drop variables. Either would cut the agent off from loopx.
   ...setting("allow_login_shell", "false"),
   ...Object.entries(env)
@@ -37,8 +59,8 @@ const argumentsFor = ({ model, fullAccess }: Options, env: TurnRequest["env"]): 
   ...(model === undefined ? [] : ["--model", model]),
 ]
 
-const refuseUnreachableStore = ({ args = [], fullAccess }: Options): Effect.Effect<void, InvalidInput> =>
-  process.env.LOOPX_DATABASE_URL && !fullAccess && !args.some((arg) => arg.includes("network_access"))
+const refuseUnreachableStore = (options: Options): Effect.Effect<void, InvalidInput> =>
+  process.env.LOOPX_DATABASE_URL && !choosesNetwork(options)
     ? Effect.fail(
         new InvalidInput({
           code: "store_unreachable",
@@ -48,37 +70,37 @@ const refuseUnreachableStore = ({ args = [], fullAccess }: Options): Effect.Effe
       )
     : Effect.void
 
+const notices = (): ReadonlyArray<string> =>
+  process.env.CODEX_API_KEY
+    ? ["CODEX_API_KEY is set, so Codex bills that API key and not a subscription. To use a subscription, unset it."]
+    : []
+
 export const layer = (options: Options): Layer.Layer<AgentHost, never, Services> =>
   Effect.gen(function* () {
     const { command = "codex", args: more = [] } = options
     // Asked again after a failure, and now and then, because an update of Codex may hash hooks in another way.
-    const hooks = yield* Effect.cachedWithTTL(hookSettings(command), (exit) =>
+    const settings = yield* Effect.cachedWithTTL(settingsFor(command, options), (exit) =>
       Exit.isSuccess(exit) ? Duration.minutes(10) : Duration.zero,
     )
-    const run = Effect.fnUntraced(function* ({ prompt, cwd, env, stop, model = options.model }: TurnRequest) {
+    const run = Effect.fnUntraced(function* (request: TurnRequest) {
+      const { prompt: stdin, cwd } = request
       // Without its hook, the guard still watches the output and ends a loop, and the turn's log says so.
-      const args = [
-        ...argumentsFor({ ...options, model }, env),
-        ...(yield* Effect.orElseSucceed(hooks, () => [])),
-        ...more,
-      ]
+      const args = [...argumentsFor(options, request), ...(yield* Effect.orElseSucceed(settings, () => [])), ...more]
       const reader = makeReader()
       return hookedTurn({
         // No hook can stop Codex.
         graceMillis: 0,
-        readTranscript: reader.readTranscript,
-        start: (hookEnv) =>
-          ProcessHost.turn(
-            "codex",
-            { command, args, cwd, env: { ...env, ...hookEnv }, stdin: prompt, stop },
-            () => reader,
-          ),
+        stop: request.stop,
+        transcriptReader: rolloutReaders(reader.count, readSettings(process.env).settings),
+        start: ({ env, stop }) =>
+          ProcessHost.turn("codex", { command, args, cwd, env: { ...request.env, ...env }, stdin, stop }, () => reader),
       })
     })
     return ProcessHost.layer({
       name: "codex",
       reportsCost: false,
       preflight: Effect.andThen(ProcessHost.version(command, programs.codex.install), refuseUnreachableStore(options)),
+      notices: Effect.sync(notices),
       run: (request) => Stream.unwrap(run(request)),
     })
   }).pipe(Layer.unwrap)

@@ -1,23 +1,51 @@
 /** The host that makes any shell command an agent. */
 import { existsSync } from "node:fs"
 import { resolve } from "node:path"
-import { AgentHost, type EndEvent, InvalidInput, ProcessHost, Subprocess, Text, Trace, UsageEvent } from "@loopx/core"
-import { Effect, Layer, Option, Schema } from "effect"
+import {
+  AgentHost,
+  type EndEvent,
+  type HostEvent,
+  InvalidInput,
+  ProcessHost,
+  Subprocess,
+  Text,
+  Trace,
+} from "@loopx/core"
+import { Effect, Layer, Option, Predicate, Schema } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 import { answerOf } from "../shell/program.ts"
 
-const decode = Schema.decodeUnknownOption(Schema.Union([...Trace.Event.members, UsageEvent]))
+const decode = Schema.decodeUnknownOption(Trace.Event)
 
-/** EX_TEMPFAIL and EX_NOPERM of sysexits.h. */
-const notTheAgentsDoing: Readonly<Record<number, EndEvent["outcome"]>> = { 75: "unavailable", 77: "auth_failed" }
+const usageFields = ["input_tokens", "cache_read_tokens", "output_tokens", "cost_usd"] as const
 
-const reader: ProcessHost.Reader = {
-  read: (record) => Option.getOrUndefined(Option.map(decode(record), (event) => [event])),
-  end: (code, complaints) => {
-    if (code === 0) return ProcessHost.completed
-    const detail = `The agent exited with status ${code}.${complaints && ` It said: ${complaints}`}`
-    return { type: "end", outcome: notTheAgentsDoing[code] ?? "failed", detail }
-  },
+const endOf = (code: number, complaints: string): EndEvent => {
+  if (code === 0) return ProcessHost.completed
+  const detail = `The agent exited with status ${code}.${complaints && ` It said: ${complaints}`}`
+  // EX_TEMPFAIL and EX_NOPERM of sysexits.h. The words may add the cause, and when a limit ends.
+  const outcome = code === 75 ? "unavailable" : code === 77 ? "auth_failed" : "failed"
+  const said = ProcessHost.modelFailure(complaints)
+  return said.outcome === outcome ? { ...said, detail } : { type: "end", outcome, detail }
+}
+
+const makeReader = (): ProcessHost.Reader => {
+  const amounts = ProcessHost.amounts()
+  let warned = false
+  const usageOf = (record: object): ReadonlyArray<HostEvent> => {
+    const given = usageFields.filter((field) => field in record)
+    const values = Object.fromEntries(given.map((field) => [field, amounts.read(record, field)]))
+    if (given.length > 0) return [{ type: "usage", ...values }, ...amounts.warnings()]
+    if (warned) return []
+    warned = true
+    return [{ type: "log", level: "warning", text: `A usage line has none of ${usageFields.join(", ")}.` }]
+  }
+  return {
+    end: endOf,
+    read: (record) =>
+      Predicate.hasProperty(record, "type") && record.type === "usage"
+        ? usageOf(record)
+        : Option.getOrUndefined(Option.map(decode(record), (event) => [event])),
+  }
 }
 
 /** Only a plain first word is looked up: anything else takes running the command to find out. */
@@ -70,6 +98,6 @@ export const layer = (
           stdin: prompt,
           stop,
         },
-        () => reader,
+        makeReader,
       ),
   })

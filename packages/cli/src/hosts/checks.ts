@@ -6,7 +6,7 @@ import { isAbsolute } from "node:path"
 import { hookEvents, type HookHost, hookHosts } from "../hook/wiring.ts"
 import { type Check, isOlder } from "../maintenance/check.ts"
 import type { Platform } from "../shell/platform.ts"
-import { listHooks } from "./codexHooks.ts"
+import { readSetup } from "./codexServer.ts"
 import { readSettings } from "./install.ts"
 import { programs, scopes, settingsPath } from "./programs.ts"
 import { loopxOnPath } from "./self.ts"
@@ -41,7 +41,7 @@ const canStart = Effect.fnUntraced(function* (command: string) {
 })
 
 const codexTrust = Effect.fnUntraced(function* (project: string) {
-  const ours = (yield* listHooks("codex", project)).filter(({ command }) => isOurs(command))
+  const ours = (yield* readSetup("codex", project)).hooks.filter(({ command }) => isOurs(command))
   if (ours.length === 0) {
     return warning(
       "Installed, but Codex does not load them.",

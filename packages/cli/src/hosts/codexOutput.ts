@@ -1,10 +1,9 @@
-/** Reads the output of `codex exec --json`, and the usage in Codex's transcripts. */
+/** Reads the output of `codex exec --json`. */
 import { type EndEvent, type HostEvent, ProcessHost, Text } from "@loopx/core"
 import { Option, Predicate, Schema } from "effect"
-import { makeMeter } from "./Meter.ts"
+import { makeMeter, plus, type Totals } from "./Meter.ts"
 
 const { record } = ProcessHost
-const Usage = Schema.Struct({ input_tokens: Schema.Finite, output_tokens: Schema.Finite })
 const step = { id: Schema.String, status: Schema.optional(Schema.String) }
 
 const Item = Schema.Union([
@@ -13,22 +12,17 @@ const Item = Schema.Union([
   record("command_execution", { ...step, command: Schema.String, aggregated_output: Schema.String }),
   record("file_change", { ...step, changes: Schema.Array(Schema.Struct({ path: Schema.String })) }),
   record("mcp_tool_call", { ...step, tool: Schema.String, arguments: Schema.optional(Schema.Unknown) }),
+  record("collab_tool_call", { ...step, tool: Schema.String }),
   record("web_search", { ...step, query: Schema.String }),
 ])
 
 const decode = Schema.decodeUnknownOption(
   Schema.Union([
     Schema.Struct({ type: Schema.Literals(["item.started", "item.completed"]), item: Item }),
-    record("turn.completed", { usage: Usage }),
+    record("turn.completed", { usage: Schema.optional(Schema.Unknown) }),
     record("turn.failed", { error: Schema.Struct({ message: Schema.String }) }),
     record("error", { message: Schema.String }),
   ]),
-)
-
-const decodeUsageRecord = Schema.decodeUnknownOption(
-  Schema.fromJsonString(
-    record("token_usage_record", { payload: Schema.Struct({ response_id: Schema.String, usage: Usage }) }),
-  ),
 )
 
 const callOf = (item: Extract<typeof Item.Type, { id: string }>): { tool: string; args: unknown } => {
@@ -40,21 +34,30 @@ const callOf = (item: Extract<typeof Item.Type, { id: string }>): { tool: string
       return { tool: "apply_patch", args: { path: item.changes.map(({ path }) => path).join(", "), patch: item.id } }
     case "mcp_tool_call":
       return { tool: item.tool, args: item.arguments }
+    case "collab_tool_call":
+      return { tool: item.tool, args: { call: item.id } }
     case "web_search":
       return { tool: "web_search", args: { query: item.query } }
   }
 }
 
 export interface Reader extends ProcessHost.Reader {
-  readonly readTranscript: (line: string) => ReadonlyArray<HostEvent>
+  /** Adds the usage of one request. The output tells usage only when a turn completes, and leaves subagents out. */
+  readonly count: (usage: unknown) => ReadonlyArray<HostEvent>
 }
 
 /** Every turn is a new thread, so the thread's totals are the turn's. */
 export const makeReader = (): Reader => {
-  const meter = makeMeter()
+  const amounts = ProcessHost.amounts()
+  const total = makeMeter()
+  const meter = (totals: Totals): ReadonlyArray<HostEvent> => [...total(totals), ...amounts.warnings()]
+  const totalsOf = (usage: unknown): Totals => ({
+    input: amounts.read(usage, "input_tokens"),
+    cached: amounts.read(usage, "cached_input_tokens"),
+    output: amounts.read(usage, "output_tokens"),
+  })
   const started = new Set<string>()
-  const responses = new Set<string>()
-  const recorded = { input: 0, output: 0 }
+  let recorded: Totals = {}
   let end: EndEvent | undefined
 
   const itemEvents = (item: typeof Item.Type, finished: boolean): ReadonlyArray<HostEvent> => {
@@ -83,7 +86,7 @@ export const makeReader = (): Reader => {
           return itemEvents(output.item, output.type === "item.completed")
         case "turn.completed":
           end = ProcessHost.completed
-          return meter({ input: output.usage.input_tokens, output: output.usage.output_tokens })
+          return meter(totalsOf(output.usage))
         case "turn.failed":
           end = ProcessHost.modelFailure(output.error.message)
           return []
@@ -91,15 +94,8 @@ export const makeReader = (): Reader => {
           return [{ type: "log", text: Text.oneLine(output.message, 1000) }]
       }
     },
-    // The output tells usage only when a turn completes, and leaves subagents out. Transcripts have every request.
-    readTranscript: (line) => {
-      if (!line.includes('"token_usage_record"')) return []
-      const payload = Option.getOrUndefined(decodeUsageRecord(line))?.payload
-      // A forked subagent's transcript repeats its parent's.
-      if (payload === undefined || responses.has(payload.response_id)) return []
-      responses.add(payload.response_id)
-      recorded.input += payload.usage.input_tokens
-      recorded.output += payload.usage.output_tokens
+    count: (usage) => {
+      recorded = plus(recorded, totalsOf(usage))
       return meter(recorded)
     },
   }

@@ -2,9 +2,9 @@
  * A turn of a host that runs loopx's hook. The hook guards the tool calls, which it can deny. This hears of what it did,
  * guards the text, which no hook sees, and ends a turn that loops.
  */
-import type { EndEvent, Fault, HostEvent, InterventionEvent } from "@loopx/core"
+import type { EndEvent, Fault, HostEvent, InterventionEvent, TurnRequest } from "@loopx/core"
 import { createReplay, readSettings } from "@loopx/guard"
-import { Clock, Effect, FileSystem, Option, Schema, Stream } from "effect"
+import { Clock, Deferred, Effect, FileSystem, Option, Schema, Stream } from "effect"
 import { join } from "node:path"
 import { reportFile, turnFolderVariable } from "../hook/wiring.ts"
 import { scratchFolder } from "./self.ts"
@@ -43,29 +43,33 @@ const follow = (fs: FileSystem.FileSystem, path: string): Effect.Effect<Readonly
 }
 
 export interface HookedTurn<R> {
-  /** Starts the host with these variables added. */
-  readonly start: (env: Readonly<Record<string, string>>) => Stream.Stream<HostEvent, Fault, R>
+  /** Starts the host with these variables added, and ends it when `stop` completes. */
+  readonly start: (hooked: Required<Pick<TurnRequest, "env" | "stop">>) => Stream.Stream<HostEvent, Fault, R>
+  readonly stop: TurnRequest["stop"]
   /** How long the host gets to stop by itself, and so to report its usage, once the guard has given up on it. */
   readonly graceMillis: number
-  /** The events in a line of the host's transcripts, subagents' included. Left out: transcripts are not read. */
-  readonly readTranscript?: (line: string) => ReadonlyArray<HostEvent>
+  /** Makes the reader of one of the host's transcripts, subagents' included. Left out: transcripts are not read. */
+  readonly transcriptReader?: () => (line: string) => ReadonlyArray<HostEvent>
 }
 
 const unguarded: HostEvent = {
   type: "log",
+  level: "warning",
   text: "loopx's hook did not run, so repeated calls could not be denied. Does a policy or a --host-arg turn hooks off?",
 }
 
 export const hookedTurn = <R>({
   start,
+  stop = Effect.never,
   graceMillis,
-  readTranscript,
+  transcriptReader,
 }: HookedTurn<R>): Stream.Stream<HostEvent, Fault, R | FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
     const folder = yield* scratchFolder
     const reports = follow(fs, join(folder, reportFile))
-    const transcripts = new Map<string, Effect.Effect<ReadonlyArray<string>>>()
+    const transcripts = new Map<string, Effect.Effect<ReadonlyArray<HostEvent>>>()
+    const overdue = yield* Deferred.make<void>()
     const replay = createReplay(readSettings(process.env).settings)
     let looped: { readonly end: EndEvent; readonly deadline: number } | undefined
     let heardFromHook = false
@@ -84,13 +88,21 @@ export const hookedTurn = <R>({
       for (const report of (yield* reports).flatMap((line) => Option.toArray(decodeReport(line)))) {
         heardFromHook = true
         if (report.type === "intervention") events.push(...note(report, now + graceMillis))
-        else if (!transcripts.has(report.path)) transcripts.set(report.path, follow(fs, report.path))
+        else if (transcriptReader && !transcripts.has(report.path)) {
+          const read = transcriptReader()
+          transcripts.set(
+            report.path,
+            Effect.map(follow(fs, report.path), (lines) => lines.flatMap(read)),
+          )
+        }
       }
-      if (readTranscript) {
-        for (const lines of transcripts.values()) events.push(...(yield* lines).flatMap(readTranscript))
+      for (const transcript of transcripts.values()) {
+        for (const event of yield* transcript)
+          events.push(...(event.type === "intervention" ? note(event, 0) : [event]))
       }
-      if (looped !== undefined && (end !== undefined || now >= looped.deadline)) return [...events, looped.end]
-      return end === undefined ? events : [...events, ...(calledTools && !heardFromHook ? [unguarded] : []), end]
+      if (looped !== undefined && now >= looped.deadline) yield* Deferred.succeed(overdue, undefined)
+      if (end === undefined) return events
+      return [...events, ...(calledTools && !heardFromHook ? [unguarded] : []), looped?.end ?? end]
     })
 
     const watch = Effect.fnUntraced(function* (event: HostEvent) {
@@ -113,7 +125,8 @@ export const hookedTurn = <R>({
     })
 
     const polls = Stream.tick("200 millis")
-    return Stream.merge(start({ [turnFolderVariable]: folder }), polls, { haltStrategy: "left" }).pipe(
+    const running = start({ env: { [turnFolderVariable]: folder }, stop: Effect.race(stop, Deferred.await(overdue)) })
+    return Stream.merge(running, polls, { haltStrategy: "left" }).pipe(
       Stream.mapEffect((event) => (event === undefined ? catchUp() : watch(event))),
       Stream.flattenIterable,
       Stream.takeUntil((event) => event.type === "end"),

@@ -44,6 +44,24 @@ export const programs: Readonly<Record<HookHost, Program>> = {
 export const settingsPath = (host: HookHost, scope: InstallScope, project: string): string =>
   join(scope === "user" ? programs[host].userFolder() : join(project, `.${host}`), programs[host].settingsFile)
 
+const userFolders = { cache: ".cache", config: ".config", data: ".local/share", state: ".local/state" }
+
+/** One of the XDG base folders. */
+export const userFolder = (kind: keyof typeof userFolders): string =>
+  process.env[`XDG_${kind.toUpperCase()}_HOME`] || join(homedir(), userFolders[kind])
+
+/** The variables that move a host's settings, and with them the account that it uses. */
+export const accountVariables: ReadonlyArray<string> = [
+  "CLAUDE_CONFIG_DIR",
+  "CODEX_HOME",
+  "GEMINI_CLI_HOME",
+  "PI_CODING_AGENT_DIR",
+  "OPENCODE_CONFIG",
+  "OPENCODE_CONFIG_DIR",
+  "XDG_CONFIG_HOME",
+  "XDG_DATA_HOME",
+]
+
 /** Which program a host runs, and how. */
 export interface Options {
   /** The path of the program. Default: the one on the PATH. */

@@ -1,10 +1,10 @@
-/** Slack-compatible webhooks. An address is a secret, so it is kept in the user's own folder and never in a project. */
+/** Webhooks of Slack, Lark and Discord. An address is a secret, so it is kept in the user's own folder and never in a project. */
 import { randomUUID } from "node:crypto"
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { basename, join } from "node:path"
 import { Fault, InvalidInput } from "@loopx/core"
 import { Notifications } from "@loopx/interpreter/internal"
-import { Effect, Option, Stream } from "effect"
+import { Effect, Option, Schema, Stream } from "effect"
 import { HttpClient, HttpClientRequest } from "effect/http"
 import { loopxHome } from "../home.ts"
 import { layerClient, networkCause, secondsIn } from "../shell/http.ts"
@@ -51,7 +51,7 @@ export const elsewhere = "Its address is not in this LOOPX_HOME. Deliver from wh
 const escaped = (text: string): string => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;")
 
 /** Slack shows the blocks, whose plain text it never interprets. Other chats show `text`, and may read `@all` in it. */
-const messageOf = (notice: Notifications.Notice): unknown => {
+const slackMessage = (notice: Notifications.Notice): unknown => {
   const plain = (text: string) => ({ type: "plain_text", text: escaped(text), emoji: false })
   return {
     text: escaped([notice.title, notice.text, notice.next].join("\n")).replaceAll("@", "@\u200b"),
@@ -67,12 +67,37 @@ const messageOf = (notice: Notifications.Notice): unknown => {
   }
 }
 
+/** The service is known by its address's path, which stays the same on its regional hosts and behind a proxy. */
+const messageOf = ({ pathname }: URL, notice: Notifications.Notice): unknown => {
+  const text = [notice.title, notice.text, notice.next].join("\n")
+  // Lark reads `<at …>` as a mention, and shows an entity as it is.
+  if (pathname.includes("/open-apis/bot/"))
+    return { msg_type: "text", content: { text: text.replaceAll("<", "<\u200b") } }
+  if (!/\/api(?:\/v\d+)?\/webhooks\/\d+\/[^/]+\/?$/.test(pathname)) return slackMessage(notice)
+  const content = text
+    .replace(/[\\*_~`|[\]<>#]/g, "\\$&")
+    .slice(0, 2000)
+    .toWellFormed()
+  return { content, allowed_mentions: { parse: [] } }
+}
+
+/** Lark and its like refuse a message under status 200, with a code in the body. */
+const refusalIn = (body: string): number | undefined =>
+  Option.getOrUndefined(
+    Schema.decodeUnknownOption(Schema.fromJsonString(Schema.Struct({ code: Schema.Finite, msg: Schema.String })))(
+      body,
+    ).pipe(
+      Option.map(({ code }) => code),
+      Option.filter((code) => code !== 0 && code !== 200),
+    ),
+  )
+
 export const post = Effect.fnUntraced(
   function* (secret: string, notice: Notifications.Notice) {
     const url = Option.getOrUndefined(addressOf(secret))
     if (url === undefined) return yield* new Notifications.Undelivered({ reason: elsewhere })
     const response = yield* HttpClient.execute(
-      HttpClientRequest.bodyJsonUnsafe(HttpClientRequest.post(url), messageOf(notice)),
+      HttpClientRequest.bodyJsonUnsafe(HttpClientRequest.post(url), messageOf(url, notice)),
     ).pipe(
       Effect.mapError(
         (error) => new Notifications.Undelivered({ reason: `Could not reach ${url.host}: ${networkCause(error)}.` }),
@@ -82,6 +107,10 @@ export const post = Effect.fnUntraced(
       Effect.timeout("1 second"),
       Effect.orElseSucceed(Option.none<string>),
     )
+    const refusal = refusalIn(Option.getOrElse(start, () => ""))
+    if (refusal !== undefined) {
+      return yield* new Notifications.Undelivered({ reason: `${url.host} refused the message with code ${refusal}.` })
+    }
     if (response.status >= 200 && response.status < 300) return
     // Slack names the fault in one word, such as `channel_is_archived`. A longer body may quote the address.
     const word = Option.filter(start, (text) => /^[a-z]+(?:_[a-z]+){1,6}$/.test(text) && !url.href.includes(text))

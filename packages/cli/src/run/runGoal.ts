@@ -81,6 +81,7 @@ export const runGoal = Effect.fnUntraced(function* (
     const goalId = goal.goal_id
     yield* Effect.forEach(input.agentIds ?? [], (id) => callerOf({ goalId, agentId: id }))
     const host = yield* AgentHost
+    const notices = yield* host.notices ?? Effect.succeed([])
     const moved = baseMoved(goal.base === undefined ? undefined : yield* Worktrees.compare(goal))
     const onEvent = (event: Runner.Event): Effect.Effect<void> => {
       if (event.type === "turn_settled" && event.turn.commit !== undefined) onBranch = true
@@ -91,6 +92,7 @@ export const runGoal = Effect.fnUntraced(function* (
         !input.introduced && limitsOf(event.goal, turnTimeoutMs),
         !host.reportsCost &&
           `${host.name} reports no cost, so the money cap cannot bind. The token cap does: loopx configure-goal --max-tokens N`,
+        ...notices,
         moved,
       )
       return Effect.andThen(heading === "" ? Effect.void : say(heading), show(event))

@@ -119,3 +119,10 @@ it("prints a prompt whose commands run as they stand", () => {
   }
   expect(json("heartbeat", "status").state).toBe("first_tick_verified")
 })
+
+it("keeps the account that the shell had chosen for the host", () => {
+  const { box } = setUp()
+  const env = { CLAUDE_CONFIG_DIR: "/accounts/claude", CODEX_HOME: "/accounts/codex" }
+  const { files } = box.json([...install, "--via", "cron", "--yes", "--dry-run"], { env })
+  for (const [name, folder] of Object.entries(env)) expect(Object.values(files).join()).toContain(`${name}=${folder}`)
+})

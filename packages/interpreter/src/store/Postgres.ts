@@ -4,6 +4,7 @@ import { Deferred, type Duration, Effect, Layer, Predicate, Queue, Redacted, Sch
 import { type SqlClient, SqlError } from "effect/sql"
 import { Fault, InvalidInput } from "@loopx/core"
 import { Engine, type EngineService, transaction } from "./Engine.ts"
+import { tlsOf } from "./PostgresTls.ts"
 import { storeFault } from "./Rows.ts"
 import * as Store from "./Store.ts"
 
@@ -142,8 +143,9 @@ export const layer = (
   options: Options = {},
 ): Layer.Layer<Store.Database, InvalidInput | Fault> =>
   Layer.unwrap(
-    Effect.map(locationOf(Redacted.value(url)), (location) => {
-      const client = PgClient.layer({ url, applicationName: "loopx", keepAlive: "10 seconds" })
+    Effect.map(Effect.all([locationOf(Redacted.value(url)), tlsOf(url)]), ([location, ssl]) => {
+      // A pooler in transaction mode hands each transaction another session, which knows no prepared statement.
+      const client = PgClient.layer({ url, ssl, prepare: false, applicationName: "loopx", keepAlive: "10 seconds" })
       const database = Layer.provideMerge(Layer.effect(Engine, makeEngine(location, options)), client)
       const opened = Effect.mapError(Layer.build(database), (error) =>
         storeFault(location, error, "Check LOOPX_DATABASE_URL, and that the server runs and has that database."),

@@ -23,7 +23,7 @@ const run = Effect.fnUntraced(function* ({ command, cwd, env, timeoutMs }: Check
     held += `${event.text}\n`
     if (held.length > 2 * heldLength) held = held.slice(-heldLength)
   }
-  yield* Subprocess.blocks({ ...Subprocess.shell(command), cwd, env }).pipe(
+  yield* Subprocess.blocks({ ...Subprocess.shell(command), cwd, env, confined: true }).pipe(
     Stream.runForEachArray((events) => Effect.sync(() => events.forEach(take))),
     Effect.timeoutOption(timeoutMs),
   )
