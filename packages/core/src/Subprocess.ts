@@ -94,8 +94,8 @@ signal() {
   return $missed
 }
 follow() {
-  held=
-  while sleep 0.2; do
+  held=; trap 'kill $!; wait; exit' TERM
+  while sleep 0.2 & wait $!; do
     if [ -r /proc/$PPID/stat ]; then read -r state < /proc/$PPID/stat; state=\${state##*) }
     else state=$(ps -o stat= -p $PPID); fi
     case $held$state in
@@ -107,7 +107,7 @@ follow() {
 if [ -n "$FOLLOW" ]; then follow & fi
 grace="0.02 0.03"
 read -r _ && grace="$grace 0.05 0.1 0.1 0.2 0.5 0.5 0.5"
-[ -z "$FOLLOW" ] || kill $!
+[ -z "$FOLLOW" ] || { kill $!; wait; }
 signal TERM || exit 0
 [ -z "$FOLLOW" ] || signal CONT
 for pause in $grace; do sleep $pause; [ -n "$(marked)" ] || break; done
