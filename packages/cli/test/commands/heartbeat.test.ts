@@ -122,8 +122,7 @@ it("prints a prompt whose commands run as they stand", () => {
 
 it("keeps the account that the shell had chosen for the host", () => {
   const { box } = setUp()
-  box.json(["connect", "Ship it"])
   const env = { CLAUDE_CONFIG_DIR: "/accounts/claude", CODEX_HOME: "/accounts/codex" }
-  const { files } = box.json([...install, "--via", "cron", "--yes", "--dry-run"], { env })
+  const { files } = box.json([...install, "--via", "cron", "--yes", "--dry-run"], { env, cwd: odd })
   for (const [name, folder] of Object.entries(env)) expect(Object.values(files).join()).toContain(`${name}=${folder}`)
 })

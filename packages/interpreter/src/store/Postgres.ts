@@ -21,6 +21,8 @@ const passingStates: ReadonlyArray<unknown> = ["57P01", "57P02", "57P03", "57P05
 const isPassing = (error: unknown): boolean => {
   if (!SqlError.isSqlError(error)) return false
   const { cause, message } = error.reason
+  // A certificate will be no better at the next try.
+  if (Predicate.hasProperty(cause, "code") && /CERT|SIGNATURE/.test(String(cause.code))) return false
   // The client words it so when the connection died between two statements.
   const foundDead = message?.includes("transaction has already ended") === true
   return error.isRetryable || foundDead || (Predicate.hasProperty(cause, "code") && passingStates.includes(cause.code))
