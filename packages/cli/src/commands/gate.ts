@@ -6,7 +6,7 @@ import { priorityFlag, resumeWhenFlag } from "../control/todoFlags.ts"
 import { nextStep, todoLine } from "../control/todos.ts"
 import { lines } from "../control/words.ts"
 import { command, group, toggle } from "../shell/command.ts"
-import { type Either, flagOrWord, missing, required, textFlag } from "../shell/flags.ts"
+import { type Either, flagOrWord, listFlag, missing, required, textFlag } from "../shell/flags.ts"
 import { type Asking, callerFlags, withGoal, writeFlags } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 
@@ -24,6 +24,7 @@ const open = write("open", {
       unblocksTodoId: textFlag("unblocks-todo-id", "ID", "Holds this todo"),
       blocksAgent: textFlag("blocks-agent", "AGENT", "Holds only this agent"),
       globalGate: toggle("global-gate", "Holds the whole goal"),
+      allowPaths: listFlag("allow-path", "PATH", "A protected path that an approval lets the held todo change"),
       context: textFlag("context", "TEXT", "What the owner needs to know to answer"),
     },
     priority: priorityFlag,

@@ -1,6 +1,6 @@
 import { Text } from "@loopx/core"
 import { type Turn, Turns } from "@loopx/interpreter"
-import { Spelling } from "@loopx/interpreter/internal"
+import { Spelling, assuranceLines } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { dollars, fields, grouped, indent, lines, moment } from "../control/words.ts"
 import { diffOf, fileLines, outcomeOf, seconds, settledLines, warningsOf } from "../run/lines.ts"
@@ -27,6 +27,7 @@ const inFull = (turn: Logged): string => {
     fields([
       ["Outcome", `${outcomeOf(turn)}. ${turn.summary ?? ""}`],
       ["Warnings", warningsOf(turn)],
+      ["Found", assuranceLines(turn)],
       ["Claim", claim && (claim.note ?? "Done.")],
       ["Evidence", [turn.evidence_id, ...(claim?.evidence ?? [])].filter(Boolean).join(", ")],
       ["Change", [diffOf(turn), turn.commit && `commit ${turn.commit.slice(0, 12)}`].filter(Boolean).join(", ")],

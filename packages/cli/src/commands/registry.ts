@@ -18,6 +18,7 @@ export const registry: ReadonlyArray<Entry> = [
   { section: "work", name: "note", load: () => import("./note.ts") },
   { section: "work", name: "inbox", load: () => import("./inbox.ts") },
   { section: "work", name: "gate", load: () => import("./gate.ts") },
+  { section: "work", name: "review", load: () => import("./review.ts") },
   { section: "work", name: "monitor", load: () => import("./monitor.ts") },
   { section: "work", name: "vision", load: () => import("./vision.ts") },
   { section: "work", name: "refresh-state", load: () => import("./refreshState.ts") },

@@ -16,6 +16,7 @@ const changeLines = (change: Projections.ReviewPacket["changes"][number]): Reado
   const facts = [
     outcome === "in_review" && "waits for review",
     grade,
+    change.proof && `proof ${change.proof}`,
     turn_id,
     commit && `commit ${commit.slice(0, 12)}`,
     diff && `${plural(diff.files, "file")} +${diff.insertions} -${diff.deletions}`,

@@ -1,5 +1,6 @@
 import { Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
+import { reviewFlags } from "../control/review.ts"
 import { describeRun, runFlags, runGoal } from "../run/runGoal.ts"
 import { command } from "../shell/command.ts"
 import { spelledFlag } from "../shell/flags.ts"
@@ -17,6 +18,7 @@ export default command("run", {
   ],
   flags: {
     ...runFlags,
+    reviewer: reviewFlags,
     turnTimeout: spelledFlag(
       "turn-timeout",
       "DURATION",

@@ -6,6 +6,7 @@ import { Effect } from "effect"
 import { type Command, Flag } from "effect/cli"
 import { optional } from "../shell/command.ts"
 import { listFlag, spelledFlag, textFlag } from "../shell/flags.ts"
+import { describeReviewer, reviewFlags } from "./review.ts"
 import { dollars, fields, grouped } from "./words.ts"
 
 const { count, duration, formatDuration, money, number } = Spelling
@@ -21,6 +22,13 @@ export const settingFlags = {
     validationCommand: textFlag("validation-command", "CMD", "The check that every todo has to leave passing"),
     acceptanceCommand: textFlag("acceptance-command", "CMD", "The check that closes the goal when nothing is left"),
     protect: listFlag("protect", "GLOB", "Paths that no turn may change"),
+    freezeTests: optional(Flag.Boolean("freeze-tests"), "Let a todo add tests, and not change those that exist"),
+    testPaths: listFlag("test-path", "GLOB", "Paths that are tests whatever their names say, or with ! are not"),
+    trials: optional(
+      Flag.Boolean("trials"),
+      "Run the checks without the change and with the old tests (default); --no-trials stops it",
+    ),
+    ...reviewFlags,
     setupCommand: textFlag("setup-command", "CMD", "Prepares an agent's worktree, such as npm ci"),
     workspace: optional(
       Flag.Literals("workspace", ["worktree", "checkout"]),
@@ -114,6 +122,12 @@ export const describeSettings = (goal: Goal, agentIds: ReadonlyArray<string> = [
     ["Commit hooks", goal.commit_hooks && "pre-commit runs with the checks"],
     ["Acceptance", goal.acceptance_command],
     ["Protected", goal.protect?.join(", ")],
+    [
+      "Tests",
+      [goal.test_paths?.join(", "), goal.freeze_tests && "those that exist are frozen"].filter(Boolean).join("; "),
+    ],
+    ["Trials", goal.trials === false && "off"],
+    ["Reviewer", describeReviewer(goal)],
     ["Budget", `${caps.join(", ")} in any ${limits.window_hours} hours`],
     ["Compute", limits.compute !== 1 && String(limits.compute)],
     [

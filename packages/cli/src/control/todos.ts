@@ -1,7 +1,7 @@
 /** Todos and evidence, as a person reads them. */
 import { Text } from "@loopx/core"
 import type { Evidence, Grade, Todo, Todos } from "@loopx/interpreter"
-import { Spelling } from "@loopx/interpreter/internal"
+import { assuranceLines, Spelling } from "@loopx/interpreter/internal"
 import * as Output from "../shell/Output.ts"
 import { dollars, fields, indent, lines, moment, section, spaced } from "./words.ts"
 
@@ -102,6 +102,7 @@ export const describeTodo = (todo: Todos.Dossier): string => {
     indent(todo.text),
     "",
     fields([
+      ["Found", assuranceLines({ proof: todo.proof, concerns: todo.concerns })],
       ["Priority", todo.priority],
       ["Check", todo.validation_command],
       ["Proposed command", todo.proposed_command],
@@ -123,6 +124,8 @@ export const describeTodo = (todo: Todos.Dossier): string => {
       ["Followed by", todo.superseded_by ?? todo.successor_todo_ids?.join(", ")],
       ["Attempts", todo.attempts?.toString()],
       ["Last failure", todo.last_failure?.summary],
+      ["Findings", todo.last_failure?.findings],
+      ["May change", todo.allowed_paths?.join(", ")],
       ["Parked edits", todo.parked_ref],
       ["Answers", todo.answers],
       ["Notes", todo.notes?.map(({ text, by = "owner" }) => `${text}  (${by})`)],

@@ -1,7 +1,7 @@
 /** A run's events, and a turn, in words. */
 import { type HostEvent, Text } from "@loopx/core"
 import type { FileNote, Goal, Runner, Turn, Usage } from "@loopx/interpreter"
-import { sentenceOf, Spelling } from "@loopx/interpreter/internal"
+import { assuranceLines, sentenceOf, Spelling } from "@loopx/interpreter/internal"
 import { Predicate } from "effect"
 import { dollars, grouped, indent, lines, plural, spaced } from "../control/words.ts"
 
@@ -23,12 +23,13 @@ const flagWords: Readonly<Record<string, string>> = {
   repeated_failure: "It failed just as the attempt before it did.",
 }
 
-export const warningsOf = (turn: Turn): ReadonlyArray<string> =>
-  (turn.flags ?? []).map((flag) =>
-    flag === "edited_tests"
-      ? `It edited existing tests: ${Text.oneLine(turn.edited_tests?.join(", ") ?? "")}`
-      : (flagWords[flag] ?? flag),
-  )
+/** The concerns say what matters about edited tests. Only a turn from before there were concerns lists them all. */
+export const warningsOf = ({ flags = [], edited_tests = [], proof, outcome }: Turn): ReadonlyArray<string> =>
+  flags.flatMap((flag) => {
+    if (flag === "edited_tests" && outcome === "delivered" && proof === undefined)
+      return [`It edited existing tests: ${Text.oneLine(edited_tests.join(", "))}`]
+    return flagWords[flag] ?? []
+  })
 
 export const fileLines = (notes: ReadonlyArray<FileNote> = []): ReadonlyArray<string> =>
   notes.map((note) => Text.oneLine(sentenceOf(note), 4000))
@@ -45,6 +46,7 @@ export const settledLines = (turn: Turn): string => {
   return lines(
     `${outcomeOf(turn)}: ${Text.oneLine(turn.summary ?? "", 400)}`,
     ...warningsOf(turn),
+    ...assuranceLines(turn),
     ...fileLines(turn.file_notes),
     figures.filter(Boolean).join(", "),
   )
@@ -97,6 +99,9 @@ export const linesOf = (event: Runner.Event): string | undefined => {
         .join(", ")
       return `${turn.turn_id}  ${purposes[turn.kind]}${turn.title}${notes && `  (${notes})`}`
     }
+    case "phase":
+      if (event.phase === "final_review") return "  The reviewer holds all of the work against the objective."
+      return event.phase === "reviewing" ? "  The checks pass. The reviewer reads the change." : undefined
     case "host":
       return event.event.type === "intervention"
         ? `  guard (${event.event.kind}): ${Text.oneLine(Text.redact(event.event.finding), 300)}`

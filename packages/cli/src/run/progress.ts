@@ -19,6 +19,13 @@ interface Live {
 /** A chatty agent must not fill the log that a run is piped to. */
 const mostLinesPerTurn = 200
 
+const activities = {
+  working: "starting the agent",
+  validating: "running the checks",
+  reviewing: "starting the reviewer",
+  final_review: "starting the final review",
+}
+
 const colourOf = (event: Runner.Event): Parameters<typeof styleText>[0] => {
   if (event.type === "turn_started") return "bold"
   if (event.type !== "turn_settled") return event.type === "host" ? "yellow" : "none"
@@ -71,7 +78,7 @@ export const progress = Effect.fnUntraced(function* (
   }
 
   const follow = (entry: Live, event: Runner.Event): string | undefined => {
-    if (event.type === "phase") entry.activity = event.phase === "working" ? "starting the agent" : "running the checks"
+    if (event.type === "phase") entry.activity = activities[event.phase]
     if (event.type !== "host") return undefined
     if (event.event.type === "usage") entry.cost += event.event.cost_usd ?? 0
     const lasting = (everyStep || !isTerminal) && entry.printed <= mostLinesPerTurn

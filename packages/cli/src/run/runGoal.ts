@@ -5,6 +5,7 @@ import { Goals, Project, Spelling, Worktrees } from "@loopx/interpreter/internal
 import { Effect, type Scope } from "effect"
 import type { Command } from "effect/cli"
 import { baseMoved } from "../control/branches.ts"
+import type { ReviewChoice } from "../control/review.ts"
 import { lines } from "../control/words.ts"
 import { hostFlags, hostLayer } from "../hosts/index.ts"
 import * as Delivery from "../notify/Delivery.ts"
@@ -17,6 +18,7 @@ import * as Detached from "./detached.ts"
 import { seatFlags, seatOf } from "./flags.ts"
 import { closingOf, limitsOf, totalsOf } from "./lines.ts"
 import { progress } from "./progress.ts"
+import { reviewerLayer } from "./reviewer.ts"
 import { withSaved } from "./savedHost.ts"
 
 export const runFlags = {
@@ -66,6 +68,7 @@ const landCommand = Effect.fnUntraced(function* (goal: Goal) {
 export const runGoal = Effect.fnUntraced(function* (
   input: RunFlags & {
     readonly goalId: string | undefined
+    readonly reviewer?: ReviewChoice | undefined
     readonly turnTimeoutMs?: number | undefined
     /** The goal and its caps have been printed. */
     readonly introduced?: boolean
@@ -120,6 +123,7 @@ export const runGoal = Effect.fnUntraced(function* (
       run(goal, caller.agentId).pipe(
         Effect.scoped,
         Effect.catch((error) => Project.rescueStore({ root, stateDir }, error)),
+        Effect.provide(reviewerLayer(input.reviewer ?? {}, goal, withSaved(input, goal.host), root)),
         Effect.provide(hostLayer(withSaved(input, goal.host), root)),
         Effect.onInterrupt(() => say("\nInterrupted. Nothing is lost: run again to carry on.")),
       ),

@@ -2,7 +2,7 @@
 import type { Goal } from "@loopx/interpreter"
 import { type HostOptions, hostNames } from "../hosts/index.ts"
 
-const nameIn = ({ host, command }: HostOptions): HostOptions["host"] =>
+export const nameIn = ({ host, command }: HostOptions): HostOptions["host"] =>
   host ?? (command === undefined ? undefined : "exec")
 
 export const toSaved = (options: HostOptions): Goal["host"] => {

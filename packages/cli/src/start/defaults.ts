@@ -3,6 +3,7 @@ import type { Goals } from "@loopx/interpreter"
 import type { Worktrees } from "@loopx/interpreter/internal"
 import type { HostOptions } from "../hosts/index.ts"
 import type { StartPlan } from "./plan.ts"
+import { nameIn } from "../run/savedHost.ts"
 
 export interface Circumstances {
   /** Left out outside git. */
@@ -14,9 +15,11 @@ export interface Circumstances {
   readonly inPlace: boolean
 }
 
-export const startDefaults = ({ base, toolchain, plan, inPlace }: Circumstances): Goals.Settings => ({
+export const startDefaults = ({ base, toolchain, host, plan, inPlace }: Circumstances): Goals.Settings => ({
   workspace: inPlace ? "checkout" : "worktree",
   base,
+  // A command cannot be told to review in place of working. A review flag turns it on by itself.
+  review: nameIn(host) === "exec" ? undefined : true,
   validationCommand: plan?.check ?? toolchain?.check,
   setupCommand: inPlace ? undefined : toolchain?.setup,
 })

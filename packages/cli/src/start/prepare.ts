@@ -1,12 +1,13 @@
 /** From the flags of `start` to a goal that is ready to run. Nothing is stored until all that can fail has been tried. */
 import { AgentHost, InvalidInput, type LoopxError } from "@loopx/core"
-import { DryRun, type Goal, Project, type Todos } from "@loopx/interpreter"
+import { DryRun, type Goal, Project, Reviewer, type Todos } from "@loopx/interpreter"
 import { Goals, Sqlite, Worktrees } from "@loopx/interpreter/internal"
 import { Effect, FileSystem } from "effect"
 import type { Command } from "effect/cli"
 import { onboard, type onboardingFlags } from "../control/connecting.ts"
 import { anyOnPath } from "../heartbeat/schedulers.ts"
 import { type HostOptions, hostLayer } from "../hosts/index.ts"
+import { reviewerLayer } from "../run/reviewer.ts"
 import { toSaved, withSaved } from "../run/savedHost.ts"
 import * as Output from "../shell/Output.ts"
 import { badUsage } from "../shell/flags.ts"
@@ -120,11 +121,12 @@ export const prepare = Effect.fnUntraced(function* (wishes: Wishes): Effect.fn.R
     const hasWorktree = trial.goal.workspace === "worktree" && found.inGit && !wishes.noCommit && !wishes.dryRun
     const worktree = yield* Effect.gen(function* () {
       yield* (yield* AgentHost).preflight
+      yield* Reviewer.preflight
       if (!hasWorktree) return undefined
       const { setup_command } = trial.goal
       if (setup_command !== undefined && !existing) yield* Output.note(`Setting up a worktree: ${setup_command}`)
       return yield* Worktrees.prepare(trial.goal)
-    }).pipe(Effect.provide(hostLayer(host, root)))
+    }).pipe(Effect.provide(reviewerLayer({}, trial.goal, host, root)), Effect.provide(hostLayer(host, root)))
     const known = { ...found, worktree, hooks: yield* Worktrees.commitHooks }
     if (wishes.dryRun) return { ...trial, ...known }
     const schedulable = yield* anyOnPath

@@ -1,7 +1,7 @@
 /** A goal's status as one screen of text. */
 import { fstatSync } from "node:fs"
 import { Text } from "@loopx/core"
-import { Projections, dollars, gradeCounts, span, spentInWindow } from "@loopx/interpreter/internal"
+import { Projections, concernLine, dollars, gradeCounts, span, spentInWindow } from "@loopx/interpreter/internal"
 
 type Goal = Projections.GoalStatus
 
@@ -82,6 +82,15 @@ export const goalScreen = (goal: Goal): string => {
     ...(goal.projection.state === "gap" ? [`Incomplete: ${goal.projection.reason}`] : []),
     ...section("Needs you", needLines(needs_you), counts.questions + counts.reminders, needs_you.length),
     ...section(
+      "Read first",
+      (goal.to_read?.todos ?? []).flatMap(({ todo_id, text, concerns = [] }) => [
+        fitted(`  ${todo_id}  `, text),
+        ...concerns.slice(0, 3).map((each) => fitted("    ", concernLine(each))),
+      ]),
+      goal.to_read?.count,
+      goal.to_read?.todos.length,
+    ),
+    ...section(
       "Running",
       goal.running.map(({ todo_id, turn_id, text, agent_id, started_at, usage }) =>
         fitted(
@@ -108,11 +117,11 @@ export const goalScreen = (goal: Goal): string => {
     ),
     ...section(
       "Delivered",
-      delivered.map(({ todo_id, text, grade, completed_at }) =>
+      delivered.map(({ todo_id, text, grade, proof, completed_at }) =>
         fitted(
           `  ${todo_id}  ${grade.padEnd(gradeWidth)}  `,
           text,
-          `  (${span(Date.parse(at) - Date.parse(completed_at))} ago)`,
+          `  (${proof ? `proof ${proof}, ` : ""}${span(Date.parse(at) - Date.parse(completed_at))} ago)`,
         ),
       ),
       counts.done,

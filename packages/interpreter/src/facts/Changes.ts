@@ -1,10 +1,10 @@
 /** What a goal's settings say about a change: what is protected, what is a test, and what is only the plan. */
 import { posix } from "node:path"
-import { type Reading, read } from "../model/change/Reading.ts"
+import { type Reading, pathsOf, read } from "../model/change/Reading.ts"
 import { type Conventions, type FileChange, roleOf, wordsOf } from "../model/change/Roles.ts"
 import type { Goal } from "../model/Goal.ts"
 import type { Todo } from "../model/Todo.ts"
-import { isManifest, runsScripts } from "../workspace/PackageScripts.ts"
+import { isManifest, repaired, runsScripts } from "../workspace/PackageScripts.ts"
 import { forbids, protects } from "../workspace/Protection.ts"
 import type { Protection } from "../workspace/Workspace.ts"
 
@@ -33,7 +33,8 @@ export const protectionOf = (goal: Goal, todo: Todo | undefined): Protection => 
   }
 }
 
-const planFilesOf = (goal: Goal): ReadonlyArray<string> => [goal.plan_file].filter((file) => file !== undefined)
+const planFilesOf = ({ plan_file, plans = [] }: Goal): ReadonlyArray<string> =>
+  [plan_file, ...plans.map(({ file }) => file)].filter((file) => file !== undefined)
 
 const isPlanOf =
   (goal: Goal) =>
@@ -63,4 +64,13 @@ export const protectedIn = (goal: Goal, todo: Todo, question: string): ReadonlyA
       isForbidden(path, true) ||
       (isManifest(path) && runsScripts(protection.commands) && /\bscripts?\b/.test(question)),
   )
+}
+
+/** The protected paths and scripts among changes that no turn has watched. */
+export const violationsIn = (goal: Goal, todo: Todo, files: ReadonlyArray<FileChange>): ReadonlyArray<string> => {
+  const protection = protectionOf(goal, todo)
+  const [isForbidden, isAllowed] = [forbids(protection), protects(todo.allowed_paths ?? [])]
+  const changesScript = ({ path, before, after }: FileChange): boolean =>
+    path === "package.json" && !isAllowed(path) && repaired(protection.commands, before ?? "", after) !== undefined
+  return pathsOf(files.filter((file) => isForbidden(file.path, file.before !== undefined) || changesScript(file)))
 }

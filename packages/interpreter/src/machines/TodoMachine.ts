@@ -48,7 +48,14 @@ export const machine = Machine.make({
     Claim: { by, excluded: yes },
     Unclaim: { by },
     Start: {},
-    Complete: { by, gated: yes, validated: yes },
+    Complete: {
+      by,
+      gated: yes,
+      validated: yes,
+      /** Outside a turn: the goal is paused, or a todo that this one depends on is not finished. */
+      paused: Schema.optional(yes),
+      waiting: Schema.optional(yes),
+    },
     Fail: { attempts: Schema.Int, sameAsLast: yes },
     Release: {},
     Block: { by },
@@ -156,6 +163,22 @@ export const machine = Machine.make({
       decision: "done",
       because: "The owner says that it is done.",
       next: commitsInTurn,
+    }),
+    rule("goal-paused", {
+      from: unfinished,
+      on: "Complete",
+      when: ({ input }) => input.paused === true,
+      decision: "refuse",
+      because: "The goal is paused.",
+      next: advise("Stop working on it until the owner runs `loopx resume`."),
+    }),
+    rule("dependency-open", {
+      from: unfinished,
+      on: "Complete",
+      when: ({ input }) => input.waiting === true,
+      decision: "refuse",
+      because: "It waits for a todo that is not finished.",
+      next: advise("Finish that first. `loopx quota should-run` says what is next."),
     }),
     rule("validated", {
       from: [...pending, "resume_ready"],

@@ -8,7 +8,7 @@ export const Proof = Schema.Literals(["owner_check", "new_tests", "none"])
 export type Proof = typeof Proof.Type
 
 /** In the order in which they need reading. */
-const ConcernKind = Schema.Literals([
+export const ConcernKind = Schema.Literals([
   "tests_removed",
   "check_config",
   "hollow_tests",
@@ -59,3 +59,21 @@ export const proofMeanings: Readonly<Record<Proof, string>> = {
 /** Such as `stub: Added code only says that it is not implemented. (src/a.ts)` */
 export const concernLine = ({ kind, paths, detail }: Concern): string =>
   Text.oneLine(`${kind}: ${detail}${paths.length > 0 ? ` (${listed(paths)})` : ""}`, 1000)
+
+/** A change's concerns, proof and review for a person, with what needs reading first. */
+export const assuranceLines = ({
+  proof,
+  concerns = [],
+  review,
+}: {
+  readonly proof?: Proof | undefined
+  readonly concerns?: ReadonlyArray<Concern> | undefined
+  readonly review?: Review | undefined
+}): ReadonlyArray<string> => [
+  ...(review?.verdict === "rejected"
+    ? review.findings.map((finding) => `rejected: ${Text.oneLine(finding, 600)}`)
+    : []),
+  ...concerns.map((each) => `concern ${concernLine(each)}`),
+  ...(proof ? [`proof ${proof}: ${proofMeanings[proof]}`] : []),
+  ...(review?.verdict === "approved" ? ["approved by the reviewer"] : []),
+]

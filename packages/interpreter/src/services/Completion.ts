@@ -2,17 +2,21 @@
 import { Effect } from "effect"
 import { type LoopxError, Refused, Text } from "@loopx/core"
 import { around, permissionHold, sceneOf } from "../facts/Holds.ts"
+import { readingOf, showingWork, violationsIn } from "../facts/Changes.ts"
 import { findWork } from "../facts/Lookup.ts"
 import { permit } from "../facts/TodoState.ts"
 import * as Validation from "../facts/Validation.ts"
 import { machine as evidenceMachine } from "../machines/EvidenceMachine.ts"
 import { consult } from "../machines/Rules.ts"
+import { byUrgency, concern } from "../model/Assurance.ts"
 import * as Check from "../model/Check.ts"
 import type { CheckResult } from "../model/CheckResult.ts"
 import type { Citation, Grade } from "../model/Fields.ts"
+import type { Goal } from "../model/Goal.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Turn } from "../model/Turn.ts"
-import type { Checks } from "../store/Rows.ts"
+import { listed } from "../model/Words.ts"
+import type { Checks, Steps } from "../store/Rows.ts"
 import type { Store } from "../store/Store.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { Checker } from "../workspace/Checker.ts"
@@ -36,7 +40,7 @@ export interface Claim {
   readonly noFollowup?: boolean | undefined
 }
 
-const mayComplete = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Checks<Citation> {
+const mayComplete = Effect.fnUntraced(function* (tx: Transaction, todo: Todo, turn?: Turn): Checks<Citation> {
   const { agentId } = tx.caller
   const scene = yield* around(yield* sceneOf(tx, agentId ?? todo.claimed_by ?? ""), todo)
   // The owner's word settles what loopx asked about a todo. It does not settle a permission that somebody asked for.
@@ -45,7 +49,10 @@ const mayComplete = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): C
   )
   const hold = yield* permissionHold({ ...scene, gates }, todo)
   const gated = hold !== undefined && (agentId !== undefined || hold.kind === "gate")
-  return yield* permit(tx, todo, (by) => ({ _tag: "Complete", by, gated, validated: true }))
+  // A turn was let begin, and runs to its end.
+  const paused = turn === undefined && (tx.goal.paused === true || tx.goal.limits.compute === 0)
+  const waiting = turn === undefined && todo.waits_for !== undefined
+  return yield* permit(tx, todo, (by) => ({ _tag: "Complete", by, gated, validated: true, paused, waiting }))
 })
 
 const record = Effect.fnUntraced(function* (
@@ -113,6 +120,91 @@ const noteClaim = Effect.fnUntraced(function* (
   return { todo, pending: true }
 })
 
+/** With no turn to mark it, the work began once the todo was there and the one before it was done. */
+const startOfWork = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Steps<number> {
+  const last = (yield* tx.evidence({ limit: 100 })).find(({ grade }) => grade !== undefined)
+  return Math.max(Date.parse(todo.created_at), Date.parse(last?.recorded_at ?? todo.created_at))
+})
+
+const refusalOf = (
+  todo: Todo,
+  rule: Citation,
+  check: CheckResult | undefined,
+  paths: ReadonlyArray<string>,
+): Refused => {
+  const problem = `${todo.todo_id} is not done. ${rule.observation}`
+  if (paths.length > 0) {
+    return new Refused({
+      code: "protected_path_changed",
+      problem: `${todo.todo_id} is not done. What is protected, or what runs the checks, has changed: ${listed(paths)}.`,
+      hint: `Undo that, or ask the owner: loopx gate open --text WHY --unblocks-todo-id ${todo.todo_id} --allow-path PATH`,
+    })
+  }
+  if (check === undefined)
+    return new Refused({
+      code: "no_evidence",
+      problem,
+      hint: "Give --evidence with a file or a commit that shows the work.",
+    })
+  return new Refused({
+    code: "validation_failed",
+    problem: problem + (check.output && `\n${Text.tail(check.output, 2000)}\n`),
+    hint: `Make \`${Text.oneLine(check.command)}\` pass, then complete it again.`,
+  })
+}
+
+/** Checks can take minutes, so they run between two transactions, and the second asks the tables again. */
+const validateNow = Effect.fnUntraced(function* (
+  caller: Caller,
+  { goal, todo: asked, since }: { readonly goal: Goal; readonly todo: Todo; readonly since: number },
+  claim: Claim,
+): Effect.fn.Return<Completion, LoopxError, Store | Workspace | Checker> {
+  const workspace = yield* Workspace
+  const { root } = workspace
+  const files = yield* workspace.changesSince(since)
+  const { disarming, onlyTicks, tests, runners, concerns } = readingOf(goal, asked, files)
+  const violations = violationsIn(goal, asked, files)
+  const forbidden = [...new Set([...violations, ...disarming])]
+  const results = forbidden.length > 0 ? {} : yield* Validation.validate(goal, asked, root)
+  const substantiated =
+    (yield* Validation.anyResolves(root, showingWork(goal, root, claim.evidence))) ||
+    (yield* workspace.hasUncommittedChanges(root))
+  const settled = yield* transact(caller, function* (tx) {
+    const todo = yield* findWork(tx, asked.todo_id)
+    yield* mayComplete(tx, todo)
+    const { interpretation: rule } = yield* consult(evidenceMachine, "bundle", {
+      _tag: "Judge",
+      ending: "completed",
+      withdrawn: false,
+      blocker: false,
+      gated: false,
+      protectedChanged: violations.length > 0,
+      voided: disarming.length > 0 ? "disarmed" : onlyTicks ? "tick" : undefined,
+      claimed: true,
+      substantiated,
+      ...Validation.factsOf(todo, results),
+    })
+    const grade = Validation.gradeOf(rule.decision)
+    if (grade) {
+      const isProof = grade === "proven" && files.length > 0 && tests.length + runners.length === 0
+      const unreviewed = goal.reviewed ? [concern("unreviewed", [], "It was completed outside a turn.")] : []
+      const assured: Todo = {
+        ...todo,
+        proof: isProof ? "owner_check" : "none",
+        concerns: byUrgency([...concerns, ...unreviewed]),
+      }
+      return yield* record(tx, assured, claim, grade, rule, Validation.listOf(results)[0])
+    }
+    const check = Validation.failureOf(results)
+    if (check === undefined) return yield* refusalOf(todo, rule, undefined, forbidden)
+    const evidence = [evidenceOf(tx, { kind: "blocker", summary: rule.observation, todo_id: todo.todo_id, check })]
+    const baseline = check === results.own ? "failing" : todo.baseline
+    yield* save(tx, { ...todo, baseline }, { kind: "validation_failed", summary: rule.observation, rule, evidence })
+    return refusalOf(todo, rule, check, [])
+  })
+  return settled instanceof Refused ? yield* settled : settled
+})
+
 /** Validates a todo and completes it. Inside a turn it notes the claim, which is validated when the turn ends. */
 export const complete = Effect.fnUntraced(function* (
   caller: Caller,
@@ -126,52 +218,10 @@ export const complete = Effect.fnUntraced(function* (
   }
   const first = yield* transact(caller, function* (tx, turn) {
     const todo = yield* findWork(tx, todoId)
-    const rule = yield* mayComplete(tx, todo)
+    const rule = yield* mayComplete(tx, todo, turn)
     if (turn) return yield* noteClaim(tx, turn, todo, claim)
-    return caller.agentId === undefined ? yield* record(tx, todo, claim, "owner", rule) : { todo, goal: tx.goal }
+    if (caller.agentId === undefined) return yield* record(tx, todo, claim, "owner", rule)
+    return { todo, goal: tx.goal, since: yield* startOfWork(tx, todo) }
   })
-  if (!("goal" in first)) return first
-
-  // Checks can take minutes, so they run between two transactions, and the second asks the table again.
-  const workspace = yield* Workspace
-  const results = yield* Validation.validate(first.goal, first.todo, workspace.root)
-  const substantiated =
-    (yield* Validation.anyResolves(workspace.root, claim.evidence ?? [])) ||
-    (yield* workspace.hasUncommittedChanges(workspace.root))
-  const second = yield* transact(caller, function* (tx) {
-    const todo = yield* findWork(tx, todoId)
-    yield* mayComplete(tx, todo)
-    const { interpretation: rule } = yield* consult(evidenceMachine, "bundle", {
-      _tag: "Judge",
-      ending: "completed",
-      withdrawn: false,
-      blocker: false,
-      gated: false,
-      protectedChanged: false,
-      claimed: true,
-      substantiated,
-      ...Validation.factsOf(todo, results),
-    })
-    const grade = Validation.gradeOf(rule.decision)
-    if (grade) return yield* record(tx, todo, claim, grade, rule, Validation.listOf(results)[0])
-    const check = Validation.failureOf(results)
-    const problem = `${todo.todo_id} is not done. ${rule.observation}`
-    if (check === undefined) {
-      return yield* new Refused({
-        code: "no_evidence",
-        problem,
-        hint: "Give --evidence with a file or a commit that exists.",
-      })
-    }
-    const evidence = [evidenceOf(tx, { kind: "blocker", summary: rule.observation, todo_id: todo.todo_id, check })]
-    const baseline = check === results.own ? "failing" : todo.baseline
-    yield* save(tx, { ...todo, baseline }, { kind: "validation_failed", summary: rule.observation, rule, evidence })
-    const printed = check.output === "" ? "" : `\n${Text.tail(check.output, 2000)}\n`
-    return new Refused({
-      code: "validation_failed",
-      problem: problem + printed,
-      hint: `Make \`${Text.oneLine(check.command)}\` pass, then complete it again.`,
-    })
-  })
-  return second instanceof Refused ? yield* second : second
+  return "goal" in first ? yield* validateNow(caller, first, claim) : first
 })

@@ -48,6 +48,8 @@ export const Link = {
   gateOn: (todoId: string): string => `gate_on:${todoId}`,
   /** Open gates that a decision has to read, whichever todo it looks at. */
   wideGate: "wide_gate",
+  /** A delivery, by its most urgent concern. */
+  concern: (kind: string): string => `concern:${kind}`,
 }
 
 /** A gate that asks now, and can hold nothing but the todo that it names. */
@@ -78,6 +80,9 @@ export const linksOf = (todo: Todo): ReadonlyArray<string> => {
     ...(unfinished && todo.provides_capability ? [Link.provides(todo.provides_capability)] : []),
     ...(todo.status === "deferred" && todo.resume_when && !todo.resume_ready_at ? [todo.resume_when] : []),
     ...(laneOf(todo) === "gate" ? gateLinksOf(todo) : []),
+    ...(todo.status === "done" && !todo.rolled_back && !todo.archived && todo.concerns?.[0]
+      ? [Link.concern(todo.concerns[0].kind)]
+      : []),
     ...(todo.plan_key ? [Link.planned] : []),
     ...(isHandoff(todo) && !todo.archived && todo.status !== "suggested" && (unfinished || lacksFollowUp)
       ? [Link.handoff]

@@ -222,6 +222,7 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
     resolves: (cwd, reference) =>
       Effect.sync(() => Object.hasOwn(folderAt(cwd).files, reference) || commits.has(reference)),
     hasUncommittedChanges: (cwd) => Effect.sync(() => (folderAt(cwd).work?.patch.length ?? 0) > 0),
+    changesSince: () => Effect.sync(() => project.work?.patch ?? []),
     diff: (_, turnId) => Effect.sync(() => Trees.render(turns.get(turnId)?.patch ?? [])),
     rollback: Effect.fnUntraced(function* (_, { turnId, commit }, { message, dryRun }) {
       const delivered = commit === undefined ? undefined : commits.get(commit)

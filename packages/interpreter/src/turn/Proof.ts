@@ -2,6 +2,7 @@
 import { Effect } from "effect"
 import { conventionsOf } from "../facts/Changes.ts"
 import type { Findings } from "../facts/Findings.ts"
+import { leftBehind } from "../facts/LeftOut.ts"
 import * as Validation from "../facts/Validation.ts"
 import { type Concern, type Proof, concern } from "../model/Assurance.ts"
 import { type Reading, pathsOf } from "../model/change/Reading.ts"
@@ -35,10 +36,6 @@ const trialsFor = ({ goal, todo, copy, changes, reading }: Subject): { withoutCh
 
 export const callsForTrials = (subject: Subject): boolean => Object.values(trialsFor(subject)).includes(true)
 
-/** Files that the checks must do without, since the commit will. */
-export const leftBehind = ({ leftOut = [] }: Changes): ReadonlyArray<string> =>
-  pathsOf(leftOut.filter(({ created, routine, reason }) => created && !routine && reason !== "dependencies"))
-
 /** Running out of time says nothing either way. */
 type Result = "passes" | "fails" | "unknown"
 
@@ -51,7 +48,7 @@ const trial = Effect.fnUntraced(function* (
   if (trials === undefined) return "unknown"
   const checks = Effect.provideService(Validation.validate(goal, todo, cwd), Checker, yield* Checker)
   const altered = trials.altered({ turnId: turn.turn_id, trees: changes.trees, ...alteration }, checks)
-  const results = (yield* trials.without(leftBehind(changes), true, altered)).result.result
+  const results = (yield* trials.without(leftBehind(changes).written, true, altered)).result.result
   const failure = Validation.failureOf(results)
   if (failure === undefined) return Validation.listOf(results).length > 0 ? "passes" : "unknown"
   return failure.exit_code === null ? "unknown" : "fails"

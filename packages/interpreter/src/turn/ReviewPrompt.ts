@@ -2,6 +2,7 @@
 import { Text } from "@loopx/core"
 import { concernLine, proofMeanings } from "../model/Assurance.ts"
 import type { Goal } from "../model/Goal.ts"
+import { planOf } from "../model/PlanRecord.ts"
 import type { Todo } from "../model/Todo.ts"
 import { type Part, bullets, section } from "./Prompt.ts"
 import type { ReviewRequest } from "./Reviewer.ts"
@@ -14,11 +15,18 @@ export interface Material extends Pick<ReviewRequest, "goal" | "todo" | "diff" |
 /** Indented, so that nothing that the worker wrote reads as part of the prompt's own structure. */
 const quoted = (text: string): string => text.replace(/^/gm, "    ")
 
+const ownersWords = ({ answers = [], notes = [] }: Goal | Todo): ReadonlyArray<string> => [
+  ...answers,
+  ...notes.filter(({ by }) => by === undefined).map(({ text }) => text),
+]
+
 const aboutTodo = ({ goal, proof, concerns, account }: Material, todo: Todo): ReadonlyArray<Part> => [
   "You are reviewing another agent's change before it is committed. Nobody is watching, so do not wait for replies.",
   section("Objective", goal.objective),
   section(`The todo (${todo.todo_id})`, todo.text, todo.context && `\n${todo.context}`),
-  section("From the owner", bullets([...(goal.answers ?? []), ...(todo.answers ?? [])])),
+  section("Its criteria", bullets(todo.criteria)),
+  section("The plan's rules", planOf(goal, todo)?.rules),
+  section("From the owner", goal.instructions, bullets([...ownersWords(goal), ...ownersWords(todo)])),
   section("Why the last attempt was sent back", bullets(todo.last_failure?.findings)),
   section("What the worker says", account.length > 0 && quoted(account.join("\n"))),
   section(
@@ -43,11 +51,13 @@ const aboutTodo = ({ goal, proof, concerns, account }: Material, todo: Todo): Re
 const aboutGoal = (goal: Goal, account: ReadonlyArray<string>): ReadonlyArray<Part> => [
   "You are making the final review of a goal: its todos are finished, and it is about to close. Nobody is watching, so do not wait for replies.",
   section("Objective", goal.objective),
-  section("From the owner", bullets(goal.answers)),
+  section("Success criteria", bullets(goal.plans?.flatMap((plan) => plan.success_criteria ?? []))),
+  section("The plan's rules", ...(goal.plans ?? []).map((plan) => plan.rules)),
+  section("From the owner", goal.instructions, bullets(ownersWords(goal))),
   section("What was delivered", bullets(account)),
   section(
     "Your question",
-    "Does the work as a whole meet the objective, and do its parts fit together?",
+    "Does the work as a whole meet the objective and any success criteria, and do its parts fit together?",
     "Each finding of a rejection becomes a todo, so word it as one piece of work. Do not widen the objective.",
   ),
 ]

@@ -1,5 +1,5 @@
 /** The port through which loopx has a change read before it is committed. Without a layer for it, nothing is reviewed. */
-import { Context, type Effect, Layer, type Stream } from "effect"
+import { Context, Effect, Layer, Option, type Stream } from "effect"
 import { AgentHost, type Fault, type HostEvent, type InvalidInput, type TurnRequest } from "@loopx/core"
 import type { Concern, Proof } from "../model/Assurance.ts"
 import type { Goal } from "../model/Goal.ts"
@@ -33,6 +33,12 @@ export interface ReviewerService {
 
 /** Reads a change that has passed its checks, and approves it or sends it back. */
 export class Reviewer extends Context.Service<Reviewer, ReviewerService>()("@loopx/interpreter/Reviewer") {
+  /** The preflight of the reviewer that is provided, if one is. */
+  static readonly preflight: Effect.Effect<void, InvalidInput | Fault> = Effect.flatMap(
+    Effect.serviceOption(Reviewer),
+    (found) => Option.getOrUndefined(found)?.preflight ?? Effect.void,
+  )
+
   /** Makes any agent the reviewer. */
   static readonly layerHost: Layer.Layer<Reviewer, never, AgentHost> = Layer.effect(
     Reviewer,

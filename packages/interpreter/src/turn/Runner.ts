@@ -1,5 +1,5 @@
 /** The run loop: turns follow each other while the quota calls for them, and in between it waits at no cost. */
-import { Clock, Effect, FiberSet, Latch, Option, type Scope } from "effect"
+import { Clock, Effect, FiberSet, Latch, type Scope } from "effect"
 import { AgentHost, Fault, type HostEvent, type LoopxError } from "@loopx/core"
 import { Presence } from "../facts/Leases.ts"
 import { agentAmong } from "../facts/Lookup.ts"
@@ -137,7 +137,7 @@ export const run = Effect.fnUntraced(function* (
   )
   const agentIds = named.map((agent) => agent.agent_id)
   yield* host.preflight
-  yield* Option.getOrUndefined(yield* Effect.serviceOption(Reviewer))?.preflight ?? Effect.void
+  yield* Reviewer.preflight
   yield* onEvent({ type: "started", goal, agentIds })
 
   const workers = agentIds.map((agentId) => Worker.make({ goalId, agentId }, { ...options, host: host.name }, self))

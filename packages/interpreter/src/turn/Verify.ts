@@ -3,16 +3,15 @@ import { Effect } from "effect"
 import { protectionOf, readingOf, showingWork } from "../facts/Changes.ts"
 import type { Findings } from "../facts/Findings.ts"
 import { isWithdrawn, wouldComplete } from "../facts/Judgement.ts"
+import { leftBehind, leftOutConcerns } from "../facts/LeftOut.ts"
 import * as Validation from "../facts/Validation.ts"
-import { type Concern, concern } from "../model/Assurance.ts"
-import { pathsOf } from "../model/change/Reading.ts"
 import type { FileChange } from "../model/change/Roles.ts"
 import { passed } from "../model/CheckResult.ts"
 import { inspect } from "../services/Authority.ts"
 import { Checker } from "../workspace/Checker.ts"
-import type { Changes, LeftOut } from "../workspace/Workspace.ts"
+import type { Changes } from "../workspace/Workspace.ts"
 import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
-import { type Subject, callsForTrials, leftBehind, prove } from "./Proof.ts"
+import { type Subject, callsForTrials, prove } from "./Proof.ts"
 
 const filesOf = Effect.fnUntraced(function* ({ copy }: LiveTurn, changes: Changes): Stage<ReadonlyArray<FileChange>> {
   const { trees, paths, editedTests } = changes
@@ -20,25 +19,6 @@ const filesOf = Effect.fnUntraced(function* ({ copy }: LiveTurn, changes: Change
   // Without git only the names are known.
   return paths.map((path) => ({ path, before: editedTests.includes(path) ? "" : undefined }))
 })
-
-const whyLeftOut: Readonly<Record<LeftOut["reason"], string>> = {
-  ignored: "git ignores it",
-  nested: "it is a repository of its own",
-  too_large: "it is too large",
-  secret: "it looks like a secret",
-  dependencies: "it is a folder of dependencies",
-  local: "it was here before, and is not tracked",
-}
-
-const leftOutConcerns = ({ leftOut = [] }: Changes): ReadonlyArray<Concern> =>
-  [
-    ...Map.groupBy(
-      leftOut.filter(({ routine }) => !routine),
-      ({ reason }) => reason,
-    ),
-  ].map(([reason, files]) =>
-    concern("left_out", pathsOf(files), `The turn wrote this, and the commit lacks it: ${whyLeftOut[reason]}.`),
-  )
 
 interface Checked {
   readonly results: Validation.Results
@@ -54,13 +34,15 @@ const check = Effect.fnUntraced(function* (subject: Subject): Stage<Checked> {
   const { goal, todo, copy, changes } = subject
   const { trials, cwd } = copy.checkout
   const checks = Effect.provideService(Validation.validate(goal, todo, cwd), Checker, yield* Checker)
-  const [hidden, fresh] = [leftBehind(changes), callsForTrials(subject)]
-  if (trials === undefined || (hidden.length === 0 && !fresh)) return { results: yield* checks }
+  const [{ written: hidden, built }, fresh] = [leftBehind(changes), callsForTrials(subject)]
+  const hasCheck = (todo.validation_command ?? goal.validation_command) !== undefined
+  if (trials === undefined || !hasCheck || (hidden.length + built.length === 0 && !fresh))
+    return { results: yield* checks }
 
   const fails = (results: Validation.Results): boolean => typeof Validation.failureOf(results)?.exit_code === "number"
-  const first = yield* trials.without(hidden, fresh, checks)
+  const first = yield* trials.without([...hidden, ...built], fresh, checks)
   let checked: Checked = { results: first.result }
-  if (fails(checked.results) && first.hadOutput)
+  if (fails(checked.results) && (first.hadOutput || built.length > 0))
     checked = { results: (yield* trials.without(hidden, false, checks)).result, needs: "build_output" }
   return fails(checked.results) && hidden.length > 0 ? { results: yield* checks, needs: "left_out" } : checked
 })
@@ -98,7 +80,7 @@ export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findi
   const subject: Subject = { ...live, todo, changes, reading }
   const { results, needs } = yield* checkAsCommitted(subject)
   if (needs === "left_out" && Validation.failureOf(results) === undefined)
-    return { ...report, changes, results, voided: { cause: "left_out", paths: leftBehind(changes) } }
+    return { ...report, changes, results, voided: { cause: "left_out", paths: leftBehind(changes).written } }
   const green = Validation.listOf(results).find(
     (result) => result.command === goal.validation_command && passed(result),
   )
@@ -110,5 +92,9 @@ export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findi
   if (!(yield* inspect(caller, (view) => wouldComplete(view, turn, findings)))) return findings
 
   const { concerns = [], ...tried } = yield* prove(subject, needs === undefined)
-  return { ...findings, ...tried, concerns: [...reading.concerns, ...leftOutConcerns(changes), ...concerns] }
+  return {
+    ...findings,
+    ...tried,
+    concerns: [...reading.concerns, ...leftOutConcerns(changes, needs === "build_output"), ...concerns],
+  }
 })

@@ -1,6 +1,7 @@
 /** The JSON of `loopx status`. The reports are made of its parts. */
 import { Schema } from "effect"
 import { Freshness } from "../facts/Freshness.ts"
+import { assuranceFields } from "../model/Assurance.ts"
 import { Grade, Instant, Usage } from "../model/Fields.ts"
 import { TurnKind } from "../model/Turn.ts"
 
@@ -18,7 +19,7 @@ export const Need = Schema.Struct({
 })
 export type Need = typeof Need.Type
 
-const Delivery = Schema.Struct({ ...brief, grade: Grade, completed_at: Instant, turn_id: maybe })
+const Delivery = Schema.Struct({ ...brief, grade: Grade, ...assuranceFields, completed_at: Instant, turn_id: maybe })
 
 export const Spending = Schema.Struct({
   window_hours: number,
@@ -83,6 +84,10 @@ export const GoalStatus = Schema.Struct({
   ),
   /** Newest first. */
   delivered: Schema.Array(Delivery),
+  /** How many deliveries have concerns, and those that most need reading. Left out where none has any. */
+  to_read: Schema.optional(
+    Schema.Struct({ count: Schema.Int, todos: Schema.Array(Schema.Struct({ ...brief, ...assuranceFields })) }),
+  ),
   counts: Counts,
   grades: Grades,
   quota: Spending,

@@ -4,6 +4,7 @@ import { Text } from "@loopx/core"
 import { Freshness } from "../facts/Freshness.ts"
 import * as Leases from "../facts/Leases.ts"
 import { spellerFor } from "../facts/Remedy.ts"
+import { Proof, concernLine } from "../model/Assurance.ts"
 import { passed } from "../model/CheckResult.ts"
 import { Grade, Instant } from "../model/Fields.ts"
 import { DiffSize, Outcome, type Turn } from "../model/Turn.ts"
@@ -49,6 +50,7 @@ const Change = Schema.Struct({
   text: string,
   outcome: Outcome,
   grade: Schema.NullOr(Grade),
+  proof: Schema.optional(Proof),
   commit: maybe,
   diff: Schema.NullOr(DiffSize),
   checks: Schema.Array(Schema.Struct({ command: string, passed: Schema.Boolean })),
@@ -73,8 +75,10 @@ const changeOf = Effect.fnUntraced(function* (view: View, turn: Turn, outcome: O
   const todo = yield* view.todo(turn.todo_id)
   const attempts = todo ? yield* view.turns({ todoId: todo.todo_id, before: turn.number + 1, limit: 10 }) : [turn]
   const failures = attempts.filter((attempt) => attempt.outcome === "failed").length
-  const editedTests = [...new Set(attempts.flatMap(({ edited_tests = [] }) => edited_tests))]
+  // A turn from before there were concerns has only this to show.
+  const editedTests = turn.concerns ? [] : [...new Set(attempts.flatMap(({ edited_tests = [] }) => edited_tests))]
   const cautions = [
+    ...(turn.concerns ?? []).map(concernLine),
     turn.grade === "claimed" && "No check stands behind it.",
     editedTests.length > 0 && `Existing tests were edited: ${Text.oneLine(editedTests.join(", "), 200)}`,
     attempts.some(({ flags }) => flags?.includes("protected_paths")) && "An attempt changed protected paths.",
@@ -87,6 +91,7 @@ const changeOf = Effect.fnUntraced(function* (view: View, turn: Turn, outcome: O
     text: Text.oneLine(todo?.text ?? turn.summary ?? "", 200),
     outcome,
     grade: turn.grade ?? null,
+    proof: turn.proof,
     commit: turn.commit ?? null,
     diff: turn.diff ?? null,
     checks: (turn.checks ?? []).map((check) => ({ command: Text.redact(check.command), passed: passed(check) })),

@@ -12,12 +12,13 @@ import { progressOf, reasonOf } from "../facts/OnboardingProgress.ts"
 import * as Remedy from "../facts/Remedy.ts"
 import { asksFor } from "../machines/Next.ts"
 import type { Facts } from "../machines/ProjectionMachine.ts"
+import { ConcernKind } from "../model/Assurance.ts"
 import { Grade } from "../model/Fields.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Lease } from "../model/Turn.ts"
 import { inspect } from "../services/Authority.ts"
 import { upcoming } from "../facts/Upcoming.ts"
-import { dueAtOf } from "../store/Index.ts"
+import { Link, dueAtOf, linkTally } from "../store/Index.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
 import { type Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
@@ -50,12 +51,30 @@ const deliveredIn = Effect.fnUntraced(function* (view: View, limit: number): Ste
       const todo = yield* view.todo(todo_id)
       if (todo?.status !== "done" || todo.rolled_back || todo.task_class !== "advancement_task") continue
       const completed_at = todo.completed_at ?? todo.updated_at
-      delivered.set(todo_id, { ...briefOf(todo), grade: todo.grade ?? grade, completed_at, turn_id })
+      delivered.set(todo_id, {
+        ...briefOf(todo),
+        grade: todo.grade ?? grade,
+        proof: todo.proof,
+        concerns: todo.concerns,
+        completed_at,
+        turn_id,
+      })
     }
     if (page.length < limit * 4) break
     before = page.at(-1)?.number
   }
   return [...delivered.values()]
+})
+
+const toReadIn = Effect.fnUntraced(function* (view: View, limit: number): Steps<GoalStatus["to_read"]> {
+  const count = view.count(linkTally(Link.concern("")))
+  const found: Array<Todo> = []
+  for (const kind of ConcernKind.literals) {
+    if (found.length < Math.min(limit, count))
+      found.push(...(yield* view.linked(Link.concern(kind), { limit: limit - found.length })))
+  }
+  const todos = found.map((todo) => ({ ...briefOf(todo), proof: todo.proof, concerns: todo.concerns }))
+  return count === 0 ? undefined : { count, todos }
 })
 
 const heldIn = Effect.fnUntraced(function* (view: View, limit: number): Steps<GoalStatus["held"]> {
@@ -190,6 +209,7 @@ export const statusIn = Effect.fnUntraced(function* (
     next: yield* nextIn(view, decisions, limit),
     held: yield* heldIn(view, limit),
     delivered: yield* deliveredIn(view, limit),
+    to_read: yield* toReadIn(view, limit),
     counts: {
       open: count("work"),
       ready: count("ready"),

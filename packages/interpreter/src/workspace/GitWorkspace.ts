@@ -3,6 +3,7 @@ import { resolve } from "node:path"
 import { Effect, FiberMap, Layer } from "effect"
 import { Fault, type LoopxError, Refused } from "@loopx/core"
 import type { FileNote } from "../model/FileNote.ts"
+import type { FileChange } from "../model/change/Roles.ts"
 import { Checker } from "./Checker.ts"
 import { projectFolder, type Repo, succeeds } from "./Git.ts"
 import * as GitBranches from "./GitBranches.ts"
@@ -10,6 +11,7 @@ import * as GitCheckout from "./GitCheckout.ts"
 import * as History from "./History.ts"
 import * as Kept from "./Kept.ts"
 import { markOf } from "./MovedBranches.ts"
+import * as Lately from "./Lately.ts"
 import * as Repository from "./Repository.ts"
 import * as Shelf from "./Shelf.ts"
 import * as Snapshot from "./Snapshot.ts"
@@ -160,6 +162,12 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
     return repo !== undefined && (yield* Snapshot.status(repo)).dirty.length > 0
   })
 
+  const changesSince = Effect.fnUntraced(function* (time: number): Steps<ReadonlyArray<FileChange>> {
+    const found = yield* Repository.find(root, stateDir)
+    if (found === "no_git") return []
+    return yield* Lately.changesSince(found === "outside" ? yield* Repository.shadow(root, stateDir) : found, time)
+  })
+
   const diff = Effect.fnUntraced(function* (goalId: string, turnId: string): Steps<string> {
     const found = yield* Repository.find(root, stateDir)
     if (found === "no_git") return ""
@@ -172,6 +180,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
     branches: GitBranches.make({ root, repository: repoAt(root), run }),
     resolves: (cwd, reference) => run(resolves(cwd, reference)),
     hasUncommittedChanges: (cwd) => run(hasUncommittedChanges(cwd)),
+    changesSince: (time) => run(changesSince(time)),
     diff: (goalId, turnId) => run(diff(goalId, turnId)),
     rollback: (goalId, { turnId, commit }, options) =>
       run(

@@ -172,6 +172,8 @@ export interface WorkspaceService {
   readonly resolves: (cwd: string, reference: string) => Result<boolean>
   /** @internal */
   readonly hasUncommittedChanges: (cwd: string) => Result<boolean>
+  /** @internal What has changed in the project folder since a time, in commits or not. */
+  readonly changesSince: (time: number) => Result<ReadonlyArray<FileChange>>
   /** @internal A turn's changes as a patch of bounded size. Empty where none was kept. */
   readonly diff: (goalId: string, turnId: string) => Result<string>
   /** @internal Undoes a turn, or the whole commit that it delivered. Refuses, changing nothing, if that would lose later edits. */

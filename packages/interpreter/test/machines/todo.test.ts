@@ -101,6 +101,17 @@ table(Machines.todo, (row) => {
     yield* Todos.complete(main, id)
     yield* todoIs(id, { state: "done", grade: "proven" })
   })
+  row(
+    "outside a turn, an agent completes nothing early or during a pause",
+    "open > dependency-open: refuse > open, open > goal-paused: refuse > open",
+    function* () {
+      const first = yield* add()
+      yield* refused("dependency_open", Todos.complete(main, yield* add({ dependsOn: [first] })))
+      yield* Goals.pause(owner)
+      yield* refused("goal_paused", Todos.complete(main, first))
+      yield* Todos.complete(owner, first)
+    },
+  )
   row("nobody completes past an open gate", "open > gate-open: refuse > open", function* () {
     const id = yield* add()
     yield* ask({ unblocksTodoId: id })

@@ -1,5 +1,6 @@
 /** Why a turn began, and why it came to what it did. */
 import { Text } from "@loopx/core"
+import { concernLine, proofMeanings } from "../../model/Assurance.ts"
 import { type CheckResult, passed } from "../../model/CheckResult.ts"
 import type { Todo } from "../../model/Todo.ts"
 import type { Turn } from "../../model/Turn.ts"
@@ -8,7 +9,6 @@ import { sentences } from "./Explanation.ts"
 
 const flagMeanings: Readonly<Record<string, string>> = {
   no_writeback: "The agent ended without reporting anything.",
-  edited_tests: "It edited tests that were there before.",
   protected_paths: "It changed protected paths, which were restored.",
   repeated_failure: "It failed just as the attempt before it did.",
 }
@@ -34,7 +34,11 @@ export const turnFacts = (turn: Turn, todo: Todo | undefined): ReadonlyArray<str
       .map(({ kind, finding }) => `The guard's ${kind}: ${Text.oneLine(finding, 200)}`),
     ...(turn.checks ?? []).map(checkInWords),
     diff && `It changed ${plural(diff.files, "file")}, +${diff.insertions} -${diff.deletions}.`,
-    ...(turn.flags ?? []).map((flag) => flagMeanings[flag] ?? `It is flagged ${flag}.`),
+    ...(turn.flags ?? []).map((flag) => flagMeanings[flag]),
+    ...(turn.concerns ?? []).map((each) => `It has the concern ${concernLine(each)}`),
+    turn.proof && `Its proof is ${turn.proof}: ${proofMeanings[turn.proof]}.`,
+    turn.review &&
+      `The reviewer's verdict is ${turn.review.verdict}. ${Text.oneLine(turn.review.findings.join(" "), 400)}`.trim(),
     grade && `Its grade is ${grade}: ${gradeMeanings[grade]}.`,
     turn.commit && `Its commit is ${turn.commit.slice(0, 12)}.`,
     turn.rolled_back && "It has been rolled back.",
