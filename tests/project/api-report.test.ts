@@ -25,6 +25,7 @@ export declare const oil: (drops: number) => void`
 
 it("covers every published entry point", () => {
   expect(Object.keys(entriesOf(repoRoot)).sort()).toEqual([
+    "@loopx/cli/hosts",
     "@loopx/core",
     "@loopx/guard",
     "@loopx/guard/release",
