@@ -7,6 +7,7 @@ import type { Entry } from "../shell/entry.ts"
 export const registry: ReadonlyArray<Entry> = [
   // Start and run
   { section: "start", name: "start", load: () => import("./start.ts") },
+  { section: "start", name: "land", load: () => import("./land.ts") },
   { section: "start", name: "connect", load: () => import("./connect.ts") },
   { section: "start", name: "run", load: () => import("./run.ts") },
   { section: "start", name: "demo", load: () => import("./demo.ts") },
@@ -56,6 +57,7 @@ export const registry: ReadonlyArray<Entry> = [
   { section: "maintain", name: "sync-global", load: () => import("./syncGlobal.ts") },
   { section: "maintain", name: "read-only-map", load: () => import("./readOnlyMap.ts") },
   { section: "maintain", name: "doctor", load: () => import("./doctor.ts") },
+  { section: "maintain", name: "prune", load: () => import("./prune.ts") },
   { section: "maintain", name: "export", load: () => import("./export.ts") },
   { section: "maintain", name: "import", load: () => import("./import.ts") },
   { section: "maintain", name: "release", load: () => import("./release.ts") },

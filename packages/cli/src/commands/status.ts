@@ -1,7 +1,10 @@
 import type { LoopxError } from "@loopx/core"
-import { Project, Projections } from "@loopx/interpreter"
+import { Goals, Project, Projections, type Workspace } from "@loopx/interpreter"
+import { Worktrees } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
+import { baseMoved } from "../control/branches.ts"
+import { indent, lines, plural } from "../control/words.ts"
 import { command, optional } from "../shell/command.ts"
 import { variable } from "../shell/environment.ts"
 import { badUsage } from "../shell/flags.ts"
@@ -10,20 +13,48 @@ import { goalFlag, withGoal } from "../shell/project.ts"
 import { type Everywhere, everywhere, globalFlag, unreachableLines } from "../views/everywhere.ts"
 import { goalBrief, goalScreen } from "../views/status.ts"
 
-interface Shown {
-  readonly goals: ReadonlyArray<Projections.GoalStatus & { readonly project?: string }>
+interface Shown extends Projections.GoalStatus {
+  readonly project?: string
+  /** For a goal that has a base and a branch. */
+  readonly branch?: Worktrees.Comparison | undefined
+}
+
+interface Screen {
+  readonly goals: ReadonlyArray<Shown>
   readonly unreachable?: Everywhere<never>["unreachable"]
 }
 
 const welcome = `There is no loopx goal here. To start one:
 
-  loopx connect --objective "What you want" --validation-command "npm test"
-  loopx todo import PLAN.md
-  loopx run --host pi
+  loopx start PLAN.md
 
 \`loopx demo\` shows a run and needs no key. \`loopx status --global\` shows your other projects.`
 
-const text = ({ goals, unreachable }: Shown): string => {
+/** Only a goal with a base costs a look at git. */
+const withBranches = Effect.fnUntraced(function* (shown: ReadonlyArray<Projections.GoalStatus>) {
+  const based = (yield* Goals.list).filter(({ base }) => base !== undefined)
+  if (based.length === 0) return shown
+  const compared = Effect.forEach(shown, (status): Effect.Effect<Shown, never, Workspace> => {
+    const goal = based.find(({ goal_id }) => goal_id === status.goal_id)
+    const branch = goal ? Effect.orElseSucceed(Worktrees.compare(goal), () => undefined) : Effect.undefined
+    return Effect.map(branch, (found) => ({ ...status, branch: found }))
+  })
+  return yield* Effect.provide(compared, Project.layerWorkspace())
+})
+
+const branchLines = ({ branch, phase }: Shown): string =>
+  lines(
+    branch?.ahead
+      ? `${branch.branch} has ${plural(branch.ahead, "commit")} to land on ${branch.base}: loopx land`
+      : null,
+    (phase !== "closed" || Boolean(branch?.ahead)) && baseMoved(branch),
+  )
+
+const screenOf = (goal: Shown): string => [goalScreen(goal), branchLines(goal)].filter(Boolean).join("\n\n")
+
+const briefOf = (goal: Shown): string => [goalBrief(goal), indent(branchLines(goal))].filter(Boolean).join("\n")
+
+const text = ({ goals, unreachable }: Screen): string => {
   if (unreachable) {
     const projects = [...Map.groupBy(goals, ({ project }) => project)].map(
       ([project, all]) => `${project}\n${all.map(goalBrief).join("\n").replace(/^/gm, "  ")}`,
@@ -33,8 +64,8 @@ const text = ({ goals, unreachable }: Shown): string => {
   }
   const open = goals.filter(({ phase }) => phase !== "closed")
   const [focus] = goals.length === 1 ? goals : open.length === 1 ? open : []
-  if (focus) return [goalScreen(focus), ...goals.filter((goal) => goal !== focus).map(goalBrief)].join("\n\n")
-  return goals.length === 0 ? welcome : `${goals.map(goalBrief).join("\n")}\n\nAdd --goal-id to see one in full.`
+  if (focus) return [screenOf(focus), ...goals.filter((goal) => goal !== focus).map(briefOf)].join("\n\n")
+  return goals.length === 0 ? welcome : `${goals.map(briefOf).join("\n")}\n\nAdd --goal-id to see one in full.`
 }
 
 export default command("status", {
@@ -53,7 +84,7 @@ export default command("status", {
       "The most items in each list (default: 5)",
     ),
   },
-  run: Effect.fnUntraced(function* ({ goalId, global, limit }): Effect.fn.Return<Shown, LoopxError, Platform> {
+  run: Effect.fnUntraced(function* ({ goalId, global, limit }): Effect.fn.Return<Screen, LoopxError, Platform> {
     const all = Projections.status({ limit })
     if (global) {
       if (goalId !== undefined) return yield* badUsage("--global covers every goal.", "Leave out --goal-id.")
@@ -61,8 +92,14 @@ export default command("status", {
       return { goals: found, unreachable }
     }
     if (goalId !== undefined || (yield* variable("LOOPX_GOAL_ID")))
-      return { goals: [yield* withGoal({ goalId }, (caller) => Projections.goalStatus(caller, { limit }))] }
-    return yield* Effect.provide(all, Project.layerStore()).pipe(
+      return {
+        goals: yield* withGoal({ goalId }, (caller) =>
+          Effect.flatMap(Projections.goalStatus(caller, { limit }), (goal) => withBranches([goal])),
+        ),
+      }
+    return yield* all.pipe(
+      Effect.flatMap((status) => Effect.map(withBranches(status.goals), (goals) => ({ ...status, goals }))),
+      Effect.provide(Project.layerStore()),
       Effect.catchIf(
         ({ code }) => code === "no_goal",
         () => Effect.succeed({ goals: [] }),

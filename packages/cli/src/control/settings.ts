@@ -1,7 +1,7 @@
 /** A goal's settings, as flags and as text. */
 import { InvalidInput, Text } from "@loopx/core"
-import type { Goal, Goals } from "@loopx/interpreter"
-import { Quota, Spelling } from "@loopx/interpreter/internal"
+import type { Goal } from "@loopx/interpreter"
+import { Goals, Quota, Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { type Command, Flag } from "effect/cli"
 import { optional } from "../shell/command.ts"
@@ -41,7 +41,7 @@ export const settingFlags = {
       "Run the repository's pre-commit hook as part of the checks; --no-commit-hooks takes it back",
     ),
     remote: textFlag("remote", "NAME", "The git remote through which several machines share the work"),
-    reviewPaths: listFlag("review-path", "GLOB", "Paths whose changes from a worktree wait for review"),
+    reviewPaths: listFlag("review-path", "GLOB", "Paths whose changes wait for your review"),
     allowAgentCommands: optional(
       Flag.Boolean("allow-agent-commands"),
       "Run commands that agents write without asking; --no-allow-agent-commands takes it back",
@@ -67,8 +67,13 @@ export const settingFlags = {
     slotMinutes: spelledFlag("quota-slot-minutes", "MINUTES", number, "Minutes of the window per slot (default 1)"),
     turnTimeoutMs: spelledFlag("turn-timeout", "DURATION", duration, "The longest turn (default 30m)"),
     checkTimeoutMs: spelledFlag("check-timeout", "DURATION", duration, "The longest check (default 15m)"),
-    reviewFiles: spelledFlag("review-files", "N", count, "A change to more files waits for review (default 20)"),
-    reviewLines: spelledFlag("review-lines", "N", count, "A change to more lines waits for review (default 800)"),
+    reviewFiles: spelledFlag(
+      "review-files",
+      "N",
+      orNone(count),
+      'A change to more files waits for your review (default, or "": 20 for registered agents side by side, else none)',
+    ),
+    reviewLines: spelledFlag("review-lines", "N", orNone(count), "The same for lines (800 where the default binds)"),
     surfaceStreakThreshold: spelledFlag(
       "surface-streak-threshold",
       "N",
@@ -109,7 +114,12 @@ export const describeSettings = (goal: Goal, agentIds: ReadonlyArray<string> = [
     `${grouped(Quota.allowedSlots(limits))} slots`,
     ...(limits.max_time_ms === undefined ? [] : [`${formatDuration(limits.max_time_ms)} of agent time`]),
   ]
-  const reviews = agentIds.length > 1 || goal.review_paths !== undefined
+  const byDefault = goal.workspace !== "worktree" && (agentIds.length > 1 || goal.remote !== undefined)
+  const thresholds = (["files", "lines"] as const).flatMap((unit) =>
+    byDefault || Goals.chosenThreshold(goal, `review_${unit}`) !== undefined
+      ? [`${limits[`review_${unit}`]} ${unit}`]
+      : [],
+  )
   return fields([
     ["Objective", goal.objective],
     ["Plan", goal.plan_file],
@@ -138,7 +148,7 @@ export const describeSettings = (goal: Goal, agentIds: ReadonlyArray<string> = [
     ["Agents' commands", goal.allow_agent_commands && "run without asking"],
     ["Set-up", goal.setup_command],
     ["Remote", goal.remote && Text.redact(goal.remote)],
-    ["Review", reviews && `above ${limits.review_files} files or ${limits.review_lines} lines`],
+    ["Review", thresholds.length > 0 && `above ${thresholds.join(" or ")}`],
     ["Review paths", goal.review_paths?.join(", ")],
     ["Capabilities", goal.capabilities?.join(", ")],
     ["Denied", goal.denied_capabilities?.join(", ")],

@@ -61,7 +61,6 @@ export interface Ran extends Runner.Summary {
 }
 
 const landCommand = Effect.fnUntraced(function* (goal: Goal) {
-  if (!(yield* Worktrees.compare(goal))?.ahead) return null
   return (yield* Goals.list).length > 1 ? `loopx land --goal-id ${goal.goal_id}` : "loopx land"
 })
 
@@ -86,6 +85,7 @@ export const runGoal = Effect.fnUntraced(function* (
     const host = yield* AgentHost
     const notices = yield* host.notices ?? Effect.succeed([])
     const moved = baseMoved(goal.base === undefined ? undefined : yield* Worktrees.compare(goal))
+    if (moved !== undefined && goal.workspace === "worktree") yield* Worktrees.catchUp(goal)
     const onEvent = (event: Runner.Event): Effect.Effect<void> => {
       if (event.type === "turn_settled" && event.turn.commit !== undefined) onBranch = true
       if (event.type !== "started") return show(event)
@@ -100,7 +100,7 @@ export const runGoal = Effect.fnUntraced(function* (
       )
       return Effect.andThen(heading === "" ? Effect.void : say(heading), show(event))
     }
-    const agentIds = agentId === undefined ? (input.agentIds ?? Goals.parallelAgents(goal)) : [agentId]
+    const agentIds = agentId === undefined ? input.agentIds : [agentId]
     const env = { LOOPX_STATE_DIR: stateDir }
     yield* Effect.addFinalizer(() => Detached.forget(stateDir, goalId))
     yield* Delivery.inBackground({ goalId })
@@ -114,9 +114,14 @@ export const runGoal = Effect.fnUntraced(function* (
       env,
       onEvent,
     })
-    const movedSince = baseMoved(yield* Worktrees.compare(goal))
+    const comparison = yield* Effect.orElseSucceed(Worktrees.compare(goal), () => undefined)
+    const movedSince = comparison?.ahead ? baseMoved(comparison) : undefined
     if (movedSince !== undefined && movedSince !== moved) yield* say(`\n${movedSince}`)
-    return { ...summary, branch: onBranch ? `loopx/${goalId}` : null, land_command: yield* landCommand(goal) }
+    return {
+      ...summary,
+      branch: onBranch ? `loopx/${goalId}` : null,
+      land_command: comparison?.ahead ? yield* landCommand(goal) : null,
+    }
   })
   return yield* withWorkspace(input, (caller) =>
     Effect.flatMap(Goals.get(caller), ({ goal }) =>

@@ -4,12 +4,12 @@ import { Fault, type Machine } from "@loopx/core"
 import { type Types, machine } from "../machines/HandoffMachine.ts"
 import type { Ruling } from "../machines/Next.ts"
 import { consult } from "../machines/Rules.ts"
-import type { Goal } from "../model/Goal.ts"
+import { type Goal, defaultLimits } from "../model/Goal.ts"
 import type { Todo } from "../model/Todo.ts"
 import { Link } from "../store/Index.ts"
 import type { Query } from "../store/Rows.ts"
 import type { View } from "../store/View.ts"
-import type { Changes } from "../workspace/Workspace.ts"
+import type { Changes, Mode } from "../workspace/Workspace.ts"
 
 type Step = Machine.Transition<Types>
 
@@ -70,10 +70,28 @@ export const touches = (paths: ReadonlyArray<string>, patterns: ReadonlyArray<st
     .map((pattern) => Glob.make(pattern, { dot: true }))
     .some((glob) => paths.some((path) => Glob.match(glob, path)))
 
-/** Whether a validated change from a worktree merges by itself or waits for review. */
-export const route = ({ limits, review_paths }: Goal, { work, paths }: Changes): Effect.Effect<Ruling, Fault> =>
+/** A threshold that the owner set. The last release kept no record of that, but one that is not the default was set. */
+export const chosen = (
+  { limits, review_thresholds }: Goal,
+  name: "review_files" | "review_lines",
+): number | undefined =>
+  review_thresholds?.includes(name) || limits[name] !== defaultLimits[name] ? limits[name] : undefined
+
+export const hasThresholds = (goal: Goal): boolean =>
+  (goal.review_paths ?? chosen(goal, "review_files") ?? chosen(goal, "review_lines")) !== undefined
+
+/** The defaults are for agents whose worktrees merge into a branch that the owner may have checked out. */
+const isBroad = (goal: Goal, { files, insertions, deletions }: Changes["work"], mode: Mode): boolean => {
+  const byDefault = mode === "worktree" && goal.workspace !== "worktree"
+  const limit = (name: "review_files" | "review_lines"): number =>
+    chosen(goal, name) ?? (byDefault ? goal.limits[name] : Infinity)
+  return files > limit("review_files") || insertions + deletions > limit("review_lines")
+}
+
+/** Whether a validated change goes in by itself or waits for review. */
+export const route = (goal: Goal, { work, paths }: Changes, mode: Mode): Effect.Effect<Ruling, Fault> =>
   consult(machine, "agent_delivery", {
     _tag: "Deliver",
-    broad: work.files > limits.review_files || work.insertions + work.deletions > limits.review_lines,
-    ownerHeld: touches(paths, review_paths),
+    broad: isBroad(goal, work, mode),
+    ownerHeld: touches(paths, goal.review_paths),
   }).pipe(Effect.map(({ interpretation }) => interpretation))

@@ -7,7 +7,7 @@ import type { Grade } from "../model/Fields.ts"
 import type { Goal } from "../model/Goal.ts"
 import type { Todo } from "../model/Todo.ts"
 import { Checker } from "../workspace/Checker.ts"
-import { Workspace } from "../workspace/Workspace.ts"
+import { type Checkout, Workspace } from "../workspace/Workspace.ts"
 
 export interface Results {
   readonly own?: CheckResult | undefined
@@ -30,6 +30,16 @@ export const validate = Effect.fnUntraced(function* (
   const own = todo.validation_command === undefined ? undefined : yield* run(goal, todo.validation_command, cwd)
   const command = goalCommandFor(goal, todo)
   return command === undefined || (own && !passed(own)) ? { own } : { own, goal: yield* run(goal, command, cwd) }
+})
+
+/** As `validate`, on files whose lockfile may have changed. A set-up that fails does so as the goal's check would. */
+export const afterSetUp = Effect.fnUntraced(function* (
+  goal: Goal,
+  todo: Todo,
+  { setUp = Effect.undefined, cwd }: Checkout,
+): Effect.fn.Return<Results, LoopxError, Checker> {
+  const failure = yield* setUp
+  return failure ? { goal: failure } : yield* validate(goal, todo, cwd)
 })
 
 export const listOf = ({ own, goal }: Results): ReadonlyArray<CheckResult> =>

@@ -18,7 +18,7 @@ export const Limits = Schema.Struct({
   max_time_ms: count,
   turn_timeout_ms: Schema.Finite,
   check_timeout_ms: Schema.Finite,
-  /** A change from a worktree that is larger than these waits for review. */
+  /** A change that is larger than these waits for review, where they bind. */
   review_files: Schema.Finite,
   review_lines: Schema.Finite,
 })
@@ -90,8 +90,10 @@ export const Goal = Schema.Struct({
   review_host: text,
   review_model: text,
   review_command: text,
-  /** Paths whose changes from a worktree always wait for review. */
+  /** Paths whose changes always wait for review. */
   review_paths: list,
+  /** Which of `review_files` and `review_lines` the owner set. Those bind a single agent too. */
+  review_thresholds: list,
   /** Lets commands that agents write run without asking. */
   allow_agent_commands: flag,
   capabilities: list,

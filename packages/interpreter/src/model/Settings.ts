@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import type { InvalidInput } from "@loopx/core"
 import * as Check from "./Check.ts"
 import { present } from "./Fields.ts"
-import type { Goal, HostChoice, Limits } from "./Goal.ts"
+import { type Goal, type HostChoice, type Limits, defaultLimits } from "./Goal.ts"
 
 /** A setting that is left out stays as it is. An empty text or list clears it, and a list replaces the one before. */
 export interface Settings {
@@ -48,8 +48,9 @@ export interface Settings {
   readonly maxTimeMs?: number | null | undefined
   readonly turnTimeoutMs?: number | undefined
   readonly checkTimeoutMs?: number | undefined
-  readonly reviewFiles?: number | undefined
-  readonly reviewLines?: number | undefined
+  /** Null goes back to the default, which does not bind a single agent. */
+  readonly reviewFiles?: number | null | undefined
+  readonly reviewLines?: number | null | undefined
 }
 
 const texts = [
@@ -76,6 +77,11 @@ const patterns = [
 /** Timers overflow after 24 days. */
 export const longestTimeoutMs = 20 * 86_400_000
 
+const thresholds = [
+  ["reviewFiles", "review_files", 0, 1e9],
+  ["reviewLines", "review_lines", 0, 1e9],
+] as const
+
 const ranges = [
   ["compute", "compute", 0, 1],
   ["windowHours", "window_hours", 0.001, 87_600],
@@ -86,8 +92,7 @@ const ranges = [
   ["maxTimeMs", "max_time_ms", 0, 1e13],
   ["turnTimeoutMs", "turn_timeout_ms", 1, longestTimeoutMs],
   ["checkTimeoutMs", "check_timeout_ms", 1, longestTimeoutMs],
-  ["reviewFiles", "review_files", 0, 1e9],
-  ["reviewLines", "review_lines", 0, 1e9],
+  ...thresholds,
 ] as const
 
 type Writable<A> = { -readonly [K in keyof A]: A[K] }
@@ -110,6 +115,12 @@ export const apply = Effect.fnUntraced(function* (
   for (const [setting, field, least, most] of ranges) {
     const value = settings[setting]
     if (typeof value === "number") limits[field] = yield* Check.between(value, field, least, most)
+  }
+  for (const [setting, field] of thresholds) {
+    if (settings[setting] === undefined) continue
+    const others = goal.review_thresholds?.filter((name) => name !== field) ?? []
+    goal.review_thresholds = present(settings[setting] === null ? others : [...others, field].toSorted())
+    if (settings[setting] === null) limits[field] = defaultLimits[field]
   }
   if (settings.allowedSlots === null) limits.allowed_slots = undefined
   if (settings.maxTimeMs === null) limits.max_time_ms = undefined

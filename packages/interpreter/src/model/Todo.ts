@@ -128,6 +128,8 @@ export const Todo = Schema.Struct({
   /** Protected paths that the owner has let this one todo change. */
   allowed_paths: list,
   parked_ref: text,
+  /** A commit of the goal's base that this todo merges into the goal's branch. */
+  merges: text,
   review: Schema.optional(Review),
   grade: Schema.optional(Grade),
   ...assuranceFields,

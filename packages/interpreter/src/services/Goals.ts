@@ -19,7 +19,7 @@ import { withdraw } from "../writes/TodoRecords.ts"
 import { amend, inspect, requireOwner, transact } from "./Authority.ts"
 
 export { accept, close } from "./Closing.ts"
-export { agentsOf as parallelAgents } from "../writes/Parallel.ts"
+export { chosen as chosenThreshold } from "../facts/Handoffs.ts"
 export type { Settings } from "../model/Settings.ts"
 
 /** A goal's id from the first words of its objective. */

@@ -25,6 +25,9 @@ export const commitHooks: Work<ReadonlyArray<string>> = onBranches((branches) =>
 export const compare = (goal: Goal): Work<Comparison | undefined> =>
   onBranches((branches) => branches.compare(Places.targetOf(goal)))
 
+/** Moves a goal's branch that has nothing of its own up to its base. */
+export const catchUp = (goal: Goal): Work<void> => onBranches((branches) => branches.catchUp(Places.targetOf(goal)))
+
 /** The settings with their base checked and named, or chosen if a goal gets a worktree and has none. */
 export const withBase = Effect.fnUntraced(function* <S extends Settings>(
   settings: S,
@@ -45,9 +48,9 @@ export const withBase = Effect.fnUntraced(function* <S extends Settings>(
 /** Makes the first worktree and runs its set-up. If that fails for a goal that had no branch, nothing is left of it. */
 export const prepare = Effect.fnUntraced(function* (goal: Goal): Effect.fn.Return<string, LoopxError, Workspace> {
   const workspace = yield* Workspace
-  const isNew = !(yield* workspace.branches.exists(goal.goal_id))
+  const isNew = !(yield* workspace.branches.exists(Places.targetOf(goal)))
   const place = Places.placeOf(goal, "main", "worktree")
-  if (!isNew) yield* workspace.branches.catchUp(Places.targetOf(goal))
+  if (!isNew) yield* catchUp(goal)
   const discard = isNew ? Effect.ignore(workspace.branches.discard(goal.goal_id)) : Effect.void
   return (yield* Effect.onError(workspace.open(place), () => discard)).cwd
 })

@@ -47,7 +47,11 @@ export const openCopy = Effect.fnUntraced(function* (
   }
 })
 
-export const attemptOf = ({ turn_id, work = turn_id }: Turn): Attempt => ({ turnId: turn_id, work })
+export const attemptOf = ({ turn_id, work = turn_id }: Turn, todo?: Todo): Attempt => ({
+  turnId: turn_id,
+  work,
+  merges: todo?.merges,
+})
 
 export const environmentOf = ({ caller, turn }: LiveTurn): Record<string, string> => ({
   LOOPX_GOAL_ID: caller.goalId,

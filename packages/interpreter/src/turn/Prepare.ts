@@ -18,10 +18,14 @@ const takeBaseline = Effect.fnUntraced(function* (
   fingerprint: string | undefined,
 ): Stage<Findings | undefined> {
   const { cwd } = copy.checkout
-  const shared = todo.attempts ? undefined : Validation.goalCommandFor(goal, todo)
+  // The goal's check may well fail on a merge that is yet to be resolved.
+  const shared = todo.attempts || todo.merges ? undefined : Validation.goalCommandFor(goal, todo)
   if (shared !== undefined && (copy.green?.command !== shared || copy.green.fingerprint !== fingerprint)) {
     const result = yield* Validation.run(goal, shared, cwd)
-    if (!passed(result)) return { ending: "check_red", results: { goal: result } }
+    if (!passed(result)) {
+      const detail = copy.checkout.probablyMissing && (yield* copy.checkout.probablyMissing(result.output))
+      return { ending: "check_red", results: { goal: result }, detail }
+    }
   }
   const own =
     todo.validation_command === undefined ? undefined : yield* Validation.run(goal, todo.validation_command, cwd)
@@ -47,7 +51,7 @@ export const prepare = Effect.fnUntraced(function* (live: LiveTurn): Stage<Findi
   const { goal, todo, turn, copy } = live
   // It lands a change that an earlier turn made.
   if (turn.kind === "merge") return {}
-  const fingerprint = yield* copy.checkout.start(attemptOf(turn))
+  const fingerprint = yield* copy.checkout.start(attemptOf(turn, todo))
   const needsBaseline = todo !== undefined && turn.kind === "deliver" && todo.baseline === undefined
   const findings = needsBaseline ? yield* takeBaseline(live, todo, fingerprint) : undefined
   if (findings === undefined) yield* copy.checkout.handOver(attemptOf(turn), protectionOf(goal, todo))

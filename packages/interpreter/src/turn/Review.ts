@@ -54,9 +54,10 @@ export const review = Effect.fnUntraced(function* (
   if (changes === undefined || results === undefined || Validation.failureOf(results)) return verified
   // Only work that is about to be delivered has been tried for a proof, and only that is worth a reviewer's time.
   const findings = todo && verified.proof ? yield* byReviewer(live, todo, verified, options) : verified
-  if (copy.checkout.mode !== "worktree") return findings
+  const { mode, hold } = copy.checkout
+  if (mode !== "worktree" && !(hold && Handoffs.hasThresholds(goal))) return findings
   const subject = { goal, agentId: turn.agent_id, todo, paths: changes.paths }
-  return { ...findings, route: yield* about(subject, Handoffs.route(goal, changes)) }
+  return { ...findings, route: yield* about(subject, Handoffs.route(goal, changes, mode)) }
 })
 
 const mostTurnsRead = 2000

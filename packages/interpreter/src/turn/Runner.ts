@@ -13,6 +13,7 @@ import * as Quota from "../services/Quota.ts"
 import { Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"
 import type { Mode, Workspace } from "../workspace/Workspace.ts"
+import * as Parallel from "../writes/Parallel.ts"
 import { environmentOf } from "./LiveTurn.ts"
 import { orGiveUp, takeTurn } from "./Pipeline.ts"
 import * as Prompt from "./Prompt.ts"
@@ -40,7 +41,7 @@ export type Event =
 /** Which goal to run, and for how long. */
 export interface Options extends Omit<Worker.Options, "host"> {
   readonly goalId: string
-  /** These run side by side. Default: the goal's only agent. */
+  /** These run side by side. Default: the goal's only agent, or as many as its setting `parallel` says. */
   readonly agentIds?: ReadonlyArray<string> | undefined
   /** Stops at the first verdict not to run, rather than waiting until the goal closes. */
   readonly untilIdle?: boolean | undefined
@@ -132,8 +133,9 @@ export const run = Effect.fnUntraced(function* (
     Check.between(ms, "The turn's time-out in milliseconds", 1, longestTimeoutMs),
   )
   const { goal, agents } = yield* Goals.get({ goalId })
-  const named = yield* Effect.forEach(options.agentIds?.length ? new Set(options.agentIds) : [undefined], (id) =>
-    agentAmong(agents, id),
+  const named = yield* Effect.forEach(
+    options.agentIds?.length ? new Set(options.agentIds) : (Parallel.agentsOf(goal) ?? [undefined]),
+    (id) => agentAmong(agents, id),
   )
   const agentIds = named.map((agent) => agent.agent_id)
   yield* host.preflight

@@ -39,14 +39,20 @@ const messageOf = (
     .join("\n\n")
 
 /** Validates again on the merged files. */
-const merge = Effect.fnUntraced(function* ({ goal, copy }: LiveTurn, todo: Todo, commit: string): Stage<Findings> {
+const merge = Effect.fnUntraced(function* (
+  { goal, turn, copy }: LiveTurn,
+  todo: Todo,
+  commit: string,
+): Stage<Findings> {
   const context = yield* Effect.context<Checker>()
   let merged: Validation.Results | undefined
-  const check = Validation.validate(goal, todo, copy.checkout.cwd).pipe(
+  const check = Validation.afterSetUp(goal, todo, copy.checkout).pipe(
     Effect.map((results) => Validation.failureOf((merged = results)) === undefined),
     Effect.provideContext(context),
   )
-  const landing = yield* copy.checkout.merge(commit, check)
+  const attempt = attemptOf(turn, todo)
+  const released = copy.checkout.release && (yield* copy.checkout.release(attempt, check))
+  const landing = released ?? (yield* copy.checkout.merge(commit, check, attempt))
   return { commit, landing, mergedResults: merged }
 })
 
@@ -59,11 +65,13 @@ const commitWork = Effect.fnUntraced(function* (
   const { route } = findings
   const { turn, copy } = live
   if (turn.kind === "merge") return todo.review ? yield* merge(live, todo, todo.review.commit) : {}
-  const commit = yield* copy.checkout.commit(attemptOf(turn), messageOf(todo, turn, rule.decision, findings))
-  if (commit === undefined || copy.checkout.mode !== "worktree") return { landing: { result: "kept", commit } }
-  return route && asksFor(route, "AskOwner")
-    ? { landing: { result: "review", commit, rule: route } }
-    : yield* merge(live, todo, commit)
+  const [attempt, message] = [attemptOf(turn, todo), messageOf(todo, turn, rule.decision, findings)]
+  const needsOwner = route && asksFor(route, "AskOwner")
+  const held = needsOwner && copy.checkout.hold ? yield* copy.checkout.hold(attempt, message) : undefined
+  const commit = held ?? (yield* copy.checkout.commit(attempt, message))
+  if (commit === undefined || (!held && copy.checkout.mode !== "worktree"))
+    return { landing: { result: "kept", commit } }
+  return needsOwner ? { landing: { result: "review", commit, rule: route } } : yield* merge(live, todo, commit)
 })
 
 /** Carries out what the todo table decided, as far as it concerns files. The records follow in one transaction. */

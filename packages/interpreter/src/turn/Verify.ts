@@ -1,6 +1,7 @@
 /** Stage 4, verify: loopx sees for itself what the turn changed, runs the checks, and tries what their pass is worth. */
 import { Effect } from "effect"
 import { protectionOf, readingOf, showingWork } from "../facts/Changes.ts"
+import * as CommitHook from "../facts/CommitHook.ts"
 import type { Findings } from "../facts/Findings.ts"
 import { isWithdrawn, wouldComplete } from "../facts/Judgement.ts"
 import { leftBehind, leftOutConcerns } from "../facts/LeftOut.ts"
@@ -77,10 +78,19 @@ export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findi
     return { ...report, changes, voided: { cause: "disarmed", paths: reading.disarming } }
   if (reading.onlyTicks) return { ...report, changes, voided: { cause: "tick", paths: changes.paths } }
 
+  const setupFailure = checkout.setUp && (yield* checkout.setUp)
+  if (setupFailure) return { ...report, changes, results: { goal: setupFailure } }
+
   const subject: Subject = { ...live, todo, changes, reading }
   const { results, needs } = yield* checkAsCommitted(subject)
   if (needs === "left_out" && Validation.failureOf(results) === undefined)
     return { ...report, changes, results, voided: { cause: "left_out", paths: leftBehind(changes).written } }
+  if (goal.commit_hooks && changes.work.files > 0 && Validation.failureOf(results) === undefined) {
+    const hook = yield* CommitHook.run(goal, checkout.cwd, changes.trees?.after)
+    if (!passed(hook)) return { ...report, changes, results: { ...results, goal: hook } }
+    // It may have reformatted the files, and the commit holds those that the checks passed on.
+    yield* checkout.reinstate(attemptOf(turn))
+  }
   const green = Validation.listOf(results).find(
     (result) => result.command === goal.validation_command && passed(result),
   )

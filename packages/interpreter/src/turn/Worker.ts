@@ -107,7 +107,8 @@ const attempt = (
     const decision = yield* decideAfresh(tx, { capabilities: options.capabilities, workspace: copy?.shared })
     const { verdict } = yield* verdictOf(decision, worker.ack)
     const { agent, facts, frontier, scene, abandoned } = decision
-    const place = Places.placeOf(tx.goal, agent.agent_id, Places.modeFor(tx.goal, scene.agents.length, options.commit))
+    const mode = decision.todo?.merges ? "worktree" : Places.modeFor(tx.goal, scene.agents.length, options.commit)
+    const place = Places.placeOf(tx.goal, agent.agent_id, mode)
     const mayDoChores = choresDoneAt !== tx.seq && !facts.paused && !facts.closed
     const pollsDue = mayDoChores && frontier.polls.length > 0
     const chore = mayDoChores ? choreOf(decision, worker, pollsDue && !polled) : undefined

@@ -10,7 +10,7 @@ import type { Sink } from "./Sinks.ts"
 const marker = "<!-- Written by loopx. Edits here change nothing, and are overwritten. -->"
 
 /** Text stays text: it makes no link, image, tag or emphasis. */
-const escaped = (text: string): string => text.replace(/[\\`*[\]<>&~]|(?<![^\W_])_|_(?![^\W_])/g, "\\$&")
+export const escaped = (text: string): string => text.replace(/[\\`*[\]<>&~]|(?<![^\W_])_|_(?![^\W_])/g, "\\$&")
 
 const itemOf = ({ todo_id, text, status, priority, grade, claimed_by }: PublicTodo): string => {
   const notes = [

@@ -16,7 +16,11 @@ export interface Branch {
   readonly remote?: string | undefined
   /** Where it starts. Default: HEAD. */
   readonly base?: string | undefined
+  /** For moving another local branch than the goal's. */
+  readonly name?: string | undefined
 }
+
+const nameOf = ({ name, goalId }: Branch): string => name ?? Refs.branchName(goalId)
 
 const operations = [
   ["rebase-merge", "rebase"],
@@ -49,12 +53,13 @@ export const switchTo = Effect.fnUntraced(function* ({ repo, goalId }: Branch): 
 })
 
 /** The local branch's commit, and the working tree that has it checked out. */
-export const local = Effect.fnUntraced(function* ({ repo, goalId }: Branch): Steps<{
+export const local = Effect.fnUntraced(function* (branch: Branch): Steps<{
   readonly tip: string | undefined
   readonly checkout: Repo | undefined
 }> {
+  const { repo } = branch
   const format = "--format=%(objectname)%00%(worktreepath)"
-  const [tip, folder] = decoded(yield* git(repo, ["for-each-ref", format, Refs.branchRef(goalId)])).split("\0")
+  const [tip, folder] = decoded(yield* git(repo, ["for-each-ref", format, `refs/heads/${nameOf(branch)}`])).split("\0")
   const found = folder && (yield* exists(folder)) ? yield* Repository.find(folder, repo.stateDir) : undefined
   return { tip: tip || undefined, checkout: typeof found === "object" ? found : undefined }
 })
@@ -65,11 +70,11 @@ const advanceLocal = Effect.fnUntraced(function* (
   to: string,
 ): Steps<boolean> {
   const { repo, goalId } = branch
-  const name = Refs.branchName(goalId)
+  const name = nameOf(branch)
   const { tip, checkout } = yield* local(branch)
   if (tip !== from) return false
   if (checkout === undefined) {
-    const output = yield* attempt(repo, ["update-ref", "-m", "loopx", Refs.branchRef(goalId), to, from ?? ""])
+    const output = yield* attempt(repo, ["update-ref", "-m", "loopx", `refs/heads/${name}`, to, from ?? ""])
     if (output.code === 0) return true
     if ((yield* local(branch)).tip !== from) return false
     return yield* from === undefined ? unavailable(goalId, output) : failure("update-ref", output)

@@ -1,7 +1,9 @@
 /** The part of the workspace port that concerns a goal's branch as a whole: starting it, landing it and clearing up. */
 import { Effect } from "effect"
-import type { LoopxError } from "@loopx/core"
+import { type LoopxError, Refused } from "@loopx/core"
+import type { CheckResult } from "../model/CheckResult.ts"
 import type { ProjectFiles } from "../model/Toolchain.ts"
+import type { Place } from "./Workspace.ts"
 
 type Result<A> = Effect.Effect<A, LoopxError>
 
@@ -36,6 +38,68 @@ export interface Removed {
   readonly kept: ReadonlyArray<string>
 }
 
+export interface Contents {
+  /** Those that only the goal's branch has. */
+  readonly commits: ReadonlySet<string>
+  readonly files: ReadonlyArray<{ readonly path: string; readonly insertions: number; readonly deletions: number }>
+}
+
+/** A worktree that stands on some commit and has been set up. */
+export interface Stand {
+  readonly cwd: string
+  readonly setupFailure: CheckResult | undefined
+}
+
+interface Failure {
+  readonly check: CheckResult
+  /** It passes on the goal's branch alone. */
+  readonly causedByMerge: boolean
+}
+
+export interface LandingRequest {
+  readonly place: Place
+  readonly base: string
+  /** For the merge commit, if it takes one. */
+  readonly message: string
+  readonly dryRun: boolean
+  /** `branch` is left out where the goal's branch is the result. Each moves the same worktree. */
+  readonly check: (stands: { result: Result<Stand>; branch: Result<Stand> | undefined }) => Result<Failure | undefined>
+}
+
+export type Landed =
+  | { readonly result: "nothing" }
+  | { readonly result: "landed"; readonly commit: string; readonly baseMoved: boolean; readonly switched: boolean }
+  | { readonly result: "conflict"; readonly baseCommit: string; readonly paths: ReadonlyArray<string> }
+  | ({ readonly result: "check_failed"; readonly baseCommit: string } & Failure)
+
+export interface Proposal extends Target {
+  readonly base: string
+  readonly title: string
+  readonly body: string
+  readonly dryRun: boolean
+}
+
+export interface Proposed {
+  readonly remote: string
+  readonly url: string | null
+  readonly updated: boolean
+}
+
+/** Turns' snapshots by the turns' ids; or all refs that only record what happened; or all refs. */
+export type RefScope = ReadonlyArray<string> | "records" | "all"
+
+export interface RemovedRefs {
+  readonly removed: number
+  /** Those that are left and hold more than a record. */
+  readonly kept: ReadonlyArray<string>
+}
+
+export const noRepository: Refused = new Refused({
+  code: "not_in_git",
+  problem: "The project is not in a git repository, so it has no branch to land.",
+  hint: "Its work is in the project folder already.",
+})
+
 /** For a workspace that has no repository. */
 export const none: Branches = {
   nameBase: () => Effect.undefined,
@@ -46,6 +110,10 @@ export const none: Branches = {
   catchUp: () => Effect.void,
   removeWorktrees: () => Effect.succeed({ worktrees: [], kept: [] }),
   discard: () => Effect.void,
+  contents: () => Effect.undefined,
+  land: () => noRepository,
+  propose: () => noRepository,
+  removeRefs: () => Effect.succeed({ removed: 0, kept: [] }),
 }
 
 /** Each of these answers with nothing outside git. */
@@ -55,11 +123,16 @@ export interface Branches {
   /** The project as a new worktree would have it, or else as it is in its folder. */
   readonly survey: (worktree: Pick<Target, "base"> | undefined) => Result<Survey>
   readonly commitHooks: Result<ReadonlyArray<string>>
-  readonly exists: (goalId: string) => Result<boolean>
+  /** Looks at the remote too, if the goal has one. */
+  readonly exists: (target: Target) => Result<boolean>
   /** Nothing while the goal has no branch, or its base is gone. */
   readonly compare: (target: Target) => Result<Comparison | undefined>
   /** Moves a branch that has nothing of its own up to its base. */
   readonly catchUp: (target: Target) => Result<void>
+  readonly contents: (target: Target & { readonly base: string }) => Result<Contents | undefined>
+  readonly land: (request: LandingRequest) => Result<Landed>
+  readonly propose: (proposal: Proposal) => Result<Proposed>
+  readonly removeRefs: (goalId: string, scope: RefScope, dryRun: boolean) => Result<RemovedRefs>
   readonly removeWorktrees: (goalId: string, dryRun: boolean) => Result<Removed>
   /** Takes away the branch and the worktrees of a goal that never came to be. */
   readonly discard: (goalId: string) => Result<void>

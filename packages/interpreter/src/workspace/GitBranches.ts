@@ -3,15 +3,19 @@ import { Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
 import * as Base from "./Base.ts"
 import * as Branch from "./Branch.ts"
-import type { Branches, Comparison, Target } from "./Branches.ts"
-import { type Repo, git } from "./Git.ts"
+import { type Branches, type Comparison, type Contents, type Target, noRepository } from "./Branches.ts"
+import type { Checker } from "./Checker.ts"
+import { type Repo, git, shown } from "./Git.ts"
+import * as Landing from "./Landing.ts"
 import * as Pruning from "./Pruning.ts"
+import * as PullRequest from "./PullRequest.ts"
 import * as Refs from "./Refs.ts"
 import * as Survey from "./Survey.ts"
 import type { Steps, Task } from "./Task.ts"
 
 export interface Tools {
   readonly root: string
+  readonly checker: Checker["Service"]
   /** Undefined outside git. */
   readonly repository: Task<Repo | undefined>
   readonly run: <A>(task: Task<A>) => Effect.Effect<A, LoopxError>
@@ -34,17 +38,50 @@ const compare = Effect.fnUntraced(function* (repo: Repo, target: Target): Steps<
   return { base, branch: Refs.branchName(target.goalId), ahead, behind }
 })
 
+/** Another machine may have made the branch, or moved it. */
+const exists = Effect.fnUntraced(function* (branch: Branch.Branch): Steps<boolean> {
+  if ((yield* Branch.tip(branch)) !== undefined) yield* Branch.ensure(branch)
+  return (yield* Refs.readOne(branch.repo, Refs.branchRef(branch.goalId))) !== undefined
+})
+
 const catchUp = Effect.fnUntraced(function* (repo: Repo, target: Target): Steps<void> {
   const branch = { repo, ...target }
   const [tip, base] = [yield* Branch.tip(branch), target.base && (yield* Base.findCommit(repo, target.base))]
   if (tip && base && tip !== base && (yield* Refs.contains(repo, base, tip))) yield* Branch.advance(branch, tip, base)
 })
 
-export const make = ({ root, repository, run }: Tools): Branches => {
+const contents = Effect.fnUntraced(function* (
+  repo: Repo,
+  { goalId, base }: Target & { base: string },
+): Steps<Contents> {
+  const [tip, baseCommit] = [Refs.branchRef(goalId), yield* Base.commitOf(repo, base)]
+  const commits = yield* git(repo, ["rev-list", `${baseCommit}..${tip}`, "--"])
+  const start = (yield* Base.ask(repo, "merge-base", baseCommit, tip)) ?? baseCommit
+  // Each record has the counts and a path. A renamed file's has no path, and is followed by its old and its new one.
+  const counts = yield* git(repo, ["diff-tree", "-r", "-z", "-M", "--numstat", start, tip, "--"])
+  const files = Array.from(
+    counts.matchAll(/(\S+)\t(\S+)\t(?:\0[^\0]*\0)?([^\0]*)\0/g),
+    ([, added, removed, path = ""]) => ({
+      path: shown(repo, path),
+      insertions: Number(added) || 0,
+      deletions: Number(removed) || 0,
+    }),
+  )
+  return { commits: new Set(commits.split("\n")), files }
+})
+
+export const make = ({ root, repository, run, checker }: Tools): Branches => {
   const inGit = <A, B>(otherwise: B, task: (repo: Repo) => Task<A>): Effect.Effect<A | B, LoopxError> =>
     run(Effect.flatMap(repository, (repo): Task<A | B> => (repo ? task(repo) : Effect.succeed(otherwise))))
+  const onlyInGit = <A>(task: (repo: Repo) => Task<A>): Effect.Effect<A, LoopxError> =>
+    run(Effect.flatMap(repository, (repo) => (repo ? task(repo) : noRepository)))
 
   return {
+    contents: (target) => inGit(undefined, (repo) => contents(repo, target)),
+    land: (request) => onlyInGit((repo) => Landing.land(repo, request, { checker, run })),
+    propose: (proposal) => onlyInGit((repo) => PullRequest.open(repo, proposal)),
+    removeRefs: (goalId, scope, dryRun) =>
+      inGit({ removed: 0, kept: [] }, (repo) => Pruning.removeRefs(repo, goalId, scope, dryRun)),
     nameBase: (base, goalId) => inGit(undefined, (repo) => nameBase(repo, base, goalId)),
     survey: (worktree) =>
       run(
@@ -60,7 +97,7 @@ export const make = ({ root, repository, run }: Tools): Branches => {
         }),
       ),
     commitHooks: inGit([], Survey.commitHooks),
-    exists: (goalId) => inGit(false, (repo) => Effect.map(Refs.readOne(repo, Refs.branchRef(goalId)), Boolean)),
+    exists: (target) => inGit(false, (repo) => exists({ repo, ...target })),
     compare: (target) => inGit(undefined, (repo) => compare(repo, target)),
     catchUp: (target) => inGit(undefined, (repo) => catchUp(repo, target)),
     removeWorktrees: (goalId, dryRun) =>

@@ -3,6 +3,7 @@ import { join } from "node:path"
 import { Effect } from "effect"
 import { Refused } from "@loopx/core"
 import { listed } from "../model/Words.ts"
+import * as BaseMerge from "./BaseMerge.ts"
 import * as Branch from "./Branch.ts"
 import * as Corrections from "./Corrections.ts"
 import * as Delivery from "./Delivery.ts"
@@ -114,16 +115,17 @@ export const enter = Effect.fnUntraced(function* (site: WorkRecords.Site): Steps
 const moveWorktree = Effect.fnUntraced(function* (
   site: WorkRecords.Site,
   tip: string,
-  work: string,
+  { work, merges }: Attempt,
 ): Steps<Snapshot.Snapshot | undefined> {
   const { repo } = site
   // A merge that broke off may have left this work's new files untracked, where no commit would take them.
   const unmerged = yield* Refs.readOne(repo, Refs.privateRef(site.place.goalId, "done", work))
   const now = yield* Snapshot.take(repo)
   const isClean = now.dirty.length + now.tracked.hidden.length === 0
-  if (isClean && now.head === tip && now.branch === undefined && unmerged === undefined) return now
+  if (isClean && now.head === tip && now.branch === undefined && (unmerged ?? merges) === undefined) return now
   yield* Parking.keepStray(site, now)
-  return yield* Effect.as(Worktree.moveTo(repo, tip, unmerged), undefined)
+  const onto = merges === undefined ? tip : yield* BaseMerge.draft(repo, tip, merges)
+  return yield* Effect.as(Worktree.moveTo(repo, onto, unmerged), undefined)
 })
 
 /** Brings the project folder onto the goal's branch. Gives its files where it was there already. */
@@ -148,7 +150,7 @@ export const start = Effect.fnUntraced(function* (site: WorkRecords.Site, attemp
   if (!resumed) ledger = yield* Parking.clear(site, ledger, "aside")
 
   const tip = mode === "worktree" && !resumed ? yield* Branch.ensure(branchOf(site)) : undefined
-  let now = tip === undefined ? undefined : yield* moveWorktree(site, tip, attempt.work)
+  let now = tip === undefined ? undefined : yield* moveWorktree(site, tip, attempt)
   if (mode === "branch") now = yield* moveCheckout(site, ledger)
   ledger = { ...ledger, turn: undefined, leftAt: undefined }
   ledger = yield* resumed ? WorkRecords.save(home, ledger) : Parking.bringBack(site, ledger, attempt.work, tip)

@@ -12,6 +12,7 @@ import * as History from "./History.ts"
 import * as Kept from "./Kept.ts"
 import { markOf } from "./MovedBranches.ts"
 import * as Lately from "./Lately.ts"
+import * as Holding from "./Holding.ts"
 import * as Repository from "./Repository.ts"
 import * as Shelf from "./Shelf.ts"
 import * as Snapshot from "./Snapshot.ts"
@@ -106,6 +107,10 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
           return yield* Kept.takeNotes(site)
         }),
       ),
+      ...(site.mode !== "worktree" && {
+        hold: (attempt, message) => run(Holding.hold(site, attempt, message)),
+        release: (attempt, check) => run(Holding.release(site, attempt, check)),
+      }),
     }
   }
 
@@ -177,7 +182,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
   return {
     root,
     open: (place, options) => run(open(place, options?.midTurn === true)),
-    branches: GitBranches.make({ root, repository: repoAt(root), run }),
+    branches: GitBranches.make({ root, repository: repoAt(root), run, checker }),
     resolves: (cwd, reference) => run(resolves(cwd, reference)),
     hasUncommittedChanges: (cwd) => run(hasUncommittedChanges(cwd)),
     changesSince: (time) => run(changesSince(time)),

@@ -1,14 +1,15 @@
 /** Removing what a goal no longer needs: its worktrees and its private refs. */
 import { rmdir } from "node:fs/promises"
-import { dirname } from "node:path"
+import { dirname, join } from "node:path"
 import { Effect } from "effect"
-import type { Removed } from "./Branches.ts"
+import type { RefScope, Removed, RemovedRefs } from "./Branches.ts"
 import type { Repo } from "./Git.ts"
 import * as GitCheckout from "./GitCheckout.ts"
+import * as Kept from "./Kept.ts"
 import * as Refs from "./Refs.ts"
 import * as Repository from "./Repository.ts"
 import * as Snapshot from "./Snapshot.ts"
-import { type Steps, type Task, remove } from "./Task.ts"
+import { type Steps, type Task, exists, remove } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import * as WorkRecords from "./WorkRecords.ts"
 import * as WorktreeFolders from "./WorktreeFolders.ts"
@@ -23,8 +24,7 @@ const keepContents = Effect.fnUntraced(function* (site: WorkRecords.Site): Steps
   if (now.dirty.length + now.untracked.length === 0) return undefined
   const message = `Uncommitted files in the worktree of ${place.agentId}`
   const commit = yield* Trees.commit(repo, { tree: now.tree, parent: now.head, message }, false)
-  const ref = Refs.privateRef(place.goalId, "leftovers", now.tree.slice(0, 12))
-  return yield* Effect.as(Refs.write(repo, { [ref]: commit }), ref)
+  return yield* Kept.object(site, commit)
 })
 
 export const removeWorktrees = Effect.fnUntraced(function* (
@@ -50,4 +50,27 @@ export const removeWorktrees = Effect.fnUntraced(function* (
     yield* Effect.andThen(remove(home), removeIfEmpty(dirname(home)))
   }
   return { worktrees, kept }
+})
+
+/** These say what happened. Other kinds hold edits or files that are nowhere else. */
+const recordKinds = ["turns", "done", "commits", "merged", "remote"]
+
+export const removeRefs = Effect.fnUntraced(function* (
+  repo: Repo,
+  goalId: string,
+  scope: RefScope,
+  dryRun: boolean,
+): Steps<RemovedRefs> {
+  const refs = [...(yield* Refs.read(repo, dirname(Refs.privateRef(goalId, "turns")))).keys()]
+  const partsOf = (ref: string): ReadonlyArray<string> => ref.split("/").slice(3)
+  const isRecord = (ref: string): boolean => recordKinds.includes(partsOf(ref)[0] ?? "")
+  const turns = new Set(typeof scope === "string" ? [] : scope.map((id) => `turns/${Refs.segment(id)}`))
+  const due = refs.filter(
+    (ref) => scope === "all" || (scope === "records" ? isRecord(ref) : turns.has(partsOf(ref).slice(0, 2).join("/"))),
+  )
+  if (!dryRun && due.length > 0) yield* Refs.write(repo, Object.fromEntries(due.map((ref) => [ref, undefined])))
+  const folder = Kept.folderOf(repo, goalId)
+  if (scope === "all") return yield* Effect.as(dryRun ? Effect.void : remove(folder), { removed: due.length, kept: [] })
+  const copies = (yield* exists(join(folder, "kept"))) ? [join(folder, "kept")] : []
+  return { removed: due.length, kept: [...refs.filter((ref) => !isRecord(ref)), ...copies] }
 })

@@ -17,7 +17,7 @@ export const segment = (id: string): string => {
 export const branchName = (goalId: string): string => `loopx/${segment(goalId)}`
 export const branchRef = (goalId: string): string => `refs/heads/${branchName(goalId)}`
 
-type Kind = "turns" | "aside" | "parked" | "kept" | "done" | "commits" | "merged" | "remote" | "leftovers"
+type Kind = "turns" | "aside" | "parked" | "kept" | "done" | "commits" | "merged" | "remote" | "held"
 
 export const privateRef = (goalId: string, kind: Kind, ...ids: ReadonlyArray<string>): string =>
   ["refs/loopx", segment(goalId), kind, ...ids.map(segment)].join("/")

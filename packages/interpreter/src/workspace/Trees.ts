@@ -194,11 +194,17 @@ export const merged = Effect.fnUntraced(function* (repo: Repo, tree: string, edi
 /** A commit that no branch points to yet. Hooks do not run. One that is `forBranch` is signed if the owner's are. */
 export const commit = Effect.fnUntraced(function* (
   repo: Repo,
-  content: { readonly tree: string; readonly parent: string | undefined; readonly message: string },
+  content: {
+    readonly tree: string
+    readonly parent: string | undefined
+    readonly secondParent?: string
+    readonly message: string
+  },
   forBranch: boolean,
 ): Steps<string> {
   const signed = forBranch && repo.signs
-  const args = ["commit-tree", signed ? "-S" : "--no-gpg-sign", ...(content.parent ? ["-p", content.parent] : [])]
+  const parents = [content.parent, content.secondParent].flatMap((parent) => (parent ? ["-p", parent] : []))
+  const args = ["commit-tree", signed ? "-S" : "--no-gpg-sign", ...parents]
   const stdin = raw(`${content.message.replaceAll("\0", "").trim()}\n`)
   const output = yield* attempt(repo, [...args, content.tree], { stdin })
   if (output.code === 0) {

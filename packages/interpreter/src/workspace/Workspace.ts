@@ -35,6 +35,8 @@ export interface Attempt {
   readonly turnId: string
   /** Shared by the attempts that build on each other's edits. */
   readonly work: string
+  /** In a worktree: a commit of the base that the work merges in. Its files start out merged, conflicts included. */
+  readonly merges?: string | undefined
 }
 
 export interface Protection {
@@ -117,6 +119,11 @@ export type Merge =
   | { readonly result: "conflict"; readonly paths: ReadonlyArray<string> }
   | { readonly result: "check_failed" }
 
+/** What became of edits that were held for review. */
+export type Released =
+  | Exclude<Merge, { result: "merged" }>
+  | { readonly result: "kept"; readonly commit: string | undefined }
+
 /** Where a turn works: on the goal's branch, in a worktree, in place without commits, or outside git (`plain`). */
 export type Mode = "branch" | "worktree" | "in_place" | "plain"
 
@@ -144,9 +151,13 @@ export interface Checkout {
   /** Accepts the work's edits as `finish` saw them: commits them where the mode commits. Safe to repeat, also after a crash. */
   readonly commit: (attempt: Attempt, message: string) => Result<string | undefined>
   /** Brings a worktree's commit onto the goal's branch, if `check` passes in `cwd` on the merged files. */
-  readonly merge: (commit: string, check: Result<boolean>) => Result<Merge>
+  readonly merge: (commit: string, check: Result<boolean>, attempt?: Attempt) => Result<Merge>
   /** Keeps the work's edits under a ref, which it gives, and restores the files that they touched. */
   readonly park: (work: string) => Result<string | undefined>
+  /** In the project folder: takes the work's edits out of it until they are reviewed. Gives a commit that shows them. */
+  readonly hold?: (attempt: Attempt, message: string) => Result<string | undefined>
+  /** Brings held edits back, and accepts them if `check` passes. Nothing for work that was not held. */
+  readonly release?: (attempt: Attempt, check: Result<boolean>) => Result<Released | undefined>
   /** In a worktree: runs the set-up again if a lockfile has changed, and gives its result if it fails. */
   readonly setUp?: Result<CheckResult | undefined>
   /** In a worktree: what it lacks of the owner's folder, in words, for a check that failed with this output. */

@@ -2,9 +2,13 @@
 import { join } from "node:path"
 import { Effect, FileSystem } from "effect"
 import type { LoopxError } from "@loopx/core"
+import * as BaseMerge from "./BaseMerge.ts"
 import type { Checker } from "./Checker.ts"
 import { type Repo, projectFolder } from "./Git.ts"
+import * as GitCheckout from "./GitCheckout.ts"
+import * as Parking from "./Parking.ts"
 import * as Setup from "./Setup.ts"
+import * as Snapshot from "./Snapshot.ts"
 import { type Steps, type Task, exists } from "./Task.ts"
 import * as WorkRecords from "./WorkRecords.ts"
 import type { Checkout, Place } from "./Workspace.ts"
@@ -43,21 +47,34 @@ export const open = Effect.fnUntraced(function* (
   })
   if (!midTurn && (yield* WorktreeFolders.readMarker(home))?.setupCommand !== place.setupCommand) yield* ready
 
-  const checkout = checkoutOf({
+  const site: WorkRecords.Site = {
     get repo() {
       return worktree
     },
     place,
     mode: "worktree",
     home,
-  })
+  }
+  const checkout = checkoutOf(site)
   return {
     ...checkout,
-    start: (attempt) => run(restored.pipe(Effect.andThen(checkout.start(attempt)), Effect.tap(ready))),
-    merge: (commit, check) => {
-      const setUpAndCheck = Effect.flatMap(run(refreshed), (failure) => (failure ? Effect.succeed(false) : check))
-      return Effect.andThen(run(restored), checkout.merge(commit, setUpAndCheck))
-    },
+    start: (attempt) =>
+      // A merge may start with a conflict in a lockfile, which is the agent's to resolve.
+      run(restored.pipe(Effect.andThen(checkout.start(attempt)), Effect.tap(attempt.merges ? refreshed : ready))),
+    commit: (attempt, message) =>
+      Effect.flatMap(checkout.commit(attempt, message), (commit) =>
+        commit === undefined && attempt.merges
+          ? Effect.map(run(BaseMerge.draftUnder(worktree, "HEAD")), (draft) => draft?.id)
+          : Effect.succeed(commit),
+      ),
+    merge: (commit, check, attempt) =>
+      Effect.gen(function* () {
+        yield* restored
+        if (!attempt?.merges) return yield* checkout.merge(commit, check)
+        yield* GitCheckout.setAside(site)
+        yield* Parking.keepStray(site, yield* Snapshot.take(worktree))
+        return yield* BaseMerge.deliver({ repo: worktree, ...place }, commit, check)
+      }).pipe(run),
     setUp: run(refreshed),
     probablyMissing: (output) => run(Setup.probablyMissing({ project, worktree, place }, output)),
   }

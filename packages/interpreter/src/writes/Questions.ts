@@ -128,12 +128,14 @@ export const aboutPuttingOff = Effect.fnUntraced(function* (tx: Transaction, rul
 export const reportRedCheck = Effect.fnUntraced(function* (
   tx: Transaction,
   { command, output }: CheckResult,
+  probableCause?: string,
 ): Steps<void> {
   if (tx.goal.red_check) return
   const gate = yield* ask(tx, {
     text:
-      `The goal's check \`${Text.oneLine(command, 100)}\` fails before any work was done. Approve to have the agent fix ` +
-      "that first. Reject to make it the acceptance command, which has to pass only at the end.",
+      `The goal's check \`${Text.oneLine(command, 100)}\` fails before any work was done. ` +
+      (probableCause === undefined ? "" : `${probableCause} After such a change, run again. `) +
+      "Approve to have the agent fix that first. Reject to make it the acceptance command, which has to pass only at the end.",
     context: output,
     topic: "red_check",
     global_gate: true,

@@ -97,6 +97,7 @@ export const heirOf = (tx: Transaction, todo: Todo, fields: Partial<Todo> & Pick
     created_by: todo.created_by,
     validation_command: todo.validation_command,
     proposed_command: todo.proposed_command,
+    merges: todo.merges,
     required_decision_scopes: todo.required_decision_scopes,
     required_capabilities: todo.required_capabilities,
     provides_capability: todo.provides_capability,

@@ -204,7 +204,7 @@ export const recordSettlement = Effect.fnUntraced(function* (
   if (findings.finalReview) yield* Reviews.recordFinal(tx, findings.finalReview)
   yield* Streaks.forAgent(tx, turn, todo)
   if (ending === "check_red" && results.goal && results.goal.command === tx.goal.validation_command)
-    yield* Questions.reportRedCheck(tx, results.goal)
+    yield* Questions.reportRedCheck(tx, results.goal, findings.detail)
   if (tx.count("work") > 0) yield* noteCap(tx)
   return turn
 })

@@ -22,10 +22,11 @@ const refuseAnotherFolder = Effect.fnUntraced(function* ({ ctx, agent, commit }:
     const problem = `The goal's turns take place in ${root}, and pi runs in ${ctx.cwd}.`
     return yield* new InvalidInput({ code: "wrong_folder", problem, hint: "Start pi in the project's folder." })
   }
-  if (commit && (yield* Goals.get(agent)).agents.length > 1) {
+  const { goal, agents } = yield* Goals.get(agent)
+  if (commit && (agents.length > 1 || goal.workspace === "worktree")) {
     return yield* new InvalidInput({
       code: "wrong_folder",
-      problem: "This goal has several agents, which work in worktrees of their own, and pi cannot move to one.",
+      problem: "This goal's agents work in worktrees of their own, and pi cannot move to one.",
       hint: "Use `loopx run --host pi`, or work in place with /loopx start --no-commit.",
     })
   }

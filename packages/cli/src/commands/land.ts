@@ -1,0 +1,90 @@
+import { InvalidInput, type LoopxError } from "@loopx/core"
+import { type Caller, type Checker, Goals, Landing, Project, type Store, type Workspace } from "@loopx/interpreter"
+import { Worktrees, listed } from "@loopx/interpreter/internal"
+import { Effect } from "effect"
+import { baseMoved } from "../control/branches.ts"
+import { lines, plural } from "../control/words.ts"
+import { toggle } from "../shell/command.ts"
+import { badUsage, textFlag } from "../shell/flags.ts"
+import { dryRunFlag, goalFlag, withWorkspace } from "../shell/project.ts"
+import { write } from "../shell/write.ts"
+
+type Result = (Landing.Summary & { readonly land_command: string }) | Landing.Merged | Landing.Opened
+
+const land = Effect.fnUntraced(function* (
+  caller: Caller,
+  { merge, pr, base }: { readonly merge: boolean; readonly pr: boolean; readonly base: string | undefined },
+): Effect.fn.Return<Result, LoopxError, Store | Workspace | Checker> {
+  if (merge) return yield* Landing.merge(caller, { base })
+  if (pr) return yield* Landing.pullRequest(caller, { base })
+  const named = (yield* Goals.list).length > 1 ? ` --goal-id ${caller.goalId}` : ""
+  return { ...(yield* Landing.summary(caller, { base })), land_command: `loopx land${named}` }
+})
+
+/** The goal to land is usually a closed one, so of several it is the only one that has something to land. */
+const goalMeant = Effect.fnUntraced(function* (goalId: string | undefined) {
+  const goals = yield* Goals.list
+  if (goalId !== undefined || goals.length < 2) return goalId
+  const ready = yield* Effect.filter(goals, (goal) =>
+    Effect.map(Worktrees.compare(goal), (found) => Boolean(found?.ahead)),
+  )
+  if (ready.length < 2) return ready[0]?.goal_id
+  return yield* new InvalidInput({
+    code: "goal_needed",
+    problem: `Several goals have something to land: ${listed(ready.map((goal) => goal.goal_id))}.`,
+    hint: "Name one with --goal-id.",
+  })
+}, Effect.provide(Project.layer()))
+
+const nextSteps = ({ branch, land_command }: Extract<Result, { land_command: string }>): string => {
+  if (branch === null) return "The goal has no branch: it has not run yet, or its work is in your folder already."
+  if (branch.ahead === 0) return `${branch.base} has all that ${branch.name} holds.`
+  return lines(
+    `${branch.name} has ${plural(branch.ahead, "commit")} to land on ${branch.base}.`,
+    baseMoved({ ...branch, branch: branch.name }),
+    `  git diff ${branch.base}...${branch.name}`,
+    `  ${land_command} --merge   # or --pr`,
+  )
+}
+
+const describe = (result: Result): string => {
+  if ("land_command" in result) return `${Landing.plainText(result)}\n\n${nextSteps(result)}`
+  const { base, branch, removed_worktrees, kept_refs } = result
+  const tidied = [
+    removed_worktrees.length > 0 && `Removed ${plural(removed_worktrees.length, "worktree")}.`,
+    kept_refs.length > 0 && `Files that were there and in no commit are kept under ${listed(kept_refs)}.`,
+  ]
+  if ("url" in result) {
+    const done = result.updated ? "brought its pull request up to date" : `opened a pull request against ${base}`
+    return lines(`Pushed ${branch} to ${result.remote}, and ${done}.`, result.url, ...tidied)
+  }
+  return lines(
+    result.commit === null
+      ? `${base} has all that ${branch} holds.`
+      : `Landed ${branch} on ${base}, ${result.base_moved ? "with the merge commit" : "which is now at"} ${result.commit.slice(0, 7)}.`,
+    result.checks.length > 0 && `Passed on the result: ${listed(result.checks)}`,
+    result.switched && `Your folder is back on ${base}.`,
+    ...tidied,
+  )
+}
+
+export default write("land", {
+  description:
+    "Sum up what a goal has delivered, or land it. --merge merges it into its base if the checks pass on the result, " +
+    "and --pr opens a pull request. A goal that is partly done can land too.",
+  examples: ["loopx land", "loopx land --merge", "loopx land --pr"],
+  flags: {
+    merge: toggle("merge", "Merge the goal's branch into its base"),
+    pr: toggle("pr", "Push the goal's branch, and open a pull request through gh"),
+    base: textFlag("base", "BRANCH", "The branch to land on (default: the one that the goal started from)"),
+    ...goalFlag,
+    ...dryRunFlag,
+  },
+  run: (input) =>
+    input.merge && input.pr
+      ? badUsage("--merge and --pr are two ways to land.", "Give one of them.")
+      : Effect.flatMap(goalMeant(input.goalId), (goalId) =>
+          withWorkspace({ ...input, goalId }, (caller) => land(caller, input)),
+        ),
+  text: describe,
+})

@@ -1,0 +1,174 @@
+/** The morning's summary: what a goal has delivered, what backs it, what to read first and what is left. */
+import { Effect, Schema } from "effect"
+import { Text } from "@loopx/core"
+import { Concern, Proof, Review, concernLine, urgencyOf } from "../model/Assurance.ts"
+import { Grade, Usage, addUsage, noUsage } from "../model/Fields.ts"
+import { Status, type Todo, isFinished } from "../model/Todo.ts"
+import { DiffSize, type Turn } from "../model/Turn.ts"
+import { listed, plural } from "../model/Words.ts"
+import { inspect } from "../services/Authority.ts"
+import type { Request } from "../store/Store.ts"
+import type { Caller } from "../store/Transaction.ts"
+import * as Places from "../workspace/Places.ts"
+import { Workspace } from "../workspace/Workspace.ts"
+
+const string = Schema.String
+const maybe = Schema.NullOr(string)
+
+const Delivered = Schema.Struct({
+  todo_id: string,
+  text: string,
+  /** Null for work that was completed outside a turn. */
+  turn_id: maybe,
+  commit: maybe,
+  /** The base has its commit already. */
+  landed: Schema.Boolean,
+  grade: Grade,
+  proof: Schema.NullOr(Proof),
+  concerns: Schema.Array(Concern),
+  review: Schema.NullOr(Review),
+  /** Reasons to read it first, in words: its concerns and more. */
+  cautions: Schema.Array(string),
+  diff: Schema.NullOr(DiffSize),
+  /** What the agent said of it. */
+  note: maybe,
+  attempts: Schema.Int,
+  /** Of all its attempts. */
+  cost_usd: Schema.Finite,
+})
+export type Delivered = typeof Delivered.Type
+
+const Listed = Schema.Struct({ todo_id: string, text: string, status: Status, reason: maybe })
+
+/** What `loopx land` shows. It is private: `markdown` gives the form that may be published. */
+export const Summary = Schema.Struct({
+  goal_id: string,
+  objective: string,
+  closed: Schema.Boolean,
+  /** Null where the goal has no branch. `ahead` counts the commits to land, and `behind` those that the base has gained. */
+  branch: Schema.NullOr(Schema.Struct({ name: string, base: string, ahead: Schema.Int, behind: Schema.Int })),
+  check: maybe,
+  /** In the order of delivery. */
+  delivered: Schema.Array(Delivered),
+  /** The ids of the delivered todos that have cautions and have not landed, the most urgent first. */
+  read_first: Schema.Array(string),
+  /** What landing would change. */
+  files: Schema.Array(Schema.Struct({ path: string, insertions: Schema.Int, deletions: Schema.Int })),
+  /** Lessons that the agents wrote down for later turns. */
+  notes: Schema.Array(string),
+  /** Closed on the owner's word, dropped or rolled back: no delivery stands behind these. */
+  closed_without_work: Schema.Array(Listed),
+  open: Schema.Array(Listed),
+  questions: Schema.Array(Listed),
+  turns: Schema.Int,
+  usage: Usage,
+})
+export type Summary = typeof Summary.Type
+
+/** `turns` are the todo's, newest first. */
+const cautionsOf = (todo: Todo, turns: ReadonlyArray<Turn>): ReadonlyArray<string> => {
+  const failures = turns.filter(({ outcome }) => outcome === "failed").length
+  // Turns from before there were concerns have only this.
+  const editedTests = todo.concerns ? [] : [...new Set(turns.flatMap(({ edited_tests = [] }) => edited_tests))]
+  return [
+    ...(todo.concerns ?? []).map(concernLine),
+    editedTests.length > 0 && `Existing tests were edited: ${listed(editedTests)}.`,
+    todo.grade === "claimed" && "No check stands behind it.",
+    turns.some(({ flags }) => flags?.includes("protected_paths")) && "An attempt changed protected paths.",
+    todo.merges !== undefined && "It decides between your changes and the goal's.",
+    failures > 1 && `It took ${plural(failures + 1, "attempt")}.`,
+  ].filter((caution) => typeof caution === "string")
+}
+
+const deliveredOf = (todo: Todo, turns: ReadonlyArray<Turn>, toLand: ReadonlySet<string> | undefined): Delivered => {
+  const last = turns.find(({ outcome }) => outcome === "delivered")
+  // A change that waited for the owner's review was made in an earlier turn than the one that merged it.
+  const work = last?.kind === "merge" ? turns.find(({ outcome }) => outcome === "in_review") : last
+  return {
+    todo_id: todo.todo_id,
+    text: Text.oneLine(todo.text, 200),
+    turn_id: last?.turn_id ?? null,
+    commit: last?.commit ?? null,
+    landed: toLand !== undefined && last?.commit !== undefined && !toLand.has(last.commit),
+    grade: todo.grade ?? "claimed",
+    proof: todo.proof ?? null,
+    concerns: todo.concerns ?? [],
+    review: work?.review ?? null,
+    cautions: cautionsOf(todo, turns),
+    diff: work?.diff ?? null,
+    note: work?.claim?.note ?? null,
+    attempts: turns.filter(({ outcome }) => outcome === "failed" || outcome === "blocked").length + 1,
+    cost_usd: usageOf(turns).cost_usd,
+  }
+}
+
+const usageOf = (turns: ReadonlyArray<Turn>): Usage =>
+  turns.reduce((sum, { usage = {} }) => addUsage(sum, usage), noUsage)
+
+const listedOf = (todo: Todo, reason = todo.reason): typeof Listed.Type => ({
+  todo_id: todo.todo_id,
+  text: Text.oneLine(todo.text, 300),
+  status: todo.status,
+  reason: reason === undefined ? null : Text.oneLine(reason, 300),
+})
+
+const whyClosed = (todo: Todo): string =>
+  todo.rolled_back
+    ? "Rolled back."
+    : todo.status === "done"
+      ? "Closed on the owner's word."
+      : `Dropped. ${todo.reason ?? ""}`.trim()
+
+const lanes = ["ready", "waiting", "blocked", "deferred", "reminder", "done", "superseded", "archived", "gate"] as const
+
+/** The goal's work as it would land on `base`, by default the goal's own. */
+export const summary = (
+  caller: Caller,
+  options: { readonly base?: string | undefined } = {},
+): Request<Summary, Workspace> =>
+  Effect.gen(function* () {
+    const { goal, todos, turns } = yield* inspect(caller, function* (view) {
+      const all = yield* Effect.forEach(lanes, (lane) => view.lane(lane, { limit: Infinity }))
+      return { goal: view.goal, todos: all.flat(), turns: yield* view.turns({ limit: Infinity }) }
+    })
+    const { branches } = yield* Workspace
+    const base = options.base === undefined ? goal.base : yield* branches.nameBase(options.base)
+    const target = { ...Places.targetOf(goal), base }
+    const comparison = yield* branches.compare(target)
+    const contents = comparison && (yield* branches.contents({ ...target, base: comparison.base }))
+
+    const turnsOf = Map.groupBy(turns, ({ todo_id }) => todo_id)
+    const work = todos.filter(({ task_class }) => task_class !== "user_gate" && task_class !== "continuous_monitor")
+    const stands = (todo: Todo): boolean => todo.status === "done" && todo.grade !== "owner" && !todo.rolled_back
+    const delivered = work
+      .filter(stands)
+      .toSorted((a, b) => (a.completed_at ?? "").localeCompare(b.completed_at ?? ""))
+      .map((todo) => deliveredOf(todo, turnsOf.get(todo.todo_id) ?? [], contents?.commits))
+    return {
+      goal_id: goal.goal_id,
+      objective: goal.objective,
+      closed: goal.closed_at !== undefined,
+      branch: comparison
+        ? { name: comparison.branch, base: comparison.base, ahead: comparison.ahead, behind: comparison.behind }
+        : null,
+      check: goal.validation_command ?? null,
+      delivered,
+      read_first: delivered
+        .filter(({ cautions, landed }) => cautions.length > 0 && !landed)
+        .toSorted((a, b) => urgencyOf(a.concerns) - urgencyOf(b.concerns))
+        .map(({ todo_id }) => todo_id),
+      files: contents?.files ?? [],
+      notes: [],
+      closed_without_work: work
+        .filter((todo) => isFinished(todo) && !stands(todo) && todo.superseded_by === undefined)
+        .map((todo) => listedOf(todo, whyClosed(todo))),
+      open: work
+        .filter((todo) => !isFinished(todo))
+        .map((todo) => listedOf(todo, todo.review ? "It waits for your review." : todo.reason)),
+      questions: todos
+        .filter((todo) => todo.task_class === "user_gate" && !isFinished(todo))
+        .map((todo) => listedOf(todo)),
+      turns: turns.length,
+      usage: usageOf(turns),
+    }
+  })
