@@ -28,9 +28,9 @@ export const createGuard = (
   let current = from
   return {
     send: (input) => {
-      const { state, ...verdict } = step(current, input, settings, middleware)
+      const { state, intervention, ack, fault } = step(current, input, settings, middleware)
       current = state
-      return verdict
+      return intervention ? { intervention } : ack ? { ack } : fault === undefined ? {} : { fault }
     },
     configure: (changes) => {
       settings = resolveSettings({ ...settings, ...changes }).settings

@@ -54,18 +54,29 @@ export const tables: { readonly [K in keyof GuardMachines]: Machine.Runnable<Gua
   stall,
 }
 
+/** Where the table's own way to this decision leaves the machine: its most general rule that decides so, else nowhere new. */
+const snapshotAfter = <T extends Machine.Types>(
+  table: Machine.Runnable<T>,
+  situation: Machine.Situation<T>,
+  decision: T["decision"],
+): Machine.Snapshot<T> =>
+  table.rules.findLast((rule) => rule.decision === decision && rule.on.includes(situation.input._tag))?.force?.(situation) ??
+  situation
+
 const throughMiddleware = <K extends keyof GuardMachines>(pass: Pass, part: K): MachineStep<GuardMachines[K]> => {
-  let own: string | undefined
-  const table: MachineStep<GuardMachines[K]> = (snapshot, input) => {
-    const transition = Machine.step<GuardMachines[K]>(tables[part], snapshot, input)
-    own = transition.interpretation.decision
-    return transition
-  }
+  let own: Machine.Transition<GuardMachines[K]> | undefined
+  const table: MachineStep<GuardMachines[K]> = (snapshot, input) =>
+    (own = Machine.step<GuardMachines[K]>(tables[part], snapshot, input))
   const wrapped = pass.middleware.reduceRight((next, layer) => layer[part]?.(next, pass.event) ?? next, table)
   return (snapshot, input) => {
     const transition = wrapped(snapshot, input)
-    if (transition.interpretation.decision !== own) pass.overruled = transition.interpretation.observation
-    return transition
+    const { interpretation } = transition
+    if (interpretation.decision === own?.interpretation.decision) return transition
+    pass.overruled = interpretation.observation
+    if (transition.state !== own?.state || transition.memory !== own.memory) return transition
+    // What the overruled rule would have remembered, such as a block, did not happen.
+    const { state, memory } = snapshotAfter<GuardMachines[K]>(tables[part], { ...snapshot, input }, interpretation.decision)
+    return { state, memory, interpretation }
   }
 }
 
@@ -74,7 +85,10 @@ type Decided<T extends Machine.Types, Decision> = Machine.Interpretation<T> & { 
 const isOneOf = <T extends Machine.Types, Decision extends string>(
   interpretation: Machine.Interpretation<T>,
   possible: ReadonlyArray<Decision>,
-): interpretation is Decided<T, Decision> => possible.some((decision) => decision === interpretation.decision)
+): interpretation is Decided<T, Decision> => {
+  const all: ReadonlyArray<string> = possible
+  return all.includes(interpretation.decision)
+}
 
 const held = <T extends Machine.Types, Decision extends string>(
   interpretation: Machine.Interpretation<T>,

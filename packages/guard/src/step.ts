@@ -96,8 +96,9 @@ const either = ["watch", "bypass"] as const
 
 /** At a prompt, or a request to pause or go on, the decision holds for the rest of the prompt. */
 const switchTo = (draft: Draft, decision: (typeof either)[number]): void => {
-  if ((decision === "watch") === (draft.enablement.state === "ON")) return
-  draft.enablement = decision === "watch" ? blank.enablement : { state: "SUSPENDED", memory: true }
+  const { state } = draft.enablement
+  if (decision === "watch") draft.enablement = blank.enablement
+  else if (state === "ON" || state === "SUSPENDED") draft.enablement = { state: "SUSPENDED", memory: true }
 }
 
 const advance = (state: State, input: Input, settings: Settings, middleware: ReadonlyArray<Middleware>): Outcome => {

@@ -2,6 +2,7 @@
 import { excerpt, excerptLength, type Identity, walk } from "./arguments.ts"
 import { characterClass, Digest, hashText, mix, numeral, small } from "./hash.ts"
 import { readWaiting, type Waiting } from "./waiting.ts"
+import { wordLimit, WordSet } from "./words.ts"
 
 /** The two ends of a long command, by which its echo is found in a result. */
 export interface Ends {
@@ -49,8 +50,8 @@ const rolePatterns: ReadonlyArray<readonly [Role, RegExp]> = [
 ]
 const roles = new Map<string, Role>()
 const roleOf = (key: string): Role => {
-  const known = roles.get(key)
-  if (known !== undefined) return known
+  const cached = roles.get(key)
+  if (cached !== undefined) return cached
   const role = rolePatterns.find(([, pattern]) => pattern.test(key))?.[0] ?? "other"
   if (roles.size < 256 && key.length < 32) roles.set(key, role)
   return role
@@ -60,15 +61,28 @@ const editingTool = /edit|write(?!_stdin)|patch|replace|insert|create|update|del
 const searching = /search|grep|find|glob|query|lookup|\brg\b/i
 const reading = /read|view|open|fetch|s(?:nap|creen)shot|\b(?:cat|sed|head|tail|nl|ls)\b/i
 const writingCommand =
-  /(?:^|[\s;&|(])(?:(?:sed|perl) -\w{0,4}i|(?:tee|mv|cp|rm|ln|mkdir|touch|chmod|patch|apply_patch|install|kill|pkill) |git (?:apply|checkout|commit|merge|mv|pull|rebase|reset|restore|revert|stash|switch)\b)|(?:^|[^-=<>2&])>>? ?(?!\/dev\/)[\w./~"'$]|\.(?:write(?:_text|File)|apply_patch)/
+  /\b(?<![^\s;&|(])(?:(?:sed|perl) -\w{0,4}i|(?:tee|mv|cp|rm|ln|mkdir|touch|chmod|patch|apply_patch|install|kill|pkill) |git (?:apply|checkout|commit|merge|mv|pull|rebase|reset|restore|revert|stash|switch)\b)/
+const redirection = /(?:^|[^-=<>2&])>>? ?(?!\/dev\/)[\w./~"'$]/
+const writingScript = /\.(?:write(?:_text|File)|apply_patch)/
+const writes = (command: string): boolean =>
+  (command.includes(">") && redirection.test(command)) ||
+  writingCommand.test(command) ||
+  (command.includes(".") && writingScript.test(command))
 const slicing = /\b(?:sed -n|head -|tail -|awk .NR|dd )|(?:offset|start)=/
 
 /** How much of the arguments is searched for words and commands. The identity covers all of them. */
 const readChars = 4096
-const wordLimit = 256
 
-/** Adds each word of the text to `words`, with whether it is a number, such as `200`, `200p` or `@e2`. */
-const collectWords = (text: string, words: Map<number, boolean>, isReference: boolean): void => {
+/** The distinct words of a call, and the sums of their hashes: of all, and of those that are no numbers. */
+interface Words {
+  readonly list: Array<number>
+  wording: number
+  shape: number
+}
+const known = new WordSet()
+
+/** Adds each word of the text to `words`. Numbers are words such as `200`, `200p` or `@e2`. */
+const collectWords = (text: string, words: Words, isReference: boolean): void => {
   let hash = 0
   let classes = 0
   let allButLast = 0
@@ -83,9 +97,13 @@ const collectWords = (text: string, words: Map<number, boolean>, isReference: bo
       continue
     }
     if (classes !== 0) {
-      if (words.size === wordLimit) return
-      const numbered = (isReference || before === 64) && (classes & numeral) !== 0
-      words.set(hash >> 2, numbered || classes === numeral || allButLast === numeral)
+      const word = hash >> 2
+      if (known.add(word)) {
+        const numbered = (isReference || before === 64) && (classes & numeral) !== 0
+        words.wording = (words.wording + word) | 0
+        if (!numbered && classes !== numeral && allButLast !== numeral) words.shape = (words.shape + word) | 0
+        if (words.list.push(word) === wordLimit) return
+      }
       hash = 0
       classes = 0
     }
@@ -106,7 +124,8 @@ const endsOf = (command: string): Ends => ({
 
 export const readIntent = (tool: string, args: unknown): Intent => {
   const digest = new Digest()
-  const words = new Map<number, boolean>()
+  const words: Words = { list: [], wording: 0, shape: 1 }
+  known.clear()
   const hashes = { old: 0, new: 0, rest: 0 }
   const runsCommand = typeof args === "object" && args !== null && ("command" in args || "cmd" in args)
   let chars = 0
@@ -144,16 +163,11 @@ export const readIntent = (tool: string, args: unknown): Intent => {
     },
   })
   // Where not all words were read, two calls are alike only if they are equal.
-  let wording = chars > readChars || words.size === wordLimit ? digest.value | 0 : hashText(tool)
-  let shape = wording + 1
-  words.forEach((isNumber, word) => {
-    wording = (wording + word) | 0
-    if (!isNumber) shape = (shape + word) | 0
-  })
+  const base = chars > readChars || words.list.length === wordLimit ? digest.value | 0 : hashText(tool)
   const replacement = (from: number, to: number): number => small(mix(mix(hashes.rest, from), to))
   const edits = hashes.new !== 0 || hasContent || (!runsCommand && editingTool.test(tool))
   const opening = `${tool} ${command.slice(0, excerptLength)}`
-  const change = edits ? "edit" : writingCommand.test(command) ? "command" : "none"
+  const change = edits ? "edit" : writes(command) ? "command" : "none"
   const looks = searching.test(opening) ? "search" : reading.test(opening) ? "read" : "no"
   const action = change === "none" && looks === "no" ? `${tool} ${shown.slice(0, 2 * endChars)}` : ""
   return {
@@ -161,9 +175,9 @@ export const readIntent = (tool: string, args: unknown): Intent => {
     tokens: [],
     excerpt: excerpt(shown),
     chars,
-    words: [...words.keys()],
-    wording: small(wording),
-    shape: small(shape),
+    words: words.list,
+    wording: small((base + words.wording) | 0),
+    shape: small((base + words.shape) | 0),
     change,
     replaces:
       hashes.old && hashes.new ? [replacement(hashes.old, hashes.new), replacement(hashes.new, hashes.old)] : null,

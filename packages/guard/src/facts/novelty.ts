@@ -50,7 +50,8 @@ export const noveltyOf = (
     if (index >= edgeLines && index < lines.length - edgeLines) freshInside++
     if (residue !== line) unseen.push(residue)
   }
-  unseen.splice(start, unseen.length - start - leastHashes - Math.floor(chars / charsPerHash))
+  const excess = unseen.length - start - leastHashes - Math.floor(chars / charsPerHash)
+  if (excess > 0) unseen.splice(start, excess)
   unseen.push(whole)
   // Only the end of a very long result is read, so nothing can be said against it.
   if (lines.length > linesKept) return "clear"

@@ -2,7 +2,7 @@
 import { hashText, mix, small } from "./hash.ts"
 import type { Intent } from "./intent.ts"
 import { type Novelty, screenLines } from "./novelty.ts"
-import type { Output } from "./output.ts"
+import { type Output, ownLines } from "./output.ts"
 import { hasSeen, type Seen } from "./seen.ts"
 
 /** An answer this short may do no more than confirm an action. */
@@ -47,14 +47,14 @@ export const gainOfOldAnswer = (
   // A file may speak of errors without being one.
   const content = intent.looks === "read" && output.lines.length >= screenLines
   if (error || (output.troubled && !content)) return "nothing"
-  const ownLines = output.residues.filter((residue) => residue !== 0).length
-  const says = ownLines > 0 && output.chars > wordChars
+  const own = ownLines(output)
+  const says = own > 0 && output.chars > wordChars
   // Two files may well be equal, but not two pictures, or the pages at two addresses.
   const page = says && address.test(intent.excerpt) && !sends.test(intent.excerpt)
   if (again && (output.pictured || (page && (novelty === "none" || output.lines.length > 1)))) return "retry"
   if (intent.looks === "no") {
     if (output.chars > receiptChars) return "nothing"
-    if (intent.remark || ownLines === 0) return "echo"
+    if (intent.remark || own === 0) return "echo"
     if (intent.refers && onlyNumbersDiffer) return "miss"
     // An answer that names what was done, or says that it was done, is a receipt.
     if (!again) return "receipt"
@@ -63,7 +63,7 @@ export const gainOfOldAnswer = (
   }
   if (intent.looks === "search" && !intent.shell && again && says && novelty === "none") return "nothing"
   // Under a heading that quotes the query, old hits are still old hits.
-  const headed = intent.looks === "search" && ownLines > 2
+  const headed = intent.looks === "search" && own > 2
   if ((novelty === "echo" && !headed && !intent.pages) || output.chars <= valueChars) return "miss"
   // Two searches with one answer were the same search.
   return intent.looks === "read" && !onlyNumbersDiffer ? "miss" : "nothing"

@@ -2,6 +2,7 @@
 import { excerpt } from "./arguments.ts"
 import { characterClass, hashText, hexLetter, letter, mix, numeral, small } from "./hash.ts"
 import type { Ends } from "./intent.ts"
+import { WordSet } from "./words.ts"
 
 /**
  * Volatile values that begin with a digit. Counts and percentages stay, because they show progress. The shared first
@@ -25,8 +26,11 @@ const volatileNumber = new RegExp(
 
 /** What hosts wrap around any output: an exit status, a timing, an empty tag, a note that nothing was printed. */
 const framing =
-  /^\W{0,3}(?:(?:command |process |script )?(?:exit(?:ed)?|finished|completed|failed)(?: with)?(?: exit)? ?(?:code|status)|script completed|\w[\w ]{0,20}: \((?:none|empty|root)\)|returncode|no (?:output|content)|\w{1,20} completed with no output|wall time|chunk id|original token count|output\W{0,2}$|\w{1,20}>$)/i
+  /^\W{0,3}(?:(?:command |process |script )?(?:exit(?:ed)?|finished|completed|failed)(?: with)?(?: exit)? ?(?:code|status)|script completed|returncode|no (?:output|content)|wall time|chunk id|original token count|output\W{0,2}$|\w{1,20}(?:>$| completed with no output))/i
+const emptyField = /: \((?:none|empty|root)\)$/
 const framingChars = 60
+
+const frames = (line: string): boolean => framing.test(line) || emptyField.test(line)
 
 const nothingFound = /^\W{0,3}(?:no|0|nothing|none|null)\b|not found|^\W*$/i
 
@@ -36,10 +40,10 @@ const trouble =
 
 const verdictChars = 400
 
-const says = (line: string): boolean => /\S/.test(line) && !(line.length <= framingChars && framing.test(line))
+const says = (line: string): boolean => /\S/.test(line) && !(line.length <= framingChars && frames(line))
 
-const verdictOf = (tail: string, lines: ReadonlyArray<string>): string => {
-  const at = trouble.test(tail) ? lines.findLastIndex((line) => trouble.test(line) && says(line)) : -1
+const verdictOf = (lines: ReadonlyArray<string>, hasTrouble: boolean): string => {
+  const at = hasTrouble ? lines.findLastIndex((line) => trouble.test(line) && says(line)) : -1
   const complaint = lines[at]
   if (complaint === undefined) return excerpt(lines.findLast(says) ?? "")
   // A bare "Error:" is only the heading of what follows.
@@ -70,6 +74,9 @@ export interface Output {
   /** It ends with an image that is known by its digest. */
   readonly pictured: boolean
 }
+
+/** How many lines do more than echo the call. */
+export const ownLines = ({ residues }: Output): number => residues.filter((residue) => residue !== 0).length
 
 /** A longer line is cut after words that the text itself picks, so its pieces are the same wherever a page starts. */
 const lineChars = 400
@@ -112,17 +119,9 @@ const measures = (text: string, end: number): boolean => {
   return after === 37 || after === 47 || (after === 32 && text.startsWith("of ", end + 1))
 }
 
-/** What a word with digits adds to a sum: a number its value, a name such as `e21` nothing, any other its hash. */
-const valueOf = (text: string, start: number, end: number, word: number): number => {
-  let value = 0
-  const named = characterClass(text.charCodeAt(start)) !== numeral
-  for (let index = named ? start + 1 : start; index < end; index++) {
-    const digit = text.charCodeAt(index) - 48
-    if (digit > 9) return word
-    value = (value * 10 + digit) | 0
-  }
-  return named ? 0 : value
-}
+/** What a word of letters and digits adds to a sum: a short name such as `e21` nothing, any other its hash. */
+const valueOfName = (text: string, start: number, end: number, word: number): number =>
+  characterClass(text.charCodeAt(start + 1)) === numeral && /^[a-z]\d+$/i.test(text.slice(start, end)) ? 0 : word
 
 const uuid = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/y
 
@@ -130,6 +129,9 @@ const startsUuid = (text: string, at: number): boolean => {
   uuid.lastIndex = at
   return uuid.test(text)
 }
+
+/** The words of the call whose result is being read. */
+const echoed = new WordSet()
 
 interface Line {
   words: number
@@ -144,46 +146,41 @@ interface Line {
  * Hashes one line, or with `long` one piece of it, and gives where it stopped. `line` is reused because this is the
  * guard's hottest loop.
  */
-const readLine = (
-  text: string,
-  start: number,
-  end: number,
-  long: boolean,
-  echoed: ReadonlySet<number>,
-  line: Line,
-): number => {
+const readLine = (text: string, start: number, end: number, long: boolean, line: Line): number => {
   let words = 0
   let marks = 0
   let residue = 0
   let own = 0
   let echoes = 0
   let previous = 0
-  let { outline } = line
+  let { outline, sum } = line
   let index = start
   while (index < end) {
     let code = text.charCodeAt(index)
-    let classes = 0
-    let word = 0
-    const wordStart = index
-    for (let kind = characterClass(code); kind !== 0; kind = characterClass(code)) {
-      word = mix(word, code)
-      classes |= kind
-      code = ++index < end ? text.charCodeAt(index) : 32
-    }
-    if (classes === 0) {
+    if (characterClass(code) === 0) {
       if (code > 32) marks = mix(marks, code)
       index++
       continue
     }
+    let classes = 0
+    let word = 0
+    let value = 0
+    const wordStart = index
+    for (let kind = characterClass(code); kind !== 0; kind = characterClass(code)) {
+      word = mix(word, code)
+      value = (Math.imul(value, 10) + code - 48) | 0
+      classes |= kind
+      code = ++index < end ? text.charCodeAt(index) : 32
+    }
     if (code === 45 && index - wordStart === 8 && (classes & letter) === 0 && startsUuid(text, wordStart)) {
       index = uuid.lastIndex
       word = anyId
-    } else if (isId(text, wordStart, index, classes)) word = anyId
+    } else if ((classes & numeral || index - wordStart > 9) && isId(text, wordStart, index, classes)) word = anyId
     // An id with nothing beside it is the answer itself.
     if (word === anyId && wordStart === start && index === end) word = hashText(text.slice(start, end))
     words = mix(words, word)
     if ((classes & numeral) === 0 || measures(text, index)) outline = mix(outline, word)
-    else if (word !== anyId) line.sum = (line.sum + valueOf(text, wordStart, index, word)) | 0
+    else if (word !== anyId) sum = (sum + (classes === numeral ? value : valueOfName(text, wordStart, index, word))) | 0
     if (echoed.has(word >> 2)) echoes++
     else {
       own++
@@ -193,6 +190,7 @@ const readLine = (
     previous = word
   }
   line.outline = outline
+  line.sum = sum
   line.words = words
   line.marks = marks
   // A terminal wraps the echo of a long command, which breaks a word at each end of a line.
@@ -219,7 +217,8 @@ export const readOutput = (whole: string, callWords: ReadonlyArray<number>, ends
   const unread = Math.max(0, output.length - readChars)
   const head = unread > 0 ? `h${hashText(output.slice(0, unread))}\n` : ""
   const text = head + output.slice(unread).replace(volatileNumber, "~")
-  const echoed = new Set(callWords)
+  echoed.clear()
+  for (const word of callWords) echoed.add(word)
   const lines: Array<number> = []
   const residues: Array<number> = []
   const line: Line = { words: 0, marks: 0, residue: 0, outline: 0, sum: 0 }
@@ -234,8 +233,8 @@ export const readOutput = (whole: string, callWords: ReadonlyArray<number>, ends
     let end = Math.min(newline, start + pieceChars)
     // Hosts frame an output at its ends.
     const atEdge = start < 3 * framingChars || text.length - start < 2 * framingChars
-    if (long || !(atEdge && end - start <= framingChars && framing.test(text.slice(start, end)))) {
-      end = Math.min(newline, readLine(text, start, end, long, echoed, line))
+    if (long || !(atEdge && end - start <= framingChars && frames(text.slice(start, end)))) {
+      end = Math.min(newline, readLine(text, start, end, long, line))
       if (line.words !== 0 || line.marks !== 0) {
         digest = (digest + mix(mix(7, line.words), line.marks)) | 0
         chars += end - start
@@ -250,8 +249,9 @@ export const readOutput = (whole: string, callWords: ReadonlyArray<number>, ends
   }
   const tail = output.slice(-verdictChars)
   const lastLines = tail.split("\n")
-  const verdict = verdictOf(tail, lastLines)
-  const troubled = trouble.test(verdict)
+  const hasTrouble = trouble.test(tail)
+  const verdict = verdictOf(lastLines, hasTrouble)
+  const troubled = hasTrouble && trouble.test(verdict)
   return {
     digest: small(digest),
     lines,
@@ -264,6 +264,6 @@ export const readOutput = (whole: string, callWords: ReadonlyArray<number>, ends
     troubled,
     goesOn: troubled && !trouble.test(lastLines.findLast(says) ?? ""),
     blank: lines.length <= 1 && nothingFound.test(verdict),
-    pictured: picture.test(verdict),
+    pictured: lines.length < 4 && picture.test(verdict),
   }
 }

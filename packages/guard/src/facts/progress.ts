@@ -4,7 +4,7 @@ import type { Intent } from "./intent.ts"
 import { append } from "./lists.ts"
 import { type Novelty, noveltyOf, resultKey, screenLines } from "./novelty.ts"
 import { formKey, gainOfOldAnswer, receiptChars } from "./oldAnswer.ts"
-import type { Output } from "./output.ts"
+import { type Output, ownLines } from "./output.ts"
 import { hasSeen, nothingSeen, remember, type Seen } from "./seen.ts"
 
 /** How often one call has had one answer. */
@@ -155,7 +155,7 @@ interface Reading {
 const gainOf = (before: Progress, observation: Observation, { attempt, novelty, waits, recalled }: Reading): Gain => {
   const { intent, output, error } = observation
   if (intent.change === "edit" && error) return "nothing"
-  const confirmed = novelty === "clear" || ((novelty === "echo" || output.chars <= receiptChars) && !output.troubled)
+  const confirmed = novelty === "clear" || (!output.troubled && (output.chars <= receiptChars || ownLines(output) <= 2))
   if (attempt && !error && (intent.change === "edit" || (intent.change === "command" && confirmed))) return "change"
   if (novelty === "clear") return "news"
   // A progress bar moves without a new word.
@@ -209,12 +209,16 @@ export const judge = (before: Progress, observation: Observation): Judgement => 
   const paged = attempt && !newShape && intent.pages === true
   const unseen: Array<number> = []
   const found = noveltyOf(seen, output, unseen, paged)
-  const like = before.tallies.findLast(({ outline }) => outline === output.outline)
+  let like: Tally | undefined
+  let previous: Tally | undefined
+  for (const tally of before.tallies) {
+    if (tally.outline === output.outline) like = tally
+    if (tally.sig === intent.sig) previous = tally
+  }
   const novelty = found === "clear" && like ? noveltyOfNumbers(before, observation, like) : found
   const recalled =
     compactions > 0 && found !== "clear" && noveltyOf(seen, output, unseen, paged, compactions) === "clear"
   if (compactions > 0) unseen.push(resultKey(output, compactions))
-  const previous = before.tallies.find(({ sig }) => sig === intent.sig)
   const differs = previous !== undefined && previous.digest !== output.digest
   const share = shareOf(observation, attempt, differs)
   // Steps get a second allowance after their steer, since they cost no time and may really be needed.

@@ -19,12 +19,16 @@ export const nothingSeen: Seen = Array.from({ length: fanOut }, () => emptyRow)
 export const hasSeen = (seen: Seen, hash: number): boolean =>
   seen[rowOf(hash)]?.[columnOf(hash)]?.includes(hash) ?? false
 
+const noCopies = Array.from({ length: fanOut }, (): Array<Bucket> | undefined => undefined)
+
 export const remember = (seen: Seen, hashes: ReadonlyArray<number>): Seen => {
-  const copies: Array<Array<Bucket> | undefined> = seen.map(() => undefined)
+  const rows = seen.slice()
+  const copies = noCopies.slice()
   for (const hash of hashes) {
-    const row = (copies[rowOf(hash)] ??= (seen[rowOf(hash)] ?? emptyRow).slice())
-    const bucket = row[columnOf(hash)] ?? none
+    const bucket = rows[rowOf(hash)]?.[columnOf(hash)] ?? none
     if (bucket.includes(hash)) continue
+    const row = (copies[rowOf(hash)] ??= (seen[rowOf(hash)] ?? emptyRow).slice())
+    rows[rowOf(hash)] = row
     // The newest comes first. One allocation of the final size is much cheaper than slicing and pushing.
     // oxlint-disable-next-line unicorn/no-new-array
     const grown = new Array<number>(Math.min(bucketSize, bucket.length + 1))
@@ -32,5 +36,5 @@ export const remember = (seen: Seen, hashes: ReadonlyArray<number>): Seen => {
     for (let index = 1; index < grown.length; index++) grown[index] = bucket[index - 1] ?? 0
     row[columnOf(hash)] = grown
   }
-  return seen.map((row, index) => copies[index] ?? row)
+  return rows
 }

@@ -12,13 +12,16 @@ export interface Waiting {
 const pollingTool = /wait|sleep|poll|output|stdin|watch/i
 /** A script that calls a polling tool, or a command that follows a job. */
 const pollingCommand =
-  /tools\W{1,2}\w{0,24}(?:[wW]ait|[sS]leep|[pP]oll|[oO]utput)|_stdin\(|(?:^|[ -])(?:watch|wait)(?: (?!false)|$)|(?:tail|logs) (?:-f|--follow)/m
+  /tools\W{1,2}\w{0,24}(?:[wW]ait|[sS]leep|[pP]oll|[oO]utput)|(?:^|[ -])(?:watch|wait)(?: (?!false)|$)|(?:tail|logs) (?:-f|--follow)/m
 const onlyMentions = /^(?:echo|printf|grep|rg|git) /
 const stepping = /scroll|swipe|(?<![a-z])press|key_?(?:press|event|down)|send.?keys|(?:^|[_ ])key\b/i
 const sleepCommand = /\b[sS]leep[ (](?:-S\w{0,6} )?(\d{1,6}(?:\.\d{1,3})?)([mh]\b)?|setTimeout\(\w{1,12}, ?(\d{3,8})\)/
 
+/** Much quicker than the pattern, on the many commands that do not. */
+const mentionsSleep = (command: string): boolean => command.includes("leep") || command.includes("Timeout(")
+
 const declaredSleep = (command: string): number => {
-  const [, amount, unit, millis = 0] = sleepCommand.exec(command) ?? []
+  const [, amount, unit, millis = 0] = (mentionsSleep(command) && sleepCommand.exec(command)) || []
   return amount === undefined ? Number(millis) : Number(amount) * (unit === "h" ? 3600 : unit === "m" ? 60 : 1) * 1000
 }
 
@@ -28,7 +31,7 @@ const commandChars = 400
 export const readWaiting = (tool: string, command: string, action: string, hasWaitOption: boolean): Waiting => {
   const sleepMs = declaredSleep(command)
   if (sleepMs > 0) return { kind: "sleep", sleepMs }
-  const polls = pollingCommand.test(command.slice(0, commandChars)) && !onlyMentions.test(command)
+  const polls = (command.includes("_stdin(") || pollingCommand.test(command.slice(0, commandChars))) && !onlyMentions.test(command)
   if (polls || pollingTool.test(tool)) return { kind: "poll", sleepMs }
   return { kind: stepping.test(action) ? "step" : hasWaitOption ? "maybe" : "no", sleepMs }
 }
@@ -51,7 +54,7 @@ const duration = (at: number, waiting: Waiting, result: Ending): number => {
 /** From `least` milliseconds a call has waited. From `long` it uses no more of the allowance than `charge`. */
 const terms = {
   poll: { least: 0, long: 900, charge: 0 },
-  sleep: { least: 900, long: 4500, charge: 0 },
+  sleep: { least: 900, long: 2900, charge: 0 },
   maybe: { least: 900, long: 4500, charge: 1 / 24 },
   no: { least: 10_000, long: 0, charge: 1 / 24 },
 }

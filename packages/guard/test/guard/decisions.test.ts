@@ -166,6 +166,18 @@ it("lets middleware read the event, and gives the model its reason", () => {
   expect(heard[0].finding).toBe("Nothing is pushed at night.")
 })
 
+it("remembers no block that middleware has lifted", () => {
+  const lift = (next) => (snapshot, input) => {
+    const after = next(snapshot, input)
+    const blocks = after.interpretation.decision === "block"
+    return blocks ? Machine.overrule(after, "lifted", { decision: "allow", because: "It may." }) : after
+  }
+  const { run, say, heard } = agent({ policy: "strict" }, { repeat: lift, scripts: lift })
+  times(6, () => [run("make"), run("ls", "same", { parent: "script" })])
+  say("Done.")
+  expect(heard).toEqual([])
+})
+
 it("runs all middleware, the first outermost", () => {
   const order: Array<string> = []
   const note = (name: string): Middleware => ({
