@@ -39,7 +39,7 @@ export interface Pass {
   readonly settings: Settings
   readonly middleware: ReadonlyArray<Middleware>
   readonly event: Trace.Event | Control
-  /** Why middleware changed a decision. The guard's own account of the evidence would then mislead. */
+  /** Why middleware objected where the table did not. The guard's own account of the evidence would then mislead. */
   overruled: string | undefined
 }
 
@@ -60,8 +60,11 @@ const snapshotAfter = <T extends Machine.Types>(
   situation: Machine.Situation<T>,
   decision: T["decision"],
 ): Machine.Snapshot<T> =>
-  table.rules.findLast((rule) => rule.decision === decision && rule.on.includes(situation.input._tag))?.force?.(situation) ??
-  situation
+  table.rules
+    .findLast((rule) => rule.decision === decision && rule.on.includes(situation.input._tag))
+    ?.force?.(situation) ?? situation
+
+const objections = new Set(["warn", "stalled", "failing", "remark", "steer", "block", "abort_and_resume", "abort"])
 
 const throughMiddleware = <K extends keyof GuardMachines>(pass: Pass, part: K): MachineStep<GuardMachines[K]> => {
   let own: Machine.Transition<GuardMachines[K]> | undefined
@@ -72,10 +75,14 @@ const throughMiddleware = <K extends keyof GuardMachines>(pass: Pass, part: K): 
     const transition = wrapped(snapshot, input)
     const { interpretation } = transition
     if (interpretation.decision === own?.interpretation.decision) return transition
-    pass.overruled = interpretation.observation
+    if (objections.has(interpretation.decision)) pass.overruled = interpretation.observation
     if (transition.state !== own?.state || transition.memory !== own.memory) return transition
     // What the overruled rule would have remembered, such as a block, did not happen.
-    const { state, memory } = snapshotAfter<GuardMachines[K]>(tables[part], { ...snapshot, input }, interpretation.decision)
+    const { state, memory } = snapshotAfter<GuardMachines[K]>(
+      tables[part],
+      { ...snapshot, input },
+      interpretation.decision,
+    )
     return { state, memory, interpretation }
   }
 }

@@ -124,8 +124,6 @@ const advance = (state: State, input: Input, settings: Settings, middleware: Rea
     if (input.type === "result") takeFlight(pass, input.id)
     return { state: draft }
   }
-  // Why the guard watches is no part of what it finds.
-  pass.overruled = undefined
   const intervention = watch(pass, input)
   lapse(pass)
   return intervention ? { state: draft, intervention } : { state: draft }

@@ -155,7 +155,9 @@ interface Reading {
 const gainOf = (before: Progress, observation: Observation, { attempt, novelty, waits, recalled }: Reading): Gain => {
   const { intent, output, error } = observation
   if (intent.change === "edit" && error) return "nothing"
-  const confirmed = novelty === "clear" || (!output.troubled && (output.chars <= receiptChars || ownLines(output) <= 2))
+  // A host may print the start of a long command, and nothing else.
+  const terse = (): boolean => output.chars <= receiptChars || (output.chars <= intent.chars && ownLines(output) <= 2)
+  const confirmed = novelty === "clear" || (!output.troubled && terse())
   if (attempt && !error && (intent.change === "edit" || (intent.change === "command" && confirmed))) return "change"
   if (novelty === "clear") return "news"
   // A progress bar moves without a new word.

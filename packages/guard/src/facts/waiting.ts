@@ -31,7 +31,8 @@ const commandChars = 400
 export const readWaiting = (tool: string, command: string, action: string, hasWaitOption: boolean): Waiting => {
   const sleepMs = declaredSleep(command)
   if (sleepMs > 0) return { kind: "sleep", sleepMs }
-  const polls = (command.includes("_stdin(") || pollingCommand.test(command.slice(0, commandChars))) && !onlyMentions.test(command)
+  const polls =
+    (command.includes("_stdin(") || pollingCommand.test(command.slice(0, commandChars))) && !onlyMentions.test(command)
   if (polls || pollingTool.test(tool)) return { kind: "poll", sleepMs }
   return { kind: stepping.test(action) ? "step" : hasWaitOption ? "maybe" : "no", sleepMs }
 }

@@ -1,4 +1,5 @@
 /** The loop guard as a pi extension. It needs no set-up, opens no file and loads no Effect. */
+import { hash } from "node:crypto"
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import { ackTool, createGuard, formatStatus, type Input, type Intervention, readSettings } from "@loopx/guard"
 import { completes, type GuardReport, guardType, turnType } from "../wiring.ts"
@@ -9,6 +10,14 @@ const textOf = (blocks: unknown, field: "text" | "thinking"): string =>
     .map((block: unknown): unknown => Reflect.get(Object(block), field))
     .filter((text) => typeof text === "string")
     .join("\n")
+
+/** A tool's answer. An image stands as its digest, so that two screenshots with one caption still differ. */
+const outputOf = (blocks: unknown): string => {
+  const images = (Array.isArray(blocks) ? blocks : [])
+    .map((block: unknown): unknown => Reflect.get(Object(block), "data"))
+    .filter((data) => typeof data === "string")
+  return [textOf(blocks, "text"), ...images.map((data) => `[image ${hash("sha1", data)}]`)].join("\n")
+}
 
 const controls = {
   reset: "The loop guard has forgotten this prompt.",
@@ -93,7 +102,7 @@ const extension = (pi: ExtensionAPI): void => {
     // It is too late to refuse a call that pi has rejected, so the reason follows as a message.
     const refusal = invalid && watch(invalid, ctx)
     if (refusal !== undefined && !aborting) tell(refusal, true)
-    const output = textOf(Reflect.get(Object(result), "content"), "text")
+    const output = outputOf(Reflect.get(Object(result), "content"))
     watch({ type: "result", id, isError, output, at: Date.now() }, ctx)
   })
 
