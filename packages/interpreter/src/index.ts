@@ -23,6 +23,7 @@ export type { Request } from "./store/Store.ts"
 // Records, as they are stored and printed.
 export { Agent, PathDelta, Vision, VisionPacket } from "./model/Agent.ts"
 export { Concern, Proof, Review } from "./model/Assurance.ts"
+export { ChangedFile } from "./model/ChangedFile.ts"
 export { Event } from "./model/Event.ts"
 export { Evidence } from "./model/Evidence.ts"
 export { Citation, Grade, Usage } from "./model/Fields.ts"

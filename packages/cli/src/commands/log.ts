@@ -1,6 +1,6 @@
 import { Text } from "@loopx/core"
-import { type Turn, Turns } from "@loopx/interpreter"
-import { Spelling, assuranceLines } from "@loopx/interpreter/internal"
+import { type ChangedFile, type Turn, Turns } from "@loopx/interpreter"
+import { Spelling, assuranceLines, invalid } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { dollars, fields, grouped, indent, lines, moment } from "../control/words.ts"
 import { diffOf, fileLines, outcomeOf, seconds, settledLines, warningsOf } from "../run/lines.ts"
@@ -8,7 +8,17 @@ import { command, toggle } from "../shell/command.ts"
 import { flagOrWord, given, spelledFlag, textFlag } from "../shell/flags.ts"
 import { goalFlag, withWorkspace } from "../shell/project.ts"
 
-type Logged = Turn & { readonly patch?: string }
+type Logged = Turn & { readonly patch?: string; readonly files?: ReadonlyArray<ChangedFile> }
+
+const fileLine = ({ status, path, old_path, old_mode, new_mode, insertions, deletions, binary }: ChangedFile): string =>
+  [
+    status.padEnd(8),
+    Text.oneLine(old_path === undefined ? path : `${old_path} -> ${path}`, 1000),
+    binary ? "binary" : `+${insertions} -${deletions}`,
+    old_mode && new_mode && old_mode !== new_mode && `mode ${old_mode} -> ${new_mode}`,
+  ]
+    .filter(Boolean)
+    .join("  ")
 
 const heading = (turn: Turn): string =>
   `${turn.turn_id}  ${moment(turn.started_at)}  ${turn.agent_id}  ${[turn.todo_id, turn.title].filter(Boolean).join("  ")}${turn.rolled_back ? "  (rolled back)" : ""}`
@@ -31,7 +41,7 @@ const inFull = (turn: Logged): string => {
       ["Claim", claim && (claim.note ?? "Done.")],
       ["Evidence", [turn.evidence_id, ...(claim?.evidence ?? [])].filter(Boolean).join(", ")],
       ["Change", [diffOf(turn), turn.commit && `commit ${turn.commit.slice(0, 12)}`].filter(Boolean).join(", ")],
-      ["Files", fileLines(turn.file_notes)],
+      ["Notes", fileLines(turn.file_notes)],
       [
         "Used",
         usage &&
@@ -43,6 +53,7 @@ const inFull = (turn: Logged): string => {
       `\n$ ${Text.oneLine(command)}  (${exit_code === null ? "timed out" : `exit ${exit_code}`})\n${indent(output)}`.trimEnd(),
     ),
     turn.output && `\nThe agent's last words\n${indent(turn.output)}`,
+    turn.files?.length ? `\nFiles\n${indent(turn.files.map(fileLine).join("\n"))}` : undefined,
     turn.patch && `\nDiff\n${indent(turn.patch)}`,
   )
 }
@@ -54,21 +65,31 @@ export default command("log", {
     turnId: flagOrWord("turn-id", "ID", "One turn, in full"),
     todoId: textFlag("todo-id", "ID", "Only the turns at this todo"),
     limit: spelledFlag("limit", "N", Spelling.count, "The most turns to show (default: 20)"),
-    patch: toggle("patch", "Show each turn's diff"),
+    patch: toggle("patch", "Show each turn's diff. For a delivered turn, that of its commit"),
+    file: textFlag("file", "PATH", "Show all of one file's diff, in the turn that is named"),
     ...goalFlag,
   },
   run: (input) =>
     Effect.gen(function* () {
       const [turnId, limit = 20] = [yield* given(input.turnId), yield* input.limit]
+      if (input.file !== undefined && turnId === undefined)
+        return yield* invalid(
+          "turn_needed",
+          "--file needs a turn.",
+          "Name one, as in `loopx log turn_004 --file PATH`.",
+        )
       return yield* withWorkspace(input, (caller) =>
         Effect.gen(function* () {
-          const found =
+          const withPatch = Effect.fnUntraced(function* (turn: Logged) {
+            if (input.file !== undefined)
+              return { ...turn, patch: yield* Turns.fileDiff(caller, turn.turn_id, input.file) }
+            return input.patch ? { ...turn, patch: yield* Turns.diff(caller, turn.turn_id) } : turn
+          })
+          const found: ReadonlyArray<Logged> =
             turnId === undefined
               ? yield* Turns.list(caller, { todoId: input.todoId, limit })
-              : [yield* Turns.get(caller, turnId)]
-          const withPatch = (turn: Turn) =>
-            Effect.map(Turns.diff(caller, turn.turn_id), (patch): Logged => ({ ...turn, patch }))
-          return { goal_id: caller.goalId, turns: input.patch ? yield* Effect.forEach(found, withPatch) : found }
+              : [{ ...(yield* Turns.get(caller, turnId)), files: yield* Turns.files(caller, turnId) }]
+          return { goal_id: caller.goalId, turns: yield* Effect.forEach(found, withPatch) }
         }),
       )
     }),

@@ -11,7 +11,7 @@ const mostShown = 20
 export default write("rollback", {
   description:
     "Take back a turn's changes to files, and open a todo to do the work again. " +
-    "It refuses rather than overwrite later edits.",
+    "It refuses rather than overwrite later edits. With --dry-run it says whether it could.",
   examples: ['loopx rollback turn_012 --reason "It broke the import of old files"'],
   flags: {
     turn: flagOrWord("turn-id", "ID", "The turn, from `loopx log`"),
@@ -22,11 +22,15 @@ export default write("rollback", {
     Effect.flatMap(required(input.turn, "Run `loopx log` to see the turns."), (id) =>
       withWorkspace(input, (caller) => Facts.rollback(caller, id, input)),
     ),
-  text: ({ turn_id, paths, commit, successor }) =>
+  text: ({ turn_id, paths, commit, successor, action, kept }) =>
     lines(
-      `Rolled back ${turn_id}: ${plural(paths.length, "file")} restored${commit ? `, in commit ${commit.slice(0, 12)}` : ""}.`,
+      action === "withdraw"
+        ? `Withdrew ${turn_id}: its change will not be merged.`
+        : `Rolled back ${turn_id}: ${plural(paths.length, "file")} restored${commit ? `, in commit ${commit.slice(0, 12)}` : ""}.`,
       ...paths.slice(0, mostShown).map((path) => indent(path)),
       paths.length > mostShown && `  … and ${paths.length - mostShown} more`,
+      kept && `What was there is kept in ${kept}.`,
+      action === "tell" && "Its edits were out of the folder already. The next attempt is told why.",
       successor && todoLine(successor),
       successor && `The next run does it again. To drop it instead: loopx todo supersede ${successor.todo_id}`,
     ),

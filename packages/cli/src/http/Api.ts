@@ -1,5 +1,5 @@
 /** Every route under `/api`. The OpenAPI document and the checks of each request are made from this. */
-import { Explain } from "@loopx/interpreter"
+import { ChangedFile, Explain } from "@loopx/interpreter"
 import { Projections } from "@loopx/interpreter/internal"
 import { type Context, Schema } from "effect"
 import { HttpApi, HttpApiEndpoint, HttpApiGroup, HttpApiSchema, OpenApi } from "effect/http-api"
@@ -142,8 +142,19 @@ const turns = HttpApiGroup.make("turns")
     post("settle", "/:turn_id/settle", { params: turn, payload: maybe(Body.Report), success: Turn }).annotateMerge(
       about("Have loopx validate and settle the turn. It is safe to repeat."),
     ),
-    get("diff", "/:turn_id/diff", { params: turn, success: Schema.Struct({ diff: Schema.String }) }).annotateMerge(
-      about("What a turn changed, as a patch."),
+    get("diff", "/:turn_id/diff", {
+      params: turn,
+      query: { path: text },
+      success: Schema.Struct({ diff: Schema.String }),
+    }).annotateMerge(
+      about("What a turn changed, as a patch in which long files are cut. With a path, all of that file's."),
+    ),
+    get("files", "/:turn_id/files", {
+      params: turn,
+      success: Schema.Struct({ files: Schema.Array(ChangedFile) }),
+    }).annotateMerge(about("Every file that a turn changed. For a delivered turn, those of its commit.")),
+    get("previewRollback", "/:turn_id/rollback", { params: turn, success: Body.RollbackPreview }).annotateMerge(
+      about("What rolling the turn back would do, or why it would be refused."),
     ),
     post("rollback", "/:turn_id/rollback", {
       params: turn,

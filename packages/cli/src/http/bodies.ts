@@ -66,13 +66,22 @@ export type Question = typeof Question.Type
 
 export const Decided = Schema.Struct({ gate: Todo, changed: Schema.Array(Todo) })
 
+const RollbackAction = Schema.Literals(["revert", "withdraw", "restore", "tell"])
+
 export const RolledBack = Schema.Struct({
   turn_id: string,
   paths: Schema.Array(string),
   commit: Schema.NullOr(string),
   successor: Schema.NullOr(Todo),
   evidence_id: string,
+  action: Schema.optional(RollbackAction),
+  kept: Schema.optional(string),
 })
+
+export const RollbackPreview = Schema.Union([
+  Schema.Struct({ possible: Schema.Literal(true), action: RollbackAction, paths: Schema.Array(string) }),
+  Schema.Struct({ possible: Schema.Literal(false), code: string, problem: string, hint: string }),
+])
 
 /** The fields that a client needs. The others are those of `loopx quota should-run`. */
 export const Verdict = Schema.StructWithRest(

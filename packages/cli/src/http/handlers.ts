@@ -148,8 +148,16 @@ const turns = HttpApiBuilder.group(Api, "turns", (handlers) =>
     get: ({ params }) => inGoal(params, (caller) => Turns.get(caller, params.turn_id)),
     renew: ({ params, payload }) => inGoal(params, (caller) => Turns.renew(caller, params.turn_id, payload?.usage)),
     settle: ({ params, payload }) => inGoal(params, (caller) => Turns.settle(caller, params.turn_id, payload ?? {})),
-    diff: ({ params }) =>
-      inGoal(params, (caller) => Effect.map(Turns.diff(caller, params.turn_id), (diff) => ({ diff }))),
+    diff: ({ params, query: { path } }) =>
+      inGoal(params, (caller) =>
+        Effect.map(
+          path === undefined ? Turns.diff(caller, params.turn_id) : Turns.fileDiff(caller, params.turn_id, path),
+          (diff) => ({ diff }),
+        ),
+      ),
+    files: ({ params }) =>
+      inGoal(params, (caller) => Effect.map(Turns.files(caller, params.turn_id), (files) => ({ files }))),
+    previewRollback: ({ params }) => inGoal(params, (caller) => Facts.previewRollback(caller, params.turn_id)),
     rollback: ({ params, payload }) =>
       inGoal(params, (caller) => Effect.uninterruptible(Facts.rollback(caller, params.turn_id, payload ?? {}))),
   }),

@@ -2,6 +2,8 @@
 export {
   begin,
   diff,
+  fileDiff,
+  files,
   get,
   list,
   renew,

@@ -3,7 +3,7 @@ import type { Ruling } from "../machines/Next.ts"
 import type { Concern, Proof, Review } from "../model/Assurance.ts"
 import type { Citation, Usage } from "../model/Fields.ts"
 import type { FileNote } from "../model/FileNote.ts"
-import type { Ending, Intervention } from "../model/Turn.ts"
+import type { DiffSize, Ending, Intervention } from "../model/Turn.ts"
 import type { Changes, Merge } from "../workspace/Workspace.ts"
 import type * as Validation from "./Validation.ts"
 
@@ -45,6 +45,8 @@ export interface Findings extends Report {
   /** The commit that was to be merged, and the checks' results on the merged files. */
   readonly commit?: string | undefined
   readonly mergedResults?: Validation.Results | undefined
+  /** The size of the commit on the branch, where `changes` does not give it. */
+  readonly mergedSize?: DiffSize | undefined
   readonly landing?: Landing | undefined
   readonly parkedRef?: string | undefined
   readonly fileNotes?: ReadonlyArray<FileNote> | undefined

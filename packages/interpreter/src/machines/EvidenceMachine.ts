@@ -79,7 +79,13 @@ export const machine = Machine.make({
     JudgeMerge: { ending: Ending, withdrawn: yes },
     Record: {},
     Anchor: {},
-    Compensate: { byOwner: yes },
+    Compensate: {
+      byOwner: yes,
+      /** The turn delivered nothing, and its todo has been completed since. */
+      overtaken: Schema.optional(yes),
+      /** It has no edits to take back, and there is no todo to tell. */
+      empty: Schema.optional(yes),
+    },
     Succeed: {},
   }),
   decision: Schema.Literals([
@@ -304,6 +310,22 @@ export const machine = Machine.make({
       decision: "refuse",
       because: "It was already rolled back.",
       next: advise("Run `loopx log` to see the rollback."),
+    }),
+    rule("completed-since", {
+      from: ["blocker", "rollout_event", "mutation_anchor"],
+      on: "Compensate",
+      when: ({ input }) => input.overtaken === true,
+      decision: "refuse",
+      because: "Its todo has been completed since, and its edits may be part of that work.",
+      next: advise("Roll back the turn that delivered the todo, which `loopx log` shows."),
+    }),
+    rule("nothing-to-take-back", {
+      from: ["blocker", "rollout_event", "mutation_anchor"],
+      on: "Compensate",
+      when: ({ input }) => input.empty === true,
+      decision: "refuse",
+      because: "It left no change to take back.",
+      next: advise("To change what is on the list, use `loopx todo`."),
     }),
     rule("compensate", {
       from: ["blocker", "rollout_event", "mutation_anchor"],

@@ -8,6 +8,12 @@ import { FileNote } from "./FileNote.ts"
 export const DiffSize = Schema.Struct({ files: Schema.Int, insertions: Schema.Int, deletions: Schema.Int })
 export type DiffSize = typeof DiffSize.Type
 
+export const sizeOf = (files: ReadonlyArray<Omit<DiffSize, "files">>): DiffSize => ({
+  files: files.length,
+  insertions: files.reduce((sum, file) => sum + file.insertions, 0),
+  deletions: files.reduce((sum, file) => sum + file.deletions, 0),
+})
+
 /** `merge` lands a reviewed change and calls no agent. */
 export const TurnKind = Schema.Literals(["deliver", "plan", "observe", "merge"])
 export type TurnKind = typeof TurnKind.Type

@@ -7,7 +7,14 @@ import { Refused } from "@loopx/core"
 import { digest } from "../model/Digest.ts"
 import * as Branches from "../workspace/Branches.ts"
 import { forbids, isTest } from "../workspace/Protection.ts"
-import { type Checkout, type Merge, type TreePair, type Trials, Workspace } from "../workspace/Workspace.ts"
+import {
+  type Checkout,
+  type Merge,
+  type PastTurn,
+  type TreePair,
+  type Trials,
+  Workspace,
+} from "../workspace/Workspace.ts"
 import * as Trees from "./Trees.ts"
 
 /** A pretend commit. */
@@ -209,6 +216,9 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
       }),
   })
 
+  const changeOf = ({ turnId, commit = "" }: PastTurn): Trees.Patch =>
+    (commits.get(commit) ?? turns.get(turnId))?.patch ?? []
+
   const workspace = Workspace.of({
     root,
     open: ({ goalId, agentId, mode }) =>
@@ -223,7 +233,10 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
       Effect.sync(() => Object.hasOwn(folderAt(cwd).files, reference) || commits.has(reference)),
     hasUncommittedChanges: (cwd) => Effect.sync(() => (folderAt(cwd).work?.patch.length ?? 0) > 0),
     changesSince: () => Effect.sync(() => project.work?.patch ?? []),
-    diff: (_, turnId) => Effect.sync(() => Trees.render(turns.get(turnId)?.patch ?? [])),
+    diff: (_, turn) => Effect.sync(() => Trees.render(changeOf(turn))),
+    files: (_, turn) => Effect.sync(() => changeOf(turn).map(Trees.describe)),
+    fileDiff: (_, turn, name) =>
+      Effect.sync(() => Trees.render(changeOf(turn).filter(({ path }) => path === name)) || undefined),
     rollback: Effect.fnUntraced(function* (_, { turnId, commit }, { message, dryRun }) {
       const delivered = commit === undefined ? undefined : commits.get(commit)
       const folder = delivered ? project : (turns.get(turnId)?.folder ?? project)

@@ -1,4 +1,5 @@
 /** Pretend files, and the differences between two sets of them. */
+import type { ChangedFile } from "../model/ChangedFile.ts"
 import type { DiffSize } from "../model/Turn.ts"
 
 /** Contents by path. */
@@ -50,6 +51,12 @@ export const sizeOf = (patch: Patch): DiffSize => ({
   insertions: patch.flatMap(({ before, after }) => missingFrom(after, before)).length,
   deletions: patch.flatMap(({ before, after }) => missingFrom(before, after)).length,
 })
+
+export const describe = (change: Change): ChangedFile => {
+  const { insertions, deletions } = sizeOf([change])
+  const status = change.before === undefined ? "added" : change.after === undefined ? "deleted" : "modified"
+  return { path: change.path, status, insertions, deletions, binary: false }
+}
 
 export const render = (patch: Patch): string =>
   patch

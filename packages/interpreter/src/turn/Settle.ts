@@ -8,12 +8,12 @@ import { asksFor, carryOut } from "../machines/Next.ts"
 import { about } from "../machines/Subject.ts"
 import { byUrgency, concernLine } from "../model/Assurance.ts"
 import type { Todo } from "../model/Todo.ts"
-import type { Turn } from "../model/Turn.ts"
+import { type Turn, sizeOf } from "../model/Turn.ts"
 import { amend, inspect } from "../services/Authority.ts"
 import * as Telemetry from "../services/Telemetry.ts"
 import type { Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"
-import type { Workspace } from "../workspace/Workspace.ts"
+import { Workspace } from "../workspace/Workspace.ts"
 import { recordSettlement } from "../writes/Turns.ts"
 import { holding, leased } from "./Lease.ts"
 import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
@@ -53,7 +53,11 @@ const merge = Effect.fnUntraced(function* (
   const attempt = attemptOf(turn, todo)
   const released = copy.checkout.release && (yield* copy.checkout.release(attempt, check))
   const landing = released ?? (yield* copy.checkout.merge(commit, check, attempt))
-  return { commit, landing, mergedResults: merged }
+  const isMeasured = landing.result !== "merged" || (landing.commit === commit && turn.kind === "deliver")
+  const files = isMeasured
+    ? undefined
+    : yield* (yield* Workspace).files(goal.goal_id, { turnId: turn.turn_id, commit: landing.commit })
+  return { commit, landing, mergedResults: merged, mergedSize: files && sizeOf(files) }
 })
 
 const commitWork = Effect.fnUntraced(function* (

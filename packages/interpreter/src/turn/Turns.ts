@@ -1,14 +1,15 @@
 /** Turns for a harness that drives its own agent: `begin`, let the agent work, `settle`. `Runner` does all three. */
 import { Effect } from "effect"
-import { Refused } from "@loopx/core"
+import { type LoopxError, Refused } from "@loopx/core"
 import type { Report } from "../facts/Findings.ts"
 import { Presence } from "../facts/Leases.ts"
 import { find, findTurn } from "../facts/Lookup.ts"
 import type { Verdict } from "../facts/Verdict.ts"
+import type { ChangedFile } from "../model/ChangedFile.ts"
 import * as Check from "../model/Check.ts"
 import type { Turn } from "../model/Turn.ts"
 import { inspect, ownTurn, turnIsOver } from "../services/Authority.ts"
-import type { Request } from "../store/Store.ts"
+import type { Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import * as Places from "../workspace/Places.ts"
 import { Workspace } from "../workspace/Workspace.ts"
@@ -129,8 +130,33 @@ export const get = (caller: Caller, turnId: string): Request<Turn> =>
     return yield* findTurn(view, turnId)
   })
 
-/** What a turn changed, as a patch. It is empty on another machine than the turn's. */
+/**
+ * What a turn changed, as a patch: for one that delivered, its commit. Where that is long, the longest files are cut.
+ * It is empty on a machine that has neither the commit nor the turn's snapshots.
+ */
 export const diff = (caller: Caller, turnId: string): Request<string, Workspace> =>
   Effect.flatMap(get(caller, turnId), (turn) =>
-    Workspace.use((workspace) => workspace.diff(caller.goalId, turn.turn_id)),
+    Workspace.use((workspace) => workspace.diff(caller.goalId, Places.pastTurnOf(turn))),
   )
+
+/** Every file of that change. */
+export const files = (caller: Caller, turnId: string): Request<ReadonlyArray<ChangedFile>, Workspace> =>
+  Effect.flatMap(get(caller, turnId), (turn) =>
+    Workspace.use((workspace) => workspace.files(caller.goalId, Places.pastTurnOf(turn))),
+  )
+
+/** The whole patch of one of those files. */
+export const fileDiff = Effect.fnUntraced(function* (
+  caller: Caller,
+  turnId: string,
+  path: string,
+): Effect.fn.Return<string, LoopxError, Store | Workspace> {
+  const turn = yield* get(caller, turnId)
+  const patch = yield* (yield* Workspace).fileDiff(caller.goalId, Places.pastTurnOf(turn), path)
+  if (patch !== undefined) return patch
+  return yield* Check.invalid(
+    "unknown_file",
+    `${turn.turn_id} did not change ${Check.quoted(path)}.`,
+    `Run \`loopx log ${turn.turn_id}\` to see its files.`,
+  )
+})

@@ -13,6 +13,7 @@ import * as Kept from "./Kept.ts"
 import { markOf } from "./MovedBranches.ts"
 import * as Lately from "./Lately.ts"
 import * as Holding from "./Holding.ts"
+import * as Patches from "./Patches.ts"
 import * as Repository from "./Repository.ts"
 import * as Shelf from "./Shelf.ts"
 import * as Snapshot from "./Snapshot.ts"
@@ -24,6 +25,7 @@ import * as WorkRecords from "./WorkRecords.ts"
 import {
   type Attempt,
   type Checkout,
+  type PastTurn,
   type Place,
   type Protection,
   Workspace,
@@ -173,10 +175,18 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
     return yield* Lately.changesSince(found === "outside" ? yield* Repository.shadow(root, stateDir) : found, time)
   })
 
-  const diff = Effect.fnUntraced(function* (goalId: string, turnId: string): Steps<string> {
+  /** Reads a past turn's change, or gives `none` where there is no record of it. */
+  const ofChange = Effect.fnUntraced(function* <A>(
+    goalId: string,
+    turn: PastTurn,
+    none: A,
+    read: (repo: Repo, range: Patches.Range) => Task<A>,
+  ): Steps<A> {
     const found = yield* Repository.find(root, stateDir)
-    if (found === "no_git") return ""
-    return yield* History.patch(found === "outside" ? yield* Repository.shadow(root, stateDir) : found, goalId, turnId)
+    if (found === "no_git") return none
+    const repo = found === "outside" ? yield* Repository.shadow(root, stateDir) : found
+    const range = yield* Patches.rangeOf(repo, goalId, turn)
+    return range === undefined ? none : yield* read(repo, range)
   })
 
   return {
@@ -186,14 +196,17 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
     resolves: (cwd, reference) => run(resolves(cwd, reference)),
     hasUncommittedChanges: (cwd) => run(hasUncommittedChanges(cwd)),
     changesSince: (time) => run(changesSince(time)),
-    diff: (goalId, turnId) => run(diff(goalId, turnId)),
-    rollback: (goalId, { turnId, commit }, options) =>
+    diff: (goalId, turn) => run(ofChange(goalId, turn, "", (repo, range) => Patches.whole(repo, range, turn.turnId))),
+    files: (goalId, turn) => run(ofChange(goalId, turn, [], Patches.files)),
+    fileDiff: (goalId, turn, path) =>
+      run(ofChange(goalId, turn, undefined, (repo, range) => Patches.ofFile(repo, range, path))),
+    rollback: (goalId, turn, options) =>
       run(
         Effect.flatMap(repoAt(root), (repo) => {
           if (repo === undefined) return Effect.fail(outsideGit(root))
-          return commit === undefined
-            ? History.undoTurn(repo, goalId, turnId, options.dryRun)
-            : History.undoCommit({ repo, goalId, remote: options.remote }, commit, options)
+          return turn.commit === undefined
+            ? History.undoTurn(repo, goalId, turn, options.dryRun)
+            : History.undoCommit({ repo, goalId, remote: options.remote }, turn.commit, { ...options, work: turn.work })
         }),
       ),
   } satisfies WorkspaceService

@@ -1,38 +1,21 @@
-/** Past turns: showing what one changed, and undoing it. */
+/** Undoes a past turn. */
 import { Effect } from "effect"
 import { Refused, Text } from "@loopx/core"
 import { listed } from "../model/Words.ts"
 import * as Branch from "./Branch.ts"
-import { type Repo, decoded, git, shown } from "./Git.ts"
+import * as Forms from "./Forms.ts"
+import { type Repo, attempt, shown, terminated } from "./Git.ts"
+import * as Patches from "./Patches.ts"
 import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
-import type { Steps } from "./Task.ts"
+import type { Steps, Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
-import type { Rollback } from "./Workspace.ts"
+import type { PastTurn, Rollback } from "./Workspace.ts"
 import * as WorktreeFolders from "./WorktreeFolders.ts"
+import * as Writes from "./Writes.ts"
 
-const maxPatchBytes = 200_000
-
-const recordOf = Effect.fnUntraced(function* (repo: Repo, goalId: string, turnId: string) {
-  const base = Refs.privateRef(goalId, "turns", turnId)
-  const refs = yield* Refs.read(repo, base)
-  const [start, end] = [refs.get(`${base}/start`), refs.get(`${base}/end`)]
-  const agent = [...refs.keys()]
-    .find((ref) => ref.startsWith(`${base}/worktree/`))
-    ?.split("/")
-    .at(-1)
-  return start === undefined || end === undefined ? undefined : { start, end, agent }
-})
-
-export const patch = Effect.fnUntraced(function* (repo: Repo, goalId: string, turnId: string): Steps<string> {
-  const turn = yield* recordOf(repo, goalId, turnId)
-  if (turn === undefined) return ""
-  const readable = { ...repo, settings: [...repo.settings, "core.quotePath=false"] }
-  const text = yield* git(readable, ["diff-tree", "-p", "-M", turn.start, turn.end], { limit: maxPatchBytes })
-  if (text.length <= maxPatchBytes) return text && `${decoded(text)}\n`
-  const shortened = decoded(text.slice(0, text.lastIndexOf("\n", maxPatchBytes)))
-  return `${shortened}\n… cut short. For all of it: git diff ${turn.start} ${turn.end}\n`
-})
+const formsOf = (repo: Repo, goalId: string, work: string | undefined): Task<Forms.Forms> =>
+  work === undefined ? Effect.succeed({}) : Forms.recall(repo, { goalId, id: work })
 
 const laterEdits = (repo: Repo, paths: ReadonlyArray<string>): Refused =>
   new Refused({
@@ -52,14 +35,52 @@ const undoing = Effect.fnUntraced(function* (repo: Repo, tree: string, edits: Tr
   return displaced.length > 0 ? yield* laterEdits(repo, displaced) : undo
 })
 
-/** Restores the files of a turn that delivered no commit, in the working tree where it ran. */
+/** Takes edits out of work that is set aside, so that they do not come back with it. */
+const undoAside = Effect.fnUntraced(function* (
+  repo: Repo,
+  ref: string,
+  bundle: string,
+  edits: Trees.Edits,
+  dryRun: boolean,
+): Steps<Trees.Edits> {
+  const shelved = yield* Trees.diff(repo, bundle)
+  const latest = new Map(shelved.map(({ path, after }) => [path, after]))
+  const present = edits.filter(({ path, before }) => latest.has(path) && latest.get(path) !== before)
+  const changed = present.filter(({ path, after }) => latest.get(path) !== after)
+  if (changed.length > 0) return yield* laterEdits(repo, Trees.pathsOf(changed))
+  const undo = Trees.reversed(present)
+  if (dryRun) return undo
+  const rest = Trees.combined(shelved, undo)
+  const next = rest.length === 0 ? undefined : yield* Trees.bundle(repo, rest, yield* Trees.messageOf(repo, bundle))
+  return yield* Effect.as(Refs.write(repo, { [ref]: next }), undo)
+})
+
+const undoOnDisk = Effect.fnUntraced(function* (
+  repo: Repo,
+  goalId: string,
+  { work, mode }: PastTurn,
+  edits: Trees.Edits,
+  dryRun: boolean,
+): Steps<Trees.Edits> {
+  const now = yield* Snapshot.take(repo, undefined, Trees.pathsOf(edits))
+  const undo = yield* undoing(repo, now.tree, edits)
+  const inHead = mode === "in_place" ? () => null : yield* Trees.entries(repo, yield* Trees.treeOf(repo, now.head))
+  const committed = undo.filter(({ path, before }) => before !== null && inHead(path) === before)
+  const inTheWay = [...Trees.pathsOf(committed), ...Writes.obstacles(repo, undo)]
+  if (inTheWay.length > 0) return yield* laterEdits(repo, inTheWay)
+  if (!dryRun) yield* Trees.checkOut(repo, undo, yield* formsOf(repo, goalId, work))
+  return undo
+})
+
+/** Takes back the edits of a turn that delivered no commit, wherever they are now. */
 export const undoTurn = Effect.fnUntraced(function* (
   repo: Repo,
   goalId: string,
-  turnId: string,
+  past: PastTurn,
   dryRun: boolean,
 ): Steps<Rollback> {
-  const turn = yield* recordOf(repo, goalId, turnId)
+  const { turnId, work = turnId } = past
+  const turn = yield* Patches.snapshotsOf(repo, goalId, turnId)
   if (turn === undefined) {
     return yield* new Refused({
       code: "no_snapshot",
@@ -70,17 +91,39 @@ export const undoTurn = Effect.fnUntraced(function* (
   const where = turn.agent
     ? yield* WorktreeFolders.find(repo, { goalId, agentId: decodeURIComponent(turn.agent) })
     : repo
-  if (where === undefined) return { paths: [], commit: undefined }
-  const undo = yield* undoing(where, (yield* Snapshot.take(where)).tree, yield* Trees.diff(repo, turn.start, turn.end))
-  if (!dryRun) yield* Trees.checkOut(where, undo)
-  return { paths: undo.map((edit) => shown(repo, edit.path)), commit: undefined }
+  const edits = yield* Trees.diff(repo, ...((yield* Patches.rangeOf(repo, goalId, past)) ?? turn.range))
+  const [asideRef, parkedRef] = [Refs.privateRef(goalId, "aside", work), Refs.privateRef(goalId, "parked", work)]
+  const shelves = yield* Refs.read(repo, asideRef, parkedRef)
+  const aside = shelves.get(asideRef)
+  // Parking has restored the files already, and parked edits never come back by themselves.
+  const isGone = where === undefined || (shelves.has(parkedRef) && !past.accepted)
+  const undo = aside
+    ? yield* undoAside(repo, asideRef, aside, edits, dryRun)
+    : isGone
+      ? []
+      : yield* undoOnDisk(where, goalId, past, edits, dryRun)
+  const paths = undo.map((edit) => shown(repo, edit.path))
+  return { paths, commit: undefined, ...(paths.length > 0 && { kept: turn.endRef }) }
+})
+
+/** Git wrote these files as it would for a new checkout. */
+const restoreForms = Effect.fnUntraced(function* (
+  checkout: Repo,
+  undo: Trees.Edits,
+  known: Forms.Forms,
+  replaced: Forms.Forms,
+): Steps<void> {
+  const rewritten = yield* Forms.apply(checkout, undo, known, replaced)
+  // The index has the size of what git wrote, and would take another size for a change.
+  if (rewritten.length > 0)
+    yield* attempt(checkout, ["update-index", "-z", "--stdin"], { stdin: terminated(rewritten) })
 })
 
 /** Adds a commit to the goal's branch that takes back everything that `delivered` brought. */
 export const undoCommit = Effect.fnUntraced(function* (
   branch: Branch.Branch,
   delivered: string,
-  { message, dryRun }: { readonly message: string; readonly dryRun: boolean },
+  { message, dryRun, work }: { readonly message: string; readonly dryRun: boolean; readonly work?: string | undefined },
 ): Steps<Rollback> {
   const { repo, goalId } = branch
   for (;;) {
@@ -102,6 +145,9 @@ export const undoCommit = Effect.fnUntraced(function* (
     const paths = undo.map((edit) => shown(repo, edit.path))
     if (dryRun || undo.length === 0) return { paths, commit: undefined }
     const commit = yield* Trees.commit(repo, { tree: yield* Trees.edited(repo, tip, undo), parent: tip, message }, true)
-    if (yield* Branch.advance(branch, tip, commit)) return { paths, commit }
+    const replaced = checkout && Forms.measure(checkout, Trees.pathsOf(undo))
+    if (!(yield* Branch.advance(branch, tip, commit))) continue
+    if (checkout && replaced) yield* restoreForms(checkout, undo, yield* formsOf(repo, goalId, work), replaced)
+    return { paths, commit }
   }
 })

@@ -3,7 +3,8 @@ import { Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
 import type { Goal } from "../model/Goal.ts"
 import type { Target } from "./Branches.ts"
-import type { Checkout, Place } from "./Workspace.ts"
+import type { Turn } from "../model/Turn.ts"
+import type { Checkout, PastTurn, Place } from "./Workspace.ts"
 
 export const modeFor = (goal: Goal, agents: number, commit = true): Place["mode"] =>
   !commit
@@ -28,3 +29,10 @@ export const targetOf = (goal: Goal): Target => ({ goalId: goal.goal_id, base: g
 /** The folder of the goal's files as they stand, with no unfinished edits, for a check that belongs to no turn. */
 export const cleared = (checkout: Checkout): Effect.Effect<string, LoopxError> =>
   Effect.as(checkout.start({ turnId: "check", work: "check" }), checkout.cwd)
+
+export const pastTurnOf = ({ turn_id, work, mode, grade, commit }: Turn): PastTurn => ({
+  turnId: turn_id,
+  work,
+  mode,
+  ...(grade && { accepted: true, commit }),
+})

@@ -2,7 +2,7 @@
 import { join } from "node:path"
 import { Effect, Schema } from "effect"
 import { Fault } from "@loopx/core"
-import type { DiffSize } from "../model/Turn.ts"
+import { type DiffSize, sizeOf } from "../model/Turn.ts"
 import * as Forms from "./Forms.ts"
 import { type Repo, attempt, decoded, failure, git, raw, reason, records, succeeds, terminated } from "./Git.ts"
 import { withScratch } from "./Repository.ts"
@@ -37,12 +37,6 @@ export const combined = (first: Edits, second: Edits): Edits => {
 export const isSubmodule = (entry: Entry): boolean => entry?.startsWith("160000") === true
 
 export const pathsOf = (edits: Edits): ReadonlyArray<string> => edits.map((edit) => edit.path)
-
-export const sizeOf = (changes: ReadonlyArray<Pick<CountedEdit, "insertions" | "deletions">>): DiffSize => ({
-  files: changes.length,
-  insertions: changes.reduce((sum, change) => sum + change.insertions, 0),
-  deletions: changes.reduce((sum, change) => sum + change.deletions, 0),
-})
 
 /** An edit as people read it: a file that moved is one, with the path that it came `from`. */
 export interface Change extends CountedEdit {

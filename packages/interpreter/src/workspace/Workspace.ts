@@ -3,6 +3,7 @@ import { Context, type Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
 import type { FileChange } from "../model/change/Roles.ts"
 import type { CheckResult } from "../model/CheckResult.ts"
+import type { ChangedFile } from "../model/ChangedFile.ts"
 import type { FileNote } from "../model/FileNote.ts"
 import type { DiffSize } from "../model/Turn.ts"
 import type { Branches } from "./Branches.ts"
@@ -166,7 +167,20 @@ export interface Checkout {
   readonly leave: Result<ReadonlyArray<FileNote>>
 }
 
+/** A settled turn, as far as its files are concerned. */
+export interface PastTurn {
+  readonly turnId: string
+  readonly work?: string | undefined
+  readonly mode?: Place["mode"] | undefined
+  /** Its work was accepted, so its change is that of all the work's attempts. */
+  readonly accepted?: boolean | undefined
+  /** The commit that holds the accepted work. */
+  readonly commit?: string | undefined
+}
+
 export interface Rollback {
+  /** The ref that holds the files as they were, where no commit does. */
+  readonly kept?: string | undefined
   readonly paths: ReadonlyArray<string>
   readonly commit: string | undefined
 }
@@ -185,12 +199,16 @@ export interface WorkspaceService {
   readonly hasUncommittedChanges: (cwd: string) => Result<boolean>
   /** @internal What has changed in the project folder since a time, in commits or not. */
   readonly changesSince: (time: number) => Result<ReadonlyArray<FileChange>>
-  /** @internal A turn's changes as a patch of bounded size. Empty where none was kept. */
-  readonly diff: (goalId: string, turnId: string) => Result<string>
+  /** @internal A turn's changes as a patch, in which long files are cut. Empty where none was kept. */
+  readonly diff: (goalId: string, turn: PastTurn) => Result<string>
+  /** @internal */
+  readonly files: (goalId: string, turn: PastTurn) => Result<ReadonlyArray<ChangedFile>>
+  /** @internal The whole patch of one of those files. */
+  readonly fileDiff: (goalId: string, turn: PastTurn, path: string) => Result<string | undefined>
   /** @internal Undoes a turn, or the whole commit that it delivered. Refuses, changing nothing, if that would lose later edits. */
   readonly rollback: (
     goalId: string,
-    turn: { readonly turnId: string; readonly commit: string | undefined },
+    turn: PastTurn,
     options: { readonly message: string; readonly dryRun: boolean; readonly remote?: string | undefined },
   ) => Result<Rollback>
 }

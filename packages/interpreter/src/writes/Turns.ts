@@ -173,7 +173,7 @@ export const recordSettlement = Effect.fnUntraced(function* (
     usage,
     spent,
     checks: present(Validation.listOf(results)),
-    diff: changes && (grade ? (changes.committed ?? changes.work) : changes.turn),
+    diff: findings.mergedSize ?? (grade ? (changes?.committed ?? changes?.work) : changes?.turn),
     file_notes: present(findings.fileNotes),
     edited_tests: present(changes?.editedTests.slice(0, 50)),
     commit: landing && ("commit" in landing ? landing.commit : findings.commit),

@@ -198,6 +198,61 @@ table(Machines.evidence, (row) => {
     { ...withPeer, goal: { reviewFiles: 0 } },
   )
   row(
+    "an attempt is not rolled back once its todo is complete",
+    "blocker > completed-since: refuse > blocker",
+    function* () {
+      yield* add(checked)
+      const { turn_id } = yield* turnOf(idles)
+      yield* turnOf(exports)
+      const before = yield* files
+      expect(yield* Facts.previewRollback(owner, turn_id)).toMatchObject({ possible: false, code: "completed_since" })
+      yield* refused("completed_since", Facts.rollback(owner, turn_id))
+      expect(yield* files).toEqual(before)
+    },
+  )
+  row(
+    "a rolled-back attempt's reason reaches the next prompt",
+    "blocker > compensate: record > rollback",
+    function* () {
+      yield* add(checked)
+      const { turn_id } = yield* turnOf(({ caller, todoId }) => Todos.block(caller, todoId, "Stuck"))
+      expect(yield* Facts.previewRollback(owner, turn_id)).toEqual({ possible: true, action: "tell", paths: [] })
+      expect((yield* Facts.rollback(owner, turn_id, { reason: "Use the CSV library" })).successor).toBeNull()
+      yield* Gates.approve(owner, (yield* questions)[0]!.todo_id)
+      expect((yield* run(exports)).prompts).toEqual([expect.stringContaining("Use the CSV library")])
+    },
+  )
+  row(
+    "a change that waits for review is withdrawn, and one that was rejected leaves nothing",
+    "mutation_anchor > compensate: record > rollback, mutation_anchor > nothing-to-take-back: refuse > mutation_anchor",
+    function* () {
+      yield* add(checked)
+      const { turn_id } = yield* turnOf(exports)
+      const { action, successor } = yield* Facts.rollback(owner, turn_id, { reason: "Too wide" })
+      expect([action, successor?.status, yield* questions]).toEqual(["withdraw", "open", []])
+      const again = yield* run(exports)
+      expect(again).toMatchObject({ outcomes: "in_review", prompts: [expect.stringContaining("Too wide")] })
+      yield* Gates.reject(owner, (yield* questions)[0]!.todo_id)
+      yield* refused("nothing_to_take_back", Facts.rollback(owner, again.turns[0].turn_id))
+      expect(yield* files).toEqual({})
+    },
+    { ...withPeer, goal: { reviewFiles: 0 } },
+  )
+  row(
+    "a reviewed change is rolled back together with its merge",
+    "mutation_anchor > compensate: record > rollback, rollback > already-rolled-back: refuse > rollback",
+    function* () {
+      yield* add(checked)
+      const { turn_id } = yield* turnOf(exports)
+      yield* Gates.approve(owner, (yield* questions)[0]!.todo_id)
+      const merge = yield* turnOf(idles)
+      expect(yield* Facts.rollback(owner, turn_id)).toMatchObject({ action: "revert", successor: { status: "open" } })
+      yield* refused("already_rolled_back", Facts.rollback(owner, merge.turn_id))
+      expect([merge.diff?.files, yield* files]).toEqual([1, {}])
+    },
+    { ...withPeer, goal: { reviewFiles: 0 } },
+  )
+  row(
     "a rollback adds to the chain, and opens a successor",
     "mutation_anchor > owner-only: refuse > mutation_anchor, mutation_anchor > compensate: record > rollback, rollback > carry-on: record > successor, rollback > already-rolled-back: refuse > rollback",
     function* () {

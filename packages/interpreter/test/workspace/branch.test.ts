@@ -25,7 +25,7 @@ it("commits what the attempts touched, and neither the owner's files nor what ch
   expect(done.paths).toEqual(["a.txt", "notes.txt", "src/new.txt"])
   expect(p.sh("git show --name-only --format=%H,%an,%s")).toBe(`${done.commit},loopx,Do w\n\na.txt\nsrc/new.txt`)
   expect(p.sh(status)).toBe(" M b.txt\n?? baseline.log\n?? notes.txt\n?? report.log")
-  expect(await p.use((workspace) => workspace.diff("g", "first"))).toContain(" a\n+x\n")
+  expect(await p.use((workspace) => workspace.diff("g", { turnId: "first" }))).toContain(" a\n+x\n")
   // What a check did to a tracked file does not hold up the next run.
   expect((await (await p.open()).deliver("idle", "true")).commit).toBeUndefined()
   expect(p.sh("git fsck --no-dangling 2>&1; git log --all --format=%s")).toBe("Do w\nstart")

@@ -40,12 +40,12 @@ const someone = Object.fromEntries(
 
 const folder = (root: string) => ({
   root,
-  sh: (script: string) =>
+  sh: (script: string, env = {}) =>
     execFileSync("/bin/sh", ["-ec", script], {
       cwd: root,
       encoding: "utf8",
       stdio: "pipe",
-      env: { ...process.env, ...someone },
+      env: { ...process.env, ...someone, ...env },
     }).trimEnd(),
   read: (path: string) => (existsSync(join(root, path)) ? readFileSync(join(root, path), "utf8") : undefined),
   write: (files: Record<string, string>) => {
@@ -78,7 +78,7 @@ export const at = (root: string, platform = NodeServices.layer) => {
       const attempt = { turnId: `t${++turns}`, work }
       await call("start", attempt)
       await call("handOver", attempt, protection)
-      files.sh(script)
+      files.sh(script, checkout.env)
       return attempt
     }
     const turn = async (work, script, protection = unprotected) => {
@@ -95,7 +95,9 @@ export const at = (root: string, platform = NodeServices.layer) => {
         commit,
         Effect.promise(async () => check()),
       )
-    return { ...files, mode: checkout.mode, call, begin, turn, deliver, merge }
+    /** What the owner is told, by kind. */
+    const notes = async () => Object.groupBy(await runtime.runPromise(checkout.leave), (note) => note.kind)
+    return { ...files, mode: checkout.mode, notes, call, begin, turn, deliver, merge }
   }
   const rollback = (turn, options = {}) =>
     use((workspace) => workspace.rollback("g", turn, { message: "Undo", dryRun: false, ...options }))
