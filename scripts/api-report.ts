@@ -1,9 +1,10 @@
-// The public API of the libraries: each export's declarations, rolled up into one text without comments.
+// Snapshots of the libraries' public API: the declarations without comments, so that a change to them shows in a diff.
 import { globSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { Schema } from "effect"
 import { build } from "rolldown"
 import { dts } from "rolldown-plugin-dts"
+import { pageName } from "./api-reference.ts"
 
 const decodeManifest = Schema.decodeUnknownSync(
   Schema.fromJsonString(
@@ -46,12 +47,11 @@ export const entriesOf = (root: string): Record<string, string> => {
   return entries
 }
 
-/** A page for each entry point, by its path. Reads the declarations of the last build. */
+/** A snapshot for each entry point, by its path. Reads the declarations of the last build. */
 export const apiReports = async (entries: Readonly<Record<string, string>>): Promise<Record<string, string>> => {
   const pages: Record<string, string> = {}
   for (const [specifier, file] of Object.entries(entries)) {
-    const page = `docs/api/${specifier.replace("@loopx/", "").replaceAll("/", "-")}.md`
-    pages[page] = `# ${specifier}\n\n\`\`\`ts\n${await rollUp(file)}\n\`\`\``
+    pages[`scripts/api/${pageName(specifier)}.txt`] = await rollUp(file)
   }
   return pages
 }

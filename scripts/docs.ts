@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { Render } from "@loopx/core"
 import { machines } from "../packages/cli/src/machines.ts"
+import { apiReferences } from "./api-reference.ts"
 import { apiReports, entriesOf } from "./api-report.ts"
 import { flawsOf } from "./api-surface.ts"
 import { cliReference } from "./cli-reference.ts"
@@ -24,11 +25,16 @@ for (const flaw of flawsOf(entries)) {
   process.exitCode = 1
 }
 
-const pages = { "docs/cli.md": await cliReference(), "docs/machines.md": machinesPage, ...(await apiReports(entries)) }
+const pages = {
+  "docs/cli.md": await cliReference(),
+  "docs/machines.md": machinesPage,
+  ...apiReferences(entries),
+  ...(await apiReports(entries)),
+}
 
 for (const [path, body] of Object.entries(pages)) {
   const file = join(import.meta.dirname, "..", path)
-  const content = `${generated}\n\n${body}\n`
+  const content = path.endsWith(".md") ? `${generated}\n\n${body}\n` : `${body}\n`
   if (existsSync(file) && readFileSync(file, "utf8") === content) continue
   if (process.argv.includes("--check")) {
     console.error(`${path} is out of date. Run \`npm run docs\`, and commit the change if it is intended.`)

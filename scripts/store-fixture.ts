@@ -4,8 +4,20 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { DatabaseSync } from "node:sqlite"
-import { Facts, Gates, Goals, Monitors, Projections, Quota, Runner, Todos, Turns, Visions } from "@loopx/interpreter"
-import { Backup, Sqlite } from "@loopx/interpreter/internal"
+import {
+  Backup,
+  Facts,
+  Gates,
+  Goals,
+  Monitors,
+  Projections,
+  Quota,
+  Runner,
+  Todos,
+  Turns,
+  Visions,
+} from "@loopx/interpreter"
+import { Sqlite } from "@loopx/interpreter/internal"
 import * as Testing from "@loopx/interpreter/testing"
 import { Effect, Layer } from "effect"
 import { TestClock } from "effect/testing"

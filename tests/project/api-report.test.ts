@@ -1,4 +1,5 @@
 import { expect, it } from "vitest"
+import { apiReferences } from "../../scripts/api-reference.ts"
 import { apiReports, entriesOf } from "../../scripts/api-report.ts"
 import { flawsOf } from "../../scripts/api-surface.ts"
 import { repoRoot, sandbox } from "../support/cli.ts"
@@ -51,4 +52,11 @@ it("finds an export without a doc comment, and a type that cannot be imported", 
     "@loopx/a: Doors.oil has no doc comment.",
     "@loopx/a: Doors.open uses the type Key, which users cannot import.",
   ])
+})
+
+it("gives readers each export under its own name, with its comment", () => {
+  const page = apiReferences(library(doors, "open, type Key"))["docs/api/a.md"]
+  expect(page).toContain("### Doors.open\n\nOpens.\n\n```ts\nopen: (key: Key) => void\n```")
+  expect(page).toContain("### Doors.Key\n\nA key.")
+  expect(page).not.toContain("oil")
 })

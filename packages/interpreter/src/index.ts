@@ -1,13 +1,17 @@
 // The public API. `api/` lists what each namespace promises. What only the CLI and the plugin need is in `internal.ts`.
 
 // Services. Each function takes the caller first, and needs the `Store`.
+export * as AgentTools from "./api/AgentTools.ts"
+export * as Backup from "./api/Backup.ts"
 export * as Explain from "./api/Explain.ts"
 export * as Facts from "./api/Facts.ts"
 export * as Gates from "./api/Gates.ts"
 export * as Goals from "./api/Goals.ts"
 export * as Landing from "./api/Landing.ts"
+export * as Health from "./api/Health.ts"
 export * as Monitors from "./api/Monitors.ts"
 export * as Notes from "./api/Notes.ts"
+export * as Notifications from "./api/Notifications.ts"
 export * as Onboarding from "./api/Onboarding.ts"
 export * as Projections from "./api/Projections.ts"
 export * as Prompt from "./api/Prompt.ts"

@@ -1,13 +1,10 @@
 // For the CLI and the pi plugin, which bundle it. This entry point is not published, and promises nothing.
-export * as AgentTools from "./services/AgentTools.ts"
-export * as Backup from "./store/Backup.ts"
-export * as Health from "./store/Health.ts"
-export * as Notifications from "./views/notify/Notifications.ts"
 export * as Plans from "./services/Plans.ts"
 export * as Python from "./services/python/Python.ts"
 export * as Spelling from "./model/Spelling.ts"
 export * as Sqlite from "./store/Sqlite.ts"
 export * as Worktrees from "./services/Worktrees.ts"
+export { make as makeTool } from "./services/Tool.ts"
 export { requireOwner } from "./services/Authority.ts"
 export { assuranceLines, concernLine, proofMeanings, urgencyOf } from "./model/Assurance.ts"
 export { invalid } from "./model/Check.ts"
@@ -16,7 +13,6 @@ export { sentenceOf } from "./model/FileNote.ts"
 export { waitOf } from "./facts/Pacing.ts"
 export { isRunning, reasonOf, replaceFile } from "./model/System.ts"
 export { find as findProject } from "./store/Location.ts"
-export type { Database } from "./store/Store.ts"
 
 // Whole modules, of which `api/` exports a part.
 export * as Goals from "./services/Goals.ts"

@@ -1,5 +1,6 @@
 import type { Fault } from "@loopx/core"
-import { Backup, Project } from "@loopx/interpreter/internal"
+import { Backup } from "@loopx/interpreter"
+import { Project } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { plural } from "../control/words.ts"
@@ -28,5 +29,5 @@ export default command("export", {
         { file, goals },
         () => `Exported ${plural(events, "event")} of ${plural(goals.length, "goal")} to ${file}.`,
       )
-    }).pipe(Effect.provide(Project.layerDatabase())),
+    }).pipe(Effect.provide(Project.layerStore())),
 })

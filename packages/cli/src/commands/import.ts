@@ -1,5 +1,5 @@
-import { DryRun } from "@loopx/interpreter"
-import { Backup, Project } from "@loopx/interpreter/internal"
+import { Backup, DryRun } from "@loopx/interpreter"
+import { Project } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Command } from "effect/cli"
 import { plural } from "../control/words.ts"
@@ -25,7 +25,7 @@ export default write("import", {
       // A bad file should neither leave a new store behind nor hold up the writers of an old one.
       yield* Backup.verify(lines)
       const goals = yield* Backup.importFrom(lines).pipe(
-        Effect.provide(Project.layerDatabase({ create: true })),
+        Effect.provide(Project.layerStore({ create: true })),
         Effect.provideService(DryRun, dryRun),
       )
       return { added: goals.reduce((sum, goal) => sum + goal.added, 0), goals }

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { type LoopxError, ProcessHost, Text } from "@loopx/core"
-import { Store } from "@loopx/interpreter"
-import { type Database, Health, Project } from "@loopx/interpreter/internal"
+import { Health, Store } from "@loopx/interpreter"
+import { Project } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { plural } from "../control/words.ts"
 import type { Platform } from "../shell/platform.ts"
@@ -37,7 +37,7 @@ export const gitCheck: Effect.Effect<Check, never, Platform> = Effect.match(Proc
       : check("git", "ok", `Version ${version}.`),
 })
 
-const goalCheck = (goalId: string, repair: boolean): Effect.Effect<Check, never, Database> => {
+const goalCheck = (goalId: string, repair: boolean): Effect.Effect<Check, never, Store> => {
   const name = `goal ${goalId}`
   return Effect.gen(function* () {
     const { events, differing } = yield* Health.compare(goalId)
@@ -70,7 +70,7 @@ const leftoverChecks = Effect.gen(function* () {
 })
 
 export const storeChecks = (repair: boolean): Effect.Effect<ReadonlyArray<Check>> =>
-  Effect.all([Effect.provide(openStoreChecks(repair), Project.layerDatabase()), leftoverChecks]).pipe(
+  Effect.all([Effect.provide(openStoreChecks(repair), Project.layerStore()), leftoverChecks]).pipe(
     Effect.map((checks) => checks.flat()),
     Effect.catch((error) =>
       Effect.succeed([error.code === "no_goal" ? check("store", "ok", error.problem) : failed("store", error)]),

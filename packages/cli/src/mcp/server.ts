@@ -1,7 +1,8 @@
 /** The MCP server: the agent's tools and `loop_ack`, on standard input and output. */
 import { Fault, type LoopxError } from "@loopx/core"
 import { ackTool } from "@loopx/guard"
-import { AgentTools } from "@loopx/interpreter/internal"
+import { AgentTools } from "@loopx/interpreter"
+import { makeTool } from "@loopx/interpreter/internal"
 import { Cause, Context, Effect, Fiber, Layer, Schema } from "effect"
 import * as McpProtocol from "effect/ai/McpProtocol"
 import * as McpSchema from "effect/ai/McpSchema"
@@ -16,7 +17,7 @@ const instructions =
   "names, call loopx_complete_todo, and repeat until it says to stop. Report what you cannot do with " +
   "loopx_block_todo, and leave decisions that are not yours to loopx_ask_owner."
 
-const loopAck = AgentTools.make(
+const loopAck = makeTool(
   {
     name: ackTool,
     title: "Acknowledge a loop",

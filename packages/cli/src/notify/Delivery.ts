@@ -1,7 +1,6 @@
 /** How this machine sends notices: a request for a webhook, the shell for a command. */
 import { type Fault, Subprocess, Text } from "@loopx/core"
-import { Project, type Store } from "@loopx/interpreter"
-import { Notifications } from "@loopx/interpreter/internal"
+import { Notifications, Project, type Store } from "@loopx/interpreter"
 import { Effect, type Scope, Stream } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 import * as Output from "../shell/Output.ts"

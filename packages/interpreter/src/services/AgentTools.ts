@@ -1,20 +1,22 @@
 /** What a model may do with a goal. The MCP server and the pi plugin both offer these tools. */
 import { Effect, Schema } from "effect"
-import { Text } from "@loopx/core"
+import { EmptyParams } from "effect/ai/Tool"
+import * as Toolkit from "effect/ai/Toolkit"
+import { type LoopxError, Text } from "@loopx/core"
 import { agentAmong } from "../facts/Lookup.ts"
 import { invalid } from "../model/Check.ts"
 import { Priority } from "../model/Todo.ts"
-import type { Request } from "../store/Store.ts"
+import type { Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
+import type { Checker } from "../workspace/Checker.ts"
+import type { Workspace } from "../workspace/Workspace.ts"
 import { inspect } from "./Authority.ts"
 import * as Facts from "./Facts.ts"
 import * as Gates from "./Gates.ts"
 import * as Goals from "./Goals.ts"
 import * as Quota from "./Quota.ts"
 import * as Todos from "./Todos.ts"
-import { type AgentCaller, type Tool, make } from "./Tool.ts"
-
-export { type AgentCaller, make, type Tool } from "./Tool.ts"
+import { type AgentCaller, type Definition, type Tool, make } from "./Tool.ts"
 
 /** The caller as the agent that it names, or as the goal's only agent. */
 export const asAgent = (caller: Caller): Request<AgentCaller> =>
@@ -48,7 +50,7 @@ const next = make(
       "the owner's answers. Call it before you start and after each todo. When it says to stop, stop.",
     readOnly: true,
   },
-  Schema.Struct({}),
+  EmptyParams,
   function* (caller) {
     const { goal } = yield* Goals.get(caller)
     const verdict = yield* Quota.shouldRun(caller)
@@ -83,7 +85,7 @@ const listTodos = make(
     description: "Lists the goal's todos in running order, each with its id and state.",
     readOnly: true,
   },
-  Schema.Struct({}),
+  EmptyParams,
   function* (caller) {
     const todos = yield* Todos.list(caller, { limit: listLimit })
     const rows = todos.map((todo) => `${todo.todo_id} [${todo.grade ?? todo.state}] ${Text.oneLine(todo.text, 200)}`)
@@ -184,4 +186,44 @@ const askOwner = make(
   },
 )
 
-export const all: ReadonlyArray<Tool> = [next, listTodos, addTodo, completeTodo, blockTodo, addEvidence, askOwner]
+const tools = [next, listTodos, addTodo, completeTodo, blockTodo, addEvidence, askOwner] as const
+
+/** The tools in their plain form, for a host that is not built on `effect/ai`. */
+export const all: ReadonlyArray<Tool> = tools
+
+/** The name of one of the tools. */
+export type Name =
+  | "loopx_next"
+  | "loopx_list_todos"
+  | "loopx_add_todo"
+  | "loopx_complete_todo"
+  | "loopx_block_todo"
+  | "loopx_add_evidence"
+  | "loopx_ask_owner"
+
+/** The tools for `effect/ai`. `Toolkit.merge` adds your own. */
+export const toolkit: Toolkit.Toolkit<{ readonly [Each in Name]: Definition<Each> }> = Toolkit.make(
+  ...tools.map(({ definition }) => definition),
+)
+
+/** What the toolkit does for the caller's agent: give it to `toolkit.toLayer`. In a turn, the caller is the request's. */
+export const handlers = Effect.fnUntraced(function* (
+  caller: Caller,
+): Effect.fn.Return<Toolkit.HandlersFrom<typeof toolkit.tools>, LoopxError, Store | Workspace | Checker> {
+  const agent = yield* asAgent(caller)
+  const services = yield* Effect.context<Store | Workspace | Checker>()
+  const handlerOf = (tool: Tool) => (input: unknown) =>
+    tool.call(agent, input).pipe(
+      Effect.mapError((error) => error.message),
+      Effect.provideContext(services),
+    )
+  return {
+    loopx_next: handlerOf(next),
+    loopx_list_todos: handlerOf(listTodos),
+    loopx_add_todo: handlerOf(addTodo),
+    loopx_complete_todo: handlerOf(completeTodo),
+    loopx_block_todo: handlerOf(blockTodo),
+    loopx_add_evidence: handlerOf(addEvidence),
+    loopx_ask_owner: handlerOf(askOwner),
+  }
+})

@@ -9,7 +9,7 @@ import { reasonOf } from "../model/System.ts"
 import * as Location from "../store/Location.ts"
 import { storeFault } from "../store/Rows.ts"
 import * as Sqlite from "../store/Sqlite.ts"
-import { type Database, DryRun, type Store } from "../store/Store.ts"
+import { DryRun, type Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"
 import type { Workspace } from "../workspace/Workspace.ts"
 
@@ -78,8 +78,8 @@ const noStore = (location: Location.Location): InvalidInput =>
         hint: "Start one with `loopx connect --objective TEXT`.",
       })
 
-/** The project's store, with what backups and health checks need besides. */
-export const layerDatabase = ({ cwd, create }: Options = {}): Layer.Layer<Database, InvalidInput | Fault> =>
+/** The project's store: the database that `LOOPX_DATABASE_URL` names, else the file in `.loopx`. */
+export const layerStore = ({ cwd, create }: Options = {}): Layer.Layer<Store, InvalidInput | Fault> =>
   Layer.unwrap(
     Effect.gen(function* () {
       const location = yield* locate(cwd, { create })
@@ -98,9 +98,6 @@ export const layerDatabase = ({ cwd, create }: Options = {}): Layer.Layer<Databa
       return Sqlite.layer(Location.databaseFile(location))
     }),
   )
-
-/** The project's store: the database that `LOOPX_DATABASE_URL` names, else the file in `.loopx`. */
-export const layerStore: (options?: Options) => Layer.Layer<Store, InvalidInput | Fault> = layerDatabase
 
 /**
  * For a failure while the store is open. `git clean -x` deletes `.loopx`, but the open connection can still read the

@@ -1,15 +1,14 @@
 /** The journal as JSON Lines: a header that says how many events each goal has, then the events, goal by goal. */
 import { isDeepStrictEqual } from "node:util"
 import { Effect, Option, Schema, Stream } from "effect"
-import { SqlClient, SqlError } from "effect/sql"
+import { SqlError } from "effect/sql"
 import { type Fault, InvalidInput, type LoopxError, Refused } from "@loopx/core"
 import * as Check from "../model/Check.ts"
 import type { Event } from "../model/Event.ts"
-import { Engine } from "./Engine.ts"
 import * as Heads from "./Heads.ts"
 import * as Journal from "./Journal.ts"
 import { type Row, guardedAt } from "./Rows.ts"
-import { type Database, commit, unknownGoal } from "./Store.ts"
+import { Store, commit, unknownGoal } from "./Store.ts"
 import { append } from "./Transaction.ts"
 import type { Head } from "./View.ts"
 
@@ -23,9 +22,9 @@ const decodeVersion = Schema.decodeUnknownOption(Schema.fromJsonString(Schema.St
 export const exportTo = Effect.fnUntraced(function* <E, R>(
   write: (lines: ReadonlyArray<string>) => Effect.Effect<unknown, E, R>,
   goalId?: string,
-): Effect.fn.Return<ReadonlyArray<Journal.Extent>, E | InvalidInput | Fault, R | Database> {
-  const sql = yield* SqlClient.SqlClient
-  const { location, persist } = yield* Engine
+): Effect.fn.Return<ReadonlyArray<Journal.Extent>, E | InvalidInput | Fault, R | Store> {
+  const { sql, engine } = (yield* Store).database
+  const { location, persist } = engine
   const guarded = guardedAt(location)
   const all = yield* guarded(persist(Journal.extents(sql)))
   const goals = all.filter(({ goal_id }) => goal_id === (goalId ?? goal_id))
@@ -103,6 +102,7 @@ const read = Effect.fnUntraced(function* <E1, R1, E2, R2>(
 export const verify = <E, R>(lines: Stream.Stream<string, E, R>): Effect.Effect<void, E | InvalidInput, R> =>
   read(lines, { header: () => Effect.void, event: () => Effect.void })
 
+/** What an import did to one goal. */
 export interface Imported extends Journal.Extent {
   /** The events that the store did not have yet. */
   readonly added: number
@@ -121,9 +121,8 @@ const contradictsItself = (error: unknown): boolean =>
 /** Adds the events that the store lacks, all or none. `lines` is read again if the connection is lost. */
 export const importFrom = Effect.fnUntraced(function* <R>(
   lines: Stream.Stream<string, LoopxError, R>,
-): Effect.fn.Return<ReadonlyArray<Imported>, LoopxError, R | Database> {
-  const sql = yield* SqlClient.SqlClient
-  const engine = yield* Engine
+): Effect.fn.Return<ReadonlyArray<Imported>, LoopxError, R | Store> {
+  const { sql, engine } = (yield* Store).database
   const whole = Effect.gen(function* () {
     const imported: Array<Imported> = []
     const heads = new Map<string, Head | undefined>()

@@ -9,7 +9,7 @@ import * as Format from "./Format.ts"
 import * as Journal from "./Journal.ts"
 import { type Query, type Row, type Queries, guardedAt } from "./Rows.ts"
 import * as Sqlite from "./Sqlite.ts"
-import { type Database, commit } from "./Store.ts"
+import { Store, commit } from "./Store.ts"
 import type { Head } from "./View.ts"
 
 /** The tables that replay fills, each with the columns that order a goal's rows. */
@@ -81,6 +81,7 @@ const extentOf = Effect.fnUntraced(function* (sql: SqlClient.SqlClient, goalId: 
   return { goal_id: goalId, events }
 })
 
+/** A goal's state against its journal. */
 export interface Comparison extends Journal.Extent {
   /** The parts of the state that are not what the journal gives, such as `todos`. */
   readonly differing: ReadonlyArray<string>
@@ -88,16 +89,16 @@ export interface Comparison extends Journal.Extent {
 
 const withDatabase = <A>(
   use: (sql: SqlClient.SqlClient, engine: Engine["Service"]) => Query<A>,
-): Effect.Effect<A, Fault, Database> =>
-  SqlClient.SqlClient.use((sql) => Engine.use((engine) => guardedAt(engine.location)(use(sql, engine))))
+): Effect.Effect<A, Fault, Store> =>
+  Store.use(({ database: { sql, engine } }) => guardedAt(engine.location)(use(sql, engine)))
 
 /** What the database itself finds wrong. */
-export const flaws: Effect.Effect<ReadonlyArray<string>, Fault, Database> = withDatabase((_, engine) =>
+export const flaws: Effect.Effect<ReadonlyArray<string>, Fault, Store> = withDatabase((_, engine) =>
   engine.persist(engine.flaws),
 )
 
 /** Every goal of which the journal or the state knows, readable or not. */
-export const goalIds: Effect.Effect<ReadonlyArray<string>, Fault, Database> = withDatabase((sql, engine) =>
+export const goalIds: Effect.Effect<ReadonlyArray<string>, Fault, Store> = withDatabase((sql, engine) =>
   sql<{ goal_id: string }>`SELECT goal_id FROM loopx_events UNION SELECT goal_id FROM loopx_goals ORDER BY 1`.pipe(
     engine.persist,
     Effect.map((rows) => rows.map((row) => row.goal_id)),
@@ -105,7 +106,7 @@ export const goalIds: Effect.Effect<ReadonlyArray<string>, Fault, Database> = wi
 )
 
 /** Replays a goal into a temporary store and compares the two. It changes nothing and holds up no writer. */
-export const compare = (goalId: string): Effect.Effect<Comparison, Fault, Database> =>
+export const compare = (goalId: string): Effect.Effect<Comparison, Fault, Store> =>
   withDatabase((sql, engine) =>
     Effect.gen(function* () {
       const scratch = yield* SqlClient.SqlClient
@@ -120,7 +121,7 @@ export const compare = (goalId: string): Effect.Effect<Comparison, Fault, Databa
   )
 
 /** Rebuilds a goal's state from its journal in one transaction. Running turns keep their leases. */
-export const repair = (goalId: string): Effect.Effect<void, Fault, Database> =>
+export const repair = (goalId: string): Effect.Effect<void, Fault, Store> =>
   withDatabase((sql, engine) =>
     commit(
       engine,

@@ -11,6 +11,7 @@ import type { Query, Row, Queries } from "./Rows.ts"
 import * as Transaction from "./Transaction.ts"
 import type { Head } from "./View.ts"
 
+/** A goal, and how many events its journal has. */
 export const Extent = Schema.Struct({ goal_id: Schema.String, events: Schema.Int })
 export type Extent = typeof Extent.Type
 

@@ -24,6 +24,8 @@ type Stored<A, E, R> = Effect.Effect<A, Exclude<E, SqlError.SqlError> | InvalidI
 export interface StoreService {
   /** Where the data is, fit to show. */
   readonly location: string
+  /** @internal What it stands on, for backups and health checks. */
+  readonly database: { readonly sql: SqlClient.SqlClient; readonly engine: Engine["Service"] }
   /** @internal */
   readonly goals: Effect.Effect<ReadonlyArray<Goal>, Fault>
   /**
@@ -48,7 +50,7 @@ export interface StoreService {
 /** Where goals are kept. Every service needs it, and `Project.layer` provides it. */
 export class Store extends Context.Service<Store, StoreService>()("@loopx/interpreter/Store") {}
 
-/** The store together with what it stands on, which backups and health checks need. */
+/** @internal The store together with what it stands on. */
 export type Database = Store | SqlClient.SqlClient | Engine
 
 const goalRows = bodies(Goal)
@@ -131,7 +133,7 @@ const make = Effect.gen(function* () {
   })
 
   const goals = guarded(engine.persist(goalRows(sql`SELECT body FROM loopx_goals ORDER BY goal_id`)))
-  return Store.of({ location: engine.location, goals, read, write, changed })
+  return Store.of({ location: engine.location, database: { sql, engine }, goals, read, write, changed })
 })
 
 /** Opens the store, and brings an older format up to date. */

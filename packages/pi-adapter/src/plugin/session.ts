@@ -2,8 +2,17 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import * as NodeServices from "@effect/platform-node/NodeServices"
 import { InvalidInput, type LoopxError, Refused, Text } from "@loopx/core"
-import { type Caller, type Checker, Goals, Project, Projections, Store, type Workspace } from "@loopx/interpreter"
-import { AgentTools, reasonOf } from "@loopx/interpreter/internal"
+import {
+  AgentTools,
+  type Caller,
+  type Checker,
+  Goals,
+  Project,
+  Projections,
+  Store,
+  type Workspace,
+} from "@loopx/interpreter"
+import { reasonOf } from "@loopx/interpreter/internal"
 import { Cause, Effect, Exit, Fiber, Layer, ManagedRuntime } from "effect"
 import { subcommands } from "../wiring.ts"
 import { answerInDialogs, answerTyped } from "./answers.ts"

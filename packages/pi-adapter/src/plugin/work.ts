@@ -1,8 +1,8 @@
 /** Works through a goal in the conversation, with the run loop that `loopx run` uses. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import { AgentHost, InvalidInput, Text } from "@loopx/core"
-import { Goals, Runner, Store, type Turn, Workspace } from "@loopx/interpreter"
-import { type AgentTools, Projections, spending, waitOf } from "@loopx/interpreter/internal"
+import { type AgentTools, Goals, Runner, Store, type Turn, Workspace } from "@loopx/interpreter"
+import { Projections, spending, waitOf } from "@loopx/interpreter/internal"
 import { Clock, Deferred, Effect } from "effect"
 import { resolve } from "node:path"
 import { conversationHost, untilAtRest } from "./conversation.ts"

@@ -10,6 +10,7 @@ import type { View } from "../../store/View.ts"
 import * as Sinks from "../Sinks.ts"
 import { Kind, type Notice, noticeOf } from "./Notice.ts"
 
+/** Where a channel's notices go. */
 export const Target = Schema.Union([
   /** `secret` names the place where the sender keeps the address. */
   Schema.Struct({ type: Schema.Literal("webhook"), secret: Schema.String }),
@@ -17,6 +18,7 @@ export const Target = Schema.Union([
 ])
 export type Target = typeof Target.Type
 
+/** A receiver of notices, with how far delivery has got. */
 export const Channel = Schema.Struct({
   name: Schema.String,
   target: Target,
@@ -52,6 +54,7 @@ export const put = (tx: Transaction, name: string, channel?: Channel): Query<voi
     return tx.putMark(mark, JSON.stringify(next.toSorted((a, b) => (a.name < b.name ? -1 : 1))))
   })
 
+/** What `set` takes. */
 export interface Setting {
   readonly name: string
   readonly target: Target
@@ -85,6 +88,7 @@ export const set = Effect.fnUntraced(function* (caller: Caller, { name, target, 
   })
 })
 
+/** The goal's channels. */
 export const list = (caller: Caller): Request<ReadonlyArray<Channel>> =>
   inspect(caller, function* (view) {
     return yield* all(view)
@@ -102,6 +106,7 @@ export const get = Effect.fnUntraced(function* (caller: Caller, name?: string) {
   )
 })
 
+/** Removes a channel, with what it has not delivered. */
 export const remove = (caller: Caller, name: string): Request<ReadonlyArray<Channel>> =>
   Effect.tap(get(caller, name), () =>
     amend(caller, function* (tx) {

@@ -4,9 +4,11 @@ import type { Event } from "../../model/Event.ts"
 import { Instant } from "../../model/Fields.ts"
 import { publicText } from "../Public.ts"
 
+/** What the owner can be told of. */
 export const Kind = Schema.Literals(["gate_open", "todo_block", "cap_reached", "goal_closed"])
 export type Kind = typeof Kind.Type
 
+/** One message for the owner. */
 export const Notice = Schema.Struct({
   /** The same on every try, so that a receiver can drop a repeat. */
   id: Schema.String,

@@ -19,6 +19,7 @@ export class Undelivered extends Data.TaggedError("Undelivered")<{
   readonly retryAfterMs?: number | undefined
 }> {}
 
+/** How notices leave this machine. */
 export interface Sender<R> {
   /** False for a channel that only another machine can serve. */
   readonly reaches: (target: Channels.Target) => boolean
@@ -112,6 +113,7 @@ const deliverOne = <R>(
   )
 }
 
+/** What `serve` takes. */
 export interface Options<R> {
   readonly sender: Sender<R>
   /** Left out: every goal in the store, new ones too. */
