@@ -2,7 +2,7 @@
 import { SymbolFlags } from "typescript/sync"
 import { type Export, withExports } from "./api-surface.ts"
 
-/** Past this a type says less than the page that it has in the manual, as with a machine's. */
+/** Past this, an editor is the better place to read a type. */
 const longestSignature = 2500
 
 /** A schema's declaration spells out all that it nests, so a record is shown as the type that it decodes to. */
@@ -25,6 +25,9 @@ const signatureOf = (exported: Export): string => {
   return texts
     .join("\n")
     .replace(/^(?:export )?(?:declare )?/gm, "")
+    .replace(new RegExp(`^${exported.symbol.name}\\b`), exported.name)
+    .replace(/ extends \w+_base(?: \{\s*\})?/, "")
+    .replace(/(?<=^\w+: Machine\.Machine<).*/s, "...>")
     .replace(/import\("[^"]+"\)\./g, "")
     .replace(/^(?: {4})+/gm, (indent) => indent.slice(indent.length / 2))
     .replace(/;$/gm, "")
