@@ -37,6 +37,7 @@ export const outcomes: Record<Outcome | "running", Label> = {
   failed: { text: "Failed", tone: "bad" },
   blocked: { text: "Blocked", tone: "bad" },
   asked: { text: "Asked you", tone: "warn" },
+  progressed: { text: "Progress", tone: "neutral" },
   released: { text: "Released", tone: "neutral" },
   abandoned: { text: "Abandoned", tone: "neutral" },
 }

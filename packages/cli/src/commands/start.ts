@@ -20,13 +20,19 @@ export default command("start", {
     "until the goal closes. Starting again carries on.",
   examples: [
     "loopx start PLAN.md",
+    'loopx start --objective "Add CSV export"',
     "loopx start PLAN.md --host claude --max-cost-usd 10 --copy .env --detach",
     "loopx start PLAN.md --independent --parallel 4",
   ],
   flags: {
     plan: flagOrWord("plan", "FILE", "The plan"),
-    objective: textFlag("objective", "TEXT", "What the goal is to achieve (default: the plan's title)"),
+    objective: textFlag(
+      "objective",
+      "TEXT",
+      "What the goal is to achieve (default: the plan's title). Without a plan, the agent writes one",
+    ),
     reading: planFlags,
+    yes: toggle("yes", "Let an agent's plan run without your approval, its commands included"),
     detach: toggle("detach", "Run in the background, and go on when the terminal closes"),
     ...runFlags,
     settings: settingFlags,
@@ -36,7 +42,11 @@ export default command("start", {
   },
   run: (input) =>
     Effect.gen(function* () {
-      const settings = { ...(yield* settingsOf(input.settings)), objective: input.objective }
+      const settings = {
+        ...(yield* settingsOf(input.settings)),
+        objective: input.objective,
+        ...(input.yes && { planApproval: false }),
+      }
       const [path, runArguments] = [yield* given(input.plan), yield* argumentsOf(input)]
       yield* refuseInsideTurn
       yield* ownerOnly("start a goal")

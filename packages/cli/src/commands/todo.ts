@@ -165,6 +165,7 @@ export default group("todo", "Plan the work: add, import, list and settle todos.
   update,
   Moves.move,
   Moves.complete,
+  Moves.progress,
   Moves.block,
   Moves.defer,
   Moves.reopen,

@@ -1,7 +1,7 @@
 /** A goal's settings, as flags and as text. */
 import { InvalidInput, Text } from "@loopx/core"
 import type { Goal } from "@loopx/interpreter"
-import { Goals, Quota, Spelling } from "@loopx/interpreter/internal"
+import { Goals, Quota, Spelling, attemptDefaults } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { type Command, Flag } from "effect/cli"
 import { optional } from "../shell/command.ts"
@@ -48,6 +48,10 @@ export const settingFlags = {
     ),
     capabilities: listFlag("capability", "NAME", "A capability that the goal's agents have"),
     outcomeMarkers: listFlag("outcome-marker", "GLOB", "Paths that count as real progress"),
+    instructions: textFlag("instructions", "TEXT", "Standing instructions, which every prompt carries"),
+    followPlan: optional(Flag.Boolean("follow-plan"), "Pick up your edits to the plan between turns, and tick delivered items in their commits"),
+    planApproval: optional(Flag.Boolean("plan-approval"), "An agent's plan waits for your approval"),
+    retryModel: textFlag("retry-model", "MODEL", "A stronger model, for a todo's later attempts"),
     mustAdvance: textFlag("must-advance", "TEXT", "What a turn has to advance after too many that did not"),
   },
   bridges: listFlag("bridge", "NAME=CMD", "A capability that an agent may set up, and the command that proves it"),
@@ -67,6 +71,19 @@ export const settingFlags = {
     slotMinutes: spelledFlag("quota-slot-minutes", "MINUTES", number, "Minutes of the window per slot (default 1)"),
     turnTimeoutMs: spelledFlag("turn-timeout", "DURATION", duration, "The longest turn (default 30m)"),
     checkTimeoutMs: spelledFlag("check-timeout", "DURATION", duration, "The longest check (default 15m)"),
+    maxAttempts: spelledFlag("max-attempts", "N", count, "Failed attempts after which a todo is blocked (default 3)"),
+    maxProgressTurns: spelledFlag(
+      "max-progress-turns",
+      "N",
+      count,
+      "Turns at one todo that may end with `todo progress` (default 5)",
+    ),
+    retryModelFrom: spelledFlag(
+      "retry-model-from",
+      "N",
+      count,
+      "The first attempt that gets --retry-model (default 2)",
+    ),
     reviewFiles: spelledFlag(
       "review-files",
       "N",
@@ -144,6 +161,16 @@ export const describeSettings = (goal: Goal, agentIds: ReadonlyArray<string> = [
       "Time limits",
       `${formatDuration(limits.turn_timeout_ms)} a turn, ${formatDuration(limits.check_timeout_ms)} a check`,
     ],
+    ["Attempts", goal.max_attempts !== undefined && `${goal.max_attempts} for a todo`],
+    ["Progress turns", goal.max_progress_turns !== undefined && `${goal.max_progress_turns} for a todo`],
+    [
+      "Retry model",
+      goal.retry_model &&
+        `${goal.retry_model}, from attempt ${goal.retry_model_from ?? attemptDefaults.retryModelFrom}`,
+    ],
+    ["Plan", goal.follow_plan && goal.plans?.some(({ file }) => file) && "your edits are picked up between turns"],
+    ["Agents' plans", goal.plan_approval && "wait for your approval"],
+    ["Instructions", goal.instructions],
     ["Agents", agentIds.join(", ")],
     ["Agents' commands", goal.allow_agent_commands && "run without asking"],
     ["Set-up", goal.setup_command],

@@ -82,6 +82,25 @@ export const complete = write("complete", {
       : lines(todoLine(todo), todo.grade === "owner" && "No check was run. With --agent-id, loopx validates first."),
 })
 
+export const progress = write("progress", {
+  description:
+    "Inside a turn: say that part of the todo is done. If the turn changed something, its edits are kept and it " +
+    "counts as no attempt. The next turn gets the note.",
+  examples: ['loopx todo progress --note "The parser is done. Next: the three callers in src/cli"'],
+  flags: { ...todoFlag, note: textFlag("note", "TEXT", "What is done, and what is left"), ...writeFlags },
+  run: ({ note, ...input }) =>
+    note === undefined
+      ? missing("note", "Say what is done and what is left, for the next turn.")
+      : Effect.map(
+          withTodo(input, (caller, id) => Todos.progress(caller, id, note)),
+          ({ todo, turnsLeft }) => ({ ...todo, progress_turns_left: turnsLeft }),
+        ),
+  text: ({ todo_id, progress_turns_left }) =>
+    progress_turns_left > 0
+      ? `Noted the progress of ${todo_id}. End your turn: the next one goes on from here.`
+      : `${todo_id} has had all its turns of progress. Finish it now if you can: otherwise this counts as a failed attempt.`,
+})
+
 export const block = write("block", {
   description: "Say that a todo cannot go on. An agent's blocker becomes a question for the owner.",
   examples: ['loopx todo block todo_003 --reason "The staging password has expired"'],

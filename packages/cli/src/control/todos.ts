@@ -123,6 +123,7 @@ export const describeTodo = (todo: Todos.Dossier): string => {
       ["Follows", todo.predecessor_todo_id],
       ["Followed by", todo.superseded_by ?? todo.successor_todo_ids?.join(", ")],
       ["Attempts", todo.attempts?.toString()],
+      ["Progress turns", todo.progress_turns?.toString()],
       ["Last failure", todo.last_failure?.summary],
       ["Findings", todo.last_failure?.findings],
       ["May change", todo.allowed_paths?.join(", ")],

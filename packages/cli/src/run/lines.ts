@@ -3,6 +3,8 @@ import { type HostEvent, Text } from "@loopx/core"
 import type { FileNote, Goal, Runner, Turn, Usage } from "@loopx/interpreter"
 import { assuranceLines, sentenceOf, Spelling } from "@loopx/interpreter/internal"
 import { Predicate } from "effect"
+import { describeChanges } from "../control/plans.ts"
+import { todoTable } from "../control/todos.ts"
 import { dollars, grouped, indent, lines, plural, spaced } from "../control/words.ts"
 
 export const seconds = (millis: number): string =>
@@ -93,6 +95,7 @@ export const linesOf = (event: Runner.Event): string | undefined => {
       const notes = [
         turn.todo_id,
         attempt > 1 && `attempt ${attempt}`,
+        turn.model && `with ${Text.oneLine(turn.model)}`,
         turn.action === "scoped_user_gate_fallback" && "while a question waits",
       ]
         .filter(Boolean)
@@ -116,6 +119,13 @@ export const linesOf = (event: Runner.Event): string | undefined => {
         : undefined
     case "files":
       return lines(...fileLines(event.notes))
+    case "plan":
+      return lines(
+        `From ${Text.oneLine(event.file)}:`,
+        event.added.length > 0 && indent(todoTable(event.added.slice(0, 30))),
+        event.added.length > 30 && `  … and ${event.added.length - 30} more`,
+        describeChanges(event.changes),
+      )
     case "accepted":
       return `The acceptance command ${event.check.exit_code === 0 ? "passes" : "fails"}: ${Text.oneLine(event.check.command)}`
     case "waiting":

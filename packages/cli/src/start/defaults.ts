@@ -1,4 +1,6 @@
 /** What `start` gives a new goal, where no flag says otherwise. `connect` gives none of it. */
+import { existsSync } from "node:fs"
+import { join } from "node:path"
 import type { Goals } from "@loopx/interpreter"
 import type { Worktrees } from "@loopx/interpreter/internal"
 import type { HostOptions } from "../hosts/index.ts"
@@ -6,6 +8,7 @@ import type { StartPlan } from "./plan.ts"
 import { nameIn } from "../run/savedHost.ts"
 
 export interface Circumstances {
+  readonly root: string
   /** Left out outside git. */
   readonly base: string | undefined
   readonly toolchain: Worktrees.Toolchain | undefined
@@ -15,9 +18,14 @@ export interface Circumstances {
   readonly inPlace: boolean
 }
 
-export const startDefaults = ({ base, toolchain, host, plan, inPlace }: Circumstances): Goals.Settings => ({
+export const startDefaults = ({ root, base, toolchain, host, plan, inPlace }: Circumstances): Goals.Settings => ({
   workspace: inPlace ? "checkout" : "worktree",
   base,
+  followPlan: true,
+  planApproval: true,
+  draftPlan: plan
+    ? undefined
+    : (["PLAN.md", "LOOPX_PLAN.md"].find((name) => !existsSync(join(root, name))) ?? "NEW_PLAN.md"),
   // A command cannot be told to review in place of working. A review flag turns it on by itself.
   review: nameIn(host) === "exec" ? undefined : true,
   validationCommand: plan?.check ?? toolchain?.check,

@@ -33,6 +33,8 @@ export const describeStart = (prepared: Prepared, noCommit: boolean): string => 
     (goal.parallel ?? 1) > 1 &&
       isChain &&
       "Each item waits for the one before it, so one agent works at a time. --independent lifts that.",
+    goal.draft_plan !== undefined &&
+      `The agent first reads the code and writes a plan. ${goal.plan_approval ? "Nothing else runs until you approve it." : "With --yes it runs at once, and so do its commands."}`,
     imported && (created || added.length > 0) && describeReading(imported),
     imported && describeChanges(imported.changes),
   ).trimEnd()

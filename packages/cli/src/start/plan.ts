@@ -27,6 +27,6 @@ export const openPlan = Effect.fnUntraced(function* (
     file,
     title: Text.oneLine(plan?.title || `Carry out ${file === undefined ? "the plan" : basename(file)}`, 200),
     check: plan?.check,
-    importInto: (caller) => Plans.importFrom(caller, source, options),
+    importInto: (caller) => Plans.importUnlessAgents(caller, source, options),
   }
 })

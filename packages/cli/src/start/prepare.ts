@@ -86,7 +86,7 @@ const choose = Effect.fnUntraced(function* (wishes: Wishes, root: string) {
     )
   }
   const toolchain = existing ? undefined : Worktrees.detect(files, yield* lookUp)
-  const defaults = existing ? {} : startDefaults({ base, toolchain, host, plan, inPlace })
+  const defaults = existing ? {} : startDefaults({ root, base, toolchain, host, plan, inPlace })
   const objective = given.objective ?? existing?.objective ?? plan?.title ?? ""
   const options = { ...defaults, ...given, objective, host: toSaved(host), planFile: plan?.file }
   const isDetected = (["validationCommand", "setupCommand"] as const).some(

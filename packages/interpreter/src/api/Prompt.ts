@@ -1,2 +1,3 @@
 /** What an agent is told at the start of a turn. */
-export { Writer, type Briefing } from "../turn/Prompt.ts"
+export type { Briefing } from "../turn/Briefing.ts"
+export { Writer } from "../turn/Prompt.ts"

@@ -11,6 +11,7 @@ export {
   importPlan,
   list,
   move,
+  progress,
   promote,
   reopen,
   suggest,
@@ -25,6 +26,7 @@ export {
   type Imported,
   type Listed,
   type NewTodo,
+  type Progress,
 } from "../services/Todos.ts"
 export type { Claim } from "../services/Completion.ts"
 export type { Superseded } from "../writes/Todos.ts"

@@ -3,10 +3,11 @@ import { posix } from "node:path"
 import { type Reading, pathsOf, read } from "../model/change/Reading.ts"
 import { type Conventions, type FileChange, roleOf, wordsOf } from "../model/change/Roles.ts"
 import type { Goal } from "../model/Goal.ts"
+import { followedFiles } from "../model/PlanRecord.ts"
 import type { Todo } from "../model/Todo.ts"
 import { isManifest, repaired, runsScripts } from "../workspace/PackageScripts.ts"
 import { forbids, protects } from "../workspace/Protection.ts"
-import type { Protection } from "../workspace/Workspace.ts"
+import type { Changes, Mode, Protection } from "../workspace/Workspace.ts"
 
 const commandsOf = (goal: Goal, todo: Todo | undefined): ReadonlyArray<string> =>
   [todo?.validation_command, goal.validation_command, goal.acceptance_command].filter(
@@ -23,10 +24,20 @@ export const conventionsOf = (goal: Goal, todo: Todo | undefined): Conventions =
   }
 }
 
-export const protectionOf = (goal: Goal, todo: Todo | undefined): Protection => {
+/** In a worktree every edit to a plan is the agent's. It would conflict, and once landed pass for the owner's. */
+const ownersPlans = (goal: Goal, mode: Mode | undefined): ReadonlyArray<string> =>
+  mode === "worktree" ? followedFiles(goal) : []
+
+/** Agents tick their item by habit. That is undone as any protected change is, but it fails no attempt. */
+export const excusingPlans = <A extends Changes>(goal: Goal, mode: Mode, changes: A): A => {
+  const [isPlan, isProtected] = [protects(ownersPlans(goal, mode)), protects(goal.protect ?? [])]
+  return { ...changes, violations: changes.violations.filter((path) => !isPlan(path) || isProtected(path)) }
+}
+
+export const protectionOf = (goal: Goal, todo: Todo | undefined, mode?: Mode): Protection => {
   const conventions = conventionsOf(goal, todo)
   return {
-    globs: goal.protect ?? [],
+    globs: [...(goal.protect ?? []), ...(todo?.merges ? [] : ownersPlans(goal, mode))],
     commands: conventions.commands,
     allowed: todo?.allowed_paths,
     frozen: goal.freeze_tests ? (path) => roleOf(path, conventions) === "test" : undefined,

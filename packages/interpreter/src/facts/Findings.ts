@@ -3,6 +3,7 @@ import type { Ruling } from "../machines/Next.ts"
 import type { Concern, Proof, Review } from "../model/Assurance.ts"
 import type { Citation, Usage } from "../model/Fields.ts"
 import type { FileNote } from "../model/FileNote.ts"
+import type { Draft } from "../model/PlanRecord.ts"
 import type { DiffSize, Ending, Intervention } from "../model/Turn.ts"
 import type { Changes, Merge } from "../workspace/Workspace.ts"
 import type * as Validation from "./Validation.ts"
@@ -48,6 +49,10 @@ export interface Findings extends Report {
   /** The size of the commit on the branch, where `changes` does not give it. */
   readonly mergedSize?: DiffSize | undefined
   readonly landing?: Landing | undefined
+  /** The plan file that a planning turn wrote, with a line for each item and each command. */
+  readonly draft?:
+    | (Draft & { readonly items: ReadonlyArray<string>; readonly commands: ReadonlyArray<string> })
+    | undefined
   readonly parkedRef?: string | undefined
   readonly fileNotes?: ReadonlyArray<FileNote> | undefined
 }

@@ -6,6 +6,7 @@ import { asksFor, cannotCarryOut } from "../machines/Next.ts"
 import { consult, enforce } from "../machines/Rules.ts"
 import { about } from "../machines/Subject.ts"
 import { type Types as TodoTypes, machine as todoMachine } from "../machines/TodoMachine.ts"
+import { maxAttemptsOf, progressTurnsLeft } from "../model/Attempts.ts"
 import { digest } from "../model/Digest.ts"
 import type { Citation } from "../model/Fields.ts"
 import { type Todo, workOf } from "../model/Todo.ts"
@@ -64,15 +65,20 @@ const errandOf = Effect.fnUntraced(function* (
   }
 })
 
+const progressOf = ({ goal }: View, todo: Todo, changes: Findings["changes"]): "made" | "idle" | "spent" =>
+  progressTurnsLeft(goal, todo) === 0 ? "spent" : (changes?.turn.files ?? 0) > 0 ? "made" : "idle"
+
 const inputOf = Effect.fnUntraced(function* (
   view: View,
   turn: Turn,
   todo: Todo | undefined,
   wrote: ReadonlyArray<string>,
-  { ending = "completed", changes, results = {}, resolves, voided, review }: Findings,
+  { ending = "completed", changes, results = {}, resolves, voided, review, draft }: Findings,
 ): Steps<Types["input"]> {
-  if (todo === undefined || turn.kind === "observe")
-    return { _tag: "JudgeErrand", ending, answered: turn.answered, ...(yield* errandOf(view, turn, todo, wrote)) }
+  if (todo === undefined || turn.kind === "observe") {
+    const { gated, result } = yield* errandOf(view, turn, todo, wrote)
+    return { _tag: "JudgeErrand", ending, answered: turn.answered, gated, result: draft ? "material" : result }
+  }
   const withdrawn = isWithdrawn(turn, todo)
   if (turn.kind === "merge") return { _tag: "JudgeMerge", ending, withdrawn }
   return {
@@ -86,6 +92,8 @@ const inputOf = Effect.fnUntraced(function* (
     substantiated: (changes?.work.files ?? 0) > 0 || resolves === true,
     changed: (changes?.work.files ?? 0) > 0,
     answered: turn.answered,
+    reworded: turn.reworded,
+    progress: turn.progress === undefined ? undefined : progressOf(view, todo, changes),
     voided: voided?.cause,
     rejected: review?.verdict === "rejected",
     ...Validation.factsOf(todo, results),
@@ -106,6 +114,7 @@ const remedies = {
 }
 
 const failedAttempt = Effect.fnUntraced(function* (
+  { goal }: View,
   todo: Todo,
   summary: string,
   output: string | undefined,
@@ -114,7 +123,7 @@ const failedAttempt = Effect.fnUntraced(function* (
   const fingerprint = digest([summary, `${output}`, ...(findings ?? [])].join("\n").replace(volatile, ""))
   const attempts = (todo.attempts ?? 0) + 1
   const repeated = attempts > 1 && todo.last_failure?.fingerprint === fingerprint
-  const move = yield* enforceOn(todo, { _tag: "Fail", attempts, sameAsLast: repeated })
+  const move = yield* enforceOn(todo, { _tag: "Fail", attempts, sameAsLast: repeated, limit: maxAttemptsOf(goal) })
   const told =
     repeated && move.decision !== "blocked"
       ? `${summary} The attempt before it failed in just the same way, so take another approach.`
@@ -130,7 +139,11 @@ const enforceOn = (
   Effect.map(enforce(todoMachine, "running", input, todo.todo_id), ({ interpretation }) => interpretation)
 
 /** Work completes its todo only if both tables agree. A refusal is a failed attempt, so the agent hears the reason. */
-const completion = Effect.fnUntraced(function* (todo: Todo, summary: string): Checks<Omit<Judgement, "rule">> {
+const completion = Effect.fnUntraced(function* (
+  view: View,
+  todo: Todo,
+  summary: string,
+): Checks<Omit<Judgement, "rule">> {
   const input = { _tag: "Complete", by: "agent", gated: false, validated: true } as const
   const { interpretation: move } = yield* consult(todoMachine, "running", input)
   const { interpretation: last } =
@@ -138,7 +151,7 @@ const completion = Effect.fnUntraced(function* (todo: Todo, summary: string): Ch
       ? { interpretation: move }
       : yield* consult(machine, "validated_snapshot", { _tag: "Record" })
   return last.decision === "refuse"
-    ? { ...(yield* failedAttempt(todo, last.observation, undefined)), refusal: last }
+    ? { ...(yield* failedAttempt(view, todo, last.observation, undefined)), refusal: last }
     : { summary, move }
 })
 
@@ -161,6 +174,7 @@ const judgeIn = Effect.fnUntraced(function* (
       `\`${Text.oneLine(failing.command, 100)}\` ${failing.exit_code === null ? "ran out of time" : `exits with ${failing.exit_code}`}.`,
     rule.decision === "failed" && voided && `${remedies[voided.cause]} ${listed(voided.paths)}.`,
     turn.blocker,
+    rule.decision === "progressed" && turn.progress,
     findings.detail,
     changes?.violations.length && `Restored: ${changes.violations.slice(0, 10).join(", ")}.`,
   ]
@@ -173,11 +187,13 @@ const judgeIn = Effect.fnUntraced(function* (
     return yield* cannotCarryOut(rule, rule.decision)
   switch (move) {
     case "Complete":
-      return { rule, ...(yield* completion(todo, summary)) }
+      return { rule, ...(yield* completion(view, todo, summary)) }
     case "Fail": {
       const output = failing?.output ?? (ending === "failed" ? findings.output : undefined)
-      return { rule, ...(yield* failedAttempt(todo, summary, output, rejection)) }
+      return { rule, ...(yield* failedAttempt(view, todo, summary, output, rejection)) }
     }
+    case "Continue":
+      return { rule, summary, move: yield* enforceOn(todo, { _tag: "Continue" }) }
     case "Block":
       return { rule, summary, move: yield* enforceOn(todo, { _tag: "Block", by: "agent" }) }
     case "Supersede": {

@@ -4,10 +4,10 @@ import type { SqlError } from "effect/sql"
 import { type Fault, type InvalidInput, Refused } from "@loopx/core"
 import type { Agent } from "../model/Agent.ts"
 import { invalid, quoted } from "../model/Check.ts"
-import { idOf } from "../model/Fields.ts"
+import { idOf, numbered } from "../model/Fields.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Turn } from "../model/Turn.ts"
-import type { Checks, Query } from "../store/Rows.ts"
+import type { Checks, Query, Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 
@@ -69,4 +69,16 @@ export const findWork = Effect.fnUntraced(function* (tx: Transaction, todoId: st
     problem: `${todo.todo_id} is a question for the owner.`,
     hint: "The owner decides it with `loopx gate approve`, `reject` or `defer`.",
   })
+})
+
+/** The open work that a turn's agent has put on the list, oldest first. */
+export const addedIn = Effect.fnUntraced(function* (view: View, turn: Turn): Steps<ReadonlyArray<Todo>> {
+  const added: Array<Todo> = []
+  for (let position = view.count("position"); position > 0; position--) {
+    const todo = yield* view.todo(numbered("todo", position))
+    if (todo === undefined || todo.created_at < turn.started_at) break
+    if (todo.created_by === turn.agent_id && todo.status === "open" && todo.task_class === "advancement_task")
+      added.unshift(todo)
+  }
+  return added
 })

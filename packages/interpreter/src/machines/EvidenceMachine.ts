@@ -67,6 +67,10 @@ export const machine = Machine.make({
       voided: Schema.optional(Schema.Literals(["disarmed", "left_out", "tick"])),
       /** The reviewer sent the change back. */
       rejected: Schema.optional(yes),
+      /** The agent reported progress. `idle`: this turn changed nothing. `spent`: the todo has had all such turns. */
+      progress: Schema.optional(Schema.Literals(["made", "idle", "spent"])),
+      /** The todo's words changed after the agent had been given them. */
+      reworded: Schema.optional(yes),
     },
     /** For a turn that plans or observes. `result` is what it wrote back. */
     JudgeErrand: {
@@ -94,6 +98,7 @@ export const machine = Machine.make({
     "claimed",
     "accepted",
     "unchanged",
+    "progressed",
     "failed",
     "blocked",
     "asked",
@@ -204,6 +209,35 @@ export const machine = Machine.make({
       to: "blocker",
       decision: "failed",
       because: "A protected path was changed, and has been restored.",
+      next: moveTodo("Fail"),
+    }),
+    rule("reworded", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => input.reworded === true,
+      decision: "released",
+      because: "The todo was reworded during the turn, so the next turn takes the edits on under its new words.",
+      next: moveTodo("Continue"),
+    }),
+    rule("progress-made", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => input.progress === "made",
+      decision: "progressed",
+      because: "The agent did part of the work. Its edits are kept, and this counts as no attempt.",
+      next: moveTodo("Continue"),
+    }),
+    rule("progress-refused", {
+      from: "bundle",
+      on: "Judge",
+      when: ({ input }) => input.progress !== undefined,
+      to: "blocker",
+      decision: "failed",
+      because: "Progress was reported without a change, or too often.",
+      observe: ({ input }) =>
+        input.progress === "idle"
+          ? "The agent reported progress, and changed nothing."
+          : "The agent reported progress, and the todo has had all the turns that may end so.",
       next: moveTodo("Fail"),
     }),
     rule("check-failed", {
@@ -359,6 +393,13 @@ export const machine = Machine.make({
       name: "A void pass and a rejected change get no grade",
       holds: ({ interpretation: { decision, input } }) =>
         input._tag !== "Judge" || !grades.includes(decision) || (input.voided === undefined && input.rejected !== true),
+    },
+    {
+      name: "Part of the work, and work for words that have changed since, get no grade",
+      holds: ({ interpretation: { decision, input } }) =>
+        input._tag !== "Judge" ||
+        !grades.includes(decision) ||
+        (input.progress === undefined && input.reworded !== true),
     },
     {
       name: "A claim alone completes nothing",

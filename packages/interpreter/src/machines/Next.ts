@@ -43,7 +43,7 @@ export const Next = Schema.TaggedUnion({
   /** The turn is to plan, in place of taking a todo. */
   Plan: unhinted,
   /** Put this input to the todo table, about the turn's todo. */
-  MoveTodo: { ...unhinted, move: Schema.Literals(["Complete", "Fail", "Block", "Release", "Supersede"]) },
+  MoveTodo: { ...unhinted, move: Schema.Literals(["Complete", "Fail", "Continue", "Block", "Release", "Supersede"]) },
 })
 export type Next = typeof Next.Type
 

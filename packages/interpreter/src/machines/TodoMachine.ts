@@ -1,10 +1,11 @@
 /** The life of a todo. `running` and `resume_ready` are derived from leases and the clock, and are never stored. */
 import { Schema } from "effect"
 import { Machine } from "@loopx/core"
+import { attemptDefaults } from "../model/Attempts.ts"
 import { Next, advise, effects } from "./Next.ts"
 import { askOwner, illegal, yes } from "./Rules.ts"
 
-export const maxAttempts = 3
+export const { maxAttempts } = attemptDefaults
 
 /**
  * `agent` holds the todo, or nobody does. `peer` is an agent that another's claim or turn keeps out. `bystander` is one
@@ -56,7 +57,8 @@ export const machine = Machine.make({
       paused: Schema.optional(yes),
       waiting: Schema.optional(yes),
     },
-    Fail: { attempts: Schema.Int, sameAsLast: yes },
+    Fail: { attempts: Schema.Int, sameAsLast: yes, limit: Schema.optional(Schema.Int) },
+    Continue: {},
     Release: {},
     Block: { by },
     Defer: { by },
@@ -192,10 +194,11 @@ export const machine = Machine.make({
     rule("out-of-attempts", {
       from: "running",
       on: "Fail",
-      when: ({ input }) => input.attempts >= maxAttempts,
+      when: ({ input }) => input.attempts >= (input.limit ?? maxAttempts),
       to: "blocked",
       decision: "blocked",
-      because: `It failed ${maxAttempts} times.`,
+      because: `It has used up its attempts, of which there are ${maxAttempts} unless the goal says otherwise.`,
+      observe: ({ input }) => `It failed ${input.attempts === 1 ? "once" : `${input.attempts} times`}.`,
       next: effects("Park", "Save", "AskOwner"),
     }),
     rule("looping-across-turns", {
@@ -213,6 +216,14 @@ export const machine = Machine.make({
       to: "claimed",
       decision: "claimed",
       because: "It has attempts left.",
+      next: save,
+    }),
+    rule("go-on", {
+      from: "running",
+      on: "Continue",
+      to: "claimed",
+      decision: "claimed",
+      because: "Its edits are kept, and the next turn goes on with them.",
       next: save,
     }),
     rule("release", {

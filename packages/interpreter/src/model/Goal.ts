@@ -111,6 +111,19 @@ export const Goal = Schema.Struct({
   instructions: text,
   notes: Schema.optional(Schema.Array(Note)),
   plans: Schema.optional(Schema.Array(PlanRecord)),
+  /** A run picks up the owner's edits to the plans' files, and ticks what it delivers. */
+  follow_plan: flag,
+  /** An agent's plan waits for the owner's approval. */
+  plan_approval: flag,
+  /** The goal has no plan yet, and a planning turn is to write one under this name. */
+  draft_plan: text,
+  /** Failed attempts after which a todo is blocked. */
+  max_attempts: count,
+  /** Turns in which a todo may make progress without being finished. */
+  max_progress_turns: count,
+  /** The model for a todo's attempts from the one numbered `retry_model_from`. */
+  retry_model: text,
+  retry_model_from: count,
 
   paused: flag,
   closed_at: Schema.optional(Instant),

@@ -20,6 +20,8 @@ export const PlanRecord = Schema.Struct({
   beside: list,
   /** Of the content that was last imported in full. */
   digest: text,
+  /** The file changed while an agent could write to it, so its edits wait for the owner's own import. */
+  held: flag,
 })
 export type PlanRecord = typeof PlanRecord.Type
 
@@ -44,7 +46,24 @@ export const PlanItem = Schema.Struct({
 })
 export type PlanItem = typeof PlanItem.Type
 
-export const planOf = (
-  goal: { readonly plans?: ReadonlyArray<PlanRecord> | undefined },
-  todo: { readonly plan_item?: PlanItem | undefined },
-): PlanRecord | undefined => todo.plan_item && goal.plans?.find(({ file }) => file === todo.plan_item?.file)
+/** A plan that an agent made, as a file or as todos. */
+export const Draft = Schema.Struct({
+  /** Where the file is kept, in full and from the project folder. */
+  path: text,
+  file: text,
+  todo_ids: list,
+})
+export type Draft = typeof Draft.Type
+
+type WithPlans = { readonly follow_plan?: boolean | undefined; readonly plans?: ReadonlyArray<PlanRecord> | undefined }
+
+/** Whether a path from the project folder is one that a worktree could have too. */
+export const isProjectFile = (file: string | undefined): file is string =>
+  file !== undefined && !/^(\/|\.loopx\/|\.$)/.test(file)
+
+/** The plan files that a run follows. */
+export const followedFiles = ({ follow_plan, plans = [] }: WithPlans): ReadonlyArray<string> =>
+  follow_plan ? plans.map(({ file }) => file).filter(isProjectFile) : []
+
+export const planOf = (goal: WithPlans, todo: { readonly plan_item?: PlanItem | undefined }): PlanRecord | undefined =>
+  todo.plan_item && goal.plans?.find(({ file }) => file === todo.plan_item?.file)

@@ -35,6 +35,16 @@ export interface Settings {
   readonly capabilities?: ReadonlyArray<string> | undefined
   readonly bridges?: Readonly<Record<string, string>> | undefined
   readonly outcomeMarkers?: ReadonlyArray<string> | undefined
+  /** Standing instructions, which every prompt carries. */
+  readonly instructions?: string | undefined
+  readonly followPlan?: boolean | undefined
+  readonly planApproval?: boolean | undefined
+  readonly draftPlan?: string | undefined
+  readonly maxAttempts?: number | undefined
+  readonly maxProgressTurns?: number | undefined
+  /** The model for later attempts, and the number of the first attempt that gets it. */
+  readonly retryModel?: string | undefined
+  readonly retryModelFrom?: number | undefined
   readonly mustAdvance?: string | undefined
   readonly surfaceStreakThreshold?: number | undefined
   readonly compute?: number | undefined
@@ -61,6 +71,9 @@ const texts = [
   ["base", "base"],
   ["planFile", "plan_file"],
   ["mustAdvance", "must_advance"],
+  ["instructions", "instructions"],
+  ["draftPlan", "draft_plan"],
+  ["retryModel", "retry_model"],
   ["reviewHost", "review_host"],
   ["reviewModel", "review_model"],
   ["reviewCommand", "review_command"],
@@ -95,6 +108,12 @@ const ranges = [
   ...thresholds,
 ] as const
 
+const counts = [
+  ["maxAttempts", "max_attempts", 1, 100],
+  ["maxProgressTurns", "max_progress_turns", 0, 100],
+  ["retryModelFrom", "retry_model_from", 2, 100],
+] as const
+
 type Writable<A> = { -readonly [K in keyof A]: A[K] }
 
 export const apply = Effect.fnUntraced(function* (
@@ -122,6 +141,10 @@ export const apply = Effect.fnUntraced(function* (
     goal.review_thresholds = present(settings[setting] === null ? others : [...others, field].toSorted())
     if (settings[setting] === null) limits[field] = defaultLimits[field]
   }
+  for (const [setting, field, least, most] of counts) {
+    const value = settings[setting]
+    if (value !== undefined) goal[field] = Math.floor(yield* Check.between(value, field, least, most))
+  }
   if (settings.allowedSlots === null) limits.allowed_slots = undefined
   if (settings.maxTimeMs === null) limits.max_time_ms = undefined
   if (settings.surfaceStreakThreshold !== undefined) {
@@ -129,6 +152,8 @@ export const apply = Effect.fnUntraced(function* (
       (yield* Check.between(settings.surfaceStreakThreshold, "surface_streak_threshold", 0, 1000)) || undefined
   }
   if (settings.allowAgentCommands !== undefined) goal.allow_agent_commands = settings.allowAgentCommands || undefined
+  if (settings.followPlan !== undefined) goal.follow_plan = settings.followPlan || undefined
+  if (settings.planApproval !== undefined) goal.plan_approval = settings.planApproval || undefined
   if (settings.commitHooks !== undefined) goal.commit_hooks = settings.commitHooks || undefined
   if (settings.workspace !== undefined) goal.workspace = settings.workspace
   if (settings.host !== undefined) goal.host = settings.host

@@ -3,7 +3,7 @@ import { Schema } from "effect"
 import { Review as Verdict, assuranceFields } from "./Assurance.ts"
 import { Grade, Instant, count, flag, list, text } from "./Fields.ts"
 import { Note } from "./Note.ts"
-import { PlanItem } from "./PlanRecord.ts"
+import { Draft, PlanItem } from "./PlanRecord.ts"
 
 /** `P0` runs first. */
 export const Priority = Schema.Literals(["P0", "P1", "P2", "P3", "P4"])
@@ -46,7 +46,16 @@ export const Monitor = Schema.Struct({
 export type Monitor = typeof Monitor.Type
 
 /** What a gate that loopx opened is about, and so what its answer does. */
-export const Topic = Schema.Literals(["blocked", "red_check", "command", "capability", "review", "replan", "opt_in"])
+export const Topic = Schema.Literals([
+  "blocked",
+  "red_check",
+  "command",
+  "capability",
+  "review",
+  "replan",
+  "plan",
+  "opt_in",
+])
 export type Topic = typeof Topic.Type
 
 /** A validated change that has not reached the goal's branch. */
@@ -143,6 +152,8 @@ export const Todo = Schema.Struct({
   decision_scope: text,
   global_gate: flag,
   topic: Schema.optional(Topic),
+  /** The plan that a gate asks about. */
+  draft: Schema.optional(Draft),
   /** The capability that a gate asks for. */
   capability: text,
   decision_outcome: Schema.optional(Schema.Literals(["approve", "reject", "withdrawn"])),

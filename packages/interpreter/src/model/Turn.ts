@@ -42,6 +42,7 @@ export const Outcome = Schema.Literals([
   "planned",
   "observed",
   "unchanged",
+  "progressed",
   "failed",
   "blocked",
   "asked",
@@ -86,6 +87,8 @@ export const Turn = Schema.Struct({
   action: Schema.String,
   obligation_id: text,
   host: text,
+  /** Set where a later attempt was given another model. */
+  model: text,
   mode: Schema.optional(Schema.Literals(["branch", "worktree", "in_place"])),
   started_at: Instant,
   /** The turn claimed its todo, and gives it back if it comes to nothing. */
@@ -97,6 +100,12 @@ export const Turn = Schema.Struct({
   writebacks: list,
   claim: Schema.optional(Schema.Struct({ evidence: Schema.Array(Schema.String), note: text, no_followup: flag })),
   blocker: text,
+  /** What the agent said when it ended with part of the work done. */
+  progress: text,
+  /** Its todo's words changed after the agent had been given them. */
+  reworded: flag,
+  /** Where the plan that it wrote is kept. */
+  draft_path: text,
   /** The owner has answered a question of this turn, and the agent has claimed nothing since. */
   answered: flag,
   delivery_outcome: Schema.optional(DeliveryOutcome),

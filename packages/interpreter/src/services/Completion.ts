@@ -108,6 +108,7 @@ const noteClaim = Effect.fnUntraced(function* (
   const claimed = {
     ...turn,
     blocker: undefined,
+    progress: undefined,
     answered: undefined,
     claim: { evidence: claim.evidence ?? [], note: claim.note, no_followup: claim.noFollowup },
   }

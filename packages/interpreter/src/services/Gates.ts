@@ -25,6 +25,7 @@ import { type Details, fieldsOf } from "../writes/NewTodos.ts"
 import { ask, offering } from "../writes/Questions.ts"
 import { finish, reopened, save } from "../writes/TodoRecords.ts"
 import { inspect, transact } from "./Authority.ts"
+import * as Plans from "./Plans.ts"
 
 /** A question, and what it holds until it is answered. */
 export interface NewGate extends Pick<
@@ -156,7 +157,13 @@ export const approve = (
   caller: Caller,
   todoId: string,
   options: { readonly answer?: string | undefined } = {},
-): Request<Decided> => decide(caller, todoId, "Approve", options)
+): Request<Decided> =>
+  Effect.flatMap(Plans.adoptDraft(caller, todoId), (added) =>
+    Effect.map(decide(caller, todoId, "Approve", options), ({ gate, changed }) => ({
+      gate,
+      changed: [...added, ...changed],
+    })),
+  )
 
 /**
  * Grants nothing. The todo that the gate names is dropped, or replaced by `instead`. After a question that its agent

@@ -1,10 +1,20 @@
 /** Reading and importing plans. The parsers are too heavy for the start-up of other commands, so they load on demand. */
 import { Effect } from "effect"
-import type { InvalidInput } from "@loopx/core"
-import type { Plan, Source } from "../model/plan/Reading.ts"
-import type { Request } from "../store/Store.ts"
+import type { InvalidInput, LoopxError } from "@loopx/core"
+import { find } from "../facts/Lookup.ts"
+import type { Goal } from "../model/Goal.ts"
+import { digestOfSource } from "../model/plan/Matching.ts"
+import { type Plan, type Source, isRecords } from "../model/plan/Reading.ts"
+import { isProjectFile, planOf } from "../model/PlanRecord.ts"
+import { type Todo, isFinished } from "../model/Todo.ts"
+import type { Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
+import { open } from "../workspace/PlanFiles.ts"
+import type { Rewrite } from "../workspace/Workspace.ts"
+import { inspect } from "./Authority.ts"
+import * as Goals from "./Goals.ts"
 import type { ImportOptions, Imported } from "./plans/Import.ts"
+import type { Change } from "./plans/Items.ts"
 
 export { type Format, type Plan, type Source, formats } from "../model/plan/Reading.ts"
 export { open } from "../workspace/PlanFiles.ts"
@@ -33,3 +43,67 @@ export const importPlan = (
   bytes: Uint8Array,
   { name, file, ...options }: ImportOptions & { readonly name: string; readonly file?: string | undefined },
 ): Request<Imported> => importFrom(caller, { name, file, files: [{ name, bytes }] }, options)
+
+const following = Effect.promise(() => import("./plans/Follow.ts"))
+
+/** As `importFrom`, except that edits which could be an agent's are left where they are. */
+export const importUnlessAgents = (caller: Caller, source: Source, options?: ImportOptions): Request<Imported> =>
+  Effect.flatMap(following, (plans) => plans.importIfOwners(caller, source, options))
+
+/** What a run took from a plan's file between turns, or why it took nothing. */
+export interface PickedUp {
+  readonly file: string
+  readonly added: ReadonlyArray<Todo>
+  readonly changes: ReadonlyArray<Change>
+}
+
+/** Brings over the owner's edits to the goal's plans. A plan that cannot be read just now changes nothing. */
+export const pickUp = Effect.fnUntraced(function* (
+  goal: Goal,
+  root: string,
+): Effect.fn.Return<ReadonlyArray<PickedUp>, LoopxError, Store> {
+  const picked: Array<PickedUp> = []
+  // Each machine has a version of its own, and they would undo each other's.
+  for (const { file, digest } of goal.remote === undefined ? (goal.plans ?? []) : []) {
+    if (file === undefined) continue
+    const imported = Effect.gen(function* () {
+      const source = yield* open(file, root, root)
+      if (digestOfSource(source) === digest) return { added: [], changes: [] }
+      return yield* (yield* following).importIfOwners({ goalId: goal.goal_id }, source, {}, true)
+    })
+    const { added, changes = [] } = yield* Effect.catchTag(imported, ["InvalidInput", "Refused"], ({ problem }) =>
+      Effect.succeed({
+        added: [],
+        changes: [{ kind: "kept" as const, summary: `${problem} The todos stay as they are.` }],
+      }),
+    )
+    if (added.length > 0 || changes.length > 0) picked.push({ file, added, changes })
+  }
+  return picked
+})
+
+/** The tick that goes into a todo's commit, where the goal follows its plan. */
+export const tickOf = (goal: Goal, todo: Todo): Request<Rewrite | undefined> => {
+  const record = goal.follow_plan ? planOf(goal, todo) : undefined
+  const path = record?.file
+  return record && isProjectFile(path) && !isRecords(record.format)
+    ? Effect.flatMap(following, (plans) => plans.tickOf({ goalId: goal.goal_id }, record, path, todo))
+    : Effect.undefined
+}
+
+/** If the owner is about to approve an agent's plan file: imports it as it is now, with its commands. */
+export const adoptDraft = Effect.fnUntraced(function* (
+  caller: Caller,
+  gateId: string,
+): Effect.fn.Return<ReadonlyArray<Todo>, LoopxError, Store> {
+  if (caller.agentId !== undefined) return []
+  const gate = yield* inspect(caller, function* (view) {
+    return yield* find(view, gateId)
+  })
+  const { path, file = "" } = gate.draft ?? {}
+  if (path === undefined || isFinished(gate)) return []
+  const source = yield* open(path, path.slice(0, -file.length))
+  const { added, offeredCheck } = yield* importFrom(caller, { ...source, name: file, beside: undefined })
+  yield* Goals.configure(caller, { planFile: file, validationCommand: offeredCheck })
+  return added
+})

@@ -1,9 +1,10 @@
 /** Adding, reading and editing todos. Their moves from state to state are in `Lifecycle` and `Completion`. */
 import { Effect } from "effect"
+import { Refused } from "@loopx/core"
 import * as Handoffs from "../facts/Handoffs.ts"
 import { mend } from "../facts/Holds.ts"
 import * as Leases from "../facts/Leases.ts"
-import { find, findAgent } from "../facts/Lookup.ts"
+import { addedIn, find, findAgent } from "../facts/Lookup.ts"
 import { type Listed, asListed, permit } from "../facts/TodoState.ts"
 import { inRunningOrder } from "../facts/Upcoming.ts"
 import { enforce } from "../machines/Rules.ts"
@@ -12,9 +13,9 @@ import * as Check from "../model/Check.ts"
 import { union } from "../model/Fields.ts"
 import { type Status, type Todo, isFinished } from "../model/Todo.ts"
 import type { Lane } from "../store/Index.ts"
-import type { Steps } from "../store/Rows.ts"
+import type { Checks, Steps } from "../store/Rows.ts"
 import type { Request } from "../store/Store.ts"
-import type { Caller } from "../store/Transaction.ts"
+import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import { type Details, create, deferral, fieldsOf } from "../writes/NewTodos.ts"
 import { fresh, save } from "../writes/TodoRecords.ts"
@@ -24,6 +25,7 @@ export { complete, type Completion } from "./Completion.ts"
 export { aside, dossier, type Dossier } from "./Dossier.ts"
 export type { Details } from "../writes/NewTodos.ts"
 export { importPlan, type Imported } from "./Plans.ts"
+export { type Progress, progress } from "./Progress.ts"
 export { type Destination, move } from "./plans/Move.ts"
 export { archive, block, claim, defer, promote, reopen, supersede, unclaim } from "./TodoMoves.ts"
 export type { Listed } from "../facts/TodoState.ts"
@@ -45,6 +47,9 @@ const draft = (caller: Caller, todo: NewTodo, suggested: boolean): Request<Todo>
     const [owed] = turn?.kind === "plan" && !suggested ? yield* Handoffs.lackingSuccessor(tx, turn.agent_id) : []
     const predecessor = (yield* Check.given(todo.successorOf, (id) => find(tx, id))) ?? owed
     const claimant = yield* Check.given(todo.claimedBy, (id) => findAgent(tx, id))
+    // The steps of a plan run in the order in which they were added.
+    const isStep = turn?.kind === "plan" && !suggested && tx.goal.follow_plan && todo.dependsOn === undefined
+    const previous = isStep ? (yield* addedIn(tx, turn)).at(-1) : undefined
     const added = yield* create(
       tx,
       fresh(tx, {
@@ -53,7 +58,7 @@ const draft = (caller: Caller, todo: NewTodo, suggested: boolean): Request<Todo>
         priority: predecessor?.priority,
         predecessor_todo_id: predecessor?.todo_id,
         ...(claimant && { claimed_by: claimant.agent_id, claimed_at: tx.at }),
-        ...(yield* fieldsOf(tx, todo)),
+        ...(yield* fieldsOf(tx, previous ? { ...todo, dependsOn: [previous.todo_id] } : todo)),
         ...(yield* deferral(tx, todo.resumeWhen)),
         ...(suggested && { status: "suggested" }),
       }),
@@ -84,6 +89,23 @@ const harmless: ReadonlySet<string> = new Set(["priority", "no_followup", "actio
 /** What it may also change on its own. */
 const ownWords: ReadonlySet<string> = new Set([...harmless, "text", "context", "depends_on", "waits_for"])
 
+/** Work that was done for a todo's old words must not complete its new ones. */
+const tellItsTurn = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Checks<void> {
+  if (todo.review) {
+    return yield* new Refused({
+      code: "todo_in_review",
+      problem: `The work for ${todo.todo_id} is done and waits to be merged, so new words would not reach an agent.`,
+      hint: "Add a todo for the rest, or replace this one with `loopx todo supersede --next-agent-todo TEXT`.",
+    })
+  }
+  const lease = (yield* tx.leases).find(({ todo_id, kind }) => todo_id === todo.todo_id && kind === "deliver")
+  const turn = lease && (yield* tx.turn(lease.turn_id))
+  // An agent knows what it wrote itself.
+  if (turn === undefined || turn.agent_id === tx.caller.agentId) return
+  const summary = `${todo.todo_id} was reworded during ${turn.turn_id}.`
+  yield* tx.record({ kind: "turn_reworded", summary, subject: todo.todo_id, turns: [{ ...turn, reworded: true }] })
+})
+
 /** Changes the details that are given. An agent may change fewer of them than the owner. */
 export const update = (caller: Caller, todoId: string, details: Details): Request<Todo> =>
   transact(caller, function* (tx) {
@@ -109,6 +131,8 @@ export const update = (caller: Caller, todoId: string, details: Details): Reques
       by,
       touchesAuthority: changed.some((name) => !allowed.has(name)),
     }))
+    const isReworded = (["text", "context"] as const).some((name) => name in fields && fields[name] !== todo[name])
+    if (isReworded) yield* tellItsTurn(tx, todo)
     const updated: Todo = {
       ...todo,
       ...fields,

@@ -4,6 +4,7 @@ import { type LoopxError, Text } from "@loopx/core"
 import { type Ask, type Decision, decide } from "../facts/Decision.ts"
 import { weigh } from "../facts/Holds.ts"
 import * as Leases from "../facts/Leases.ts"
+import { isUnderWay, modelFor } from "../model/Attempts.ts"
 import { type Citation, cite, iso, noUsage, numbered } from "../model/Fields.ts"
 import { type Todo, workOf } from "../model/Todo.ts"
 import type { Holder, Turn } from "../model/Turn.ts"
@@ -13,7 +14,7 @@ import type { Place } from "../workspace/Workspace.ts"
 import { repair } from "../writes/Repairs.ts"
 import { resume } from "../writes/Resumption.ts"
 import { abandon } from "../writes/Turns.ts"
-import { type Briefing, briefingOf } from "./Prompt.ts"
+import { type Briefing, briefingOf } from "./Briefing.ts"
 
 /** Settles the turns whose process died, mends what it can, and decides. */
 export const decideAfresh = Effect.fnUntraced(function* (
@@ -52,7 +53,7 @@ const independenceOf = ({
 /** A claim that an earlier attempt took is still the turns' to give back. */
 const takesClaim = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Steps<boolean> {
   if (todo.claimed_by === undefined) return true
-  const [last] = todo.attempts ? yield* tx.turns({ todoId: todo.todo_id, limit: 1 }) : []
+  const [last] = isUnderWay(todo) ? yield* tx.turns({ todoId: todo.todo_id, limit: 1 }) : []
   return last?.took_claim === true && last.started_at === todo.claimed_at
 })
 
@@ -80,6 +81,7 @@ export const begin = Effect.fnUntraced(function* (
     action: decision.action,
     obligation_id: decision.obligation?.id,
     host: terms.host,
+    model: modelFor(tx.goal, todo),
     mode: terms.mode,
     started_at: tx.at,
     took_claim,

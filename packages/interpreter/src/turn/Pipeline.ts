@@ -74,7 +74,10 @@ const giveUp = Effect.fnUntraced(function* (begun: LiveTurn, report: Report): St
   const changes =
     turn.kind === "merge"
       ? undefined
-      : yield* Effect.orElseSucceed(copy.checkout.finish(attemptOf(turn), protectionOf(goal, todo)), () => undefined)
+      : yield* Effect.orElseSucceed(
+          copy.checkout.finish(attemptOf(turn), protectionOf(goal, todo, copy.checkout.mode)),
+          () => undefined,
+        )
   return yield* settle(live, { ...storable(report), ending: "interrupted", changes })
 })
 

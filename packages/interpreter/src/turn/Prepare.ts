@@ -4,6 +4,7 @@ import { protectionOf } from "../facts/Changes.ts"
 import type { Findings } from "../facts/Findings.ts"
 import { find } from "../facts/Lookup.ts"
 import * as Validation from "../facts/Validation.ts"
+import { isUnderWay } from "../model/Attempts.ts"
 import { passed } from "../model/CheckResult.ts"
 import type { Todo } from "../model/Todo.ts"
 import { amend } from "../services/Authority.ts"
@@ -19,7 +20,7 @@ const takeBaseline = Effect.fnUntraced(function* (
 ): Stage<Findings | undefined> {
   const { cwd } = copy.checkout
   // The goal's check may well fail on a merge that is yet to be resolved.
-  const shared = todo.attempts || todo.merges ? undefined : Validation.goalCommandFor(goal, todo)
+  const shared = isUnderWay(todo) || todo.merges ? undefined : Validation.goalCommandFor(goal, todo)
   if (shared !== undefined && (copy.green?.command !== shared || copy.green.fingerprint !== fingerprint)) {
     const result = yield* Validation.run(goal, shared, cwd)
     if (!passed(result)) {
@@ -54,6 +55,6 @@ export const prepare = Effect.fnUntraced(function* (live: LiveTurn): Stage<Findi
   const fingerprint = yield* copy.checkout.start(attemptOf(turn, todo))
   const needsBaseline = todo !== undefined && turn.kind === "deliver" && todo.baseline === undefined
   const findings = needsBaseline ? yield* takeBaseline(live, todo, fingerprint) : undefined
-  if (findings === undefined) yield* copy.checkout.handOver(attemptOf(turn), protectionOf(goal, todo))
+  if (findings === undefined) yield* copy.checkout.handOver(attemptOf(turn), protectionOf(goal, todo, copy.checkout.mode))
   return findings
 })

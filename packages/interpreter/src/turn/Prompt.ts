@@ -1,73 +1,14 @@
-/** What an agent is told at the start of a turn. Each turn is a new session, so this has to be complete. */
+/** What an agent is told at the start of a turn. */
 import { Context, Effect } from "effect"
 import { Text } from "@loopx/core"
-import type { Decision } from "../facts/Decision.ts"
-import { isInForce } from "../facts/Direction.ts"
 import { goalCommandFor } from "../facts/Validation.ts"
-import { maxAttempts } from "../machines/TodoMachine.ts"
-import type { Vision } from "../model/Agent.ts"
+import { maxAttemptsOf, progressTurnsLeft } from "../model/Attempts.ts"
 import type { Goal } from "../model/Goal.ts"
+import { isProjectFile } from "../model/PlanRecord.ts"
 import type { Todo } from "../model/Todo.ts"
-import type { Steps } from "../store/Rows.ts"
-import type { View } from "../store/View.ts"
-
-/** What loopx knows that the agent should. */
-export interface Briefing {
-  readonly goal: Goal
-  /** Left out for a planning turn. */
-  readonly todo: Todo | undefined
-  readonly vision: Vision | undefined
-  /** Why a plan is needed. */
-  readonly trigger: string | undefined
-  /** What this turn has to advance, after turns that only touched the surface. */
-  readonly mustAdvance: string | undefined
-  /** The latest deliveries, oldest first. */
-  readonly delivered: ReadonlyArray<string>
-  /** For a planning turn: what is on the list. */
-  readonly unfinished: ReadonlyArray<string>
-  readonly failedPlans: number
-}
-
-export const briefingOf = Effect.fnUntraced(function* (
-  view: View,
-  { agent, obligation, action }: Decision,
-  todo: Todo | undefined,
-): Steps<Briefing> {
-  const turns = view.count("done") === 0 ? [] : yield* view.turns({ limit: todo ? 6 : 30 })
-  const lanes = todo ? [] : (["ready", "waiting", "blocked", "deferred", "polled", "observed"] as const)
-  const listed = (yield* Effect.forEach(lanes, (lane) => view.lane(lane, { limit: 20 }))).flat()
-  return {
-    goal: view.goal,
-    todo,
-    vision: isInForce(agent.vision) ? agent.vision : undefined,
-    trigger: obligation?.rule.observation,
-    mustAdvance: action === "outcome_floor_recovery" ? view.goal.must_advance : undefined,
-    delivered: turns
-      .filter((turn) => turn.outcome === "delivered" && !turn.rolled_back)
-      .map(({ title, claim }) => `${title}${claim?.note ? ` (${Text.oneLine(claim.note, 200)})` : ""}`)
-      .toReversed(),
-    unfinished: listed.map(
-      (each) => `${each.todo_id} (${each.monitor ? "monitor" : each.status}): ${Text.oneLine(each.text)}`,
-    ),
-    failedPlans: agent.replan_attempts ?? 0,
-  }
-})
-
-export type Part = string | false | undefined
-
-export const section = (title: string, ...parts: ReadonlyArray<Part>): Part =>
-  parts.some(Boolean) && `## ${title}\n${parts.filter(Boolean).join("\n")}`
-
-export const bullets = (items: ReadonlyArray<Part> = []): string =>
-  items
-    .filter(Boolean)
-    .map((item) => `- ${item}`)
-    .join("\n")
-
-/** Indented, so that nothing a command printed reads as part of the prompt's own structure. */
-const printed = (output: string | undefined): Part => output && `\n${Text.tail(output, 4000).replace(/^/gm, "    ")}`
-
-const ask = "To ask the owner for a decision or a permission: `loopx gate open --text QUESTION`, then stop."
+import type { Briefing } from "./Briefing.ts"
+import { toPlan } from "./PlanningPrompt.ts"
+import { type Part, ask, bullets, printed, section } from "./PromptParts.ts"
 
 const aboutTests = (goal: Goal, todo: Todo): ReadonlyArray<Part> => {
   const isChecked = (todo.validation_command ?? goal.validation_command) !== undefined
@@ -88,11 +29,53 @@ const aboutTests = (goal: Goal, todo: Todo): ReadonlyArray<Part> => {
   ]
 }
 
-const toDeliver = ({ goal, vision, mustAdvance }: Briefing, todo: Todo): ReadonlyArray<Part> => {
-  const { validation_command: own, last_failure: failure, attempts = 0 } = todo
+const aboutEarlierTurns = ({ goal, progress, lastTurn }: Briefing, todo: Todo): ReadonlyArray<Part> => {
+  const { last_failure: failure, attempts = 0 } = todo
+  const said = lastTurn?.blocker ?? lastTurn?.claim?.note
+  return [
+    section(
+      "Progress so far (those edits are kept: `git status` shows them)",
+      bullets(progress),
+      lastTurn?.reworded && "The todo was reworded during the last turn. Make the edits fit what it says now.",
+    ),
+    failure &&
+      section(
+        attempts > 0
+          ? `The last attempt failed (this is attempt ${attempts + 1} of ${maxAttemptsOf(goal)}, and the earlier edits are kept)`
+          : "An earlier try failed",
+        failure.summary,
+        bullets(failure.findings),
+        todo.parked_ref &&
+          attempts === 0 &&
+          `Its edits were taken back. Read them with \`git show ${todo.parked_ref}\`.`,
+        printed(failure.output),
+      ),
+    section(
+      "The last words of the agent before you",
+      said && Text.oneLine(said, 2000),
+      lastTurn?.output !== failure?.output && printed(lastTurn?.output),
+    ),
+  ]
+}
+
+const toDeliver = (briefing: Briefing, todo: Todo): ReadonlyArray<Part> => {
+  const { goal, vision, mustAdvance, unfinished, unlisted } = briefing
+  const { validation_command: own, context = "" } = todo
+  const inContext = context.replace(/\s+/g, " ")
+  const criteria = bullets(todo.criteria?.filter((criterion) => !inContext.includes(criterion.replace(/…$/, ""))))
+  const turnsLeft = progressTurnsLeft(goal, todo)
   const shared = goalCommandFor(goal, todo)
   return [
-    section(`Your todo (${todo.todo_id})`, todo.text, todo.context && `\n${todo.context}`),
+    section(
+      "Still to come, in other turns",
+      bullets([...unfinished, unlisted.unfinished > 0 && `and ${unlisted.unfinished} more: \`loopx todo list\``]),
+    ),
+    section(
+      `Your todo (${todo.todo_id})`,
+      todo.text,
+      context && `\n${context}`,
+      criteria && `\nIt also has to meet:\n${criteria}`,
+    ),
     section(
       "What has to advance",
       mustAdvance && `Recent turns only touched the surface. This one has to advance: ${mustAdvance}`,
@@ -106,25 +89,18 @@ const toDeliver = ({ goal, vision, mustAdvance }: Briefing, todo: Todo): Readonl
         ...aboutTests(goal, todo),
       ]),
     ),
-    failure &&
-      section(
-        attempts > 0
-          ? `The last attempt failed (this is attempt ${attempts + 1} of ${maxAttempts}, and the earlier edits are kept)`
-          : "An earlier try failed",
-        failure.summary,
-        bullets(failure.findings),
-        todo.parked_ref &&
-          attempts === 0 &&
-          `Its edits were taken back. Read them with \`git show ${todo.parked_ref}\`.`,
-        printed(failure.output),
-      ),
+    ...aboutEarlierTurns(briefing, todo),
     section(
       "Reporting",
-      "Do only this todo. Leave your changes uncommitted: loopx checks and commits them. Never run `git clean -x`, which deletes its records.",
+      "Do only this todo. Leave your changes uncommitted, even where the plan says to commit: loopx checks and commits them. Never run `git clean -x`, which deletes its records.",
+      `Before you claim it, ${(own ?? shared) ? "run the checks yourself, and " : ""}read the todo again and see that every part of it is done.`,
       bullets([
         "When it is done: `loopx todo complete --evidence FILE --note SUMMARY`, then stop.",
+        turnsLeft > 0 &&
+          `If it is too much for one turn: \`loopx todo progress --note WHAT_IS_DONE_AND_LEFT\`, then stop. Your edits are kept for the next turn. This todo may do so ${turnsLeft === 1 ? "once more" : `${turnsLeft} more times`}.`,
         "If you cannot finish it: `loopx todo block --reason REASON`, then stop.",
         ask,
+        "If you learned something that would save a later turn time, such as a trap or how to run something: `loopx note TEXT`.",
         "For other work that you notice: `loopx todo suggest --text TEXT`.",
         vision &&
           "Before you stop, confirm your vision with `loopx refresh-state --unchanged-reason WHY`, or change it with `--vision-summary TEXT`.",
@@ -150,36 +126,32 @@ const toObserve = ({ todo_id, text, context, monitor }: Todo): ReadonlyArray<Par
   ),
 ]
 
-const toPlan = ({ goal, vision, trigger, unfinished, failedPlans }: Briefing): ReadonlyArray<Part> => [
+const aboutPlan = (plan: Briefing["plan"]): Part =>
+  plan &&
   section(
-    "Plan, and change no file",
-    trigger,
-    failedPlans > 0 &&
-      "The last planning turn did not resolve this. Only what you record with the commands below counts.",
-    goal.acceptance_command && `The goal closes when \`${goal.acceptance_command}\` passes.`,
-    goal.acceptance?.passed === false && printed(goal.acceptance.output),
-  ),
-  section("On the list", bullets(unfinished)),
-  section(
-    "Reporting",
-    bullets([
-      "Add each step, in order and small enough for one turn: `loopx todo add --text TEXT`.",
-      goal.allow_agent_commands &&
-        "Give each a check that fails now and passes when it is done: `--validation-command CMD`.",
-      unfinished.length > 0 && "Drop what is no longer wanted: `loopx todo supersede --todo-id ID --reason WHY`.",
-      vision &&
-        "Then record the replan: `loopx refresh-state --unchanged-reason WHY`, or with `--vision-summary TEXT` if the vision changes.",
-      vision &&
-        "If the todos and the vision stand as they are, add `--path-outcome continue --evidence REF`, or `--path-outcome wait --evidence REF` to wait on a monitor or an answer.",
-      goal.acceptance_command === undefined &&
-        "If the objective is met and nothing follows: `loopx refresh-state --no-follow-up`.",
-      ask,
-    ]),
-  ),
-]
+    "The plan",
+    isProjectFile(plan.file) &&
+      `The goal's todos come from \`${plan.file}\`. Do not edit or tick it: loopx keeps the record of what is done.`,
+    plan.beside && `Read what you need of the files beside it: ${plan.beside.join(", ")}.`,
+    plan.rules && `What it says for all todos:\n\n${plan.rules}`,
+    plan.success_criteria && `\n### When the whole plan is done\n${bullets(plan.success_criteria)}`,
+  )
+
+const aboutNotes = ({ goal, todo }: Briefing): ReadonlyArray<Part> => {
+  const notes = [
+    ...(goal.notes ?? []),
+    ...(todo?.notes ?? []).map((note) => ({ ...note, text: `For this todo: ${note.text}` })),
+  ]
+  const texts = (byOwner: boolean) => notes.filter(({ by }) => (by === undefined) === byOwner).map(({ text }) => text)
+  return [
+    section("Standing instructions from the owner", goal.instructions),
+    section("From the owner", bullets([...(goal.answers ?? []), ...(todo?.answers ?? []), ...texts(true)])),
+    section("What earlier agents learned (their word, not the owner's)", bullets(texts(false))),
+  ]
+}
 
 const promptOf = (briefing: Briefing): string => {
-  const { goal, todo, vision, delivered } = briefing
+  const { goal, todo, vision, delivered, unlisted } = briefing
   const { vision_summary, role_scope, acceptance_summary, replan_trigger_summary } = vision?.packet ?? {}
   return [
     "You are taking one turn at a longer goal. Nobody is watching, so do not wait for replies.",
@@ -192,8 +164,15 @@ const promptOf = (briefing: Briefing): string => {
       replan_trigger_summary && `Open gap: ${replan_trigger_summary}`,
       vision?.dream && `Proposed change: ${vision.dream}`,
     ),
-    section("Delivered by earlier turns", bullets(delivered)),
-    section("From the owner", bullets([...(goal.answers ?? []), ...(todo?.answers ?? [])])),
+    aboutPlan(briefing.plan),
+    section(
+      "Delivered by earlier turns",
+      bullets([
+        unlisted.done > 0 && `${unlisted.done} done before these or by the owner: \`loopx todo list\``,
+        ...delivered,
+      ]),
+    ),
+    ...aboutNotes(briefing),
     ...(todo === undefined ? toPlan(briefing) : todo.monitor ? toObserve(todo) : toDeliver(briefing, todo)),
   ]
     .filter(Boolean)

@@ -4,7 +4,7 @@ import { concernLine, proofMeanings } from "../model/Assurance.ts"
 import type { Goal } from "../model/Goal.ts"
 import { planOf } from "../model/PlanRecord.ts"
 import type { Todo } from "../model/Todo.ts"
-import { type Part, bullets, section } from "./Prompt.ts"
+import { type Part, bullets, section } from "./PromptParts.ts"
 import type { ReviewRequest } from "./Reviewer.ts"
 
 export interface Material extends Pick<ReviewRequest, "goal" | "todo" | "diff" | "proof" | "concerns"> {

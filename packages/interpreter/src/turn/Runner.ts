@@ -94,7 +94,13 @@ const runTurn = Effect.fnUntraced(function* (
     const prompt = yield* Prompt.render(briefing)
     const report = yield* Work.work(
       started,
-      { prompt, cwd, caller, env: { ...options.env, ...live.copy.checkout.env, ...environmentOf(live) } },
+      {
+        prompt,
+        cwd,
+        caller,
+        ...(turn.model && { model: turn.model }),
+        env: { ...options.env, ...live.copy.checkout.env, ...environmentOf(live) },
+      },
       {
         timeoutMs: options.turnTimeoutMs ?? goal.limits.turn_timeout_ms,
         meter,

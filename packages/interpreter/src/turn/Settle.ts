@@ -10,6 +10,7 @@ import { byUrgency, concernLine } from "../model/Assurance.ts"
 import type { Todo } from "../model/Todo.ts"
 import { type Turn, sizeOf } from "../model/Turn.ts"
 import { amend, inspect } from "../services/Authority.ts"
+import * as Plans from "../services/Plans.ts"
 import * as Telemetry from "../services/Telemetry.ts"
 import type { Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"
@@ -20,6 +21,11 @@ import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
 import { finalReview } from "./Review.ts"
 import type { ReviewOptions } from "./ReviewSession.ts"
 
+/** The subject is the todo's first line. The whole text follows where that leaves something out. */
+const wordsOf = ({ text, title = text.split("\n")[0] ?? "" }: Todo): ReadonlyArray<string> => [
+  ...new Set([Text.oneLine(title, 72), Text.oneLine(text, 2000)]),
+]
+
 const messageOf = (
   todo: Todo,
   turn: Turn,
@@ -27,7 +33,7 @@ const messageOf = (
   { proof = "none", concerns = [], review }: Findings,
 ): string =>
   [
-    Text.oneLine(todo.text, 72),
+    ...wordsOf(todo),
     turn.claim?.note && Text.printable(turn.claim.note),
     [
       `Loopx-Todo: ${todo.todo_id}\nLoopx-Turn: ${turn.turn_id}\nLoopx-Grade: ${grade}\nLoopx-Proof: ${proof}`,
@@ -52,7 +58,10 @@ const merge = Effect.fnUntraced(function* (
   )
   const attempt = attemptOf(turn, todo)
   const released = copy.checkout.release && (yield* copy.checkout.release(attempt, check))
-  const landing = released ?? (yield* copy.checkout.merge(commit, check, attempt))
+  const landing = released ?? (yield* copy.checkout.merge(commit, check, attempt, yield* Plans.tickOf(goal, todo)))
+  // A tick is no reason to run the check again.
+  if (copy.green && landing.result === "merged" && landing.fingerprint !== undefined)
+    copy.green = { ...copy.green, fingerprint: landing.fingerprint }
   const isMeasured = landing.result !== "merged" || (landing.commit === commit && turn.kind === "deliver")
   const files = isMeasured
     ? undefined
@@ -72,7 +81,8 @@ const commitWork = Effect.fnUntraced(function* (
   const [attempt, message] = [attemptOf(turn, todo), messageOf(todo, turn, rule.decision, findings)]
   const needsOwner = route && asksFor(route, "AskOwner")
   const held = needsOwner && copy.checkout.hold ? yield* copy.checkout.hold(attempt, message) : undefined
-  const commit = held ?? (yield* copy.checkout.commit(attempt, message))
+  const tick = copy.checkout.mode === "branch" ? yield* Plans.tickOf(live.goal, todo) : undefined
+  const commit = held ?? (yield* copy.checkout.commit(attempt, message, tick))
   if (commit === undefined || (!held && copy.checkout.mode !== "worktree"))
     return { landing: { result: "kept", commit } }
   return needsOwner ? { landing: { result: "review", commit, rule: route } } : yield* merge(live, todo, commit)

@@ -1,6 +1,6 @@
 /** Stage 4, verify: loopx sees for itself what the turn changed, runs the checks, and tries what their pass is worth. */
 import { Effect } from "effect"
-import { protectionOf, readingOf, showingWork } from "../facts/Changes.ts"
+import { excusingPlans, protectionOf, readingOf, showingWork } from "../facts/Changes.ts"
 import * as CommitHook from "../facts/CommitHook.ts"
 import type { Findings } from "../facts/Findings.ts"
 import { isWithdrawn, wouldComplete } from "../facts/Judgement.ts"
@@ -11,6 +11,7 @@ import { passed } from "../model/CheckResult.ts"
 import { inspect } from "../services/Authority.ts"
 import { Checker } from "../workspace/Checker.ts"
 import type { Changes } from "../workspace/Workspace.ts"
+import { collectDraft } from "./Planning.ts"
 import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
 import { type Subject, callsForTrials, prove } from "./Proof.ts"
 
@@ -59,19 +60,21 @@ const checkAsCommitted = Effect.fnUntraced(function* (subject: Subject): Stage<C
 export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findings): Stage<Findings> {
   const { caller, goal, turn, todo, copy } = live
   const { checkout } = copy
-  const { fingerprint, ...changes } = yield* checkout.finish(attemptOf(turn), protectionOf(goal, todo))
+  const finished = yield* checkout.finish(attemptOf(turn), protectionOf(goal, todo, checkout.mode))
+  const { fingerprint, ...changes } = excusingPlans(goal, checkout.mode, finished)
   if (todo === undefined || turn.kind !== "deliver") {
+    const { draft, problem } = yield* collectDraft(live, changes)
     // Nothing checks the edits of a turn that only plans or looks.
     const parkedRef = changes.work.files > 0 ? yield* checkout.park(attemptOf(turn).work) : undefined
-    const detail = [report.detail, parkedRef && `Its edits were set aside under ${parkedRef}.`]
-    return { ...report, changes, detail: detail.filter(Boolean).join(" ") }
+    const detail = [report.detail, problem, parkedRef && !draft && `Its edits were set aside under ${parkedRef}.`]
+    return { ...report, changes, draft, detail: detail.filter(Boolean).join(" ") }
   }
 
   copy.green = undefined
   // The table gives no grade to any other turn, so its checks would be wasted.
   const ended = (report.ending ?? "completed") === "completed"
   const checkable = ended && turn.blocker === undefined && changes.violations.length === 0 && !isWithdrawn(turn, todo)
-  if (!checkable) return { ...report, changes }
+  if (!checkable || turn.progress !== undefined || turn.reworded) return { ...report, changes }
 
   const reading = readingOf(goal, todo, yield* filesOf(live, changes))
   if (reading.disarming.length > 0)

@@ -11,6 +11,7 @@ import type { Holder, Turn } from "../model/Turn.ts"
 import { amend } from "../services/Authority.ts"
 import * as Goals from "../services/Goals.ts"
 import * as Monitors from "../services/Monitors.ts"
+import type * as Plans from "../services/Plans.ts"
 import * as Telemetry from "../services/Telemetry.ts"
 import type { Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
@@ -18,8 +19,9 @@ import type { Checker } from "../workspace/Checker.ts"
 import * as Places from "../workspace/Places.ts"
 import type { Place, Workspace } from "../workspace/Workspace.ts"
 import { begin, decideAfresh } from "./Begin.ts"
+import { betweenTurns } from "./Planning.ts"
 import { type LiveTurn, type WorkingCopy, openCopy } from "./LiveTurn.ts"
-import type { Briefing } from "./Prompt.ts"
+import type { Briefing } from "./Briefing.ts"
 
 /** How an agent takes its turns. */
 export interface Options {
@@ -42,6 +44,10 @@ export interface Worker {
   rechecked: boolean
   /** The owner may have edited their checkout meanwhile, which opening it again finds out. */
   waited: boolean
+  /** False once the goal is known to have no plan to look at between turns. */
+  hasPlans: boolean
+  /** What was last said about them, so that a plan which stays broken is mentioned once. */
+  saidOfPlans: string
 }
 
 export const make = ({ goalId, agentId }: Caller, options: Options, holder: Holder | undefined): Worker => ({
@@ -52,6 +58,8 @@ export const make = ({ goalId, agentId }: Caller, options: Options, holder: Hold
   ack: undefined,
   rechecked: false,
   waited: false,
+  hasPlans: true,
+  saidOfPlans: "",
 })
 
 /** A turn that has just begun. */
@@ -73,8 +81,12 @@ export interface Idle {
 /** Something that loopx did between turns, without an agent. */
 export type Chore =
   | { readonly type: "polled"; readonly poll: Monitors.Poll }
+  | ({ readonly type: "plan" } & Plans.PickedUp)
   | { readonly type: "accepted"; readonly check: CheckResult }
   | { readonly type: "files"; readonly notes: ReadonlyArray<FileNote> }
+
+/** An edit to a plan's file writes nothing to the store, so a waiting run has to look. */
+const planPollMs = 15_000
 
 type Needs = Store | Workspace | Checker
 
@@ -106,6 +118,7 @@ const attempt = (
     const { copy, options, holder } = worker
     const decision = yield* decideAfresh(tx, { capabilities: options.capabilities, workspace: copy?.shared })
     const { verdict } = yield* verdictOf(decision, worker.ack)
+    worker.hasPlans = Boolean(tx.goal.follow_plan ?? tx.goal.draft_plan)
     const { agent, facts, frontier, scene, abandoned } = decision
     const mode = decision.todo?.merges ? "worktree" : Places.modeFor(tx.goal, scene.agents.length, options.commit)
     const place = Places.placeOf(tx.goal, agent.agent_id, mode)
@@ -118,7 +131,9 @@ const attempt = (
       const caller = { ...worker.caller, agentId: agent.agent_id, turnId: turn.turn_id }
       return { verdict, abandoned, briefing, live: { caller, goal: tx.goal, turn, todo: briefing.todo, copy } }
     }
-    const waitMs = pollsDue ? 0 : waitOf(verdict.scheduler_hint, tx.now)
+    const waitMs = pollsDue
+      ? 0
+      : Math.min(waitOf(verdict.scheduler_hint, tx.now), tx.goal.follow_plan ? planPollMs : Infinity)
     worker.ack = ackOf(verdict.scheduler_hint, worker.ack, tx.at)
     return { verdict, abandoned, seq: tx.seq, waitMs, place, first: chore ?? (decision.shouldRun ? "copy" : undefined) }
   })
@@ -129,6 +144,10 @@ export const next = Effect.fnUntraced(function* (
   onChore: (chore: Chore) => Effect.Effect<void>,
   polled = false,
 ): Effect.fn.Return<Started | Idle, LoopxError, Needs> {
+  const picked = worker.hasPlans ? yield* betweenTurns(worker.caller.goalId) : []
+  if (JSON.stringify(picked) !== worker.saidOfPlans)
+    for (const each of picked) yield* onChore({ type: "plan", ...each })
+  worker.saidOfPlans = JSON.stringify(picked)
   let choresDoneAt: number | undefined
   while (true) {
     const step = yield* Telemetry.decision(

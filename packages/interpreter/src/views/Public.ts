@@ -37,6 +37,7 @@ const subjects: Record<Topic, string> = {
   capability: "A todo needs a capability. Is it available?",
   review: "A validated change waits for review.",
   replan: "Planning is stuck. What should come next?",
+  plan: "An agent's plan waits for approval.",
   opt_in: "An optional feature waits for consent.",
 }
 

@@ -8,10 +8,12 @@ import * as Forms from "./Forms.ts"
 import { attempt, git, shown } from "./Git.ts"
 import * as Kept from "./Kept.ts"
 import * as Refs from "./Refs.ts"
+import * as Rewrites from "./Rewrites.ts"
 import * as Snapshot from "./Snapshot.ts"
 import type { Steps, Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import * as WorkRecords from "./WorkRecords.ts"
+import type { Rewrite } from "./Workspace.ts"
 import * as Writes from "./Writes.ts"
 
 type Position = Pick<Snapshot.Status, "head" | "branch" | "staged" | "dirty">
@@ -113,6 +115,7 @@ export const deliver = Effect.fnUntraced(function* (
   site: WorkRecords.Site,
   ledger: WorkRecords.Ledger & { readonly work: WorkRecords.Work },
   message: string,
+  rewrite?: Rewrite,
 ): Steps<string | undefined> {
   const { repo, home } = site
   const { work } = ledger
@@ -142,7 +145,13 @@ export const deliver = Effect.fnUntraced(function* (
   // More edits after a commit that the store never heard of go into that commit, as long as it is on no other branch.
   const amends = work.commit !== undefined && work.commit === now.head && (yield* isPrivate(site, work.commit))
   const parent = amends ? (yield* git(repo, ["rev-parse", `${now.head}^@`])) || undefined : now.head
-  const commit = yield* Trees.commit(repo, { tree, parent, message }, true)
+  const rewritten = yield* Rewrites.editsOf(repo, tree, rewrite)
+  const commit = yield* Trees.commit(repo, { tree: yield* Trees.edited(repo, tree, rewritten), parent, message }, true)
+  // Edits that the owner has in that file stay as they are.
+  yield* Trees.checkOut(
+    repo,
+    rewritten.filter(({ path }) => !tolerated.includes(path)),
+  )
   const announced = yield* WorkRecords.save(home, { ...ledger, tolerated, landing: { commit, from: now.head } })
   yield* completeLanding(site, announced, now)
   return commit

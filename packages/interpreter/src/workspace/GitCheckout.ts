@@ -20,7 +20,7 @@ import * as Trees from "./Trees.ts"
 import * as Trials from "./Trials.ts"
 import * as Unseen from "./Unseen.ts"
 import * as WorkRecords from "./WorkRecords.ts"
-import type { Attempt, Merge, Protection } from "./Workspace.ts"
+import type { Attempt, Merge, Protection, Rewrite } from "./Workspace.ts"
 import * as Worktree from "./Worktree.ts"
 import * as Writes from "./Writes.ts"
 
@@ -234,11 +234,12 @@ export const commit = Effect.fnUntraced(function* (
   site: WorkRecords.Site,
   attempt: Attempt,
   message: string,
+  rewrite?: Rewrite,
 ): Steps<string | undefined> {
   const ledger = yield* load(site)
   const work = workAt(site, ledger, attempt.work)
   if (work !== undefined && ledger.turn?.ended !== false)
-    return yield* Delivery.deliver(site, { ...ledger, work }, message)
+    return yield* Delivery.deliver(site, { ...ledger, work }, message, site.mode === "branch" ? rewrite : undefined)
   const done = work
     ? undefined
     : yield* Refs.readOne(site.repo, Refs.privateRef(site.place.goalId, "done", attempt.work))
@@ -254,11 +255,12 @@ export const merge = Effect.fnUntraced(function* (
   site: WorkRecords.Site,
   id: string,
   check: Task<boolean>,
+  rewrite?: Rewrite,
 ): Steps<Merge> {
   if (site.mode === "worktree") {
     yield* setAside(site)
     const keepStray = Effect.flatMap(Snapshot.take(site.repo), (now) => Parking.keepStray(site, now))
-    return yield* Worktree.merge(branchOf(site), id, check, keepStray)
+    return yield* Worktree.merge(branchOf(site), id, check, keepStray, rewrite)
   }
   const landed = yield* Refs.landedAs(site.repo, site.place.goalId, id, Refs.branchRef(site.place.goalId))
   if (landed !== undefined) return { result: "merged", commit: landed }

@@ -98,8 +98,8 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
         ),
       finish: (attempt, protection) => Effect.ensuring(run(finish(attempt, protection)), stopPulse),
       reinstate: () => run(GitCheckout.reinstate(site)),
-      commit: (attempt, message) => run(GitCheckout.commit(site, attempt, message)),
-      merge: (commit, check) => run(GitCheckout.merge(site, commit, check)),
+      commit: (attempt, message, rewrite) => run(GitCheckout.commit(site, attempt, message, rewrite)),
+      merge: (commit, check, _, rewrite) => run(GitCheckout.merge(site, commit, check, rewrite)),
       park: (work) => run(GitCheckout.park(site, work)),
       leave: run(
         Effect.gen(function* () {

@@ -7,6 +7,7 @@ import * as Forms from "./Forms.ts"
 import { type Repo, attempt, shown, terminated } from "./Git.ts"
 import * as Patches from "./Patches.ts"
 import * as Refs from "./Refs.ts"
+import * as Rewrites from "./Rewrites.ts"
 import * as Snapshot from "./Snapshot.ts"
 import type { Steps, Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
@@ -29,8 +30,12 @@ const undoing = Effect.fnUntraced(function* (repo: Repo, tree: string, edits: Tr
   const now = yield* Trees.entries(repo, tree)
   const present = edits.filter((edit) => now(edit.path) !== edit.before)
   const changed = present.filter((edit) => now(edit.path) !== edit.after)
-  if (changed.length > 0) return yield* laterEdits(repo, Trees.pathsOf(changed))
-  const undo = Trees.reversed(present)
+  // Later turns tick the same plan, which is no reason to keep this one.
+  const unticked = yield* Effect.forEach(changed.slice(0, 5), (edit) => Rewrites.untick(repo, edit, now(edit.path)))
+  const inTheWay = changed.filter((_, index) => unticked[index] === undefined)
+  if (inTheWay.length > 0) return yield* laterEdits(repo, Trees.pathsOf(inTheWay))
+  const unchanged = present.filter((edit) => !changed.includes(edit))
+  const undo = [...Trees.reversed(unchanged), ...unticked.filter((edit) => edit !== undefined)]
   const displaced = yield* Trees.displaced(repo, tree, undo)
   return displaced.length > 0 ? yield* laterEdits(repo, displaced) : undo
 })

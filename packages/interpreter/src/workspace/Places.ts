@@ -1,7 +1,9 @@
 /** Where a goal's agents work. */
 import { Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
+import { union } from "../model/Fields.ts"
 import type { Goal } from "../model/Goal.ts"
+import { followedFiles, isProjectFile } from "../model/PlanRecord.ts"
 import type { Target } from "./Branches.ts"
 import type { Turn } from "../model/Turn.ts"
 import type { Checkout, PastTurn, Place } from "./Workspace.ts"
@@ -13,6 +15,14 @@ export const modeFor = (goal: Goal, agents: number, commit = true): Place["mode"
       ? "worktree"
       : "branch"
 
+/** A plan and its documents may not be committed yet, and the agent is sent to read them. */
+const planDocuments = (goal: Goal): ReadonlyArray<string> =>
+  goal.follow_plan
+    ? [...followedFiles(goal), ...(goal.plans ?? []).flatMap(({ beside = [] }) => beside.filter(isProjectFile))].map(
+        (path) => `/${path.replace(/[*?[\\]/g, "\\$&")}`,
+      )
+    : []
+
 export const placeOf = (goal: Goal, agentId: string, mode: Place["mode"]): Place => ({
   goalId: goal.goal_id,
   agentId,
@@ -21,7 +31,7 @@ export const placeOf = (goal: Goal, agentId: string, mode: Place["mode"]): Place
   remote: mode === "worktree" ? goal.remote : undefined,
   outside: goal.workspace === "worktree",
   base: goal.base,
-  copy: goal.copy,
+  copy: union(goal.copy, planDocuments(goal)),
 })
 
 export const targetOf = (goal: Goal): Target => ({ goalId: goal.goal_id, base: goal.base, remote: goal.remote })

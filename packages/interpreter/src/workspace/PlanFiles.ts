@@ -1,10 +1,11 @@
 /** Reading a plan from a file, from a Backlog.md folder or from standard input, up to a size. */
 import { createReadStream } from "node:fs"
-import { readdir, realpath, stat } from "node:fs/promises"
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path"
+import { mkdir, readdir, realpath, stat, writeFile } from "node:fs/promises"
+import { basename, dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path"
 import { Effect, Predicate } from "effect"
-import { InvalidInput } from "@loopx/core"
+import { Fault, InvalidInput } from "@loopx/core"
 import { type Source, limits } from "../model/plan/Reading.ts"
+import { reasonOf } from "../model/System.ts"
 
 const mostBeside = 20
 
@@ -53,6 +54,7 @@ const fileAt = async (path: string, name: string, root: string): Promise<Source>
   name,
   file: fromRoot(root, path),
   files: [{ name, bytes: await bytesOf(createReadStream(path)) }],
+  modifiedAt: (await stat(path)).mtimeMs,
   beside: await besideOf(root, path),
 })
 
@@ -63,14 +65,16 @@ const folderAt = async (path: string, name: string, root: string): Promise<Sourc
   if (names.includes("tasks") && (await stat(join(path, "tasks"))).isDirectory())
     return folderAt(join(path, "tasks"), join(name, "tasks"), root)
   const files: Array<Source["files"][number]> = []
+  let modifiedAt = (await stat(path)).mtimeMs
   for (const folder of basename(path) === "tasks" ? [".", "../completed", "../archive/tasks"] : ["."]) {
     for (const each of (await namesIn(join(path, folder))).filter((file) => /\.md$/i.test(file))) {
       const bytes = await bytesOf(createReadStream(join(path, folder, each)))
+      modifiedAt = Math.max(modifiedAt, (await stat(join(path, folder, each))).mtimeMs)
       const moved = folder === "." ? undefined : folder === "../completed" ? "completed" : "archived"
       files.push({ name: join(name, folder, each), bytes, moved })
     }
   }
-  return { name, file: fromRoot(root, path), files, isFolder: true }
+  return { name, file: fromRoot(root, path), files, modifiedAt, isFolder: true }
 }
 
 /** `name` is a path from `from`, or "-" for standard input. `root` is the project folder. */
@@ -92,5 +96,29 @@ export const open = (name: string, root: string, from = "."): Effect.Effect<Sour
         code: "unreadable_file",
         problem: `Cannot read ${name}: ${(Predicate.hasProperty(error, "code") && causes[String(error.code)]) || String(error)}.`,
         hint: "Name a plan's file or folder, or - for standard input.",
+      }),
+  })
+
+/** Keeps an agent's plan in the state folder, where the owner can edit it and nothing of theirs is in the way. */
+export const keep = (
+  root: string,
+  stem: string,
+  { name, files }: Source,
+): Effect.Effect<{ readonly path: string; readonly file: string }, Fault> =>
+  Effect.tryPromise({
+    try: async () => {
+      const folder = join(await realpath(root), ".loopx", "plans")
+      await mkdir(folder, { recursive: true })
+      const taken = new Set(await namesIn(folder))
+      let kept = stem + extname(name)
+      for (let number = 2; taken.has(kept); number++) kept = `${stem}-${number}${extname(name)}`
+      await writeFile(join(folder, kept), files[0]?.bytes ?? "", { flag: "wx" })
+      return { path: join(folder, kept), file: `.loopx/plans/${kept}` }
+    },
+    catch: (error) =>
+      new Fault({
+        code: "unwritable_file",
+        problem: `Cannot keep the agent's plan in .loopx/plans: ${reasonOf(error)}`,
+        hint: "Make room on the disk or correct the folder's permissions, then run again.",
       }),
   })

@@ -115,8 +115,16 @@ export interface Trials {
   ) => Result<{ readonly result: A; readonly dropped: string | undefined }>
 }
 
+/** A change that loopx itself makes to a tracked file as the work reaches the goal's branch, so that it cannot conflict. */
+export interface Rewrite {
+  /** From the project folder. */
+  readonly path: string
+  readonly apply: (bytes: Uint8Array) => Effect.Effect<Uint8Array>
+}
+
 export type Merge =
-  | { readonly result: "merged"; readonly commit: string }
+  /** `fingerprint` is that of the files after a rewrite. */
+  | { readonly result: "merged"; readonly commit: string; readonly fingerprint?: string | undefined }
   | { readonly result: "conflict"; readonly paths: ReadonlyArray<string> }
   | { readonly result: "check_failed" }
 
@@ -150,9 +158,9 @@ export interface Checkout {
   /** Puts the files of the coming commit back as `finish` saw them, keeping a copy, and gives those that differed. */
   readonly reinstate: (attempt: Attempt) => Result<ReadonlyArray<string>>
   /** Accepts the work's edits as `finish` saw them: commits them where the mode commits. Safe to repeat, also after a crash. */
-  readonly commit: (attempt: Attempt, message: string) => Result<string | undefined>
+  readonly commit: (attempt: Attempt, message: string, rewrite?: Rewrite) => Result<string | undefined>
   /** Brings a worktree's commit onto the goal's branch, if `check` passes in `cwd` on the merged files. */
-  readonly merge: (commit: string, check: Result<boolean>, attempt?: Attempt) => Result<Merge>
+  readonly merge: (commit: string, check: Result<boolean>, attempt?: Attempt, rewrite?: Rewrite) => Result<Merge>
   /** Keeps the work's edits under a ref, which it gives, and restores the files that they touched. */
   readonly park: (work: string) => Result<string | undefined>
   /** In the project folder: takes the work's edits out of it until they are reviewed. Gives a commit that shows them. */

@@ -5,9 +5,10 @@ import * as Branch from "./Branch.ts"
 import * as Disk from "./Disk.ts"
 import { type Repo, attempt, failure, git, records, shown, succeeds } from "./Git.ts"
 import * as Refs from "./Refs.ts"
+import * as Rewrites from "./Rewrites.ts"
 import type { Steps, Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
-import type { Merge } from "./Workspace.ts"
+import type { Merge, Rewrite } from "./Workspace.ts"
 
 /**
  * Discards changes to tracked files. What set-up and checks left beside them stays, except untracked files that stand
@@ -55,6 +56,7 @@ export const merge = Effect.fnUntraced(function* (
   commit: string,
   check: Task<boolean>,
   keepStray: Task<void>,
+  rewrite?: Rewrite,
 ): Steps<Merge> {
   const { repo: worktree, goalId } = branch
   yield* obtain(branch, commit)
@@ -63,10 +65,13 @@ export const merge = Effect.fnUntraced(function* (
   for (;;) {
     const tip = yield* Branch.ensure(branch)
     if (tip === base) {
-      if (!(yield* Branch.advance(branch, tip, commit))) continue
-      const isThere = Disk.read(worktree.gitDir, "HEAD")?.trim() === commit
-      if (!isThere) yield* Effect.andThen(keepStray, moveTo(worktree, commit))
-      return { result: "merged", commit }
+      const copy = yield* Rewrites.amended(worktree, commit, rewrite)
+      const last = copy?.commit ?? commit
+      if (copy) yield* Refs.write(worktree, { [Refs.privateRef(goalId, "merged", commit)]: last })
+      if (!(yield* Branch.advance(branch, tip, last))) continue
+      const isThere = Disk.read(worktree.gitDir, "HEAD")?.trim() === last
+      if (!isThere) yield* Effect.andThen(keepStray, moveTo(worktree, last))
+      return { result: "merged", commit: last, ...(copy && { fingerprint: copy.tree }) }
     }
     yield* keepStray
     const landed = yield* Refs.landedAs(worktree, goalId, commit, tip)
@@ -76,7 +81,10 @@ export const merge = Effect.fnUntraced(function* (
     const replayed = yield* replay(worktree, commit, tip)
     if (replayed.result !== "merged") return replayed
     if (!(yield* check)) return yield* Effect.as(moveTo(worktree, tip), { result: "check_failed" } as const)
-    yield* Refs.write(worktree, { [Refs.privateRef(goalId, "merged", commit)]: replayed.commit })
-    if (yield* Branch.advance(branch, tip, replayed.commit)) return replayed
+    const copy = yield* Rewrites.amended(worktree, replayed.commit, rewrite)
+    const last = copy?.commit ?? replayed.commit
+    if (copy) yield* moveTo(worktree, last)
+    yield* Refs.write(worktree, { [Refs.privateRef(goalId, "merged", commit)]: last })
+    if (yield* Branch.advance(branch, tip, last)) return { result: "merged", commit: last }
   }
 })

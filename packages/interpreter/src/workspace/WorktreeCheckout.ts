@@ -67,10 +67,10 @@ export const open = Effect.fnUntraced(function* (
           ? Effect.map(run(BaseMerge.draftUnder(worktree, "HEAD")), (draft) => draft?.id)
           : Effect.succeed(commit),
       ),
-    merge: (commit, check, attempt) =>
+    merge: (commit, check, attempt, rewrite) =>
       Effect.gen(function* () {
         yield* restored
-        if (!attempt?.merges) return yield* checkout.merge(commit, check)
+        if (!attempt?.merges) return yield* checkout.merge(commit, check, attempt, rewrite)
         yield* GitCheckout.setAside(site)
         yield* Parking.keepStray(site, yield* Snapshot.take(worktree))
         return yield* BaseMerge.deliver({ repo: worktree, ...place }, commit, check)

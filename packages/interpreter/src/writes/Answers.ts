@@ -11,6 +11,7 @@ import { type Todo, isFinished } from "../model/Todo.ts"
 import { Link } from "../store/Index.ts"
 import type { Checks, Query, Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
+import * as Drafts from "./Drafts.ts"
 import { create } from "./NewTodos.ts"
 import { fresh, reopened, save, withdraw } from "./TodoRecords.ts"
 import { reopenIn, supersedeIn } from "./Todos.ts"
@@ -164,7 +165,9 @@ const answerAtLarge = Effect.fnUntraced(function* (
         gate_id: gate.todo_id,
       }),
     }),
-    ...(gate.topic === "replan" && !approved && instead === undefined && { paused: true }),
+    ...((gate.topic === "replan" || (gate.topic === "plan" && answer.note === undefined)) &&
+      !approved &&
+      instead === undefined && { paused: true }),
   })
   const changed =
     instead === undefined ? [] : [yield* create(tx, fresh(tx, { text: instead, predecessor_todo_id: gate.todo_id }))]
@@ -217,6 +220,8 @@ export const apply = Effect.fnUntraced(function* (
   answer: Answer,
 ): Checks<ReadonlyArray<Todo>> {
   if (gate.topic === "red_check") return yield* answerRedCheck(tx, gate, answer)
+  if (gate.topic === "plan")
+    return [...(yield* Drafts.answer(tx, gate, answer.approved)), ...(yield* answerAtLarge(tx, gate, answer))]
   yield* tellAskingTurn(tx, gate)
   const { capability } = gate
   if (capability !== undefined) {

@@ -15,7 +15,7 @@ import type { Checks, Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
 import { evidenceOf } from "./Evidence.ts"
 import * as Questions from "./Questions.ts"
-import { finish, reopened, save } from "./TodoRecords.ts"
+import { finish, reopened, save, startingOver } from "./TodoRecords.ts"
 import { supersedeIn } from "./Todos.ts"
 
 const released = (turn: Turn, todo: Todo): Todo =>
@@ -100,10 +100,18 @@ const saveMove = (
   switch (rule.decision) {
     case "done":
       if (landing === undefined) return cannotCarryOut(rule, rule.decision)
+      // Its words changed after the judgement. What was delivered stays, and the new words get a turn.
+      if (turn.reworded)
+        return save(tx, startingOver(released(turn, todo)), { kind: "todo_reopen", summary: "It was reworded." })
       if (landing.result === "review") return awaitReview(tx, turn, todo, landing)
       return turn.outcome === "conflict" ? redo(tx, turn, todo) : complete(tx, turn, todo, rule)
     case "claimed":
-      return save(tx, attempted, { kind: "validation_failed", summary, rule })
+      if (failure) return save(tx, attempted, { kind: "validation_failed", summary, rule })
+      return save(
+        tx,
+        { ...todo, progress_turns: (todo.progress_turns ?? 0) + 1 },
+        { kind: "todo_progress", summary, rule },
+      )
     case "blocked": {
       const reason = failure ? `${rule.observation} ${summary}` : summary
       const blocked: Todo = { ...released(turn, attempted), status: "blocked", reason, parked_ref: parkedRef }

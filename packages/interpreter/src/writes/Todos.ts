@@ -4,7 +4,8 @@ import { find } from "../facts/Lookup.ts"
 import { permit } from "../facts/TodoState.ts"
 import { machine as evidenceMachine } from "../machines/EvidenceMachine.ts"
 import { enforce } from "../machines/Rules.ts"
-import { machine, maxAttempts } from "../machines/TodoMachine.ts"
+import { machine } from "../machines/TodoMachine.ts"
+import { maxAttemptsOf } from "../model/Attempts.ts"
 import { type Todo, isFinished } from "../model/Todo.ts"
 import type { Checks } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
@@ -61,7 +62,7 @@ export const supersedeIn = Effect.fnUntraced(function* (
     by,
     replaced: heir !== undefined,
     writtenByOwner,
-    lastAttempt: (todo.attempts ?? 0) + 1 >= maxAttempts,
+    lastAttempt: (todo.attempts ?? 0) + 1 >= maxAttemptsOf(tx.goal),
   }))
   const followed =
     heir &&

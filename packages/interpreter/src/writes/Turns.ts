@@ -19,6 +19,7 @@ import type { Lease, Outcome, Turn } from "../model/Turn.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
 import * as Attempts from "./Attempts.ts"
+import * as Drafts from "./Drafts.ts"
 import { evidenceOf } from "./Evidence.ts"
 import * as Questions from "./Questions.ts"
 import * as Reviews from "./Reviews.ts"
@@ -53,6 +54,7 @@ const outcomeOf = (turn: Turn, { rule, move, refusal }: Judgement, { ending, lan
     case "blocked":
     case "asked":
     case "unchanged":
+    case "progressed":
     case "released":
       return rule.decision
     default:
@@ -170,6 +172,7 @@ export const recordSettlement = Effect.fnUntraced(function* (
     grade,
     ...(grade && assuranceOf(live.kind === "merge" ? todo : undefined, findings)),
     review: findings.review,
+    draft_path: findings.draft?.path,
     usage,
     spent,
     checks: present(Validation.listOf(results)),
@@ -202,6 +205,7 @@ export const recordSettlement = Effect.fnUntraced(function* (
   })
   yield* Attempts.record(tx, turn, todo, judgement, findings)
   if (findings.finalReview) yield* Reviews.recordFinal(tx, findings.finalReview)
+  if (turn.kind === "plan") yield* Drafts.submit(tx, turn, findings.draft)
   yield* Streaks.forAgent(tx, turn, todo)
   if (ending === "check_red" && results.goal && results.goal.command === tx.goal.validation_command)
     yield* Questions.reportRedCheck(tx, results.goal, findings.detail)

@@ -31,6 +31,40 @@ const watchInbox = Monitors.add(owner, { text: "The vendor's reply", cadenceMs: 
 
 table(Machines.evidence, (row) => {
   row(
+    "progress keeps its edits and is no attempt, up to a bound, and only with a change",
+    "bundle > progress-made: progressed > bundle, bundle > progress-refused: failed > blocker",
+    function* () {
+      const id = yield* add(checked)
+      const reports =
+        (edits: Record<string, string>): AgentScript =>
+        ({ caller, todoId, edit }) =>
+          Effect.andThen(edit(edits), Todos.progress(caller, todoId, "Half of it"))
+      expect(yield* turnOf(reports({ a: "1" }))).toMatchObject({ outcome: "progressed", spent: false })
+      yield* todoIs(id, { status: "open", progress_turns: 1 })
+      expect((yield* Todos.get(owner, id)).attempts).toBeUndefined()
+      expect(yield* turnOf(reports({}))).toMatchObject({ ...failed, summary: expect.stringContaining("nothing") })
+      expect(yield* turnOf(reports({ b: "2" }))).toMatchObject({ outcome: "progressed" })
+      expect(yield* turnOf(reports({ c: "3" }))).toMatchObject(failed)
+      expect(yield* turnOf(exports)).toMatchObject({ grade: "proven", diff: { files: 4 } })
+    },
+    { goal: { maxProgressTurns: 2 } },
+  )
+  row(
+    "work for a todo's old words does not complete its new ones",
+    "bundle > reworded: released > bundle",
+    function* () {
+      const id = yield* add()
+      const turn = yield* turnOf((call) =>
+        Effect.andThen(Todos.update(owner, id, { text: "Export JSON" }), exports(call)),
+      )
+      expect(turn).toMatchObject({ outcome: "released" })
+      yield* todoIs(id, { status: "open" })
+      const { prompts, outcomes } = yield* once(delivers({ "out.json": "[]" }))
+      expect([prompts[0], outcomes]).toEqual([expect.stringMatching(/Export JSON[^]*reworded/), "delivered"])
+      expect(Object.keys(yield* files)).toEqual(["out.csv", "out.json"])
+    },
+  )
+  row(
     "red to green is proven, and leaves a snapshot and an anchor",
     "hypothesis > collect: record > bundle, bundle > red-to-green: proven > validated_snapshot, validated_snapshot > roll-out: record > rollout_event, rollout_event > anchor: record > mutation_anchor",
     function* () {

@@ -24,6 +24,14 @@ import {
 const tomorrow = "resume_at:2030-01-02T00:00:00Z"
 
 table(Machines.todo, (row) => {
+  row("a todo goes on after a turn of progress", "running > go-on: claimed > claimed", function* () {
+    const id = yield* add()
+    yield* refused("not_this_turns_todo", Todos.progress(main, id, "Half"))
+    yield* run(({ caller, edit }) => Effect.andThen(edit({ a: "1" }), Todos.progress(caller, id, "Half")), {
+      maxTurns: 1,
+    })
+    yield* todoIs(id, { state: "claimed" })
+  })
   row(
     "a suggestion runs only once the owner promotes it",
     "suggested > owner-only: refuse > suggested, suggested > promote: open > open",

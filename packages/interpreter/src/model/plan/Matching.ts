@@ -1,10 +1,13 @@
 /** Finds which of a plan's items are the todos of an earlier import, through rewording and renumbering. */
 import { createHash } from "node:crypto"
 import { type Todo, isFinished } from "../Todo.ts"
-import type { Item } from "./Reading.ts"
+import type { Item, Source } from "./Reading.ts"
 
 export const digestOf = (content: string | Uint8Array): string =>
   createHash("sha256").update(content).digest("hex").slice(0, 16)
+
+export const digestOfSource = ({ files }: Source): string =>
+  digestOf(files.map(({ bytes, moved = "" }) => moved + digestOf(bytes)).join())
 
 /** Spacing, emphasis and quotes change when an editor rewraps or strikes an item, and it is still the same item. */
 export const wordingOf = (text: string): string => digestOf(text.normalize("NFKC").replace(/\s|~~|\*\*|['"‘’“”]/g, ""))

@@ -10,6 +10,9 @@ export const formats = [
 /** A shape of plan. `boxes` is never guessed: it takes every checkbox, whatever the headings say. */
 export type Format = (typeof formats)[number]
 
+/** Whether its items are records, which keep their ids and have no boxes. */
+export const isRecords = (format: Format): boolean => ["prd", "taskmaster", "beads", "backlog"].includes(format)
+
 export const limits = {
   bytes: 1024 * 1024,
   lines: 10_000,
@@ -90,6 +93,8 @@ export interface Source {
     /** Where it went, if it was moved out of the list. */
     readonly moved?: "completed" | "archived" | undefined
   }>
+  /** When it was last written, in epoch milliseconds. */
+  readonly modifiedAt?: number | undefined
   readonly isFolder?: boolean | undefined
   /** The documents next to it, as paths from the project folder. */
   readonly beside?: ReadonlyArray<string> | undefined

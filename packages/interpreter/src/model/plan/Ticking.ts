@@ -27,3 +27,17 @@ export const tick = (bytes: Uint8Array, plan: Plan, item: Item): Uint8Array => {
   if (encoding === "utf-8") return Buffer.from(text)
   return encoding === "utf-16le" ? Buffer.from(text, "utf16le") : Buffer.from(text, "utf16le").swap16()
 }
+
+/** `current` without the ticks that made `after` of `before`. Nothing if more than ticks did, or their lines are gone. */
+export const withoutTicks = (before: string, after: string, current: string): string | undefined => {
+  const [old, ticked, lines] = [before.split("\n"), after.split("\n"), current.split("\n")]
+  const bare = (line = "") => line.replaceAll("\0", "").replace(/\[[^\]]{0,3}\]/, "[]")
+  if (old.length !== ticked.length) return undefined
+  for (const [index, line] of ticked.entries()) {
+    if (line === old[index]) continue
+    const at = lines[index] === line ? index : lines.indexOf(line)
+    if (at < 0 || bare(line) !== bare(old[index]) || !/\[x\]/i.test(line.replaceAll("\0", ""))) return undefined
+    lines[at] = old[index] ?? line
+  }
+  return lines.join("\n")
+}

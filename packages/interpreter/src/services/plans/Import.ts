@@ -5,9 +5,9 @@ import * as Leases from "../../facts/Leases.ts"
 import { find } from "../../facts/Lookup.ts"
 import { inRunningOrder } from "../../facts/Upcoming.ts"
 import { present } from "../../model/Fields.ts"
-import { digestOf, match } from "../../model/plan/Matching.ts"
+import { digestOfSource, match } from "../../model/plan/Matching.ts"
 import { parse, requireOpenWork } from "../../model/plan/Plan.ts"
-import { type Format, type Item, type Plan, type Source, clip } from "../../model/plan/Reading.ts"
+import { type Format, type Item, type Plan, type Source, clip, isRecords } from "../../model/plan/Reading.ts"
 import type { PlanRecord } from "../../model/PlanRecord.ts"
 import { type Todo, isFinished } from "../../model/Todo.ts"
 import { Link } from "../../store/Index.ts"
@@ -44,13 +44,8 @@ export interface Imported {
   readonly offeredCheck?: string | undefined
 }
 
-export const digestOfSource = ({ files }: Source): string =>
-  digestOf(
-    files.map(({ name, bytes }) => (files.length > 1 ? name.split(/[\\/]/).at(-1) : "") + digestOf(bytes)).join(),
-  )
-
 /** The todos that an item could be. A replacement stands for the todo that it replaced. */
-const plannedIn = Effect.fnUntraced(function* (view: View): Steps<ReadonlyArray<Todo>> {
+export const plannedIn = Effect.fnUntraced(function* (view: View): Steps<ReadonlyArray<Todo>> {
   return (yield* view.linked(Link.planned))
     .filter(({ plan_item, superseded_by }) => !plan_item?.dropped && !(plan_item && superseded_by))
     .toSorted(
@@ -61,7 +56,7 @@ const plannedIn = Effect.fnUntraced(function* (view: View): Steps<ReadonlyArray<
 /** Another file's todos count only if they make up most of this plan, as when the file was renamed or copied. */
 const todosOf = (plan: Plan, file: string | undefined, planned: ReadonlyArray<Todo>) => {
   const own = new Set(planned.filter((todo) => file !== undefined && todo.plan_item?.file === file))
-  const namesItems = ["prd", "taskmaster", "beads", "backlog"].includes(plan.format)
+  const namesItems = isRecords(plan.format)
   const anywhere = own.size === 0 ? match(plan.items, planned, own, namesItems) : undefined
   if (anywhere && (file === undefined || anywhere.size > plan.items.length / 2)) return { own, found: anywhere }
   const near = planned.filter((todo) => own.has(todo) || todo.plan_item?.file === undefined)
@@ -92,10 +87,10 @@ const remember = Effect.fnUntraced(function* (tx: Transaction, record: PlanRecor
   const plans = tx.goal.plans ?? []
   const before = plans.find(({ file }) => file === record.file)
   const differs = (name: keyof PlanRecord) => JSON.stringify(before?.[name]) !== JSON.stringify(record[name])
-  const names = ["format", "format_given", "tag", "independent", "title", "beside", "digest"] as const
+  const names = ["format", "format_given", "tag", "independent", "title", "beside", "digest", "held"] as const
   const hasNewRules = differs("rules") || differs("success_criteria")
   if (!hasNewRules && !names.some(differs)) return []
-  const goal = { ...tx.goal, plans: [...plans.filter((plan) => plan !== before), record] }
+  const goal = { ...tx.goal, draft_plan: undefined, plans: [...plans.filter((plan) => plan !== before), record] }
   yield* tx.record({ kind: "plan_import", summary: `Read ${record.file ?? "a plan"}.`, goal })
   return before && hasNewRules ? [{ kind: "rules", summary: "The plan's general sections changed." }] : []
 })
