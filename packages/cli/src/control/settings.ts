@@ -49,7 +49,10 @@ export const settingFlags = {
     capabilities: listFlag("capability", "NAME", "A capability that the goal's agents have"),
     outcomeMarkers: listFlag("outcome-marker", "GLOB", "Paths that count as real progress"),
     instructions: textFlag("instructions", "TEXT", "Standing instructions, which every prompt carries"),
-    followPlan: optional(Flag.Boolean("follow-plan"), "Pick up your edits to the plan between turns, and tick delivered items in their commits"),
+    followPlan: optional(
+      Flag.Boolean("follow-plan"),
+      "Pick up your edits to the plan between turns, and tick delivered items in their commits",
+    ),
     planApproval: optional(Flag.Boolean("plan-approval"), "An agent's plan waits for your approval"),
     retryModel: textFlag("retry-model", "MODEL", "A stronger model, for a todo's later attempts"),
     mustAdvance: textFlag("must-advance", "TEXT", "What a turn has to advance after too many that did not"),

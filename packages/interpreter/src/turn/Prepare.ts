@@ -55,6 +55,7 @@ export const prepare = Effect.fnUntraced(function* (live: LiveTurn): Stage<Findi
   const fingerprint = yield* copy.checkout.start(attemptOf(turn, todo))
   const needsBaseline = todo !== undefined && turn.kind === "deliver" && todo.baseline === undefined
   const findings = needsBaseline ? yield* takeBaseline(live, todo, fingerprint) : undefined
-  if (findings === undefined) yield* copy.checkout.handOver(attemptOf(turn), protectionOf(goal, todo, copy.checkout.mode))
+  if (findings === undefined)
+    yield* copy.checkout.handOver(attemptOf(turn), protectionOf(goal, todo, copy.checkout.mode))
   return findings
 })

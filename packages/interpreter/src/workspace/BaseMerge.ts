@@ -6,6 +6,7 @@ import { Effect } from "effect"
 import * as Branch from "./Branch.ts"
 import { type Repo, attempt, failure, git, records, shown } from "./Git.ts"
 import * as Refs from "./Refs.ts"
+import * as Rewrites from "./Rewrites.ts"
 import type { Steps, Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import type { Merge } from "./Workspace.ts"
@@ -23,10 +24,16 @@ export const mergeFiles = Effect.fnUntraced(function* (worktree: Repo, ours: str
   const output = yield* attempt(worktree, ["merge", "--quiet", ...flags, theirs])
   const unmerged = records(yield* git(worktree, ["diff-files", "--name-only", "--diff-filter=U", "-z"]))
   if (output.code !== 0 && unmerged.length === 0) return yield* failure("merge", output)
+  // A tick on the goal's branch and the owner's edit of the next line are no conflict.
+  const paths = [...new Set(unmerged)]
+  const resolved = (yield* Effect.forEach(paths.slice(0, 20), (path) => Rewrites.resolution(worktree, path))).flatMap(
+    (edit) => edit ?? [],
+  )
   yield* git(worktree, ["add", "--update"])
-  const tree = yield* git(worktree, ["write-tree"])
+  const tree = yield* Trees.edited(worktree, yield* git(worktree, ["write-tree"]), resolved)
+  const conflicts = paths.filter((path) => !Trees.pathsOf(resolved).includes(path))
   yield* git(worktree, ["reset", "--quiet", "--hard", ours])
-  return { tree, conflicts: [...new Set(unmerged)].map((path) => shown(worktree, path)) }
+  return { tree, conflicts: conflicts.map((path) => shown(worktree, path)) }
 })
 
 const draftSubject = "Draft of a merge with the base"

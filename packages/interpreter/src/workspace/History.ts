@@ -31,11 +31,16 @@ const undoing = Effect.fnUntraced(function* (repo: Repo, tree: string, edits: Tr
   const present = edits.filter((edit) => now(edit.path) !== edit.before)
   const changed = present.filter((edit) => now(edit.path) !== edit.after)
   // Later turns tick the same plan, which is no reason to keep this one.
-  const unticked = yield* Effect.forEach(changed.slice(0, 5), (edit) => Rewrites.untick(repo, edit, now(edit.path)))
+  const unticked = yield* Effect.forEach(changed.slice(0, 5), ({ path, before, after }) =>
+    Rewrites.withTicks(repo, path, { from: after, to: before, other: now(path) }),
+  )
   const inTheWay = changed.filter((_, index) => unticked[index] === undefined)
   if (inTheWay.length > 0) return yield* laterEdits(repo, Trees.pathsOf(inTheWay))
   const unchanged = present.filter((edit) => !changed.includes(edit))
-  const undo = [...Trees.reversed(unchanged), ...unticked.filter((edit) => edit !== undefined)]
+  const undo = [
+    ...Trees.reversed(unchanged),
+    ...unticked.flatMap((edit) => (edit && edit.before !== edit.after ? [edit] : [])),
+  ]
   const displaced = yield* Trees.displaced(repo, tree, undo)
   return displaced.length > 0 ? yield* laterEdits(repo, displaced) : undo
 })

@@ -1,9 +1,9 @@
-/** Changes that loopx itself makes to a file as it commits, such as a tick in the plan, and taking a tick back. */
+/** Changes that loopx itself makes to a file as it commits, such as a tick in the plan, and moving ticks past other edits. */
 import { Buffer } from "node:buffer"
 import { Effect } from "effect"
 import { limits } from "../model/plan/Reading.ts"
-import { withoutTicks } from "../model/plan/Ticking.ts"
-import { type Repo, attempt, git, raw } from "./Git.ts"
+import { carryTicks } from "../model/plan/Ticking.ts"
+import { type Repo, attempt, git, raw, records } from "./Git.ts"
 import type { Steps, Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import type { Rewrite } from "./Workspace.ts"
@@ -47,16 +47,27 @@ export const amended = Effect.fnUntraced(function* (
   return { commit: yield* Trees.commit(repo, { tree, parent, message }, true), tree }
 })
 
-/** The edit that takes an earlier one back from a file that has changed since, if that one only ticked boxes. */
-export const untick = Effect.fnUntraced(function* (
+/** The file `other` with the change from `from` to `to` made in it, if that is only to the boxes of a Markdown file. */
+export const withTicks = Effect.fnUntraced(function* (
   repo: Repo,
-  edit: Trees.Edit,
-  now: Trees.Entry,
+  path: string,
+  { from, to, other }: Readonly<Record<"from" | "to" | "other", Trees.Entry>>,
 ): Steps<Trees.Edit | undefined> {
-  const [before, after, current] = yield* Effect.forEach([edit.before, edit.after, now], (entry) =>
-    contentOf(repo, entry),
+  if (other === null || !/\.(md|markdown|txt)$|^[^.]*$/i.test(path)) return undefined
+  const [before, after, current] = yield* Effect.forEach([from, to, other], (entry) => contentOf(repo, entry))
+  if (before === undefined || after === undefined || current === undefined) return undefined
+  const content = carryTicks(before, after, current)
+  return content === undefined ? undefined : { path, before: other, after: yield* stored(repo, other, content) }
+})
+
+/** During a merge: the resolution of a file that conflicts only because one side ticked boxes in it. */
+export const resolution = Effect.fnUntraced(function* (repo: Repo, path: string): Steps<Trees.Edit | undefined> {
+  const stages = records(yield* git(repo, ["ls-files", "--unmerged", "-z"])).filter((line) =>
+    line.endsWith(`\t${path}`),
   )
-  if (now === null || before === undefined || after === undefined || current === undefined) return undefined
-  const content = withoutTicks(before, after, current)
-  return content === undefined ? undefined : { path: edit.path, before: now, after: yield* stored(repo, now, content) }
+  const [from = null, ours = null, theirs = null] = stages.map((line) => line.split(" ", 2).join(" "))
+  return (
+    (yield* withTicks(repo, path, { from, to: theirs, other: ours })) ??
+    (yield* withTicks(repo, path, { from, to: ours, other: theirs }))
+  )
 })

@@ -1,10 +1,10 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { Goals, Notes, Todos } from "../../src/index.ts"
+import { Gates, Goals, Notes, Todos } from "../../src/index.ts"
 import { type AgentScript, Files } from "../../src/testing/index.ts"
-import { delivers, idles, once, run } from "../machines/agents.ts"
+import { delivers, idles, once, plans, run } from "../machines/agents.ts"
 import { agent, codeOf, owner, scenario } from "../views/support.ts"
-import { load } from "./support.ts"
+import { load, queue } from "./support.ts"
 
 const promptOf = (script: AgentScript = idles) => Effect.map(once(script), ({ prompts }) => prompts[0]!)
 
@@ -55,5 +55,21 @@ it.effect("gives a retry the last agent's words and the progress so far, and a l
     )
     expect([outcomes, models]).toEqual(["progressed failed blocked", [undefined, undefined, "large"]])
     expect(prompts[2]).toMatch(/The logo is in[^]*attempt 2 of 2[^]*The cache hides my change/)
+  }),
+)
+
+it.effect("puts the todos that an agent plans in order, and asks once about them and their commands", () =>
+  scenario(function* () {
+    yield* Goals.configure(owner, { followPlan: true, planApproval: true })
+    const planner = plans(({ caller }) =>
+      Effect.forEach(["Header", "Footer"], (text) => Todos.add(caller, { text, validationCommand: "true" })),
+    )
+    expect((yield* run(planner)).outcomes).toBe("planned")
+    const [question, ...others] = yield* Gates.list(owner)
+    expect([question!.gate.text, others]).toEqual([expect.stringContaining("2 todos"), []])
+    expect(yield* queue).toEqual(["Header", "Footer < Header"])
+    yield* Gates.approve(owner, question!.gate.todo_id)
+    expect(yield* Todos.list(owner)).toMatchObject([{ validation_command: "true" }, { validation_command: "true" }])
+    expect(yield* run(planner)).toMatchObject({ outcomes: "delivered delivered", stopped: "goal_closed" })
   }),
 )

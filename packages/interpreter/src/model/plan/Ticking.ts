@@ -28,16 +28,22 @@ export const tick = (bytes: Uint8Array, plan: Plan, item: Item): Uint8Array => {
   return encoding === "utf-16le" ? Buffer.from(text, "utf16le") : Buffer.from(text, "utf16le").swap16()
 }
 
-/** `current` without the ticks that made `after` of `before`. Nothing if more than ticks did, or their lines are gone. */
-export const withoutTicks = (before: string, after: string, current: string): string | undefined => {
-  const [old, ticked, lines] = [before.split("\n"), after.split("\n"), current.split("\n")]
-  const bare = (line = "") => line.replaceAll("\0", "").replace(/\[[^\]]{0,3}\]/, "[]")
-  if (old.length !== ticked.length) return undefined
-  for (const [index, line] of ticked.entries()) {
-    if (line === old[index]) continue
-    const at = lines[index] === line ? index : lines.indexOf(line)
-    if (at < 0 || bare(line) !== bare(old[index]) || !/\[x\]/i.test(line.replaceAll("\0", ""))) return undefined
-    lines[at] = old[index] ?? line
+const withoutBox = (line: string): string =>
+  line.replaceAll("\0", "").replace(/^([^a-z[]{0,200})\[[ x/>~-]?\]/i, "$1[]")
+
+/**
+ * Makes in `other` the change from `from` to `to`, wherever its lines now stand. Nothing unless that change is only to
+ * checkboxes. A line that `other` no longer has is passed over.
+ */
+export const carryTicks = (from: string, to: string, other: string): string | undefined => {
+  const [before, after, lines] = [from.split("\n"), to.split("\n"), other.split("\n")]
+  if (before.length !== after.length) return undefined
+  const places = Map.groupBy(lines.keys(), (index) => withoutBox(lines[index] ?? ""))
+  for (const [index, line] of after.entries()) {
+    const bare = withoutBox(line)
+    if (bare !== withoutBox(before[index] ?? "")) return undefined
+    const at = places.get(bare)?.shift()
+    if (at !== undefined && line !== before[index]) lines[at] = line
   }
   return lines.join("\n")
 }
