@@ -67,7 +67,10 @@ const weigh = (pass: Pass, flight: Flight, intent: Intent, result: Trace.Result)
   const { tool, round } = flight
   const error = result.isError
   const output = readOutput(result.output, intent.words, intent.ends)
-  const share = waitShare({ at: flight.at, waiting: intent.waiting }, result, settings.waitAllowanceMs)
+  // A call that takes its time and prints nothing may be a poll by another name.
+  const silent = output.chars === 0 && intent.waiting.kind === "no"
+  const waiting = silent ? { ...intent.waiting, kind: "maybe" as const } : intent.waiting
+  const share = waitShare({ at: flight.at, waiting }, result, settings.waitAllowanceMs)
   const { gain, progress, tally, differs, overdue } = judge(draft.progress, {
     intent,
     output,

@@ -20,18 +20,20 @@ interface Frame {
 /** Visits each object once, with its keys sorted and without recursion, so the time is linear in the input. */
 export const walk = (root: unknown, visitor: Visitor): void => {
   const stack: Array<Frame> = []
-  const visited = new Set<object>()
+  // Most arguments are one flat object, which needs no set.
+  let visited: Set<object> | undefined
   const enter = (node: unknown, key: string): void => {
     if (typeof node !== "object" || node === null) return visitor.value(node, key)
-    if (visited.has(node)) return visitor.value("[seen above]", key)
+    if (stack.length > 0 && (node === root || visited?.has(node))) return visitor.value("[seen above]", key)
     if (node instanceof Date) return visitor.value(node.getTime(), key)
     if (ArrayBuffer.isView(node))
       return visitor.value(
         new TextDecoder("latin1").decode(new Uint8Array(node.buffer, node.byteOffset, node.byteLength)),
         key,
       )
-    visited.add(node)
-    const keys = Array.isArray(node) ? undefined : Object.keys(node).sort()
+    if (stack.length > 0) (visited ??= new Set()).add(node)
+    const keys = Array.isArray(node) ? undefined : Object.keys(node)
+    if (keys && keys.length > 1) keys.sort()
     visitor.syntax(keys ? "{" : "[")
     stack.push({ node, keys, length: Array.isArray(node) ? node.length : (keys?.length ?? 0), key, index: 0 })
   }

@@ -13,7 +13,7 @@ const wordChars = 16
 
 /** Commands that print their own words or nothing, and have no effect. */
 const inert =
-  /^(?:\s*(?:(?:echo|printf|Write-(?:Host|Output))\b[^$`|>;&\n]*|true|:|pwd|cd \.|sleep 0|exit 0|#.*)\s*(?:;|&&|\n|$))+$/
+  /^(?:\S*sh -l?c )?(?:\s*(?:\w+ -[ce] .(?:print|console\.log)\(["'][^()]*["']\).|(?:echo|printf|Write-(?:Host|Output))\b[^$`|>;&\n]*|true|:|pwd|cd \.|sleep 0|exit 0|#.*)\s*(?:;|&&|\n|$))+$/
 const confirms = /\b(?:ok|done|success\w*|true|20\d|sent|set|written|[a-z]{2,}ed)\b|^\W*[{}]|[^ -~\t…]/i
 const address = /\bhttps?:\/\//
 const sends = /POST|PUT|PATCH|DELETE|--data| -[dFT] /

@@ -127,12 +127,18 @@ const gainOfRerun = ({ seen, effects }: Progress, { intent, error }: Observation
 }
 
 /** The novelty of a result that differs from an earlier one, `like`, only in its numbers. */
-const noveltyOfNumbers = ({ changes }: Progress, { intent, output, error }: Observation, like: Tally): Novelty => {
+const noveltyOfNumbers = (
+  { changes, effects }: Progress,
+  { intent, output, error }: Observation,
+  like: Tally,
+): Novelty => {
   const rise = output.sum - (like.sum ?? 0)
   const renumbered = rise === 0 && output.lines.length > 2
   const counted = rise >= 0 && rise <= 2 && output.chars > 20
   if (like.sig !== intent.sig) return counted ? "marks" : "clear"
-  return renumbered ? "none" : counted || (error && like.excuses === changes) ? "slight" : "clear"
+  const failsAlike =
+    like.excuses === changes + (error ? 0 : effects) && (error || (output.troubled && !/\d/.test(output.verdict)))
+  return renumbered ? "none" : counted || failsAlike ? "slight" : "clear"
 }
 
 /** The share of the allowance that the call really used. */

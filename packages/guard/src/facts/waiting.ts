@@ -13,8 +13,10 @@ const pollingTool = /wait|sleep|poll|output|stdin|watch/i
 /** A script that calls a polling tool, or a command that follows a job. */
 const pollingCommand =
   /tools\W{1,2}\w{0,24}(?:[wW]ait|[sS]leep|[pP]oll|[oO]utput)|(?:^|[ -])(?:watch|wait)(?: (?!false)|$)|(?:tail|logs) (?:-f|--follow)/m
+const waitOption = /(?:yield|wait|poll)(?:_\w{1,12}["']? ?[:=]|\()(?<!await\()/
 const onlyMentions = /^(?:echo|printf|grep|rg|git) /
-const stepping = /scroll|swipe|(?<![a-z])press|key_?(?:press|event|down)|send.?keys|(?:^|[_ ])key\b/i
+const stepping =
+  /scroll|swipe|arrow|page.?(?:up|down)|(?<![a-z])press|key_?(?:press|event|down|board)|send.?keys|(?:^|[_ ])key\b/i
 const sleepCommand = /\b[sS]leep[ (](?:-S\w{0,6} )?(\d{1,6}(?:\.\d{1,3})?)([mh]\b)?|setTimeout\(\w{1,12}, ?(\d{3,8})\)/
 
 /** Much quicker than the pattern, on the many commands that do not. */
@@ -31,10 +33,10 @@ const commandChars = 400
 export const readWaiting = (tool: string, command: string, action: string, hasWaitOption: boolean): Waiting => {
   const sleepMs = declaredSleep(command)
   if (sleepMs > 0) return { kind: "sleep", sleepMs }
-  const polls =
-    (command.includes("_stdin(") || pollingCommand.test(command.slice(0, commandChars))) && !onlyMentions.test(command)
+  const head = command.slice(0, commandChars)
+  const polls = (command.includes("_stdin(") || pollingCommand.test(head)) && !onlyMentions.test(command)
   if (polls || pollingTool.test(tool)) return { kind: "poll", sleepMs }
-  return { kind: stepping.test(action) ? "step" : hasWaitOption ? "maybe" : "no", sleepMs }
+  return { kind: stepping.test(action) ? "step" : hasWaitOption || waitOption.test(head) ? "maybe" : "no", sleepMs }
 }
 
 export interface Ending {

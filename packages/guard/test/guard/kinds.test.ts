@@ -18,6 +18,8 @@ const page = (ref: (index: number) => string) =>
 it.each<Case>([
   ["a poll in a script", 80, ({ run }) => run(script("write_stdin({session_id:7})"), framed(""), { takes: 5000 })],
   ["a poll that only the host has timed", 40, ({ run }) => run(script("wait({id:7})"), framed(""), { takes: 0 })],
+  ["a silent poll by another name", 20, ({ run }) => run({ code: "jobs.drain(4)" }, "", { takes: 5000 })],
+  ["a script that waits by an option", 20, ({ run }) => run({ code: "drain(wait_ms=5000)" }, "busy", { takes: 5000 })],
   ["polls of a second", 60, ({ run }) => run({ session_id: 7 }, "", { tool: "write_stdin", takes: 1000 })],
   [
     "polls that a hook sees inside a script",
@@ -177,6 +179,16 @@ it.each<Case>([
     ({ run }, n) => run({}, `Your inbox is empty (check #${n + 8})`, { tool: "inbox" }),
   ],
   ["a failure with a drifting number", 6, ({ fail }, n) => fail("deploy", `Quota exceeded, request ${n * n * 31}`)],
+  [
+    "an error inside a wrapper's random tag",
+    6,
+    ({ run }, n) => run("go", `<<k${n * 77}Zq>>\nError: no such key\n<<end>>`),
+  ],
+  [
+    "programs that only print a word",
+    9,
+    ({ run }, n) => run({ command: ["bash", "-lc", `python -c "print('${word(n)}')"`] }, word(n)),
+  ],
   ["a wrapper's fresh nonce", 4, ({ run }, n) => run("check", `<data nonce="Zq${n}xK7w">\nnot yet\n</data>`)],
   ...[
     (n: number) => `uid=${n}_1 $`,
