@@ -91,6 +91,11 @@ export interface AgentHostService {
   readonly name: string
   /** False when the host never reports money, so that only the token and time caps can bind. */
   readonly reportsCost: boolean
+  /**
+   * True when the host reports every token or tool call, so that a turn without one never began. False when its agents
+   * may work without a word, so that only an early death with a message counts as the host's failure.
+   */
+  readonly reportsActivity?: boolean | undefined
   /** Fails when the host cannot run at all, as when its program is missing. Runs before anything is written. */
   readonly preflight: Effect.Effect<void, InvalidInput | Fault>
   /** Sentences for the owner as a run starts, such as which account pays. Asked after `preflight`. */

@@ -122,6 +122,7 @@ export const version = (
 export const layer = <R1 = never, R2 = never>(host: {
   readonly name: string
   readonly reportsCost: boolean
+  readonly reportsActivity?: boolean | undefined
   readonly preflight: Effect.Effect<unknown, InvalidInput | Fault, R1>
   readonly notices?: Effect.Effect<ReadonlyArray<string>, never, R1> | undefined
   readonly run: (request: TurnRequest) => Stream.Stream<HostEvent, Fault, R2>

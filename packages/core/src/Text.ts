@@ -36,7 +36,24 @@ const secrets: ReadonlyArray<readonly [RegExp, string]> = [
     /((?:secret|password|passwd|token|api[_-]?key|(?:access|secret|private)[_-]?key)["']?(?:=| ?[:=] ?["']|: (?=[^\s"']{0,40}\d))["']?)(?!\[redacted)[^\s"',;&]{6,}/gi,
     "$1[redacted]",
   ],
+  // Variables in capitals, whose value is a secret whatever it looks like.
+  [
+    /(?<![\w])((?:[A-Z][A-Z\d_]{0,60}(?:_(?:PASS|PWD?|KEY|AUTH|SALT|PAT|DSN)|PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|APIKEY|CREDENTIALS?)|PASS(?==)|PASSWORD|PASSPHRASE|SECRET|(?:[A-Z\d_]{1,60}_)?SECRET_KEY_BASE)(?:_?\d{1,3})?["']?(?:=|: | = ))(?!["']?(?:\[redacted|\$[{(A-Z])|=|process\.|os\.)(?:"[^"\n]{1,4000}"|'[^'\n]{1,4000}'|["']?[^\s"']+)/g,
+    "$1[redacted]",
+  ],
+  [
+    /((?:secret[_-]?key[_-]?base|[a-z\d][_-]pass|passphrase|(?:signing|encryption|master)[_-]?key)["']?(?:=| ?[:=] ?["']|: (?=[^\s"']{0,40}\d))["']?)(?!\[redacted)[^\s"',;&]{6,}/gi,
+    "$1[redacted]",
+  ],
 ]
+
+/** Whether a variable or a field of this name holds a credential. */
+export const namesSecret = (name: string): boolean =>
+  /(?:secret|password|passwd|passphrase|^authorization|(?:api|access|secret|private)[_-]?key(?:[_-]?base)?)$/i.test(
+    name,
+  ) ||
+  /(?:^|_)(?:access_|auth_|refresh_)token$|^token$/.test(name) ||
+  /^[A-Z\d_]*(?:_(?:PASS|PWD|KEY|SALT|PAT|DSN)|TOKEN|CREDENTIALS?)$/.test(name)
 
 /** With credentials of the common shapes masked. It works by pattern, so an unusual secret can slip through. */
 export const redact = (text: string): string =>

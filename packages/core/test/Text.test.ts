@@ -10,6 +10,15 @@ it.each([
   "postgres://ann:hunter2pass@db/x",
   "Authorization: Bearer hunter2pass.abcdef",
   "DB_PASSWORD=hunter2pass",
+  "DB_PASS=hunter2pass",
+  "export OPENAI_KEY='a hunter2pass'",
+  "SECRET_KEY_BASE=hunter2pass",
+  "secret_key_base: hunter2pass",
+  'db_pass = "hunter2pass"',
+  "  MYSQL_PWD: hunter2pass",
+  "PGPASSWORD=a;b,hunter2pass psql",
+  '{"STRIPE_KEY": "hunter2pass"}',
+  "GPG_PASSPHRASE=hunter2pass",
   '{"api_key": "hunter2pass"}',
   "AWS_SECRET_ACCESS_KEY=hunter2pass",
   "use loopx_agent_hunter2pass1234567890",
@@ -19,10 +28,17 @@ it.each([
   expect(Text.redact(text)).not.toContain("hunter2pass")
 })
 
-it.each(["SyntaxError: Unexpected token: identifier", "Basic authentication failed", "http://localhost:3000/a@b"])(
-  "leaves %s alone",
-  (text) => expect(Text.redact(text)).toBe(text),
-)
+it.each([
+  "SyntaxError: Unexpected token: identifier",
+  "Basic authentication failed",
+  "PASS: TestLogin",
+  "PWD=/home/ann",
+  "OPENAI_KEY=$FROM_VAULT",
+  "const API_KEY = process.env.KEY",
+  "MAX_TOKENS=4096",
+  "KEYBOARD=dvorak",
+  "http://localhost:3000/a@b",
+])("leaves %s alone", (text) => expect(Text.redact(text)).toBe(text))
 
 it.effect("reads UTF-16 and names bytes that are no text", () =>
   Effect.gen(function* () {

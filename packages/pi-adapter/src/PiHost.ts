@@ -28,6 +28,7 @@ export const layer = (
   return ProcessHost.layer({
     name: "pi",
     reportsCost: true,
+    reportsActivity: true,
     preflight: ProcessHost.version(command, install),
     notices: Effect.succeed([
       "pi works its cost out from list prices, which a subscription is not billed. A model without a price costs $0 here.",

@@ -1,14 +1,28 @@
-import { Text } from "@loopx/core"
-import { type ChangedFile, type Turn, Turns } from "@loopx/interpreter"
+import { type LoopxError, Text } from "@loopx/core"
+import {
+  type Caller,
+  type ChangedFile,
+  type Request,
+  type Store,
+  Transcripts,
+  type Turn,
+  Turns,
+} from "@loopx/interpreter"
 import { Spelling, assuranceLines, invalid } from "@loopx/interpreter/internal"
-import { Effect } from "effect"
+import { Effect, Stream } from "effect"
 import { dollars, fields, grouped, indent, lines, moment } from "../control/words.ts"
-import { diffOf, fileLines, outcomeOf, seconds, settledLines, warningsOf } from "../run/lines.ts"
+import { cachedOf, diffOf, fileLines, outcomeOf, seconds, settledLines, warningsOf } from "../run/lines.ts"
+import { describeEntry } from "../run/transcript.ts"
+import * as Output from "../shell/Output.ts"
 import { command, toggle } from "../shell/command.ts"
 import { flagOrWord, given, spelledFlag, textFlag } from "../shell/flags.ts"
 import { goalFlag, withWorkspace } from "../shell/project.ts"
 
-type Logged = Turn & { readonly patch?: string; readonly files?: ReadonlyArray<ChangedFile> }
+type Logged = Turn & {
+  readonly patch?: string
+  readonly files?: ReadonlyArray<ChangedFile>
+  readonly transcript?: ReadonlyArray<Transcripts.Entry>
+}
 
 const fileLine = ({ status, path, old_path, old_mode, new_mode, insertions, deletions, binary }: ChangedFile): string =>
   [
@@ -45,7 +59,7 @@ const inFull = (turn: Logged): string => {
       [
         "Used",
         usage &&
-          `${dollars(usage.cost_usd)}, ${grouped(usage.input_tokens)} tokens in, ${grouped(usage.output_tokens)} out, ${seconds(usage.time_ms)}, ${turn.spent ? "one" : "no"} slot`,
+          `${dollars(usage.cost_usd)}, ${grouped(usage.input_tokens)} tokens in${cachedOf(usage)}, ${grouped(usage.output_tokens)} out, ${seconds(usage.time_ms)}, ${turn.spent ? "one" : "no"} slot`,
       ],
       ["Guard", turn.interventions?.map(({ kind, finding }) => `${kind}: ${finding}`)],
     ]),
@@ -58,15 +72,44 @@ const inFull = (turn: Logged): string => {
   )
 }
 
+/** A transcript that was followed has been printed by now. */
+const inSteps = ({ turn_id, transcript, patch }: Logged): string =>
+  lines(
+    transcript?.length === 0 &&
+      `${turn_id} has no transcript here. It stays on the machine that ran the turn, until it is pruned.`,
+    ...(transcript ?? []).map(describeEntry),
+    patch && `\nDiff\n${indent(patch)}`,
+  )
+
+const withTranscript = (caller: Caller, turn: Turn): Request<Logged> =>
+  Effect.map(Transcripts.read(caller, turn.turn_id), (transcript) => ({ ...turn, transcript }))
+
+/** Prints each entry as it comes, in JSON a line each, and gives the turn as it ended. */
+const followed = Effect.fnUntraced(function* (
+  caller: Caller,
+  { turn_id }: Turn,
+): Effect.fn.Return<Logged, LoopxError, Store> {
+  const printed = Stream.tap(Transcripts.follow(caller, turn_id), (entry) => Output.print(entry, describeEntry))
+  const count = yield* Stream.runCount(printed)
+  return { ...(yield* Turns.get(caller, turn_id)), ...(count === 0 && { transcript: [] }) }
+})
+
 export default command("log", {
   description: "Show turns, newest first, with their evidence, diff size and cost. Name one to see all of it.",
-  examples: ["loopx log", "loopx log turn_004 --patch", "loopx log --todo-id todo_002"],
+  examples: [
+    "loopx log",
+    "loopx log turn_004 --patch",
+    "loopx log turn_004 --transcript --follow",
+    "loopx log --todo-id todo_002",
+  ],
   flags: {
     turnId: flagOrWord("turn-id", "ID", "One turn, in full"),
     todoId: textFlag("todo-id", "ID", "Only the turns at this todo"),
     limit: spelledFlag("limit", "N", Spelling.count, "The most turns to show (default: 20)"),
     patch: toggle("patch", "Show each turn's diff. For a delivered turn, that of its commit"),
     file: textFlag("file", "PATH", "Show all of one file's diff, in the turn that is named"),
+    transcript: toggle("transcript", "Show all that happened in the turn (default: the latest), step by step"),
+    follow: toggle("follow", "Show the transcript as it grows, until the turn has settled"),
     ...goalFlag,
   },
   run: (input) =>
@@ -87,13 +130,17 @@ export default command("log", {
           })
           const found: ReadonlyArray<Logged> =
             turnId === undefined
-              ? yield* Turns.list(caller, { todoId: input.todoId, limit })
+              ? yield* Turns.list(caller, { todoId: input.todoId, limit: input.transcript || input.follow ? 1 : limit })
               : [{ ...(yield* Turns.get(caller, turnId)), files: yield* Turns.files(caller, turnId) }]
-          return { goal_id: caller.goalId, turns: yield* Effect.forEach(found, withPatch) }
+          const read = input.follow ? followed : input.transcript ? withTranscript : undefined
+          const turns = read ? yield* Effect.forEach(found, (turn) => read(caller, turn)) : found
+          return { goal_id: caller.goalId, turns: yield* Effect.forEach(turns, withPatch) }
         }),
       )
     }),
-  text: ({ turns }, { turnId }) =>
-    turns.map((turnId.word ?? turnId.flag.value) === undefined ? inBrief : inFull).join("\n\n") ||
-    "No turn has run yet. Start with `loopx run --host pi`.",
+  text: ({ turns }, { turnId, transcript, follow }) => {
+    if (turns.length === 0) return "No turn has run yet. Start with `loopx run --host pi`."
+    const isNamed = (turnId.word ?? turnId.flag.value) !== undefined
+    return turns.map(transcript || follow ? inSteps : isNamed ? inFull : inBrief).join("\n\n")
+  },
 })

@@ -3,7 +3,7 @@ import { withGoal, writeFlags } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 
 export default write("pause", {
-  description: "Let no further turn begin. A live turn runs to its end.",
+  description: "Let no further turn begin. A live turn runs to its end, unless you `loopx stop` it.",
   examples: ["loopx pause"],
   flags: writeFlags,
   run: (input) => withGoal(input, Goals.pause),

@@ -10,6 +10,7 @@ export const registry: ReadonlyArray<Entry> = [
   { section: "start", name: "land", load: () => import("./land.ts") },
   { section: "start", name: "connect", load: () => import("./connect.ts") },
   { section: "start", name: "run", load: () => import("./run.ts") },
+  { section: "start", name: "stop", load: () => import("./stop.ts") },
   { section: "start", name: "demo", load: () => import("./demo.ts") },
   { section: "start", name: "turn", load: () => import("./turn.ts") },
   { section: "start", name: "heartbeat", load: () => import("./heartbeat.ts") },

@@ -4,7 +4,7 @@ import { withGoal, writeFlags } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 
 export default write("resume", {
-  description: "End a pause or a focus wait.",
+  description: "End a pause, a focus wait or the wait for a host's limit.",
   examples: ["loopx resume"],
   flags: writeFlags,
   run: (input) => Effect.map(withGoal(input, Goals.resume), (goal) => ({ ...goal, paused: false })),

@@ -38,6 +38,7 @@ const turnFlags = {
   turnId: flagOrWord("turn-id", "ID", "The turn (default: LOOPX_TURN_ID)"),
   usage: {
     input_tokens: spelledFlag("input-tokens", "N", Spelling.count, "The whole turn's input tokens so far"),
+    cache_read_tokens: spelledFlag("cache-read-tokens", "N", Spelling.count, "How many of them were read from cache"),
     output_tokens: spelledFlag("output-tokens", "N", Spelling.count, "Its output tokens"),
     cost_usd: spelledFlag("cost-usd", "X", Spelling.money, "Its cost"),
   },
@@ -58,10 +59,12 @@ const renew = command("renew", {
       const [turnId, usage] = [yield* turnIdOf(input.turnId), yield* Effect.all(input.usage)]
       return yield* withGoal(input, (caller) => Turns.renew(caller, turnId, usage))
     }),
-  text: ({ cap_reached, expires_at }) =>
-    cap_reached
-      ? `The cap on ${cap_reached} is reached. Stop the agent, and settle with --ending over_budget.`
-      : `The lease lasts until ${moment(expires_at)}.`,
+  text: ({ cap_reached, expires_at, stopped }) =>
+    stopped
+      ? "The owner has stopped the turn. Stop the agent, and settle."
+      : cap_reached
+        ? `The cap on ${cap_reached} is reached. Stop the agent, and settle with --ending over_budget.`
+        : `The lease lasts until ${moment(expires_at)}.`,
 })
 
 const settle = command("settle", {

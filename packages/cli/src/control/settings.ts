@@ -62,6 +62,12 @@ export const settingFlags = {
     parallel: spelledFlag("parallel", "N", count, "Agents that work side by side, each in a worktree (default 1)"),
     maxCostUsd: spelledFlag("max-cost-usd", "USD", money, "Money per window (default 25)"),
     maxTokens: spelledFlag("max-tokens", "N", count, "Tokens per window (default 50M)"),
+    cacheReadWeight: spelledFlag(
+      "cache-read-weight",
+      "SHARE",
+      number,
+      "What a cached token counts for under --max-tokens, 0 to 1 (default 1; with start 0.1)",
+    ),
     maxTimeMs: spelledFlag("max-time", "DURATION", orNone(duration), 'Agent time per window (default, or "": no cap)'),
     allowedSlots: spelledFlag(
       "allowed-slots",
@@ -73,6 +79,12 @@ export const settingFlags = {
     compute: spelledFlag("quota-compute", "SHARE", number, "The share of the window's slots, 0 to 1 (default 1)"),
     slotMinutes: spelledFlag("quota-slot-minutes", "MINUTES", number, "Minutes of the window per slot (default 1)"),
     turnTimeoutMs: spelledFlag("turn-timeout", "DURATION", duration, "The longest turn (default 30m)"),
+    silenceTimeoutMs: spelledFlag(
+      "silence-timeout",
+      "DURATION",
+      orNone(duration),
+      'Ends an agent that is silent this long with no tool running (default, or "": never; with start 15m)',
+    ),
     checkTimeoutMs: spelledFlag("check-timeout", "DURATION", duration, "The longest check (default 15m)"),
     maxAttempts: spelledFlag("max-attempts", "N", count, "Failed attempts after which a todo is blocked (default 3)"),
     maxProgressTurns: spelledFlag(
@@ -126,6 +138,9 @@ export const settingsOf = Effect.fnUntraced(function* ({
   }
 })
 
+const hostOf = (host: Goal["host"]): string | undefined =>
+  host && Text.redact([host.name, host.command, host.model].filter(Boolean).join(", "))
+
 export const describeSettings = (goal: Goal, agentIds: ReadonlyArray<string> = []): string | undefined => {
   const { limits } = goal
   const caps = [
@@ -143,7 +158,8 @@ export const describeSettings = (goal: Goal, agentIds: ReadonlyArray<string> = [
   return fields([
     ["Objective", goal.objective],
     ["Plan", goal.plan_file],
-    ["Host", goal.host && Text.redact([goal.host.name, goal.host.command, goal.host.model].filter(Boolean).join(", "))],
+    ["Host", hostOf(goal.host)],
+    ["Fallback", hostOf(goal.fallback_host)],
     ["Workspace", goal.workspace === "worktree" && "a worktree, outside the project folder"],
     ["Base", goal.base],
     ["Copied", goal.copy?.join(", ")],
@@ -159,10 +175,15 @@ export const describeSettings = (goal: Goal, agentIds: ReadonlyArray<string> = [
     ["Trials", goal.trials === false && "off"],
     ["Reviewer", describeReviewer(goal)],
     ["Budget", `${caps.join(", ")} in any ${limits.window_hours} hours`],
+    [
+      "Cache reads",
+      (limits.cache_read_weight ?? 1) !== 1 && `count for ${limits.cache_read_weight} under the token cap`,
+    ],
     ["Compute", limits.compute !== 1 && String(limits.compute)],
     [
       "Time limits",
-      `${formatDuration(limits.turn_timeout_ms)} a turn, ${formatDuration(limits.check_timeout_ms)} a check`,
+      `${formatDuration(limits.turn_timeout_ms)} a turn, ${formatDuration(limits.check_timeout_ms)} a check` +
+        (limits.silence_timeout_ms === undefined ? "" : `, ${formatDuration(limits.silence_timeout_ms)} of silence`),
     ],
     ["Attempts", goal.max_attempts !== undefined && `${goal.max_attempts} for a todo`],
     ["Progress turns", goal.max_progress_turns !== undefined && `${goal.max_progress_turns} for a todo`],

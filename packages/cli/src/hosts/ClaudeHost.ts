@@ -118,6 +118,7 @@ export const layer = (options: Options): Layer.Layer<AgentHost, never, Services>
   ProcessHost.layer({
     name: "claude",
     reportsCost: true,
+    reportsActivity: true,
     preflight: ProcessHost.version(options.command ?? "claude", programs.claude.install),
     notices: Effect.sync(notices),
     run: (request) => Stream.unwrap(turn(options, request)),

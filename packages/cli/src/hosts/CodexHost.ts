@@ -99,6 +99,7 @@ export const layer = (options: Options): Layer.Layer<AgentHost, never, Services>
     return ProcessHost.layer({
       name: "codex",
       reportsCost: false,
+      reportsActivity: true,
       preflight: Effect.andThen(ProcessHost.version(command, programs.codex.install), refuseUnreachableStore(options)),
       notices: Effect.sync(notices),
       run: (request) => Stream.unwrap(run(request)),

@@ -87,6 +87,7 @@ export const layer = (
   ProcessHost.layer({
     name: "exec",
     reportsCost: true,
+    reportsActivity: false,
     preflight: preflight(command, workspace),
     run: ({ prompt, cwd, env, stop, model }) =>
       ProcessHost.turn(

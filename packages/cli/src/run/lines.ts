@@ -1,7 +1,7 @@
 /** A run's events, and a turn, in words. */
 import { type HostEvent, Text } from "@loopx/core"
 import type { FileNote, Goal, Runner, Turn, Usage } from "@loopx/interpreter"
-import { assuranceLines, sentenceOf, Spelling } from "@loopx/interpreter/internal"
+import { assuranceLines, sentenceOf, Spelling, troubleLine } from "@loopx/interpreter/internal"
 import { Predicate } from "effect"
 import { describeChanges } from "../control/plans.ts"
 import { todoTable } from "../control/todos.ts"
@@ -11,6 +11,9 @@ export const seconds = (millis: number): string =>
   Spelling.formatDuration(Math.max(1, Math.round(millis / 1000)) * 1000)
 
 const tokensOf = (usage: Usage): number => usage.input_tokens + usage.output_tokens
+
+export const cachedOf = ({ cache_read_tokens }: Pick<Usage, "cache_read_tokens">): string =>
+  cache_read_tokens ? ` (${grouped(cache_read_tokens)} from cache)` : ""
 
 /** `delivered, proven` */
 export const outcomeOf = ({ outcome, grade }: Turn): string =>
@@ -41,7 +44,7 @@ export const settledLines = (turn: Turn): string => {
   const figures = [
     diffOf(turn),
     commit && `commit ${commit.slice(0, 7)}`,
-    usage && tokensOf(usage) > 0 && `${grouped(tokensOf(usage))} tokens`,
+    usage && tokensOf(usage) > 0 && `${grouped(tokensOf(usage))} tokens${cachedOf(usage)}`,
     usage && usage.cost_usd > 0 && dollars(usage.cost_usd),
     usage && seconds(usage.time_ms),
   ]
@@ -72,7 +75,7 @@ export const activityOf = (event: HostEvent): string | undefined => {
   const text =
     event.type === "call"
       ? callOf(event.tool, event.args)
-      : event.type === "log"
+      : event.type === "log" && event.level === undefined
         ? event.text
         : event.type === "text" && event.text.trim() !== ""
           ? `"${event.text.trim()}"`
@@ -106,6 +109,8 @@ export const linesOf = (event: Runner.Event): string | undefined => {
       if (event.phase === "final_review") return "  The reviewer holds all of the work against the objective."
       return event.phase === "reviewing" ? "  The checks pass. The reviewer reads the change." : undefined
     case "host":
+      if (event.event.type === "log" && event.event.level === "warning")
+        return `  warning: ${Text.oneLine(Text.redact(event.event.text), 400)}`
       return event.event.type === "intervention"
         ? `  guard (${event.event.kind}): ${Text.oneLine(Text.redact(event.event.finding), 300)}`
         : undefined
@@ -113,6 +118,8 @@ export const linesOf = (event: Runner.Event): string | undefined => {
       return indent(settledLines(event.turn))
     case "backing_off":
       return `Trying again in ${seconds(event.millis)}.`
+    case "falling_back":
+      return `${Text.oneLine(troubleLine(event.trouble), 400)}\n${event.to} takes over meanwhile.`
     case "polled":
       return event.poll.changed
         ? `${event.poll.todo.todo_id}  ${Text.oneLine(event.poll.todo.text, 60)}: ${event.poll.summary}`
@@ -149,7 +156,7 @@ export const totalsOf = ({ outcomes, usage }: Pick<Runner.Summary, "outcomes" | 
   const counts = Object.entries(outcomes)
   const total = counts.reduce((sum, [, count]) => sum + count, 0)
   if (total === 0) return "No turn ran."
-  return `${plural(total, "turn")}: ${counts.map(([outcome, count]) => `${count} ${spaced(outcome)}`).join(", ")}. Used ${dollars(usage.cost_usd)}, ${grouped(tokensOf(usage))} tokens and ${seconds(usage.time_ms)}.`
+  return `${plural(total, "turn")}: ${counts.map(([outcome, count]) => `${count} ${spaced(outcome)}`).join(", ")}. Used ${dollars(usage.cost_usd)}, ${grouped(tokensOf(usage))} tokens${cachedOf(usage)} and ${seconds(usage.time_ms)}.`
 }
 
 export const closingOf = ({ stopped, verdict }: Runner.Summary): string =>
@@ -157,4 +164,6 @@ export const closingOf = ({ stopped, verdict }: Runner.Summary): string =>
     ? "The goal is closed."
     : stopped === "max_turns"
       ? "Stopped at --max-turns."
-      : lines(`Stopped. ${verdict.reason}`, nextOf(verdict))
+      : stopped === "stopped"
+        ? "Stopped by `loopx stop`. Nothing is lost: run again to carry on."
+        : lines(`Stopped. ${verdict.reason}`, nextOf(verdict))

@@ -1,6 +1,6 @@
 /** What `run` and `start` share: the flags of a run, the run itself, and its closing words. */
 import { AgentHost, type LoopxError, Refused, Text } from "@loopx/core"
-import { type Goal, Runner } from "@loopx/interpreter"
+import { type Goal, Runner, type Turn, Turns } from "@loopx/interpreter"
 import { Goals, Project, Spelling, Worktrees } from "@loopx/interpreter/internal"
 import { Effect, type Scope } from "effect"
 import type { Command } from "effect/cli"
@@ -14,15 +14,19 @@ import { variable } from "../shell/environment.ts"
 import { listFlag, spelledFlag } from "../shell/flags.ts"
 import type { Platform } from "../shell/platform.ts"
 import { callerOf, withWorkspace } from "../shell/project.ts"
+import { keepAwake } from "./awake.ts"
 import * as Detached from "./detached.ts"
+import { crewOf, fallbackFlags, fallbackOf } from "./fallback.ts"
 import { seatFlags, seatOf } from "./flags.ts"
 import { closingOf, limitsOf, totalsOf } from "./lines.ts"
+import { noticesOf, unmetered } from "./metering.ts"
 import { progress } from "./progress.ts"
 import { reviewerLayer } from "./reviewer.ts"
 import { withSaved } from "./savedHost.ts"
 
 export const runFlags = {
   ...hostFlags,
+  fallback: fallbackFlags,
   untilIdle: toggle("until-idle", "Stop at the first verdict not to run"),
   maxTurns: spelledFlag("max-turns", "N", Spelling.count, "Stop after this many turns"),
   ...seatFlags,
@@ -83,27 +87,40 @@ export const runGoal = Effect.fnUntraced(function* (
     const goalId = goal.goal_id
     yield* Effect.forEach(input.agentIds ?? [], (id) => callerOf({ goalId, agentId: id }))
     const host = yield* AgentHost
-    const notices = yield* host.notices ?? Effect.succeed([])
+    const standIn = fallbackOf(input.fallback, goal.fallback_host, withSaved(input, goal.host))
+    const fallback = standIn && (yield* crewOf(standIn, input.reviewer ?? {}, goal, root))
+    const hosts = fallback ? [host, fallback.host] : [host]
+    const [lastTurn] = yield* Turns.list({ goalId }, { limit: 1 })
+    const told = new Set<string | undefined>([undefined])
+    const warn = (turn: Turn | undefined): Effect.Effect<void> => {
+      const warning = turn && unmetered(turn, hosts)
+      return told.has(warning) ? Effect.void : (told.add(warning), say(warning ?? ""))
+    }
     const moved = baseMoved(goal.base === undefined ? undefined : yield* Worktrees.compare(goal))
     if (moved !== undefined && goal.workspace === "worktree") yield* Worktrees.catchUp(goal)
-    const onEvent = (event: Runner.Event): Effect.Effect<void> => {
-      if (event.type === "turn_settled" && event.turn.commit !== undefined) onBranch = true
-      if (event.type !== "started") return show(event)
+    const introduce = Effect.fnUntraced(function* (event: Extract<Runner.Event, { type: "started" }>) {
       const heading = lines(
         !input.introduced &&
           `${goalId}: ${Text.oneLine(event.goal.objective)}  (${host.name}, as ${event.agentIds.join(", ")})`,
         !input.introduced && limitsOf(event.goal, turnTimeoutMs),
-        !host.reportsCost &&
-          `${host.name} reports no cost, so the money cap cannot bind. The token cap does: loopx configure-goal --max-tokens N`,
-        ...notices,
+        !input.introduced && fallback && `While ${host.name} cannot work, ${fallback.host.name} takes over.`,
+        ...new Set((yield* Effect.forEach(hosts, noticesOf)).flat()),
         moved,
       )
-      return Effect.andThen(heading === "" ? Effect.void : say(heading), show(event))
+      if (heading !== "") yield* say(heading)
+      yield* warn(lastTurn)
+    })
+    const onEvent = (event: Runner.Event): Effect.Effect<void> => {
+      if (event.type === "started") return Effect.andThen(introduce(event), show(event))
+      if (event.type !== "turn_settled") return show(event)
+      if (event.turn.commit !== undefined) onBranch = true
+      return Effect.andThen(show(event), warn(event.turn))
     }
     const agentIds = agentId === undefined ? input.agentIds : [agentId]
     const env = { LOOPX_STATE_DIR: stateDir }
     yield* Effect.addFinalizer(() => Detached.forget(stateDir, goalId))
     yield* Delivery.inBackground({ goalId })
+    yield* keepAwake(say)
     const summary = yield* Runner.run({
       ...seatOf(input),
       goalId,
@@ -112,6 +129,7 @@ export const runGoal = Effect.fnUntraced(function* (
       maxTurns,
       turnTimeoutMs,
       env,
+      fallback,
       onEvent,
     })
     const comparison = yield* Effect.orElseSucceed(Worktrees.compare(goal), () => undefined)

@@ -28,6 +28,9 @@ export const startDefaults = ({ root, base, toolchain, host, plan, inPlace }: Ci
     : (["PLAN.md", "LOOPX_PLAN.md"].find((name) => !existsSync(join(root, name))) ?? "NEW_PLAN.md"),
   // A command cannot be told to review in place of working. A review flag turns it on by itself.
   review: nameIn(host) === "exec" ? undefined : true,
+  cacheReadWeight: 0.1,
+  // A command need not say anything while it works.
+  silenceTimeoutMs: nameIn(host) === "exec" ? undefined : 15 * 60_000,
   validationCommand: plan?.check ?? toolchain?.check,
   setupCommand: inPlace ? undefined : toolchain?.setup,
 })

@@ -7,6 +7,7 @@ import type { Command } from "effect/cli"
 import { onboard, type onboardingFlags } from "../control/connecting.ts"
 import { anyOnPath } from "../heartbeat/schedulers.ts"
 import { type HostOptions, hostLayer } from "../hosts/index.ts"
+import { type FallbackFlags, crewOf, fallbackOf, savedFallback } from "../run/fallback.ts"
 import { reviewerLayer } from "../run/reviewer.ts"
 import { toSaved, withSaved } from "../run/savedHost.ts"
 import * as Output from "../shell/Output.ts"
@@ -23,6 +24,7 @@ export interface Wishes extends Command.Command.Config.Infer<typeof onboardingFl
   readonly goalId: string | undefined
   readonly settings: Goals.Settings
   readonly host: HostOptions
+  readonly fallback: FallbackFlags
   readonly noCommit: boolean
   readonly dryRun: boolean
 }
@@ -75,6 +77,7 @@ const choose = Effect.fnUntraced(function* (wishes: Wishes, root: string) {
   const { plan, settings } = wishes
   const existing = yield* existingGoal(wishes, root)
   const host = yield* pickHost(withSaved(wishes.host, existing?.host))
+  const fallback = fallbackOf(wishes.fallback, existing?.fallback_host, host)
   const given = withoutBlanks(yield* Worktrees.withBase(settings, existing))
   const wantsWorktree = !wishes.noCommit && given.workspace !== "checkout"
   const { inGit, base, files, uncommitted } = yield* Worktrees.survey(wantsWorktree && !existing ? given : undefined)
@@ -88,13 +91,21 @@ const choose = Effect.fnUntraced(function* (wishes: Wishes, root: string) {
   const toolchain = existing ? undefined : Worktrees.detect(files, yield* lookUp)
   const defaults = existing ? {} : startDefaults({ root, base, toolchain, host, plan, inPlace })
   const objective = given.objective ?? existing?.objective ?? plan?.title ?? ""
-  const options = { ...defaults, ...given, objective, host: toSaved(host), planFile: plan?.file }
+  const options = {
+    ...defaults,
+    ...given,
+    objective,
+    host: toSaved(host),
+    fallbackHost: savedFallback(fallback),
+    planFile: plan?.file,
+  }
   const isDetected = (["validationCommand", "setupCommand"] as const).some(
     (key) => defaults[key] && defaults[key] !== plan?.check && !(key in given),
   )
   return {
     options: { ...options, goalId: existing?.goal_id ?? wishes.goalId ?? (yield* newGoalId(options)) },
     host,
+    fallback,
     existing,
     checkIsPlans: !existing && plan?.check !== undefined && options.validationCommand === plan.check,
     detected: isDetected ? toolchain?.name : undefined,
@@ -111,7 +122,7 @@ export const prepare = Effect.fnUntraced(function* (wishes: Wishes): Effect.fn.R
   const steps = Effect.gen(function* () {
     const rehearsed = <A, E, R>(effect: Effect.Effect<A, E, R>) =>
       Effect.provideService(Effect.provide(effect, store), DryRun, true)
-    const { options, host, existing, ...found } = yield* rehearsed(choose(wishes, root))
+    const { options, host, fallback, existing, ...found } = yield* rehearsed(choose(wishes, root))
     const connect = Effect.gen(function* () {
       const connected = yield* Goals.connect(options)
       return { ...connected, imported: wishes.plan && (yield* wishes.plan.importInto({ goalId: options.goalId })) }
@@ -122,6 +133,8 @@ export const prepare = Effect.fnUntraced(function* (wishes: Wishes): Effect.fn.R
     const worktree = yield* Effect.gen(function* () {
       yield* (yield* AgentHost).preflight
       yield* Reviewer.preflight
+      if (fallback)
+        yield* Effect.scoped(Effect.flatMap(crewOf(fallback, {}, trial.goal, root), (crew) => crew.host.preflight))
       if (!hasWorktree) return undefined
       const { setup_command } = trial.goal
       if (setup_command !== undefined && !existing) yield* Output.note(`Setting up a worktree: ${setup_command}`)

@@ -91,6 +91,10 @@ export const goalScreen = (goal: Goal): string => {
       goal.to_read?.todos.length,
     ),
     ...section(
+      "Host",
+      (goal.troubles ?? []).flatMap(({ text, needs_owner }) => (needs_owner ? [] : wrapped("  ", text))),
+    ),
+    ...section(
       "Running",
       goal.running.map(({ todo_id, turn_id, text, agent_id, started_at, usage }) =>
         fitted(
@@ -140,6 +144,7 @@ export const goalBrief = (goal: Goal): string => {
   return [
     `${goal.goal_id}: ${phases[goal.phase]}, ${progress(goal)}, ${dollars(quota.cost_usd)} of ${dollars(quota.max_cost_usd)}`,
     ...needLines(goal.needs_you.slice(0, 2)),
+    ...(goal.troubles ?? []).flatMap(({ text, needs_owner }) => (needs_owner ? [] : [fitted("  ", text)])),
     ...(now ? [fitted("  Running: ", now.text ?? "Planning")] : []),
     ...(!now && next[0] && goal.phase === "ready" ? [fitted("  Next: ", next[0].text)] : []),
   ].join("\n")

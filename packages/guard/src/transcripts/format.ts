@@ -113,7 +113,7 @@ export class Recorder {
       "prompt_tokens" in usage
         ? sum("prompt_tokens", "completion_tokens")
         : beside + sum("input_tokens", "output_tokens", "cache_creation_input_tokens", "input", "output", "cacheWrite")
-    const cached = beside + (number(within) || sum("cached_input_tokens", "cached_tokens"))
+    const cached = beside + (number(within) || sum("cached_input_tokens", "cached_tokens", "cache_read_tokens"))
     if (tokens > 0) this.emit({ type: "usage", tokens, cached })
   }
 }

@@ -1,3 +1,5 @@
 /** The run loop, which takes an `AgentHost` through a goal. */
-export { run, type Event, type Needs, type Options, type Summary } from "../turn/Runner.ts"
+export { run, type Needs, type Options, type Summary } from "../turn/Runner.ts"
+export type { Crew } from "../turn/Lineup.ts"
+export type { Event } from "../turn/RunEvents.ts"
 export type { Chore } from "../turn/Worker.ts"

@@ -14,5 +14,6 @@ export {
   type Renewed,
   type Report,
 } from "../turn/Turns.ts"
+export type { HostFailure } from "../facts/Findings.ts"
 export type { Options } from "../turn/Worker.ts"
 export type { Intervention } from "../model/Turn.ts"

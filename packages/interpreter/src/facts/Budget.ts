@@ -2,7 +2,7 @@
 import { Effect } from "effect"
 import type { Facts } from "../machines/QuotaMachine.ts"
 import type { Budget } from "../model/Budget.ts"
-import { addUsage } from "../model/Fields.ts"
+import { type Usage, addUsage, cacheReads } from "../model/Fields.ts"
 import type { Limits } from "../model/Goal.ts"
 import type { LedgerEntry } from "../model/LedgerEntry.ts"
 import type { Lease } from "../model/Turn.ts"
@@ -15,6 +15,13 @@ export type { Budget }
 export const allowedSlots = ({ allowed_slots, window_hours, slot_minutes, compute }: Limits): number =>
   allowed_slots ?? Math.round(((window_hours * 60) / slot_minutes) * compute)
 
+/** What counts under the token cap. */
+export const tokensOf = (
+  { cache_read_weight = 1 }: Limits,
+  usage: Pick<Usage, "input_tokens" | "cache_read_tokens" | "output_tokens">,
+): number =>
+  Math.round(usage.input_tokens + usage.output_tokens - (1 - cache_read_weight) * (usage.cache_read_tokens ?? 0))
+
 /** `freesAt` is when the oldest entry leaves the window. A lapsed lease's usage counts, and its slot does not. */
 export const measure = Effect.fnUntraced(function* (
   view: View,
@@ -23,8 +30,9 @@ export const measure = Effect.fnUntraced(function* (
   const { limits } = view.goal
   const window = limits.window_hours * 3_600_000
   const spent = yield* view.spentSince(view.now - window)
-  const used = [...leases.live, ...leases.lapsed].reduce((sum, lease) => addUsage(sum, lease.usage), {
+  const used = [...leases.live, ...leases.lapsed].reduce<Usage>((sum, lease) => addUsage(sum, lease.usage), {
     input_tokens: spent.input_tokens,
+    cache_read_tokens: spent.cache_read_tokens,
     output_tokens: spent.output_tokens,
     cost_usd: spent.nano_usd / 1e9,
     time_ms: spent.time_ms,
@@ -36,7 +44,8 @@ export const measure = Effect.fnUntraced(function* (
     reserved_slots: leases.live.filter(({ kind }) => kind !== "merge").length,
     cost_usd: used.cost_usd,
     max_cost_usd: limits.max_cost_usd,
-    tokens: used.input_tokens + used.output_tokens,
+    tokens: tokensOf(limits, used),
+    ...cacheReads(used.cache_read_tokens ?? 0),
     max_tokens: limits.max_tokens,
     time_ms: used.time_ms,
     max_time_ms: limits.max_time_ms ?? null,

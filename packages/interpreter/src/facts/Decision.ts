@@ -20,6 +20,7 @@ import * as Handoffs from "./Handoffs.ts"
 import * as Holds from "./Holds.ts"
 import * as Leases from "./Leases.ts"
 import { agentAmong } from "./Lookup.ts"
+import * as Troubles from "./Troubles.ts"
 
 /** What the one who asks brings to a turn. */
 export interface Ask {
@@ -27,6 +28,8 @@ export interface Ask {
   readonly capabilities?: ReadonlyArray<string> | undefined
   /** The checkout that the turn would need to itself. */
   readonly workspace?: string | undefined
+  /** The names of the hosts that could take the turn, in order of preference. Default: those of the latest turn. */
+  readonly hosts?: ReadonlyArray<string> | undefined
 }
 
 export interface Decision {
@@ -44,6 +47,8 @@ export interface Decision {
   readonly grounds: ReadonlyArray<Citation>
   readonly budget: Budget.Budget
   readonly freesAt: number | undefined
+  /** The host that would take the turn, or the limit that the turn waits for. */
+  readonly choice: Troubles.Choice
   readonly frontier: Frontier.Frontier
   readonly scene: Holds.Scene
   readonly live: ReadonlyArray<Lease>
@@ -122,11 +127,14 @@ export const decide = Effect.fnUntraced(function* (
   const monitors = count("polled") + count("observed") > 0
   const awaitingMonitors = monitors ? count("links/monitor_changed") : 0
 
+  const choice = Troubles.choose(view, ask.hosts)
+
   const facts: Facts = {
     paused: goal.paused === true || goal.limits.compute === 0,
     closed: goal.closed_at !== undefined,
     health: healthOf(goal, whole),
     exhausted: Budget.exhausted(budget),
+    hostLimited: choice.limit !== undefined,
     wholeGate: wholeGateOf(whole, questions),
     busy: own !== undefined,
     workspaceFree: route.decision === "deliver",
@@ -164,6 +172,7 @@ export const decide = Effect.fnUntraced(function* (
     grounds: [...whole.map((gate) => gate.rule), plan, ...(shared ? [route] : [])].map(cite),
     budget,
     freesAt,
+    choice: asksFor(transition.interpretation, "Advise")?.about === "host_limit" ? choice : { host: choice.host },
     frontier,
     scene,
     ...leases,

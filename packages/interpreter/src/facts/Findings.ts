@@ -4,9 +4,19 @@ import type { Concern, Proof, Review } from "../model/Assurance.ts"
 import type { Citation, Usage } from "../model/Fields.ts"
 import type { FileNote } from "../model/FileNote.ts"
 import type { Draft } from "../model/PlanRecord.ts"
+import type { HostCause } from "../model/Trouble.ts"
 import type { DiffSize, Ending, Intervention } from "../model/Turn.ts"
 import type { Changes, Merge } from "../workspace/Workspace.ts"
 import type * as Validation from "./Validation.ts"
+
+/** A failure of the host. It shows in `status` and sends a notice. */
+export interface HostFailure {
+  readonly cause: HostCause
+  /** The host's own words. */
+  readonly detail?: string | undefined
+  /** When a `limit` ends, in epoch milliseconds. No turn with this host begins before then. */
+  readonly resetsAt?: number | undefined
+}
 
 /** What a harness says about the agent's part of a turn. */
 export interface Report {
@@ -14,6 +24,8 @@ export interface Report {
   readonly ending?: Ending | undefined
   /** The cause of any other ending. */
   readonly detail?: string | undefined
+  /** Where the ending was the host's doing. */
+  readonly failure?: HostFailure | undefined
   /** The whole turn's. loopx measures the time itself. */
   readonly usage?: Partial<Omit<Usage, "time_ms">> | undefined
   /** The end of what the agent said and printed. */

@@ -73,17 +73,26 @@ const inputOf = Effect.fnUntraced(function* (
   turn: Turn,
   todo: Todo | undefined,
   wrote: ReadonlyArray<string>,
-  { ending = "completed", changes, results = {}, resolves, voided, review, draft }: Findings,
+  { ending = "completed", changes, results = {}, resolves, voided, review, draft, failure }: Findings,
 ): Steps<Types["input"]> {
+  const neverBegan = failure?.cause === "launch" && wrote.length === 0 && !changes?.turn.files
   if (todo === undefined || turn.kind === "observe") {
     const { gated, result } = yield* errandOf(view, turn, todo, wrote)
-    return { _tag: "JudgeErrand", ending, answered: turn.answered, gated, result: draft ? "material" : result }
+    return {
+      _tag: "JudgeErrand",
+      ending,
+      neverBegan,
+      answered: turn.answered,
+      gated,
+      result: draft ? "material" : result,
+    }
   }
   const withdrawn = isWithdrawn(turn, todo)
   if (turn.kind === "merge") return { _tag: "JudgeMerge", ending, withdrawn }
   return {
     _tag: "Judge",
     ending,
+    neverBegan,
     withdrawn,
     blocker: turn.blocker !== undefined,
     gated: (yield* permissionHold(yield* sceneOf(view, turn.agent_id), todo)) !== undefined,

@@ -7,6 +7,7 @@ import type { Awaiting } from "../machines/SchedulerMachine.ts"
 import type { SchedulerAck } from "../model/Agent.ts"
 import type { Citation } from "../model/Fields.ts"
 import type { Todo } from "../model/Todo.ts"
+import { headlineOf } from "../model/Trouble.ts"
 import { dueAtOf } from "../store/Index.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { Budget } from "./Budget.ts"
@@ -71,15 +72,23 @@ const refusedIn = ({ action, frontier }: Decision): string | undefined =>
     ? frontier.held.find(({ hold }) => hold.kind === "refused")?.hold.rule.observation
     : undefined
 
+export const reasonFor = (decision: Decision): string => {
+  const { obligation, choice, transition } = decision
+  if (choice.limit) return headlineOf(choice.limit)
+  return obligation?.rule.observation ?? refusedIn(decision) ?? transition.interpretation.observation
+}
+
 /** The first moment at which time alone changes the decision. */
 const wakeAtOf = Effect.fnUntraced(function* ({
   scene: { view },
   facts,
   freesAt,
+  choice,
   live,
 }: Decision): Steps<number | undefined> {
   const moments = live.map((lease) => Date.parse(lease.expires_at))
   if (facts.exhausted !== "none" && freesAt !== undefined) moments.push(freesAt)
+  if (choice.limit) moments.push(Date.parse(choice.limit.until))
   for (const lane of ["deferred", "gate", "polled", "observed"] as const) {
     const [next] = yield* view.timed(lane, { after: view.at, limit: 1 })
     const dueAt = next && dueAtOf(next)
@@ -95,7 +104,7 @@ export const verdictOf = Effect.fnUntraced(function* (
 ): Steps<{ readonly verdict: Verdict; readonly pacing: { readonly rule: Citation; readonly state: string } }> {
   const { action, shouldRun, questions, obligation, todo, transition } = decision
   const { view, agentId } = decision.scene
-  const { rule, observation } = transition.interpretation
+  const { rule } = transition.interpretation
   const userNeeded = questions.length > 0 || needOwner.has(action)
   const { hint, ...pacing } = yield* pace(
     {
@@ -121,7 +130,7 @@ export const verdictOf = Effect.fnUntraced(function* (
     should_run: shouldRun,
     state: transition.state,
     effective_action: action,
-    reason: obligation?.rule.observation ?? refusedIn(decision) ?? observation,
+    reason: reasonFor(decision),
     rule,
     next_command: asksFor(transition.interpretation, "Advise")?.hint ?? null,
     selected_todo: briefOf(todo),

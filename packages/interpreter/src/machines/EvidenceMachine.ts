@@ -8,7 +8,7 @@ import { askOwner, illegal, yes } from "./Rules.ts"
 const check = Schema.Literals(["none", "passed", "failed"])
 
 const notAnAttempt: Partial<Record<Ending, string>> = {
-  auth_failed: "The host could not sign in",
+  auth_failed: "The host could not sign in, or was refused",
   unavailable: "The model was rate limited or down",
   over_budget: "A cap was reached during the turn",
   interrupted: "The turn was interrupted",
@@ -26,6 +26,10 @@ const voids = {
   left_out: "The checks pass only with files that the commit would lack.",
   tick: "The only change is a tick in a checklist, which is not the work.",
 }
+
+/** An agent that has claimed completion has finished, whether or not it exits in time. */
+export const endedNormally = (ending: Ending, claimed: boolean): boolean =>
+  ending === "completed" || (ending === "timed_out" && claimed)
 
 const grades: ReadonlyArray<string> = ["proven", "no_regression", "claimed"]
 
@@ -48,6 +52,8 @@ export const machine = Machine.make({
     Collect: {},
     Judge: {
       ending: Ending,
+      /** The host failed before any token, tool call, edit or report. */
+      neverBegan: Schema.optional(yes),
       /** Somebody finished, deferred or blocked the todo during the turn. */
       withdrawn: yes,
       blocker: yes,
@@ -75,6 +81,7 @@ export const machine = Machine.make({
     /** For a turn that plans or observes. `result` is what it wrote back. */
     JudgeErrand: {
       ending: Ending,
+      neverBegan: Schema.optional(yes),
       gated: yes,
       answered: Schema.optional(yes),
       result: Schema.Literals(["none", "unchanged", "material"]),
@@ -117,6 +124,14 @@ export const machine = Machine.make({
       because: "The check that was to be repaired already passes.",
       next: ({ input }) => moveTodo(input.ending === "already_green" ? "Supersede" : "Release")(),
     }),
+    rule("withdrawn", {
+      from: "bundle",
+      on: ["Judge", "JudgeMerge"],
+      when: ({ input }) => input.withdrawn,
+      decision: "released",
+      because: "The todo was closed or put off during the turn.",
+      next: moveTodo("Release"),
+    }),
     rule("no-attempt", {
       from: "bundle",
       on: ["Judge", "JudgeErrand", "JudgeMerge"],
@@ -126,12 +141,12 @@ export const machine = Machine.make({
       observe: ({ input }) => `${notAnAttempt[input.ending]}, so this counts as no attempt.`,
       next: moveTodo("Release"),
     }),
-    rule("withdrawn", {
+    rule("never-began", {
       from: "bundle",
-      on: ["Judge", "JudgeMerge"],
-      when: ({ input }) => input.withdrawn,
+      on: ["Judge", "JudgeErrand"],
+      when: ({ input }) => input.neverBegan === true,
       decision: "released",
-      because: "The todo was closed or put off during the turn.",
+      because: "The host failed before any token or tool call, so this counts as no attempt.",
       next: moveTodo("Release"),
     }),
     rule("reviewed", {
@@ -187,7 +202,7 @@ export const machine = Machine.make({
     rule("agent-stopped", {
       from: "bundle",
       on: ["Judge", "JudgeErrand"],
-      when: ({ input }) => input.ending !== "completed",
+      when: ({ input }) => !endedNormally(input.ending, input._tag === "Judge" && input.claimed),
       to: "blocker",
       decision: "failed",
       because: "The agent failed, looped or ran out of time.",
@@ -385,7 +400,7 @@ export const machine = Machine.make({
       holds: ({ interpretation: { decision, input } }) =>
         !grades.includes(decision) ||
         (input._tag === "Judge" &&
-          input.ending === "completed" &&
+          endedNormally(input.ending, input.claimed) &&
           !(input.blocker || input.gated || input.protectedChanged) &&
           ![input.ownCheck, input.goalCheck].includes("failed")),
     },

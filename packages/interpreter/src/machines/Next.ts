@@ -11,6 +11,7 @@ const Topic = Schema.Literals([
   "money",
   "tokens",
   "time",
+  "host_limit",
   "red_check",
   "unscoped_gate",
   "whole_gate",

@@ -12,6 +12,8 @@ export const Facts = Schema.Struct({
   health: Schema.Literals(["sound", "check_red", "gate_unscoped"]),
   /** The first cap that is used up. */
   exhausted: Schema.Literals(["none", "slots", "money", "tokens", "time"]),
+  /** Every host that could take the turn has stated a limit that has not ended. */
+  hostLimited: Schema.optional(yes),
   /** A gate over the whole goal or agent. */
   wholeGate: Schema.Literals(["none", "asking", "deferred"]),
   /** The agent has a live turn. */
@@ -111,7 +113,8 @@ const decide = (
     },
   ] as const
 
-const mayStart = (f: Facts): boolean => f.exhausted === "none" && f.wholeGate === "none" && !f.busy && f.workspaceFree
+const mayStart = (f: Facts): boolean =>
+  f.exhausted === "none" && !f.hostLimited && f.wholeGate === "none" && !f.busy && f.workspaceFree
 
 // oxfmt-ignore
 const precedence = [
@@ -141,6 +144,8 @@ const precedence = [
     "This agent has a live turn."),
   decide("workspace-taken", (f) => !f.workspaceFree, "blocked_health", "agent_workspace_repair",
     "Another agent's turn is editing this checkout. Without --no-commit each agent gets a worktree."),
+  decide("host-limited", (f) => f.hostLimited === true && (f.work !== "none" || f.replan === "required" || f.replan === "successor"),
+    "waiting", "external_wait", "The host has reached a limit, and has said when it ends.", "loopx resume", "host_limit"),
   decide("successor-replan", (f) => f.replan === "successor", "eligible", "successor_replan_required",
     "A finished handoff needs a successor.", effects("Plan")),
   decide("replan", (f) => f.replan === "required", "eligible", "autonomous_replan_required",
@@ -256,7 +261,7 @@ export const machine = Machine.make({
   otherwise: illegal("Run `loopx log` to see which turns spent a slot."),
   invariants: [
     {
-      name: "No turn runs while paused, closed, past a cap, under a whole gate or beside the agent's own",
+      name: "No turn runs while paused, closed, past a cap or a host's limit, under a whole gate or beside the agent's own",
       holds: ({ interpretation: { decision, input } }) =>
         !callsForTurn(decision) || (input._tag === "Decide" && !input.paused && !input.closed && mayStart(input)),
     },

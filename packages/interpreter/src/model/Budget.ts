@@ -8,7 +8,10 @@ export interface Budget {
   readonly reserved_slots: number
   readonly cost_usd: number
   readonly max_cost_usd: number
+  /** Cache reads count at the goal's weight. */
   readonly tokens: number
+  /** In full. Left out when there were none. */
+  readonly cache_read_tokens?: number | undefined
   readonly max_tokens: number
   readonly time_ms: number
   readonly max_time_ms: number | null

@@ -18,6 +18,8 @@ export type Grade = typeof Grade.Type
 /** Tokens, money and time. */
 export const Usage = Schema.Struct({
   input_tokens: Schema.Finite,
+  /** How many of `input_tokens` were read from the provider's cache. Left out when none were. */
+  cache_read_tokens: count,
   output_tokens: Schema.Finite,
   cost_usd: Schema.Finite,
   time_ms: Schema.Finite,
@@ -26,8 +28,13 @@ export type Usage = typeof Usage.Type
 
 export const noUsage: Usage = { input_tokens: 0, output_tokens: 0, cost_usd: 0, time_ms: 0 }
 
+/** The field for a usage, which leaves it out at zero. */
+export const cacheReads = (tokens: number): Pick<Usage, "cache_read_tokens"> =>
+  tokens > 0 ? { cache_read_tokens: tokens } : {}
+
 export const addUsage = (a: Usage, b: Partial<Usage>): Usage => ({
   input_tokens: a.input_tokens + (b.input_tokens ?? 0),
+  ...cacheReads((a.cache_read_tokens ?? 0) + Math.min(b.cache_read_tokens ?? 0, b.input_tokens ?? 0)),
   output_tokens: a.output_tokens + (b.output_tokens ?? 0),
   // Rounded to a billionth of a dollar, so that sums of decimal prices stay decimal.
   cost_usd: Math.round((a.cost_usd + (b.cost_usd ?? 0)) * 1e9) / 1e9,

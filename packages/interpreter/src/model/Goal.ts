@@ -2,6 +2,7 @@
 import { Schema } from "effect"
 import { Review } from "./Assurance.ts"
 import { Instant, count, flag, list, text } from "./Fields.ts"
+import { Trouble } from "./Trouble.ts"
 import { Note } from "./Note.ts"
 import { PlanRecord } from "./PlanRecord.ts"
 
@@ -15,8 +16,12 @@ export const Limits = Schema.Struct({
   allowed_slots: count,
   max_cost_usd: Schema.Finite,
   max_tokens: Schema.Finite,
+  /** What a token that was read from the provider's cache counts for under `max_tokens`. Left out: 1. */
+  cache_read_weight: count,
   max_time_ms: count,
   turn_timeout_ms: Schema.Finite,
+  /** An agent that says nothing for this long, with no tool running, is ended. Left out: never. */
+  silence_timeout_ms: count,
   check_timeout_ms: Schema.Finite,
   /** A change that is larger than these waits for review, where they bind. */
   review_files: Schema.Finite,
@@ -76,6 +81,7 @@ export const Goal = Schema.Struct({
   /** How many agents a run has side by side. */
   parallel: count,
   host: Schema.optional(HostChoice),
+  fallback_host: Schema.optional(HostChoice),
   /** The plan that `loopx start` was given, from the project folder. */
   plan_file: text,
   protect: list,
@@ -126,6 +132,11 @@ export const Goal = Schema.Struct({
   retry_model_from: count,
 
   paused: flag,
+  /** How often the owner has stopped its runs. A run ends when this changes. */
+  stops: count,
+  /** The names of the hosts that the latest turn could choose from, in order of preference. */
+  hosts: list,
+  troubles: Schema.optional(Schema.Array(Trouble)),
   closed_at: Schema.optional(Instant),
   /** Who wrote the list of work. Only an owner's list closes the goal by being finished. */
   planned_by: Schema.optional(Schema.Literals(["owner", "agent"])),

@@ -20,6 +20,8 @@ export interface Settings {
   /** Registers the agents that it takes. */
   readonly parallel?: number | undefined
   readonly host?: HostChoice | undefined
+  /** Null takes it away. */
+  readonly fallbackHost?: HostChoice | null | undefined
   readonly planFile?: string | undefined
   readonly protect?: ReadonlyArray<string> | undefined
   readonly freezeTests?: boolean | undefined
@@ -54,9 +56,13 @@ export interface Settings {
   readonly allowedSlots?: number | null | undefined
   readonly maxCostUsd?: number | undefined
   readonly maxTokens?: number | undefined
+  /** What a token that was read from the cache counts for under `maxTokens`, 0 to 1. */
+  readonly cacheReadWeight?: number | undefined
   /** Null takes the cap away. */
   readonly maxTimeMs?: number | null | undefined
   readonly turnTimeoutMs?: number | undefined
+  /** Null lets an agent be silent for its whole turn. */
+  readonly silenceTimeoutMs?: number | null | undefined
   readonly checkTimeoutMs?: number | undefined
   /** Null goes back to the default, which does not bind a single agent. */
   readonly reviewFiles?: number | null | undefined
@@ -102,8 +108,10 @@ const ranges = [
   ["allowedSlots", "allowed_slots", 0, 1e9],
   ["maxCostUsd", "max_cost_usd", 0, 1e6],
   ["maxTokens", "max_tokens", 0, 1e15],
+  ["cacheReadWeight", "cache_read_weight", 0, 1],
   ["maxTimeMs", "max_time_ms", 0, 1e13],
   ["turnTimeoutMs", "turn_timeout_ms", 1, longestTimeoutMs],
+  ["silenceTimeoutMs", "silence_timeout_ms", 1, longestTimeoutMs],
   ["checkTimeoutMs", "check_timeout_ms", 1, longestTimeoutMs],
   ...thresholds,
 ] as const
@@ -146,6 +154,7 @@ export const apply = Effect.fnUntraced(function* (
     if (value !== undefined) goal[field] = Math.floor(yield* Check.between(value, field, least, most))
   }
   if (settings.allowedSlots === null) limits.allowed_slots = undefined
+  if (settings.silenceTimeoutMs === null) limits.silence_timeout_ms = undefined
   if (settings.maxTimeMs === null) limits.max_time_ms = undefined
   if (settings.surfaceStreakThreshold !== undefined) {
     goal.surface_streak_threshold =
@@ -157,6 +166,7 @@ export const apply = Effect.fnUntraced(function* (
   if (settings.commitHooks !== undefined) goal.commit_hooks = settings.commitHooks || undefined
   if (settings.workspace !== undefined) goal.workspace = settings.workspace
   if (settings.host !== undefined) goal.host = settings.host
+  if (settings.fallbackHost !== undefined) goal.fallback_host = settings.fallbackHost ?? undefined
   if (settings.parallel !== undefined)
     goal.parallel = Math.floor(yield* Check.between(settings.parallel, "parallel", 1, 64))
   if (settings.freezeTests !== undefined) goal.freeze_tests = settings.freezeTests || undefined

@@ -3,6 +3,7 @@ import { Schema } from "effect"
 import { Review, assuranceFields } from "./Assurance.ts"
 import { CheckResult } from "./CheckResult.ts"
 import { Citation, Grade, Instant, Usage, flag, list, text } from "./Fields.ts"
+import { HostCause } from "./Trouble.ts"
 import { FileNote } from "./FileNote.ts"
 
 export const DiffSize = Schema.Struct({ files: Schema.Int, insertions: Schema.Int, deletions: Schema.Int })
@@ -113,6 +114,8 @@ export const Turn = Schema.Struct({
   /** Left out while the turn is live. */
   outcome: Schema.optional(Outcome),
   ending: Schema.optional(Ending),
+  /** Why its host failed, where that was not the agent's doing. */
+  cause: Schema.optional(HostCause),
   settled_at: Schema.optional(Instant),
   summary: text,
   /** The end of what the agent said and printed. */
@@ -151,6 +154,8 @@ export const Lease = Schema.Struct({
   holder: Schema.optional(Holder),
   /** The checkout that the turn has to itself. */
   workspace: text,
+  /** The owner has asked for the turn to end. */
+  stopped: flag,
   writebacks: list,
   /** While a reviewer is at work: a digest of its key, and its verdict so far. */
   review: Schema.optional(Schema.Struct({ key: Schema.String, ...Review.fields })),

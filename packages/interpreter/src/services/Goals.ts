@@ -144,20 +144,21 @@ export const pause = (caller: Caller): Request<Goal> =>
     return tx.goal
   })
 
-/** Ends a pause, and a focus wait too. */
+/** Ends a pause, a focus wait and the wait for a host's limit. */
 export const resume = (caller: Caller): Request<Goal> =>
   transact(caller, function* (tx) {
     yield* requireOwner(caller, "resume a goal")
-    const { limits, paused, blocked_streak, put_off_streak, surface_streak } = tx.goal
+    const { limits, paused, blocked_streak, put_off_streak, surface_streak, troubles } = tx.goal
     const goal = {
       ...tx.goal,
       paused: undefined,
       blocked_streak: undefined,
       put_off_streak: undefined,
       surface_streak: undefined,
+      troubles: undefined,
       limits: { ...limits, compute: limits.compute || 1 },
     }
-    if (paused || blocked_streak || put_off_streak || surface_streak || limits.compute === 0)
+    if (paused || blocked_streak || put_off_streak || surface_streak || troubles || limits.compute === 0)
       yield* tx.record({ kind: "goal_resume", summary: "Resumed.", goal })
     return tx.goal
   })

@@ -1,6 +1,6 @@
 /** A project on disk, as layers: its store, and the workspace and shell in which its turns run. */
 import { existsSync } from "node:fs"
-import { dirname, resolve } from "node:path"
+import { dirname, join, resolve } from "node:path"
 import { Config, Effect, type FileSystem, Layer, Option, Redacted } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 import { SqlClient } from "effect/sql"
@@ -122,14 +122,19 @@ export const rescueStore = Effect.fnUntraced(function* <E>(
 /** The services that a workspace needs. `NodeServices.layer` gives them. */
 export type Platform = FileSystem.FileSystem | ChildProcessSpawner.ChildProcessSpawner
 
-/** The project's files under git, and its checks in the shell. */
+/** The project's files under git, its checks in the shell, and its turns' transcripts. */
 export const layerWorkspace = ({ cwd, create }: Options = {}): Layer.Layer<Workspace | Checker, Fault, Platform> =>
   Layer.unwrap(
     Effect.gen(function* () {
       // Most commands only read the store, and should not pay for loading these.
       const git = yield* Effect.promise(() => import("../workspace/GitWorkspace.ts"))
       const shell = yield* Effect.promise(() => import("../workspace/ShellChecker.ts"))
-      return Layer.provideMerge(git.layer(yield* locate(cwd, { create })), shell.layer)
+      const transcripts = yield* Effect.promise(() => import("../store/TranscriptFiles.ts"))
+      const location = yield* locate(cwd, { create })
+      return Layer.merge(
+        Layer.provideMerge(git.layer(location), shell.layer),
+        transcripts.layer(join(location.stateDir, "transcripts")),
+      )
     }),
   )
 

@@ -107,6 +107,9 @@ export const talliesOf = (todo: Todo): ReadonlyArray<string> => {
   return tallies
 }
 
+/** A row of the ledger leaves these out while they are zero, so that the rows of format 1 replay as they are. */
+export const cacheTotals = ["cache_read_tokens", "validated_cache_read_tokens"] as const
+
 /** The ledger's running totals. Money is in billionths of a dollar, so that they add up exactly. */
 export const totals = [
   "slots",
@@ -117,6 +120,7 @@ export const totals = [
   "validated_tokens",
   "validated_nano_usd",
   "validated_time_ms",
+  ...cacheTotals,
 ] as const
 export type Totals = Readonly<Record<(typeof totals)[number], number>>
 
@@ -126,7 +130,7 @@ export const amountsOf = ({
   usage = noUsage,
   validated,
 }: Pick<LedgerEntry, "slots" | "usage" | "validated">): Totals => {
-  const { input_tokens, output_tokens, time_ms } = usage
+  const { input_tokens, cache_read_tokens = 0, output_tokens, time_ms } = usage
   const nano_usd = Math.round(usage.cost_usd * 1e9)
   return {
     slots: Math.max(0, slots),
@@ -137,5 +141,7 @@ export const amountsOf = ({
     validated_tokens: validated ? input_tokens + output_tokens : 0,
     validated_nano_usd: validated ? nano_usd : 0,
     validated_time_ms: validated ? time_ms : 0,
+    cache_read_tokens,
+    validated_cache_read_tokens: validated ? cache_read_tokens : 0,
   }
 }

@@ -6,7 +6,19 @@ import { type Citation, cite } from "../model/Fields.ts"
 import type { LedgerEntry } from "../model/LedgerEntry.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Lease } from "../model/Turn.ts"
-import { Link, queueOf, amountsOf, dueAtOf, laneOf, linkTally, linksOf, rankOf, talliesOf, totals } from "./Index.ts"
+import {
+  Link,
+  queueOf,
+  amountsOf,
+  cacheTotals,
+  dueAtOf,
+  laneOf,
+  linkTally,
+  linksOf,
+  rankOf,
+  talliesOf,
+  totals,
+} from "./Index.ts"
 import type { Query } from "./Rows.ts"
 import * as View from "./View.ts"
 
@@ -100,6 +112,7 @@ export const make = (sql: SqlClient.SqlClient, head: View.Head, now: number, cal
 
   const putLedger = (entry: LedgerEntry): Query<unknown> => {
     const before = Object.fromEntries(totals.map((name) => [name, view.count(`total/${name}`)]))
+    for (const name of cacheTotals) if (before[name] === 0) delete before[name]
     const amounts = amountsOf(entry)
     for (const name of totals) add(`total/${name}`, amounts[name])
     if (entry.voids_at !== undefined) add("voids", 1)

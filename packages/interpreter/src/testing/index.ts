@@ -5,6 +5,7 @@ import type { AgentHost, Fault } from "@loopx/core"
 import * as Registry from "../store/Registry.ts"
 import * as Sqlite from "../store/Sqlite.ts"
 import type { Store } from "../store/Store.ts"
+import * as TranscriptStorage from "../store/TranscriptStorage.ts"
 import type { Checker } from "../workspace/Checker.ts"
 import type { Workspace } from "../workspace/Workspace.ts"
 import { type Files, type WorkspaceOptions, layerWorkspace } from "./MemoryWorkspace.ts"
@@ -56,6 +57,6 @@ export type Services =
 export const layer = (options: Options = {}): Layer.Layer<Services, Fault> =>
   layerHost(options.agent).pipe(
     Layer.provideMerge(layerChecker(options.checks)),
-    Layer.provideMerge([layerWorkspace(options), layerStore, layerRegistry]),
+    Layer.provideMerge([layerWorkspace(options), layerStore, layerRegistry, TranscriptStorage.layerMemory]),
     Layer.provideMerge(layerClock),
   )

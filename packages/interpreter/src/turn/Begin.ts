@@ -31,7 +31,8 @@ export const decideAfresh = Effect.fnUntraced(function* (
 export interface Terms {
   readonly mode: Place["mode"]
   readonly workspace: string | undefined
-  readonly host: string | undefined
+  /** The names of the hosts that the turn could have had. Left out by a harness that names none. */
+  readonly hosts: ReadonlyArray<string> | undefined
   /** The process that will renew the lease. Without one, the lease lasts as long as a turn may. */
   readonly holder: Holder | undefined
 }
@@ -80,8 +81,9 @@ export const begin = Effect.fnUntraced(function* (
     work: todo && !todo.monitor ? workOf(todo) : `${turn_id}-${tx.now.toString(36)}`,
     action: decision.action,
     obligation_id: decision.obligation?.id,
-    host: terms.host,
-    model: modelFor(tx.goal, todo),
+    host: terms.hosts && decision.choice.host,
+    // The names of the models are the first host's.
+    model: terms.hosts && decision.choice.host !== terms.hosts[0] ? undefined : modelFor(tx.goal, todo),
     mode: terms.mode,
     started_at: tx.at,
     took_claim,
@@ -93,6 +95,7 @@ export const begin = Effect.fnUntraced(function* (
     summary: `${turn_id}: ${turn.title}`,
     subject: turn.todo_id ?? turn_id,
     rule,
+    goal: terms.hosts && String(terms.hosts) !== String(tx.goal.hosts) ? { ...tx.goal, hosts: terms.hosts } : undefined,
     turns: [turn],
     todos: todo && took_claim ? [todo] : undefined,
   })

@@ -30,6 +30,8 @@ export interface Renewed {
   /** The cap that is used up, if any. The harness should then stop its agent and settle the turn as `over_budget`. */
   readonly cap_reached: "money" | "tokens" | "time" | null
   readonly expires_at: string
+  /** The owner has asked for the turn to end. The harness should then stop its agent and settle the turn. */
+  readonly stopped?: boolean | undefined
 }
 
 /** Extends a live turn's lease, and notes what the turn has used so far. */
@@ -39,7 +41,7 @@ export const renew = (caller: Caller, turnId: string, usage?: Report["usage"]): 
     const expires_at = iso(Math.max(Date.parse(lease.expires_at), tx.now + Leases.leaseMs))
     yield* tx.putLease({ ...lease, expires_at, usage: usageSoFar(tx, turn, lease, usage) })
     const cap = Budget.capReached((yield* Budget.measure(tx, yield* Leases.survey(tx))).budget)
-    return { cap_reached: cap === "none" ? null : cap, expires_at }
+    return { cap_reached: cap === "none" ? null : cap, expires_at, ...(lease.stopped && { stopped: true }) }
   })
 
 const unreachable = new Fault({

@@ -22,6 +22,8 @@ export interface Agent<R> {
   /** Stage 3. With no report the turn stays live, and its harness takes it from here. */
   readonly work: Effect.Effect<Report | undefined, LoopxError, R>
   readonly reviews?: ReviewOptions | undefined
+  /** Ends the turn if it fails, at any stage before git and the records are changed. */
+  readonly withdrawn?: Effect.Effect<never, LoopxError> | undefined
 }
 
 /** Takes a turn that has begun (stage 1, in `Begin.ts`) through the other stages, and gives it as it then stands. */
@@ -32,16 +34,19 @@ export const takeTurn = Effect.fnUntraced(function* <R>(
   const { caller } = begun
   const { turn_id } = begun.turn
 
-  const withoutAgent = agent.resumed ? undefined : yield* holding(caller, turn_id, prepare(begun))
+  const whileWanted = <A, R2>(stage: Effect.Effect<A, LoopxError, R2>): Effect.Effect<A, LoopxError, R2> =>
+    agent.withdrawn ? Effect.raceFirst(agent.withdrawn, stage) : stage
+
+  const withoutAgent = agent.resumed ? undefined : yield* holding(caller, turn_id, whileWanted(prepare(begun)))
   if (withoutAgent) return yield* settle(begun, withoutAgent, agent.reviews)
 
-  const report = yield* agent.work
+  const report = yield* whileWanted(agent.work)
   if (report === undefined) return begun.turn
   const live = agent.resumed ? begun : yield* reread(begun)
   if (live.turn.kind === "merge") return yield* settle(live, storable(report))
 
-  const verified = yield* holding(caller, turn_id, verify(live, storable(report)))
-  const reviewed = yield* holding(caller, turn_id, review(live, verified, agent.reviews))
+  const verified = yield* holding(caller, turn_id, whileWanted(verify(live, storable(report))))
+  const reviewed = yield* holding(caller, turn_id, whileWanted(review(live, verified, agent.reviews)))
   return yield* settle(live, reviewed, agent.reviews)
 })
 
@@ -59,6 +64,7 @@ const storable = (report: Report): Findings => ({
   ending: report.ending,
   usage: report.usage,
   detail: report.detail ? Text.oneLine(Text.redact(report.detail), 1500) : undefined,
+  failure: report.failure && { ...report.failure, detail: Text.oneLine(Text.redact(report.failure.detail ?? ""), 500) },
   output: Text.tail(Text.redact(Text.printable(Text.tail(report.output ?? "", 16_000))).trim(), 2000) || undefined,
   interventions: report.interventions?.slice(-mostInterventions).map(({ kind, finding, reason }) => ({
     kind,
@@ -90,7 +96,8 @@ export const orGiveUp = <A, R>(
 ): Effect.Effect<A, LoopxError, R | Store | Workspace | Checker> =>
   Effect.onExit(steps, (exit) => {
     if (Exit.isSuccess(exit)) return Effect.void
-    const detail = Option.getOrUndefined(Cause.findErrorOption(exit.cause))?.problem
+    const report = soFar()
+    const detail = Option.getOrUndefined(Cause.findErrorOption(exit.cause))?.problem ?? report.detail
     // If this fails too, the lease runs out and the next beginning settles the turn.
-    return Effect.ignore(Effect.flatMap(giveUp(live, { ...soFar(), detail }), onSettled))
+    return Effect.ignore(Effect.flatMap(giveUp(live, { ...report, detail }), onSettled))
   })

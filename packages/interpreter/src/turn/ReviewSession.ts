@@ -1,6 +1,6 @@
 /** Asks the reviewer for a verdict, within the turn's lease and the goal's caps. */
 import { randomUUID } from "node:crypto"
-import { Effect, Stream } from "effect"
+import { Effect, Schedule, Stream } from "effect"
 import { type HostEvent, Text } from "@loopx/core"
 import * as Budget from "../facts/Budget.ts"
 import type { Findings } from "../facts/Findings.ts"
@@ -9,14 +9,16 @@ import type { Review } from "../model/Assurance.ts"
 import { digest } from "../model/Digest.ts"
 import { type Usage, addUsage } from "../model/Fields.ts"
 import type { Intervention } from "../model/Turn.ts"
-import { amend } from "../services/Authority.ts"
+import { amend, inspect } from "../services/Authority.ts"
 import * as Reviews from "../services/Reviews.ts"
-import { Store } from "../store/Store.ts"
+import { type Request, Store } from "../store/Store.ts"
 import { usageSoFar } from "../writes/Turns.ts"
+import { endingOf } from "./Blame.ts"
 import { leased, renewPatiently } from "./Lease.ts"
 import { type LiveTurn, type Stage, environmentOf } from "./LiveTurn.ts"
 import type { ReviewRequest, ReviewerService, VerdictEvent } from "./Reviewer.ts"
 import { type Material, reviewPrompt } from "./ReviewPrompt.ts"
+import * as Session from "./Session.ts"
 
 /** How a run takes part in its reviews. */
 export interface ReviewOptions {
@@ -33,6 +35,19 @@ export interface Reviewed {
   /** The turn's, with the review's added. */
   readonly findings: Findings
 }
+
+const graceMs = 10_000
+
+/** Ends a little after the reviewer has given its verdict, for one that then does not exit. */
+const lingering = ({ caller, turn }: LiveTurn): Request<void> =>
+  inspect(caller, function* (view) {
+    return (yield* leased(view, caller, turn.turn_id)).lease.review?.verdict ?? "none"
+  }).pipe(
+    Effect.orElseSucceed(() => "none"),
+    Effect.delay(graceMs),
+    Effect.repeat({ while: (verdict) => verdict === "none", schedule: Schedule.forever }),
+    Effect.andThen(Effect.sleep(graceMs)),
+  )
 
 const askOnce = Effect.fnUntraced(function* (
   live: LiveTurn,
@@ -56,11 +71,15 @@ const askOnce = Effect.fnUntraced(function* (
   const reached = Budget.capReached(budget)
   let cap = reached === "none" ? null : reached
   let detail = "It ended without one."
+  let { failure } = before
 
   /** False ends the session. A reviewer that has reached a cap may still give the verdict that is paid for. */
   const take = Effect.fnUntraced(function* (event: HostEvent | VerdictEvent) {
     if (event.type === "verdict")
       return yield* Effect.as(Reviews.give(caller, key, event.verdict, event.findings), true)
+    // The worker has the same account, so its next turn would only meet the same limit.
+    if (event.type === "end" && event.resetsAt !== undefined && turn.host?.startsWith(reviewer.name))
+      failure = endingOf(event).failure
     if (event.type === "end") detail = event.detail || detail
     else yield* onEvent?.(event) ?? Effect.void
     if (event.type === "intervention") {
@@ -90,13 +109,20 @@ const askOnce = Effect.fnUntraced(function* (
     },
     maxCostUsd: budget.max_cost_usd - budget.cost_usd,
   }
-  const session = Stream.suspend(() => reviewer.review(request)).pipe(
-    Stream.catch((fault) => Stream.succeed({ type: "end", outcome: "failed", detail: fault.problem } as const)),
-    Stream.runForEachWhile(take),
-    Effect.timeoutOrElse({
-      duration: Math.min(timeoutMs, (budget.max_time_ms ?? Infinity) - budget.time_ms),
-      orElse: () => Effect.sync(() => void (detail = "It ran out of time.")),
-    }),
+  const open = (stop: Effect.Effect<void>): Stream.Stream<HostEvent | VerdictEvent> =>
+    Stream.catch(
+      Stream.suspend(() => reviewer.review({ ...request, stop })),
+      (fault) => Stream.succeed({ type: "end", outcome: "failed", detail: fault.problem } as const),
+    )
+  const cutOff = Effect.raceAllFirst([
+    Effect.as(
+      Effect.sleep(Math.min(timeoutMs, (budget.max_time_ms ?? Infinity) - budget.time_ms)),
+      "It ran out of time.",
+    ),
+    Effect.as(lingering(live), undefined),
+  ])
+  const session = Session.read(open, take, cutOff).pipe(
+    Effect.map((reason) => void (detail = reason ?? detail)),
     Effect.provideService(Store, yield* Store),
   )
   const { trials } = copy.checkout
@@ -115,6 +141,7 @@ const askOnce = Effect.fnUntraced(function* (
     findings: {
       ...before,
       usage,
+      failure: failure && { ...failure, detail: Text.oneLine(Text.redact(failure.detail ?? ""), 500) },
       interventions: interventions.slice(-20),
       detail: [before.detail, note].filter(Boolean).join(" "),
     },
@@ -131,6 +158,6 @@ export const ask = Effect.fnUntraced(function* (
 ): Stage<Reviewed> {
   yield* options.onStart?.(material.todo ? "todo" : "goal") ?? Effect.void
   const first = yield* askOnce(live, reviewer, material, findings, { ...options, again: false })
-  if (first.review.verdict !== "none") return first
+  if (first.review.verdict !== "none" || first.findings.failure) return first
   return yield* askOnce(live, reviewer, material, first.findings, { ...options, again: true })
 })

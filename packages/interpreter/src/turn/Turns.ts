@@ -9,6 +9,7 @@ import type { ChangedFile } from "../model/ChangedFile.ts"
 import * as Check from "../model/Check.ts"
 import type { Turn } from "../model/Turn.ts"
 import { inspect, ownTurn, turnIsOver } from "../services/Authority.ts"
+import { stoppedByOwner } from "../services/Runs.ts"
 import type { Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import * as Places from "../workspace/Places.ts"
@@ -17,6 +18,7 @@ import * as Lease from "./Lease.ts"
 import { type Stage, environmentOf, openCopy } from "./LiveTurn.ts"
 import { orGiveUp, takeTurn } from "./Pipeline.ts"
 import * as Prompt from "./Prompt.ts"
+import * as Recorder from "./Recorder.ts"
 import * as Worker from "./Worker.ts"
 
 export type { Report } from "../facts/Findings.ts"
@@ -53,9 +55,13 @@ export const begin = Effect.fnUntraced(function* (asking: Caller, options: Begin
     const step = yield* Worker.next(worker, () => Effect.void)
     if (step.live === undefined) return { verdict: step.verdict, turn: null }
     const { live, verdict, briefing } = step
-    const turn = yield* orGiveUp(live, takeTurn(live, { work: Effect.undefined }))
+    const recorder = yield* Recorder.make(live.caller.goalId, live.turn)
+    yield* recorder.start
+    const turn = yield* orGiveUp(live, recorder.around(takeTurn(live, { work: Effect.undefined })))
+    yield* recorder.settled(turn)
     if (turn.outcome) continue
     const prompt = yield* Prompt.render(briefing)
+    yield* recorder.mark({ type: "prompt", text: prompt })
     return { verdict, turn, prompt, cwd: live.copy.checkout.cwd, env: environmentOf(live), caller: live.caller }
   }
 })
@@ -86,11 +92,12 @@ export const settle = Effect.fnUntraced(function* (asking: Caller, turnId: strin
       goal: view.goal,
       turn,
       todo: yield* view.todo(turn.todo_id),
-      holder: (yield* view.leases).find((lease) => lease.turn_id === turn.turn_id)?.holder,
+      lease: (yield* view.leases).find(({ turn_id }) => turn_id === turn.turn_id),
     }
   })
-  const { goal, turn, todo, holder } = yield* read
+  const { goal, turn, todo, lease } = yield* read
   if (turn.outcome) return turn
+  const holder = lease?.holder
   const { self, mayBeAlive } = yield* Presence
   if (holder && (holder.pid !== self.pid || holder.machine !== self.machine) && mayBeAlive(holder)) {
     return yield* new Refused({
@@ -101,7 +108,13 @@ export const settle = Effect.fnUntraced(function* (asking: Caller, turnId: strin
   }
   const copy = yield* openCopy(Places.placeOf(goal, turn.agent_id, turn.mode ?? "in_place"), true)
   const caller = { goalId: goal.goal_id, agentId: turn.agent_id, turnId: turn.turn_id }
-  const resumed = takeTurn({ caller, goal, turn, todo, copy }, { resumed: true, work: Effect.succeed(report) })
+  const told: Report = lease?.stopped ? { ...report, ending: "interrupted", detail: stoppedByOwner } : report
+  const recorder = yield* Recorder.make(goal.goal_id, turn)
+  if (report.output) yield* recorder.hear({ type: "log", text: report.output })
+  const resumed = takeTurn({ caller, goal, turn, todo, copy }, { resumed: true, work: Effect.succeed(told) }).pipe(
+    recorder.around,
+    Effect.tap(recorder.settled),
+  )
   // Of two that settle at once, the slower gets the result of the faster.
   return yield* Effect.catch(resumed, (error) =>
     Effect.flatMap(read, (now) => (now.turn.outcome ? Effect.succeed(now.turn) : Effect.fail(error))),

@@ -6,6 +6,7 @@ import type { Findings } from "../facts/Findings.ts"
 import { isWithdrawn, wouldComplete } from "../facts/Judgement.ts"
 import { leftBehind, leftOutConcerns } from "../facts/LeftOut.ts"
 import * as Validation from "../facts/Validation.ts"
+import { endedNormally } from "../machines/EvidenceMachine.ts"
 import type { FileChange } from "../model/change/Roles.ts"
 import { passed } from "../model/CheckResult.ts"
 import { inspect } from "../services/Authority.ts"
@@ -72,7 +73,7 @@ export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findi
 
   copy.green = undefined
   // The table gives no grade to any other turn, so its checks would be wasted.
-  const ended = (report.ending ?? "completed") === "completed"
+  const ended = endedNormally(report.ending ?? "completed", turn.claim !== undefined)
   const checkable = ended && turn.blocker === undefined && changes.violations.length === 0 && !isWithdrawn(turn, todo)
   if (!checkable || turn.progress !== undefined || turn.reworded) return { ...report, changes }
 

@@ -1,98 +1,119 @@
 /** Stage 3, work: the host runs, bounded in time and cost, while its usage is metered and its lease renewed. */
-import { Deferred, Effect, Latch, Stream } from "effect"
-import { AgentHost, type HostEvent, type LoopxError, Text, type TurnRequest } from "@loopx/core"
-import { capReached } from "../facts/Budget.ts"
-import { renewalMs } from "../facts/Leases.ts"
-import { addUsage, noUsage } from "../model/Fields.ts"
-import { formatDuration } from "../model/Spelling.ts"
-import type { Intervention } from "../model/Turn.ts"
-import type { Store } from "../store/Store.ts"
+import { Clock, Effect, Latch } from "effect"
+import { AgentHost, type HostEvent, type LoopxError, type TurnRequest } from "@loopx/core"
+import { capReached, tokensOf } from "../facts/Budget.ts"
 import type { Report } from "../facts/Findings.ts"
+import { renewalMs } from "../facts/Leases.ts"
+import { troubleOf } from "../facts/Troubles.ts"
+import { formatDuration } from "../model/Spelling.ts"
+import type { Store } from "../store/Store.ts"
+import { endingOf, withLaunch } from "./Blame.ts"
 import { renewPatiently } from "./Lease.ts"
+import type { Meter } from "./Meter.ts"
+import * as Session from "./Session.ts"
 import type { Started } from "./Worker.ts"
 
-export interface Meter {
-  readonly add: (event: HostEvent) => void
-  readonly report: () => Report
-}
-
-/** Keeps a bounded record of a turn, however much the host says. */
-export const meter = (): Meter => {
-  let usage = noUsage
-  let output = ""
-  let interventions: ReadonlyArray<Intervention> = []
-  return {
-    add: (event) => {
-      if (event.type === "usage") usage = addUsage(usage, event)
-      if (event.type === "intervention")
-        interventions = [
-          ...interventions.slice(-19),
-          { kind: event.kind, finding: event.finding, reason: event.reason },
-        ]
-      if (event.type !== "log" && event.type !== "text") return
-      output += `${Text.tail(event.text, 16_000)}\n`
-      if (output.length > 32_000) output = output.slice(-16_000)
-    },
-    report: () => ({ usage, output, interventions }),
-  }
+export interface Terms {
+  readonly timeoutMs: number
+  readonly meter: Meter
+  /** Completes once the agent has claimed completion, reported a blocker or put its todo aside. */
+  readonly reported: Effect.Effect<void>
+  readonly onEvent: (event: HostEvent) => Effect.Effect<void>
 }
 
 /** Usage often comes just before an agent ends. It may finish what is paid for, and may not start anything new. */
-const graceMs = 3000
+const capGraceMs = 3000
+
+/** An agent that has reported is ended once its model has been quiet for this long, and at the latest after that. */
+const claimGraceMs = 20_000
+const longestClaimGraceMs = 120_000
+
+const lingered: Report = { ending: "completed", detail: "The agent did not exit after its report, and was ended." }
+
+/** Sleeps until a moment that may move meanwhile. */
+const sleepUntil = Effect.fnUntraced(function* (moment: (now: number) => number) {
+  for (let now = yield* Clock.currentTimeMillis; moment(now) > now; now = yield* Clock.currentTimeMillis)
+    yield* Effect.sleep(moment(now) - now)
+})
 
 export const work = Effect.fnUntraced(function* (
-  { live: { caller, turn }, verdict: { quota } }: Started,
-  request: Omit<TurnRequest, "maxCostUsd">,
-  {
-    timeoutMs,
-    meter,
-    onEvent,
-  }: { readonly timeoutMs: number; readonly meter: Meter; readonly onEvent: (event: HostEvent) => Effect.Effect<void> },
+  { live: { caller, goal, turn }, verdict: { quota } }: Started,
+  request: Omit<TurnRequest, "maxCostUsd" | "stop">,
+  { timeoutMs, meter, reported, onEvent }: Terms,
 ): Effect.fn.Return<Report, LoopxError, AgentHost | Store> {
-  const host = yield* AgentHost
+  const [host, clock] = [yield* AgentHost, yield* Clock.Clock]
   const used = yield* Latch.make()
-  const ended = yield* Deferred.make<Report>()
+  const startedAt = clock.currentTimeMillisUnsafe()
+  let [heardAt, actedAt] = [startedAt, startedAt]
   let overBudget: Report | undefined
+  let ended: Report | undefined
   const reach = (cap: string | null): void => {
     if (cap !== null) overBudget ??= { ending: "over_budget", detail: `It was the cap on ${cap}.` }
   }
 
-  const take = (event: HostEvent): Effect.Effect<unknown> => {
+  const take = (event: HostEvent): Effect.Effect<boolean> => {
     meter.add(event)
-    if (event.type === "end") return Deferred.succeed(ended, { ending: event.outcome, detail: event.detail })
-    if (overBudget && (event.type === "usage" || event.type === "call")) return Deferred.succeed(ended, overBudget)
-    if (event.type !== "usage") return onEvent(event)
+    heardAt = clock.currentTimeMillisUnsafe()
+    if (event.type !== "log") actedAt = heardAt
+    if (event.type === "end") {
+      ended ??= endingOf(event)
+      return Effect.succeed(false)
+    }
+    if (event.type === "usage" || event.type === "call") ended ??= overBudget
+    if (event.type !== "usage") return Effect.as(onEvent(event), ended === undefined)
     // The store also knows what other turns have used meanwhile, and is asked next.
-    const { cost_usd = 0, input_tokens = 0, output_tokens = 0 } = meter.report().usage ?? {}
-    const tokens = quota.tokens + input_tokens + output_tokens
-    const cap = capReached({ ...quota, cost_usd: quota.cost_usd + cost_usd, tokens })
+    const { usage } = meter.report()
+    const tokens = quota.tokens + tokensOf(goal.limits, usage)
+    const cap = capReached({ ...quota, cost_usd: quota.cost_usd + usage.cost_usd, tokens })
     if (cap !== "none") reach(cap)
-    return Effect.andThen(used.open, onEvent(event))
+    return Effect.as(Effect.andThen(used.open, onEvent(event)), ended === undefined)
   }
-  const running = host.run({ ...request, maxCostUsd: quota.max_cost_usd - quota.cost_usd }).pipe(
-    Stream.runForEachWhile((event) => Effect.map(take(event), () => !Deferred.isDoneUnsafe(ended))),
-    Effect.andThen(
-      Deferred.succeed(ended, { ending: "failed", detail: `${host.name} stopped without saying how the turn ended.` }),
-    ),
-    Effect.andThen(Deferred.await(ended)),
-  )
+
   const metering = Effect.gen(function* () {
     while (overBudget === undefined) {
       yield* Effect.timeoutOption(used.await, renewalMs)
       yield* used.close
       reach((yield* renewPatiently(caller, turn.turn_id, meter.report().usage)).cap_reached)
     }
-    return yield* Effect.delay(Effect.succeed(overBudget), graceMs)
+    return yield* Effect.delay(Effect.succeed(overBudget), capGraceMs)
   })
+
+  let hasReported = false
+  const lingering = Effect.gen(function* () {
+    yield* reported
+    hasReported = true
+    const at = clock.currentTimeMillisUnsafe()
+    yield* sleepUntil(() => Math.min(Math.max(at, actedAt) + claimGraceMs, at + longestClaimGraceMs))
+    return lingered
+  })
+
+  const silence = Effect.gen(function* () {
+    const limit = goal.limits.silence_timeout_ms
+    if (limit === undefined) return yield* Effect.never
+    yield* sleepUntil((now) => (meter.isInTool() ? now : heardAt) + limit)
+    if (hasReported) return lingered
+    const detail = `It was silent for ${formatDuration(limit)}, with no tool running.`
+    // Work that hangs each time would otherwise be paid for again without end.
+    const hangsAgain = troubleOf(goal, turn.host)?.cause === "silence"
+    return hangsAgain && (meter.hasBegun() || host.reportsActivity === false)
+      ? ({ ending: "timed_out", detail } as const)
+      : ({ ending: "unavailable", detail, failure: { cause: "silence", detail } } as const)
+  })
+
   const timeLeft = (quota.max_time_ms ?? Infinity) - quota.time_ms
-  const late: Report =
-    timeLeft < timeoutMs
+  const lateness = Effect.map(Effect.sleep(Math.min(timeLeft, timeoutMs)), (): Report => {
+    if (hasReported) return lingered
+    return timeLeft < timeoutMs
       ? { ending: "over_budget", detail: "It was the cap on time." }
       : { ending: "timed_out", detail: `Its limit is ${formatDuration(timeoutMs)}.` }
-  const ending = yield* Effect.raceAllFirst([
-    running,
-    metering,
-    Effect.delay(Effect.succeed(late), Math.min(timeLeft, timeoutMs)),
-  ])
-  return { ...meter.report(), ...ending }
+  })
+
+  const cutOff = yield* Session.read(
+    (stop) => host.run({ ...request, stop, maxCostUsd: quota.max_cost_usd - quota.cost_usd }),
+    take,
+    Effect.raceAllFirst([metering, lingering, silence, lateness]),
+  )
+  const unsaid: Report = { ending: "failed", detail: `${host.name} stopped without saying how the turn ended.` }
+  const ending = cutOff ?? ended ?? unsaid
+  return { ...meter.report(), ...withLaunch(host, meter, ending, clock.currentTimeMillisUnsafe() - startedAt) }
 })

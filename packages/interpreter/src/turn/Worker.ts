@@ -37,6 +37,8 @@ export interface Worker {
   readonly caller: Caller
   readonly options: Options
   readonly holder: Holder | undefined
+  /** The names of its hosts, and of those that it may call now. */
+  hosts: { readonly all: ReadonlyArray<string>; readonly usable: ReadonlyArray<string> } | undefined
   /** Opened only once it is needed, since opening can switch the branch. */
   copy: WorkingCopy | undefined
   ack: SchedulerAck | undefined
@@ -54,6 +56,7 @@ export const make = ({ goalId, agentId }: Caller, options: Options, holder: Hold
   caller: { goalId, agentId },
   options,
   holder,
+  hosts: options.host === undefined ? undefined : { all: [options.host], usable: [options.host] },
   copy: undefined,
   ack: undefined,
   rechecked: false,
@@ -76,6 +79,8 @@ export interface Idle {
   readonly seq: number
   /** How long it holds if nobody writes. */
   readonly waitMs: number
+  /** What is left of the host's limit, if that is what the turn waits for. */
+  readonly limitMs?: number | undefined
 }
 
 /** Something that loopx did between turns, without an agent. */
@@ -115,8 +120,12 @@ const attempt = (
   polled: boolean,
 ): Request<(Started | NotYet) & { readonly abandoned: ReadonlyArray<Turn> }> =>
   amend(worker.caller, function* (tx) {
-    const { copy, options, holder } = worker
-    const decision = yield* decideAfresh(tx, { capabilities: options.capabilities, workspace: copy?.shared })
+    const { copy, options, holder, hosts } = worker
+    const decision = yield* decideAfresh(tx, {
+      capabilities: options.capabilities,
+      workspace: copy?.shared,
+      hosts: hosts?.usable,
+    })
     const { verdict } = yield* verdictOf(decision, worker.ack)
     worker.hasPlans = Boolean(tx.goal.follow_plan ?? tx.goal.draft_plan)
     const { agent, facts, frontier, scene, abandoned } = decision
@@ -126,7 +135,7 @@ const attempt = (
     const pollsDue = mayDoChores && frontier.polls.length > 0
     const chore = mayDoChores ? choreOf(decision, worker, pollsDue && !polled) : undefined
     if (decision.shouldRun && chore === undefined && copy !== undefined && copy === copyAt(worker, place)) {
-      const terms = { mode: place.mode, workspace: copy.shared, host: options.host, holder }
+      const terms = { mode: place.mode, workspace: copy.shared, hosts: hosts?.all, holder }
       const { turn, briefing } = yield* begin(tx, decision, terms)
       const caller = { ...worker.caller, agentId: agent.agent_id, turnId: turn.turn_id }
       return { verdict, abandoned, briefing, live: { caller, goal: tx.goal, turn, todo: briefing.todo, copy } }
@@ -135,7 +144,16 @@ const attempt = (
       ? 0
       : Math.min(waitOf(verdict.scheduler_hint, tx.now), tx.goal.follow_plan ? planPollMs : Infinity)
     worker.ack = ackOf(verdict.scheduler_hint, worker.ack, tx.at)
-    return { verdict, abandoned, seq: tx.seq, waitMs, place, first: chore ?? (decision.shouldRun ? "copy" : undefined) }
+    const limitMs = decision.choice.limit && Date.parse(decision.choice.limit.until) - tx.now
+    return {
+      verdict,
+      abandoned,
+      seq: tx.seq,
+      waitMs,
+      limitMs,
+      place,
+      first: chore ?? (decision.shouldRun ? "copy" : undefined),
+    }
   })
 
 /** It polls once at most, and not at all if `polled`: slow monitors come due again during each other's polls. */

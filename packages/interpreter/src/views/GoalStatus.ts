@@ -3,6 +3,7 @@ import { Schema } from "effect"
 import { Freshness } from "../facts/Freshness.ts"
 import { assuranceFields } from "../model/Assurance.ts"
 import { Grade, Instant, Usage } from "../model/Fields.ts"
+import { Trouble } from "../model/Trouble.ts"
 import { TurnKind } from "../model/Turn.ts"
 
 const number = Schema.Finite
@@ -11,7 +12,7 @@ const maybe = Schema.NullOr(string)
 const brief = { todo_id: string, text: string }
 
 export const Need = Schema.Struct({
-  /** `decision`: the goal waits for the owner, and no todo stands for that. `setup`: onboarding needs repair. */
+  /** `decision`: the goal waits for the owner, and no todo stands for that. `setup`: onboarding or a host needs repair. */
   kind: Schema.Literals(["question", "reminder", "decision", "setup"]),
   todo_id: maybe,
   text: string,
@@ -29,6 +30,7 @@ export const Spending = Schema.Struct({
   cost_usd: number,
   max_cost_usd: number,
   tokens: number,
+  cache_read_tokens: Schema.optional(number),
   max_tokens: number,
   time_ms: number,
   max_time_ms: Schema.NullOr(number),
@@ -65,6 +67,10 @@ export const GoalStatus = Schema.Struct({
   at: Instant,
   projection: Freshness,
   needs_you: Schema.Array(Need),
+  /** The hosts' limits and failures, and the fault on which the last run stopped. Left out when there are none. */
+  troubles: Schema.optional(
+    Schema.Array(Schema.Struct({ ...Trouble.fields, text: string, needs_owner: Schema.Boolean })),
+  ),
   running: Schema.Array(
     Schema.Struct({
       turn_id: string,

@@ -1,6 +1,8 @@
 /** Usage over time. It is read from the ledger's running totals, so it costs the same for any number of turns. */
 import { Effect, Schema } from "effect"
+import { tokensOf } from "../facts/Budget.ts"
 import { Instant, iso } from "../model/Fields.ts"
+import type { Limits } from "../model/Goal.ts"
 import { inspect } from "../services/Authority.ts"
 import type { Totals } from "../store/Index.ts"
 import type { Request } from "../store/Store.ts"
@@ -27,15 +29,20 @@ const day = 1440 * minute
 const roundSteps = [1000, 5000, 15_000, ...[1, 2, 5, 10, 15, 30, 60, 120, 240, 360, 720].map((n) => n * minute)]
 
 /** What was used after the first moment and not after the second. */
-const between = (early: Totals, late: Totals): Meters => {
+const between = (limits: Limits, early: Totals, late: Totals): Meters => {
   const used = (name: keyof Totals): number => early[name] - late[name]
   const split = (all: number, validated: number, unit = 1) => ({
     validated: validated / unit,
     wasted: (all - validated) / unit,
   })
+  const weighed = (input_tokens: number, cache_read_tokens: number): number =>
+    tokensOf(limits, { input_tokens, cache_read_tokens, output_tokens: 0 })
   return {
     cost_usd: split(used("nano_usd"), used("validated_nano_usd"), 1e9),
-    tokens: split(used("input_tokens") + used("output_tokens"), used("validated_tokens")),
+    tokens: split(
+      weighed(used("input_tokens") + used("output_tokens"), used("cache_read_tokens")),
+      weighed(used("validated_tokens"), used("validated_cache_read_tokens")),
+    ),
     time_ms: split(used("time_ms"), used("validated_time_ms")),
   }
 }
@@ -56,7 +63,11 @@ export const spend = (caller: Caller, hours?: number): Request<Spend> =>
       const [previous, current] = [since[index - 1], since[index]]
       if (!previous || !current) continue
       const windowStart = yield* view.spentSince(at - limits.window_hours * 60 * minute)
-      points.push({ at: iso(at), step: between(previous, current), window: between(windowStart, current) })
+      points.push({
+        at: iso(at),
+        step: between(limits, previous, current),
+        window: between(limits, windowStart, current),
+      })
     }
     const caps = { cost_usd: limits.max_cost_usd, tokens: limits.max_tokens, time_ms: limits.max_time_ms ?? null }
     return { step_ms, window_hours: limits.window_hours, caps, points }

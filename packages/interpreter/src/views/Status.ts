@@ -10,11 +10,14 @@ import * as Leases from "../facts/Leases.ts"
 import { openGates } from "../facts/Lookup.ts"
 import { progressOf, reasonOf } from "../facts/OnboardingProgress.ts"
 import * as Remedy from "../facts/Remedy.ts"
+import * as Troubles from "../facts/Troubles.ts"
+import { reasonFor } from "../facts/Verdict.ts"
 import { asksFor } from "../machines/Next.ts"
 import type { Facts } from "../machines/ProjectionMachine.ts"
 import { ConcernKind } from "../model/Assurance.ts"
-import { Grade } from "../model/Fields.ts"
+import { Grade, present } from "../model/Fields.ts"
 import type { Todo } from "../model/Todo.ts"
+import { needsOwner, troubleLine } from "../model/Trouble.ts"
 import type { Lease } from "../model/Turn.ts"
 import { inspect } from "../services/Authority.ts"
 import { upcoming } from "../facts/Upcoming.ts"
@@ -131,7 +134,7 @@ const agentIn = Effect.fnUntraced(function* (spell: Remedy.Spell, decision: Deci
     state,
     effective_action: decision.action,
     rule: interpretation.rule,
-    reason: decision.obligation?.rule.observation ?? interpretation.observation,
+    reason: reasonFor(decision),
     todo_id: decision.todo?.todo_id ?? null,
     next_command: yield* Remedy.forDecision(spell, decision),
   }
@@ -174,6 +177,16 @@ const runningIn = Effect.fnUntraced(function* (view: View, live: ReadonlyArray<L
   return running
 })
 
+const troublesIn = Effect.fnUntraced(function* (view: View, live: ReadonlyArray<Lease>): Steps<GoalStatus["troubles"]> {
+  if (view.goal.troubles === undefined) return undefined
+  const turns = (yield* Effect.forEach(live, ({ turn_id }) => view.turn(turn_id))).filter((turn) => turn !== undefined)
+  return present(Troubles.standing(view, turns))?.map((trouble) => ({
+    ...trouble,
+    text: Text.oneLine(troubleLine(trouble), 600),
+    needs_owner: needsOwner(trouble),
+  }))
+})
+
 export const statusIn = Effect.fnUntraced(function* (
   view: View,
   spell: Remedy.Spell,
@@ -185,7 +198,13 @@ export const statusIn = Effect.fnUntraced(function* (
   const decisions = yield* Effect.forEach(yield* view.agents, ({ agent_id }) => decide(view, agent_id))
   const agents = yield* Effect.forEach(decisions, (decision) => agentIn(spell, decision))
   const questions = (yield* openGates(view)).filter((gate) => Holds.isAsking(view, gate))
-  const needs = yield* needsIn(view, spell, agents[decisions.findIndex(isOwnersMove)], questions, limit)
+  const troubles = yield* troublesIn(view, leases.live)
+  const needs = [
+    ...(troubles ?? [])
+      .filter(({ needs_owner }) => needs_owner)
+      .map(({ text }): Need => ({ kind: "setup", todo_id: null, text, command: spell("run") })),
+    ...(yield* needsIn(view, spell, agents[decisions.findIndex(isOwnersMove)], questions, limit)),
+  ]
   const running = yield* runningIn(view, leases.live)
 
   const applies: Record<Phase, boolean> = {
@@ -205,6 +224,7 @@ export const statusIn = Effect.fnUntraced(function* (
     at: view.at,
     projection: freshnessOf(yield* check({ copy: "current", flaw: flawOf(decisions) })),
     needs_you: needs.slice(0, limit),
+    ...(troubles && { troubles }),
     running,
     next: yield* nextIn(view, decisions, limit),
     held: yield* heldIn(view, limit),

@@ -13,7 +13,7 @@ import { asksFor } from "../machines/Next.ts"
 import { machine as quotaMachine } from "../machines/QuotaMachine.ts"
 import { consult, enforce } from "../machines/Rules.ts"
 import { byUrgency } from "../model/Assurance.ts"
-import { type Usage, cite, present } from "../model/Fields.ts"
+import { type Usage, cacheReads, cite, present } from "../model/Fields.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Lease, Outcome, Turn } from "../model/Turn.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
@@ -24,6 +24,7 @@ import { evidenceOf } from "./Evidence.ts"
 import * as Questions from "./Questions.ts"
 import * as Reviews from "./Reviews.ts"
 import * as Streaks from "./Streaks.ts"
+import * as Troubles from "./Troubles.ts"
 
 /** Far above any real turn's, and low enough that the ledger's sums stay exact. */
 const mostTokens = 1e12
@@ -32,6 +33,12 @@ const mostDollars = 100_000
 /** Totals only rise, so a report that comes twice or late counts once. */
 export const usageSoFar = (tx: Transaction, turn: Turn, { usage }: Lease, told: Report["usage"] = {}): Usage => ({
   input_tokens: Math.max(usage.input_tokens, Math.min(Math.round(told.input_tokens ?? 0), mostTokens)),
+  ...cacheReads(
+    Math.max(
+      usage.cache_read_tokens ?? 0,
+      Math.min(Math.round(Math.min(told.cache_read_tokens ?? 0, told.input_tokens ?? 0)), mostTokens),
+    ),
+  ),
   output_tokens: Math.max(usage.output_tokens, Math.min(Math.round(told.output_tokens ?? 0), mostTokens)),
   cost_usd: Math.max(usage.cost_usd, Math.min(told.cost_usd ?? 0, mostDollars)),
   time_ms: Math.max(usage.time_ms, tx.now - Date.parse(turn.started_at)),
@@ -115,6 +122,7 @@ export const recordSettlement = Effect.fnUntraced(function* (
   const { ending = "completed", changes, landing } = findings
   const results = findings.mergedResults ?? findings.results ?? {}
   const { turn_id, agent_id, todo_id } = live
+  const cause = findings.failure?.cause
   yield* tx.dropLease(turn_id)
   const todo = yield* tx.todo(todo_id)
   const outcome = outcomeOf(live, judgement, findings)
@@ -166,6 +174,8 @@ export const recordSettlement = Effect.fnUntraced(function* (
     delivery_outcome: grade && Streaks.deliveryOutcomeOf(tx.goal, live, findings),
     outcome,
     ending,
+    // The table counts a failure at launch as the agent's, if the turn did leave something behind.
+    cause: cause === "launch" && outcome !== "released" ? undefined : cause,
     settled_at: tx.at,
     summary,
     output: findings.output,
@@ -207,15 +217,19 @@ export const recordSettlement = Effect.fnUntraced(function* (
   if (findings.finalReview) yield* Reviews.recordFinal(tx, findings.finalReview)
   if (turn.kind === "plan") yield* Drafts.submit(tx, turn, findings.draft)
   yield* Streaks.forAgent(tx, turn, todo)
+  yield* Troubles.afterTurn(tx, turn, findings)
   if (ending === "check_red" && results.goal && results.goal.command === tx.goal.validation_command)
     yield* Questions.reportRedCheck(tx, results.goal, findings.detail)
   if (tx.count("work") > 0) yield* noteCap(tx)
   return turn
 })
 
-/** Settles a turn whose lease has lapsed. From then on, whatever its process still writes is refused. */
-export const abandon = Effect.fnUntraced(function* (tx: Transaction, lease: Lease): Checks<Turn> {
+/** Settles a turn that nobody attends to. From then on, whatever its process still writes is refused. */
+export const abandon = Effect.fnUntraced(function* (
+  tx: Transaction,
+  lease: Lease,
+  findings: Report = { ending: "abandoned" },
+): Checks<Turn> {
   const turn = yield* findTurn(tx, lease.turn_id)
-  const findings = { ending: "abandoned" } as const
   return yield* recordSettlement(tx, turn, lease, yield* judge(tx, turn, lease.writebacks ?? [], findings), findings)
 })

@@ -148,6 +148,14 @@ table(Machines.evidence, (row) => {
       yield* turnOf((turn) => Effect.andThen(exports(turn), turn.emit({ type: "end", outcome: "looped", detail: "" }))),
     ).toMatchObject(failed)
   })
+  row("a failure before any token or tool call is no attempt", "bundle > never-began: released > bundle", function* () {
+    const id = yield* add()
+    expect(yield* turnOf(({ emit }) => emit({ type: "end", outcome: "failed", detail: "No." }))).toMatchObject({
+      outcome: "released",
+      cause: "launch",
+    })
+    yield* todoIs(id, { attempts: undefined })
+  })
   row("an outage is no attempt", "bundle > no-attempt: released > bundle", function* () {
     const id = yield* add()
     expect(yield* turnOf(({ emit }) => emit({ type: "end", outcome: "unavailable", detail: "429" }))).toMatchObject({

@@ -50,6 +50,8 @@ const verdicts: ReadonlyArray<readonly [string, Given, string, Setup?]> = [
   ["whole-gate", ask({ globalGate: true }), "operator_gate operator_gate_notify"],
   ["whole-gate-deferred", Effect.flatMap(ask(), (gate) => Gates.defer(owner, gate, tomorrow)), "waiting external_wait"],
   ["busy", Effect.all([several(2), Turns.begin(main)]), "waiting turn_in_progress todo_001"],
+  ["host-limited", Effect.all([add(), once(({ emit }) => emit({ type: "end", outcome: "unavailable", detail: "", resetsAt: 2e12 }))]),
+    "waiting external_wait"],
   ["successor-replan", Effect.all([add({ blocksAgent: "main" }), add(), Todos.complete(owner, "todo_001")]),
     "eligible successor_replan_required", withPeer],
   ["replan", Effect.void, "eligible autonomous_replan_required"],

@@ -2,7 +2,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import { AgentHost, InvalidInput, Text } from "@loopx/core"
 import { type AgentTools, Goals, Runner, Store, type Turn, Workspace } from "@loopx/interpreter"
-import { Projections, spending, waitOf } from "@loopx/interpreter/internal"
+import { Projections, spending, untilStopped, waitOf } from "@loopx/interpreter/internal"
 import { Clock, Deferred, Effect } from "effect"
 import { resolve } from "node:path"
 import { conversationHost, untilAtRest } from "./conversation.ts"
@@ -62,6 +62,7 @@ const nextChance = Effect.fnUntraced(function* ({ agent }: Shift, { verdict }: R
 export const work = Effect.fnUntraced(function* (shift: Shift) {
   const { pi, ctx, agent, commit, say } = shift
   yield* refuseAnotherFolder(shift)
+  const { goal } = yield* Goals.get(agent)
   const escaped = yield* Deferred.make<void>()
   let heading = ""
   const host = conversationHost(pi, ctx, {
@@ -99,7 +100,7 @@ export const work = Effect.fnUntraced(function* (shift: Shift) {
   })
   const stopped = yield* Effect.raceFirst(
     Effect.as(Effect.provideService(turns, AgentHost, host), false),
-    Effect.as(Deferred.await(escaped), true),
+    Effect.as(Effect.raceFirst(Deferred.await(escaped), untilStopped(goal)), true),
   )
   if (stopped) say("Stopped. /loopx start carries on.")
 })

@@ -2,9 +2,13 @@
 import type { Format } from "../format.ts"
 import { outputOf, string } from "../json.ts"
 
+/** What a turn's transcript holds beside the agent's own steps. */
+const besideTheAgent = new Set(["turn", "phase", "log", "intervention", "check", "review", "omitted", "outcome"])
+
 export const trace: Format = {
   name: "trace",
-  recognises: ({ type, text, tool, id, output }) =>
+  recognises: ({ type, text, tool, id, output, turn_id }) =>
+    (type === "turn" && typeof turn_id === "string") ||
     ((type === "prompt" || type === "text") && typeof text === "string") ||
     (type === "call" && typeof tool === "string") ||
     (type === "result" && id !== undefined && output !== undefined),
@@ -40,7 +44,7 @@ export const trace: Format = {
           out.usage(record)
           return true
         default:
-          return false
+          return besideTheAgent.has(string(record.type))
       }
     },
   }),

@@ -8,7 +8,7 @@ import { DryRun, type Request } from "../../store/Store.ts"
 import type { Caller, Transaction } from "../../store/Transaction.ts"
 import type { View } from "../../store/View.ts"
 import * as Sinks from "../Sinks.ts"
-import { Kind, type Notice, noticeOf } from "./Notice.ts"
+import { Kind, type Notice, firstKinds, noticeOf } from "./Notice.ts"
 
 /** Where a channel's notices go. */
 export const Target = Schema.Union([
@@ -23,6 +23,8 @@ export const Channel = Schema.Struct({
   name: Schema.String,
   target: Target,
   on: Schema.Array(Kind),
+  /** Left out by a release that knew only the first kinds, where naming all of those meant every kind. */
+  on_exactly: flag,
   /** The event of the last notice that arrived. A sink's cursor moves by whole updates, and this within one. */
   sent: Schema.Int,
   /** The tries in a row that failed. */
@@ -41,8 +43,13 @@ const decode = decoder(Schema.Array(Channel))
 
 export const sinkOf = (name: string): string => `notify/${name}`
 
+const widened = (channel: Channel): Channel =>
+  !channel.on_exactly && firstKinds.every((kind) => channel.on.includes(kind))
+    ? { ...channel, on: Kind.literals }
+    : channel
+
 export const all = (view: View): Query<ReadonlyArray<Channel>> =>
-  Effect.flatMap(view.mark(mark), (json) => decode(json ?? "[]"))
+  Effect.flatMap(view.mark(mark), (json) => Effect.map(decode(json ?? "[]"), (channels) => channels.map(widened)))
 
 export const named = (view: View, name: string): Query<Channel | undefined> =>
   Effect.map(all(view), (channels) => channels.find((channel) => channel.name === name))
@@ -79,6 +86,7 @@ export const set = Effect.fnUntraced(function* (caller: Caller, { name, target, 
       name,
       target,
       on: on?.length ? [...new Set(on)] : (replaced?.on ?? Kind.literals),
+      on_exactly: on?.length ? true : replaced?.on_exactly,
       sent: replaced?.sent ?? start?.cursor ?? tx.seq,
       failures: 0,
       claim: replaced?.claim,

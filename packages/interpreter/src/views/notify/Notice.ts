@@ -4,8 +4,11 @@ import type { Event } from "../../model/Event.ts"
 import { Instant } from "../../model/Fields.ts"
 import { publicText } from "../Public.ts"
 
+/** The kinds that a channel of stored format 1 could name. */
+export const firstKinds = ["gate_open", "todo_block", "cap_reached", "goal_closed"] as const
+
 /** What the owner can be told of. */
-export const Kind = Schema.Literals(["gate_open", "todo_block", "cap_reached", "goal_closed"])
+export const Kind = Schema.Literals([...firstKinds, "host_trouble", "run_failed"])
 export type Kind = typeof Kind.Type
 
 /** One message for the owner. */
@@ -43,6 +46,10 @@ const wordingOf = (
     }
     case "cap_reached":
       return { title: `${goal_id} has reached a cap`, text: publicText(summary, 500), next: status }
+    case "host_trouble":
+      return { title: `${goal_id} has trouble with its host`, text: publicText(summary, 500), next: status }
+    case "run_failed":
+      return { title: `${goal_id} has stopped`, text: publicText(summary, 500), next: status }
     case "goal_closed":
       return { title: `${goal_id} is finished`, text: publicText(summary, 500), next: `loopx log --goal-id ${goal_id}` }
   }

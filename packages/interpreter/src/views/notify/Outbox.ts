@@ -101,7 +101,8 @@ const deliverOne = <R>(
       yield* restore(send(claimed)).pipe(
         Effect.onInterrupt(() => Effect.ignore(release((channel) => channel))),
         Effect.matchEffect({
-          onSuccess: () => release(({ target, on }) => ({ name, target, on, sent: seq, failures: 0 })),
+          onSuccess: () =>
+            release(({ target, on, on_exactly }) => ({ name, target, on, on_exactly, sent: seq, failures: 0 })),
           onFailure: (error) =>
             Effect.andThen(
               release((channel, now) => failed(channel, now, error)),
