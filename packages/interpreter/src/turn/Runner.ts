@@ -179,6 +179,7 @@ const drive = Effect.fnUntraced(function* (
       const waitMs = Math.min(restMs, ...idle.map((step) => step.waitMs))
       const changed = idle[0] ? store.changed(goalId, idle[0].seq) : Effect.never
       yield* Effect.raceAllFirst([turnEnded.await, changed, Effect.sleep(waitMs)])
+      for (const worker of workers) worker.waited = true
     }
   })
 
