@@ -31,6 +31,8 @@ it("lists described tools, none of them the owner's, and starts before there is 
     "loopx_block_todo",
     "loopx_add_evidence",
     "loopx_ask_owner",
+    "loopx_report_progress",
+    "loopx_note",
     "loop_ack",
   ])
   for (const part of tools.flatMap((tool) => [tool, ...Object.values(tool.inputSchema.properties)]))
@@ -63,6 +65,8 @@ it("takes an agent through a goal: validated, within the budget, and never as th
   expect(await call("loopx_complete_todo", { todo_id, evidence: ["hello"] })).toContain("is done (proven)")
   expect(await call("loopx_next")).toMatch(/Stop\.[^]*1 of 1 slots/)
 
+  await call("loopx_note", { text: "Greet in French" })
+  expect(box.json(["note"]).notes).toMatchObject([{ text: "Greet in French", by: "main" }])
   expect(await call("loopx_block_todo", { todo_id: other, reason: "No words" })).toContain("The owner is told")
   expect(await call("loopx_list_todos")).toContain(`${other} [blocked] Write goodbye`)
   expect(box.json(["todo", "list"]).todos.find((todo) => todo.todo_id === other).created_by).toBe("main")

@@ -5,6 +5,7 @@ import * as Toolkit from "effect/ai/Toolkit"
 import { type LoopxError, Text } from "@loopx/core"
 import { agentAmong } from "../facts/Lookup.ts"
 import { invalid } from "../model/Check.ts"
+import { planOf } from "../model/PlanRecord.ts"
 import { Priority } from "../model/Todo.ts"
 import type { Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
@@ -14,6 +15,7 @@ import { inspect } from "./Authority.ts"
 import * as Facts from "./Facts.ts"
 import * as Gates from "./Gates.ts"
 import * as Goals from "./Goals.ts"
+import * as Notes from "./Notes.ts"
 import * as Quota from "./Quota.ts"
 import * as Todos from "./Todos.ts"
 import { type AgentCaller, type Definition, type Tool, make } from "./Tool.ts"
@@ -65,6 +67,11 @@ const next = make(
       `Goal: ${goal.objective}`,
       order,
       todo?.context && `Context: ${todo.context}`,
+      todo && planOf(goal, todo)?.rules && `The plan's rules:\n${planOf(goal, todo)?.rules}`,
+      goal.instructions && `Standing instructions from the owner: ${goal.instructions}`,
+      ...(todo ? [...(goal.notes ?? []), ...(todo.notes ?? [])] : []).map(
+        (note) => `Note from ${note.by ? "an agent" : "the owner"}: ${note.text}`,
+      ),
       todo && check && `It is done when this passes: ${check}`,
       ...(todo?.answers ?? []).map((answer) => `From the owner: ${answer}`),
       todo?.last_failure && `The last attempt failed: ${todo.last_failure.summary}`,
@@ -150,11 +157,45 @@ const blockTodo = make(
   },
 )
 
+const reportProgress = make(
+  {
+    name: "loopx_report_progress",
+    title: "Report progress",
+    description:
+      "Inside a turn: says that the todo is too much for one turn, and that part of it is done. Your edits are kept, " +
+      "and the next turn gets your note. End your reply after it.",
+    readOnly: false,
+  },
+  Schema.Struct({ note: text("What is done, and what is left") }),
+  function* (caller, { note }) {
+    const { turnsLeft } = yield* Todos.progress(caller, yield* namedTodo(caller, undefined), note)
+    return turnsLeft > 0
+      ? "Noted. End your reply now, and the next turn goes on from here."
+      : "This todo has had all its turns of progress. Finish it now if you can, or this counts as a failed attempt."
+  },
+)
+
+const addNote = make(
+  {
+    name: "loopx_note",
+    title: "Leave a note",
+    description: "Records a lesson that would save later turns time, such as a trap or how to run something.",
+    readOnly: false,
+  },
+  Schema.Struct({
+    text: text("The lesson"),
+    todo_id: maybe(text("The todo that it is for. Left out: the whole goal")),
+  }),
+  function* (caller, { text: lesson, todo_id }) {
+    return `Noted for ${(yield* Notes.add(caller, lesson, { todoId: todo_id })).todo_id ?? "the whole goal"}.`
+  },
+)
+
 const addEvidence = make(
   {
     name: "loopx_add_evidence",
     title: "Record evidence",
-    description: "Records a finding for the owner and for later turns. It completes nothing.",
+    description: "Records a finding for the owner. It completes nothing.",
     readOnly: false,
   },
   Schema.Struct({
@@ -186,7 +227,17 @@ const askOwner = make(
   },
 )
 
-const tools = [next, listTodos, addTodo, completeTodo, blockTodo, addEvidence, askOwner] as const
+const tools = [
+  next,
+  listTodos,
+  addTodo,
+  completeTodo,
+  blockTodo,
+  addEvidence,
+  askOwner,
+  reportProgress,
+  addNote,
+] as const
 
 /** The tools in their plain form, for a host that is not built on `effect/ai`. */
 export const all: ReadonlyArray<Tool> = tools
@@ -200,6 +251,8 @@ export type Name =
   | "loopx_block_todo"
   | "loopx_add_evidence"
   | "loopx_ask_owner"
+  | "loopx_report_progress"
+  | "loopx_note"
 
 /** The tools for `effect/ai`. `Toolkit.merge` adds your own. */
 export const toolkit: Toolkit.Toolkit<{ readonly [Each in Name]: Definition<Each> }> = Toolkit.make(
@@ -225,5 +278,7 @@ export const handlers = Effect.fnUntraced(function* (
     loopx_block_todo: handlerOf(blockTodo),
     loopx_add_evidence: handlerOf(addEvidence),
     loopx_ask_owner: handlerOf(askOwner),
+    loopx_report_progress: handlerOf(reportProgress),
+    loopx_note: handlerOf(addNote),
   }
 })

@@ -68,7 +68,7 @@ const toDeliver = (briefing: Briefing, todo: Todo): ReadonlyArray<Part> => {
   return [
     section(
       "Still to come, in other turns",
-      bullets([...unfinished, unlisted.unfinished > 0 && `and ${unlisted.unfinished} more: \`loopx todo list\``]),
+      bullets([...unfinished, unlisted.unfinished > 0 && `and ${unlisted.unfinished} more`]),
     ),
     section(
       `Your todo (${todo.todo_id})`,
@@ -167,10 +167,7 @@ const promptOf = (briefing: Briefing): string => {
     aboutPlan(briefing.plan),
     section(
       "Delivered by earlier turns",
-      bullets([
-        unlisted.done > 0 && `${unlisted.done} done before these or by the owner: \`loopx todo list\``,
-        ...delivered,
-      ]),
+      bullets([unlisted.done > 0 && `${unlisted.done} done before these or by the owner`, ...delivered]),
     ),
     ...aboutNotes(briefing),
     ...(todo === undefined ? toPlan(briefing) : todo.monitor ? toObserve(todo) : toDeliver(briefing, todo)),

@@ -2,7 +2,7 @@
 import { Effect } from "effect"
 import { openGates } from "../facts/Lookup.ts"
 import { numbered, present, union } from "../model/Fields.ts"
-import { type Todo, isFinished, isHandoff } from "../model/Todo.ts"
+import { type Todo, isFinished, isHandoff, placeOf } from "../model/Todo.ts"
 import { Link } from "../store/Index.ts"
 import type { Query, Steps } from "../store/Rows.ts"
 import type { Entry, Transaction } from "../store/Transaction.ts"
@@ -93,6 +93,9 @@ export const heirOf = (tx: Transaction, todo: Todo, fields: Partial<Todo> & Pick
     notes: todo.notes,
     plan_key: todo.plan_item && todo.plan_key,
     plan_item: todo.plan_item,
+    // It keeps the item's place in the plan, and no two todos share one.
+    order: todo.plan_item && placeOf(todo) - 2 ** -10,
+    title: fields.text === todo.text ? todo.title : undefined,
     waits_by_hand: todo.waits_by_hand,
     created_by: todo.created_by,
     validation_command: todo.validation_command,

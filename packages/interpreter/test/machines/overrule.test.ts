@@ -56,6 +56,7 @@ const scenarios = {
     Start: [todo, deliver],
     Complete: [todo, once(({ edit }) => edit({ made: "yes" })), "proven"],
     Fail: [todo, once(idles)],
+    Continue: [todo, once(({ caller, edit }) => all(edit({ half: "yes" }), Todos.progress(caller, id, "Half")))],
     Release: [todo, once(({ emit }) => emit({ type: "end", outcome: "unavailable", detail: "Down" }))],
     Block: [todo, Todos.block(main, id, "No key")],
     Defer: [todo, Todos.defer(owner, id, { resumeWhen: "resume_at:2031-01-01T00:00:00Z" })],

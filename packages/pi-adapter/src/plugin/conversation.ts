@@ -7,7 +7,7 @@ import { guardType, turnType } from "../wiring.ts"
 
 const useTools =
   "In this conversation, report with your tools in place of the loopx commands: loopx_complete_todo, " +
-  "loopx_block_todo, loopx_ask_owner and loopx_add_todo."
+  "loopx_report_progress, loopx_block_todo, loopx_ask_owner, loopx_note and loopx_add_todo."
 
 /** pi's shell inherits this process's environment, and a `loopx` run from it has to act as the turn's agent. */
 const lendEnvironment = (env: TurnRequest["env"]): Effect.Effect<unknown, never, Scope.Scope> =>

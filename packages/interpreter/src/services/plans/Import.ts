@@ -47,7 +47,10 @@ export interface Imported {
 /** The todos that an item could be. A replacement stands for the todo that it replaced. */
 export const plannedIn = Effect.fnUntraced(function* (view: View): Steps<ReadonlyArray<Todo>> {
   return (yield* view.linked(Link.planned))
-    .filter(({ plan_item, superseded_by }) => !plan_item?.dropped && !(plan_item && superseded_by))
+    .filter(
+      ({ plan_item, superseded_by, rolled_back }) =>
+        !plan_item?.dropped && !(plan_item && (superseded_by || rolled_back)),
+    )
     .toSorted(
       (a, b) => (a.plan_item?.index ?? a.position) - (b.plan_item?.index ?? b.position) || a.position - b.position,
     )
