@@ -16,6 +16,7 @@ import { goalOf, open, owner, takeTurn } from "./goal.ts"
 import { runCommand, runLoop } from "./long-run.ts"
 import { compare, interleave, loopx, median, node, race, report, scratch } from "./measure.ts"
 import { shapes } from "./shapes.ts"
+import { overhead, parallel } from "./start.ts"
 
 const { values, positionals } = parseArgs({
   options: { stores: { type: "string" }, turns: { type: "string", default: "10000" } },
@@ -97,7 +98,7 @@ const turn = async (): Promise<void> => {
 }
 
 const turns = Number(values.turns)
-const usual = { commands, decision, turn, shapes, memory: () => runLoop(turns) }
+const usual = { commands, decision, turn, shapes, memory: () => runLoop(turns), start: overhead, parallel }
 const parts = new Map(Object.entries({ ...usual, run: () => runCommand(turns) }))
 const chosen = positionals.length > 0 ? positionals : Object.keys(usual)
 if (!chosen.every((name) => parts.has(name))) {
