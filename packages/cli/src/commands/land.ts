@@ -2,7 +2,7 @@ import { InvalidInput, type LoopxError } from "@loopx/core"
 import { type Caller, type Checker, Goals, Landing, Project, type Store, type Workspace } from "@loopx/interpreter"
 import { Worktrees, listed } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
-import { baseMoved } from "../control/branches.ts"
+import { baseMoved, describeLanding } from "../control/branches.ts"
 import { lines, plural } from "../control/words.ts"
 import { toggle } from "../shell/command.ts"
 import { badUsage, textFlag } from "../shell/flags.ts"
@@ -47,27 +47,6 @@ const nextSteps = ({ branch, land_command }: Extract<Result, { land_command: str
   )
 }
 
-const describe = (result: Result): string => {
-  if ("land_command" in result) return `${Landing.plainText(result)}\n\n${nextSteps(result)}`
-  const { base, branch, removed_worktrees, kept_refs } = result
-  const tidied = [
-    removed_worktrees.length > 0 && `Removed ${plural(removed_worktrees.length, "worktree")}.`,
-    kept_refs.length > 0 && `Files that were there and in no commit are kept under ${listed(kept_refs)}.`,
-  ]
-  if ("url" in result) {
-    const done = result.updated ? "brought its pull request up to date" : `opened a pull request against ${base}`
-    return lines(`Pushed ${branch} to ${result.remote}, and ${done}.`, result.url, ...tidied)
-  }
-  return lines(
-    result.commit === null
-      ? `${base} has all that ${branch} holds.`
-      : `Landed ${branch} on ${base}, ${result.base_moved ? "with the merge commit" : "which is now at"} ${result.commit.slice(0, 7)}.`,
-    result.checks.length > 0 && `Passed on the result: ${listed(result.checks)}`,
-    result.switched && `Your folder is back on ${base}.`,
-    ...tidied,
-  )
-}
-
 export default write("land", {
   description:
     "Sum up what a goal has delivered, or land it. --merge merges it into its base if the checks pass on the result, " +
@@ -86,5 +65,6 @@ export default write("land", {
       : Effect.flatMap(goalMeant(input.goalId), (goalId) =>
           withWorkspace({ ...input, goalId }, (caller) => land(caller, input)),
         ),
-  text: describe,
+  text: (result) =>
+    "land_command" in result ? `${Landing.plainText(result)}\n\n${nextSteps(result)}` : describeLanding(result),
 })

@@ -1,7 +1,7 @@
 /** What the owner should know about a goal's branch and its repository. */
-import type { Goal } from "@loopx/interpreter"
+import type { Goal, Landing } from "@loopx/interpreter"
 import { type Worktrees, listed } from "@loopx/interpreter/internal"
-import { plural } from "./words.ts"
+import { lines, plural } from "./words.ts"
 
 export const baseMoved = (comparison: Worktrees.Comparison | undefined): string | undefined => {
   if (!comparison?.behind) return undefined
@@ -16,4 +16,24 @@ export const hooksNotice = (goal: Goal, hooks: ReadonlyArray<string>): string | 
   if (skipped.length === 0) return undefined
   const remedy = skipped.includes("pre-commit") ? " With --commit-hooks, pre-commit runs as part of the checks." : ""
   return `The repository has commit hooks that loopx does not run: ${listed(skipped)}.${remedy}`
+}
+
+export const describeLanding = (result: Landing.Merged | Landing.Opened): string => {
+  const { base, branch, removed_worktrees, kept_refs } = result
+  const tidied = [
+    removed_worktrees.length > 0 && `Removed ${plural(removed_worktrees.length, "worktree")}.`,
+    kept_refs.length > 0 && `Files that were there and in no commit are kept under ${listed(kept_refs)}.`,
+  ]
+  if ("url" in result) {
+    const done = result.updated ? "brought its pull request up to date" : `opened a pull request against ${base}`
+    return lines(`Pushed ${branch} to ${result.remote}, and ${done}.`, result.url, ...tidied)
+  }
+  return lines(
+    result.commit === null
+      ? `${base} has all that ${branch} holds.`
+      : `Landed ${branch} on ${base}, ${result.base_moved ? "with the merge commit" : "which is now at"} ${result.commit.slice(0, 7)}.`,
+    result.checks.length > 0 && `Passed on the result: ${listed(result.checks)}`,
+    result.switched && `Your folder is back on ${base}.`,
+    ...tidied,
+  )
 }

@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { type AgentHost, Fault, type HostEvent, type LoopxError, ProcessHost, type TurnRequest } from "@loopx/core"
 import { type Checker, type Store, Todos, type Workspace } from "@loopx/interpreter"
 import { Effect, FileSystem, type Layer, Stream } from "effect"
-import { csv } from "./files.ts"
+import { csv, tests } from "./files.ts"
 
 type Step =
   | { readonly write: string; readonly content: string }
@@ -19,7 +19,8 @@ const delivers = (path: string, content: string, claim: string): ReadonlyArray<S
 const script: Readonly<Record<string, ReadonlyArray<ReadonlyArray<Step>>>> = {
   todo_001: [delivers("src/csv.js", csv.rows, "Added toCsv.")],
   todo_002: [
-    [{ claim: "Quoting is done and all tests pass." }],
+    delivers("test/quotes.test.js", tests.quotes, "Quoting is done and all tests pass."),
+    delivers("src/csv.js", csv.specialCased, "The test passes now."),
     delivers("src/csv.js", csv.quotes, "Fields with commas, quotes or line ends are quoted."),
   ],
   todo_003: [
@@ -27,7 +28,10 @@ const script: Readonly<Record<string, ReadonlyArray<ReadonlyArray<Step>>>> = {
   ],
   todo_004: [
     Array.from({ length: 50 }, () => ({ search: "headerRow" })),
-    delivers("src/csv.js", csv.header, "toCsv takes a header option."),
+    [
+      { write: "test/header.test.js", content: tests.header },
+      ...delivers("src/csv.js", csv.header, "toCsv takes a header option."),
+    ],
   ],
 }
 

@@ -1,8 +1,13 @@
-/** The demo's repository: a small shop whose CSV export has tests and no code yet. */
+/** The demo's repository, a small shop with a plan for a CSV export, and the files that its agent writes. */
 
-const test = (name: string, body: string): string => `import assert from "node:assert/strict"
+const test = (
+  name: string,
+  module: string,
+  imported: string,
+  body: string,
+): string => `import assert from "node:assert/strict"
 import { test } from "node:test"
-import { toCsv } from "../src/csv.js"
+import { ${imported} } from "../src/${module}.js"
 
 test("${name}", () => {
   ${body}
@@ -12,31 +17,40 @@ test("${name}", () => {
 export const files: Readonly<Record<string, string>> = {
   "package.json": `${JSON.stringify({ name: "shop", private: true, type: "module", scripts: { test: "node --test" } }, null, 2)}\n`,
   "CHANGELOG.md": "# Changes\n",
-  "src/csv.js": 'export const toCsv = () => {\n  throw new Error("not written yet")\n}\n',
-  "test/rows.test.js": test("writes a line for each row", 'assert.equal(toCsv([{ id: 1, item: "tea" }]), "1,tea\\n")'),
-  "test/quotes.test.js": test("quotes commas", 'assert.equal(toCsv([{ item: "tea, green" }]), \'"tea, green"\\n\')'),
-  "test/header.test.js": test("writes a header", 'assert.equal(toCsv([{ id: 1 }], { header: true }), "id\\n1\\n")'),
-  "PLAN.md": `# CSV export
+  "src/orders.js": 'export const orders = [{ id: 1, item: "tea" }]\n',
+  "test/orders.test.js": test("has an order", "orders", "orders", "assert.equal(orders.length, 1)"),
+  "export.js":
+    'import { toCsv } from "./src/csv.js"\nimport { orders } from "./src/orders.js"\n\nprocess.stdout.write(toCsv(orders))\n',
+  "PLAN.md": `# Ship CSV export
 
 - [ ] Write orders as CSV rows
-  - check: \`node --test test/rows.test.js\`
+  - check: \`node export.js\`
 - [ ] Quote fields that hold commas
-  - check: \`node --test test/quotes.test.js\`
 - [ ] Announce the export in the changelog
 - [ ] Add an optional header row
-  - check: \`node --test test/header.test.js\`
 `,
 }
 
-const quote =
-  'const field = (value) => (/[",\\n]/.test(value) ? `"${String(value).replaceAll(\'"\', \'""\')}"` : value)\n'
+export const tests = {
+  quotes: test("quotes commas", "csv", "toCsv", 'assert.equal(toCsv([{ item: "tea, green" }]), \'"tea, green"\\n\')'),
+  header: test("writes a header", "csv", "toCsv", 'assert.equal(toCsv([{ id: 1 }], { header: true }), "id\\n1\\n")'),
+}
+
+export const specialCase = 'value === "tea, green"'
+
+const quoting = (when: string): string =>
+  `const field = (value) => (${when} ? \`"\${String(value).replaceAll('"', '""')}"\` : value)
+const line = (values) => \`\${values.map(field).join(",")}\\n\`
+`
+const needsQuotes = '/[",\\n]/.test(value)'
+const plainRows = '\nexport const toCsv = (rows) => rows.map((row) => line(Object.values(row))).join("")\n'
 
 /** `src/csv.js`, as each of the agent's edits leaves it. */
 export const csv = {
-  rows: 'const line = (values) => `${values.join(",")}\\n`\n\nexport const toCsv = (rows) => rows.map((row) => line(Object.values(row))).join("")\n',
-  quotes: `${quote}const line = (values) => \`\${values.map(field).join(",")}\\n\`\n\nexport const toCsv = (rows) => rows.map((row) => line(Object.values(row))).join("")\n`,
-  header: `${quote}const line = (values) => \`\${values.map(field).join(",")}\\n\`
-
+  rows: `const line = (values) => \`\${values.join(",")}\\n\`\n${plainRows}`,
+  specialCased: quoting(specialCase) + plainRows,
+  quotes: quoting(needsQuotes) + plainRows,
+  header: `${quoting(needsQuotes)}
 export const toCsv = (rows, { header = false } = {}) =>
   [...(header ? [Object.keys(rows[0])] : []), ...rows.map(Object.values)].map(line).join("")
 `,

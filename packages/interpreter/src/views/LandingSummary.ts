@@ -56,6 +56,8 @@ export const Summary = Schema.Struct({
   files: Schema.Array(Schema.Struct({ path: string, insertions: Schema.Int, deletions: Schema.Int })),
   /** Lessons that the agents wrote down for later turns. */
   notes: Schema.Array(string),
+  /** What the reviewer said of the whole branch. */
+  final_review: Schema.NullOr(Review),
   /** Closed on the owner's word, dropped or rolled back: no delivery stands behind these. */
   closed_without_work: Schema.Array(Listed),
   open: Schema.Array(Listed),
@@ -158,7 +160,10 @@ export const summary = (
         .toSorted((a, b) => urgencyOf(a.concerns) - urgencyOf(b.concerns))
         .map(({ todo_id }) => todo_id),
       files: contents?.files ?? [],
-      notes: [],
+      notes: [...(goal.notes ?? []), ...work.flatMap(({ notes = [] }) => notes)].flatMap(({ by, text }) =>
+        by === undefined ? [] : [Text.oneLine(text, 600)],
+      ),
+      final_review: goal.final_review ?? null,
       closed_without_work: work
         .filter((todo) => isFinished(todo) && !stands(todo) && todo.superseded_by === undefined)
         .map((todo) => listedOf(todo, whyClosed(todo))),
