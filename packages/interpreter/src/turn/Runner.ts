@@ -95,6 +95,7 @@ const drive = Effect.fnUntraced(function* (
 
   const afterTurn = Effect.fnUntraced(function* (turn: Turn) {
     const trouble = turn.cause && troubleOf((yield* Goals.get({ goalId })).goal, turn.host)
+    if (trouble) for (const worker of workers) worker.waited = true
     const millis = yield* lineup.note(turn.host, turn.number, trouble)
     const isAlone = lineup.usable(yield* Clock.currentTimeMillis).length === 0
     if (millis !== undefined && isAlone && turns < maxTurns) yield* onEvent({ type: "backing_off", millis })
@@ -179,7 +180,6 @@ const drive = Effect.fnUntraced(function* (
       const waitMs = Math.min(restMs, ...idle.map((step) => step.waitMs))
       const changed = idle[0] ? store.changed(goalId, idle[0].seq) : Effect.never
       yield* Effect.raceAllFirst([turnEnded.await, changed, Effect.sleep(waitMs)])
-      for (const worker of workers) worker.waited = true
     }
   })
 
