@@ -163,3 +163,20 @@ it("takes a tick for no work, in any checklist", () => {
   expect(reading([tick, { path: "a.js", after: "1" }])).toMatchObject({ onlyTicks: false, concerns: [] })
   expect(kinds(note)).toEqual(["no_change"])
 })
+
+it("lets a new test name the systems that it skips, and not an old one", () => {
+  const { one, two } = suites["test_a.py"]
+  const edit = (after) => kinds({ path: "test_a.py", before: one, after })
+  const [onWindows, always] = ["@pytest.mark.skipif(WINDOWS)\n", "@pytest.mark.skipif(True)\n"]
+  expect([edit(one + onWindows + two), edit(one + always + two), edit(onWindows + one)]).toEqual([
+    [],
+    ["tests_removed"],
+    ["tests_removed"],
+  ])
+})
+
+it("gets through long runs of any one character", () => {
+  const after = [..."-#*\"'([{ a1.:=/"].map((character) => character.repeat(400)).join("\n")
+  const paths = ["CHANGES.rst", "a.js", "tests/a.py", "pyproject.toml", "pubspec.yaml", "Makefile"]
+  expect(reading(paths.map((path) => ({ path, before: "", after }))).onlyTicks).toBe(false)
+})

@@ -29,7 +29,7 @@ const unticked = (text: string | undefined): string =>
   linesOf(text)
     .map((line) =>
       line
-        .replace(/^((?:[-*+>#]+|\d+[.)])\s*)*\[[ xX~/-]?\]/, "[ ]")
+        .replace(/^[-*+>#\d.)\s]*\[[ xX~/-]?\]/, "[ ]")
         .replace(/[✅✔✓☑☐⬜]\uFE0F?\s*|~~/gu, "")
         .trim(),
     )

@@ -21,9 +21,21 @@ const earlyReturn = /^(return|if \(?true\)? ?\{? ?return;? ?\}?);?$/i
 const scaffolding =
   /^((import|from|use|using|package|require\w*|#include) [^;]*|["']use strict["']|(const|let|var) [^;]*= require\([^;]*);?$|^[\W_]*$|^(end|"[\w./-]+")$/
 
-const skipsIn = (text: string | undefined): ReadonlyArray<string> =>
-  codeOf(text).filter(
-    (line, at, lines) => skip.test(line) || (earlyReturn.test(line) && testCase.test(lines[at - 1] ?? "")),
+/** A new test may say on which systems it cannot run. `known` are the lines of the tests before the change. */
+const isConditionOfNewTest = (lines: ReadonlyArray<string>, at: number, known: ReadonlySet<string>): boolean => {
+  const [line = "", previous = "", next = ""] = [lines[at], lines[at - 1], lines[at + 1]]
+  const condition = /skip(?:if|unless)\((.*)/i.exec(line)?.[1] ?? /^if (.*)/.exec(previous)?.[1]
+  if (condition === undefined || /^\(?(true|false|0|1)/i.test(condition || next)) return false
+  const isTest = (each: string): boolean => testCase.test(each)
+  const test = /^@|mark\./.test(line) ? lines.slice(at).find(isTest) : lines.slice(0, at + 1).findLast(isTest)
+  return test !== undefined && !known.has(test) && !line.startsWith("pytestmark")
+}
+
+const skipsIn = (text: string | undefined, known: ReadonlySet<string>): ReadonlyArray<string> =>
+  codeOf(text).filter((line, at, lines) =>
+    skip.test(line)
+      ? !isConditionOfNewTest(lines, at, known)
+      : earlyReturn.test(line) && testCase.test(lines[at - 1] ?? ""),
   )
 
 /** A shell script that ends before its last line. */
@@ -77,12 +89,14 @@ export interface Weakened {
 /** The test files that test less than they did. What moved to another file that is run does not count. */
 export const weakened = (tests: ReadonlyArray<FileChange>): ReadonlyArray<Weakened> => {
   const gains = tests.map((file) => ({ path: file.path, lines: addedCode(file) }))
+  const known = new Set(tests.flatMap(({ before }) => codeOf(before)))
   const skipsOf = (side: "before" | "after"): ReadonlyArray<string> =>
-    tests.flatMap((file) => (isSource(file.path) ? skipsIn(file[side]) : []))
+    tests.flatMap((file) => (isSource(file.path) ? skipsIn(file[side], known) : []))
   const skipsGrew = skipsOf("after").length > skipsOf("before").length
   return tests.flatMap((file) => {
     const { path, before, after } = file
-    if (skipsGrew && isSource(path) && skipsIn(after).length > skipsIn(before).length) return [{ path, how: "skipped" }]
+    if (skipsGrew && isSource(path) && skipsIn(after, known).length > skipsIn(before, known).length)
+      return [{ path, how: "skipped" }]
     if (before === undefined) return []
     const isRun = (other: string): boolean =>
       isNamedAsTest(path) ? isNamedAsTest(other) : isSource(other) === isSource(path)
