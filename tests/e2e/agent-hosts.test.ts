@@ -57,6 +57,18 @@ describe("exec", () => {
     expect((await runTurn(await agentRig("pi", []), { command })).end).toMatchObject({ outcome: "looped" })
   })
 
+  it("counts the usage that was behind the loop in the pipe", async () => {
+    const call = (id: number) => [
+      { type: "call", id: `${id}`, tool: "read", args: {} },
+      { type: "result", id: `${id}`, isError: false, output: "" },
+    ]
+    const rig = await agentRig("pi", [])
+    const lines = [...[1, 2, 3, 4, 5, 6, 7, 8].flatMap(call), { type: "usage", cost_usd: 3 }]
+    writeFiles(rig.cwd, { trace: lines.map((line) => `${JSON.stringify(line)}\n`).join("") })
+    const turn = await runTurn(rig, { command: "cat trace; sleep 60" })
+    expect([turn.end.outcome, turn.usage.cost]).toEqual(["looped", 3])
+  })
+
   it.each([
     [0, "completed"],
     [75, "unavailable"],
@@ -74,6 +86,8 @@ describe("exec", () => {
 it.each([
   [{}, "bad_usage"],
   [{ host: "exec" }, "bad_usage"],
+  [{ host: "acp" }, "bad_usage"],
+  [{ host: "acp", command: "no-such-agent --acp" }, "host_missing"],
   [{ command: " " }, "bad_usage"],
   [{ command: "true", model: "m" }, "bad_usage"],
   [{ command: "echo 'a" }, "bad_command"],

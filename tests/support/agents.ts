@@ -13,7 +13,7 @@ const root = resolve(import.meta.dirname, "../..")
 
 export type Agent = "pi" | "claude" | "codex" | "gemini" | "opencode"
 
-/** Dollars per million tokens of pi's scripted model, and what they make of one reply. */
+/** Dollars per million tokens of the scripted model of pi and OpenCode, and what they make of one reply. */
 const prices = { input: 1000, output: 2000, cacheRead: 500, cacheWrite: 0 }
 const { input, cached, output } = usagePerReply
 export const piCostPerReply =
@@ -88,7 +88,6 @@ stream_max_retries = 0
         privacy: { usageStatisticsEnabled: false },
         telemetry: { enabled: false },
         general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
-        model: { name: "gemini-2.5-flash" },
       },
     },
     env: { GOOGLE_GEMINI_BASE_URL: origin, GEMINI_API_KEY: "dummy", GEMINI_CLI_TRUST_WORKSPACE: "true" },
@@ -102,7 +101,7 @@ stream_max_retries = 0
           mock: {
             npm: "@ai-sdk/openai-compatible",
             options: { baseURL: `${origin}/v1`, apiKey: "dummy" },
-            models: { m: {} },
+            models: { m: { cost: { input: prices.input, output: prices.output, cache_read: prices.cacheRead } } },
           },
         },
         // Naming the session would take one of the script's replies.

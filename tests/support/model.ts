@@ -84,7 +84,12 @@ function* generateContent({ text, calls = [] }: Reply) {
   const parts = [...(text ? [{ text }] : []), ...calls.map(({ name, args = {} }) => ({ functionCall: { name, args } }))]
   yield {
     candidates: [{ content: { role: "model", parts }, finishReason: "STOP" }],
-    usageMetadata: { promptTokenCount: input, candidatesTokenCount: output, totalTokenCount: input + output },
+    usageMetadata: {
+      promptTokenCount: input,
+      cachedContentTokenCount: cached,
+      candidatesTokenCount: output,
+      totalTokenCount: input + output,
+    },
   }
 }
 

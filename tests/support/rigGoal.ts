@@ -7,8 +7,8 @@ import { needsProcess, runInProcess } from "./in-process.ts"
 
 const lastJson = (output: string) => JSON.parse(output.trim().split("\n").at(-1)!)
 
-/** Makes the rig's project a git repository with the goal `greet`, whose todos are the plan's. */
-export const goalIn = async (rig: AgentRig, plan: string) => {
+/** Makes the rig's project a git repository that holds the plan. */
+export const projectIn = async (rig: AgentRig, plan: string) => {
   const succeed = async (command: string, args: Array<string>) => {
     const { code, stdout, stderr } = await rig.exec(command, args)
     expect(code, stdout + stderr).toBe(0)
@@ -27,9 +27,15 @@ export const goalIn = async (rig: AgentRig, plan: string) => {
   writeFiles(rig.home, { ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n" })
   writeFiles(rig.cwd, { "PLAN.md": plan })
   await succeed("sh", ["-c", "git init --quiet && git add --all && git commit --quiet --message Start"])
-  await loopx("connect", "--objective", "Greet", "--goal-id", "greet")
-  await loopx("todo", "import", "PLAN.md")
   /** Oldest first. */
   const turns = async () => (await loopx("log")).turns.toSorted((a, b) => a.number - b.number)
   return { git, loopx, turns }
+}
+
+/** The same, with the goal `greet`, whose todos are the plan's. */
+export const goalIn = async (rig: AgentRig, plan: string) => {
+  const project = await projectIn(rig, plan)
+  await project.loopx("connect", "--objective", "Greet", "--goal-id", "greet")
+  await project.loopx("todo", "import", "PLAN.md")
+  return project
 }

@@ -85,7 +85,7 @@ export const turn = (
       logged++
       return [{ type: "log", text }]
     }
-    return Subprocess.blocks({ confined: true, followSuspension: true, ...options }).pipe(
+    return Subprocess.blocks({ confined: true, host: name, followSuspension: true, ...options }).pipe(
       Stream.map((event): ReadonlyArray<HostEvent> => {
         if (event.type === "exit") return [end(event.code)]
         const lines = logged < maxLogLines ? event.text.split("\n") : skimmed(event.text)

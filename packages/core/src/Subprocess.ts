@@ -22,6 +22,8 @@ export interface Options extends Program {
   readonly followSuspension?: boolean | undefined
   /** It is an agent, or runs an agent's code, and so starts under the `Confinement`. */
   readonly confined?: boolean | undefined
+  /** For the `Confinement`: the name of the host, if the program is one. */
+  readonly host?: string | undefined
 }
 
 /** Changes how a `confined` program starts, as to put it into a sandbox. The scope closes once the program has ended. */

@@ -1,6 +1,6 @@
 /** The guard as an Effect service, and as a layer around any `AgentHost`. */
-import { AgentHost, type AgentHostService, type HostEvent } from "@loopx/core"
-import { Context, Effect, Layer, Option, Stream } from "effect"
+import { AgentHost, type AgentHostService, type Fault, type HostEvent, type TurnRequest } from "@loopx/core"
+import { Context, Deferred, Effect, Layer, Option, Stream } from "effect"
 import { createGuard } from "./createGuard.ts"
 import type { Middleware } from "./decide.ts"
 import { ackOf, onlookerState } from "./replay.ts"
@@ -85,22 +85,39 @@ const follow = Effect.fnUntraced(function* (
     : told
 })
 
+/** A host that listens for `stop` is heard out once it has looped, for the usage that is still on its way. */
+const watch = (host: AgentHostService, request: TurnRequest, guard: GuardService): Stream.Stream<HostEvent, Fault> => {
+  const givenUp = Deferred.makeUnsafe<void>()
+  let listens = false
+  let looped: HostEvent | undefined
+  const stop = Effect.suspend(() => {
+    listens = true
+    return Effect.race(request.stop ?? Effect.never, Deferred.await(givenUp))
+  })
+  const pass = Effect.fnUntraced(function* (event: HostEvent) {
+    if (looped !== undefined) return event.type === "usage" ? [event] : []
+    const events = yield* follow(guard, event)
+    if (!listens || event.type === "end" || events.at(-1)?.type !== "end") return events
+    looped = events.at(-1)
+    yield* Deferred.succeed(givenUp, undefined)
+    return events.slice(0, -1)
+  })
+  return host.run({ ...request, stop }).pipe(
+    Stream.mapEffect(pass),
+    Stream.flattenIterable,
+    Stream.interruptWhen(Effect.andThen(Deferred.await(givenUp), Effect.sleep("5 seconds"))),
+    Stream.concat(Stream.suspend(() => Stream.fromIterable(looped === undefined ? [] : [looped]))),
+    Stream.takeUntil((event) => event.type === "end" && event.outcome === "looped"),
+  )
+}
+
 const guarded = (
   host: AgentHostService,
   settings: Partial<Settings>,
   provided: Option.Option<GuardService>,
 ): AgentHostService => ({
   ...host,
-  run: (request) =>
-    Stream.unwrap(
-      Effect.map(guardForTurn(settings, provided), (guard) =>
-        host.run(request).pipe(
-          Stream.mapEffect((event) => follow(guard, event)),
-          Stream.flattenIterable,
-          Stream.takeUntil((event) => event.type === "end" && event.outcome === "looped"),
-        ),
-      ),
-    ),
+  run: (request) => Stream.unwrap(Effect.map(guardForTurn(settings, provided), (guard) => watch(host, request, guard))),
 })
 
 /**

@@ -57,7 +57,7 @@ const loopxOf = Effect.fnUntraced(function* ({ environmentFile }: Options): Step
 })
 
 const runFlagsOf = ({
-  agent: { host, command, model, hostArgs, fullAccess },
+  agent: { host, command, model, hostArgs, fullAccess, sandbox, sandboxAllow, sandboxWrite },
   seat: { noCommit, capabilities = [] },
 }: Options): ReadonlyArray<string> => [
   ...Object.entries({ host, command, model }).flatMap(([name, value]) =>
@@ -65,6 +65,9 @@ const runFlagsOf = ({
   ),
   ...hostArgs.map((arg) => `--host-arg=${arg}`),
   ...capabilities.map((name) => `--available-capability=${name}`),
+  ...(sandbox === undefined ? [] : [sandbox ? "--sandbox" : "--no-sandbox"]),
+  ...sandboxAllow.map((address) => `--sandbox-allow=${address}`),
+  ...sandboxWrite.map((path) => `--sandbox-write=${path}`),
   ...(fullAccess ? ["--full-access"] : []),
   ...(noCommit ? ["--no-commit"] : []),
 ]

@@ -54,7 +54,7 @@ const toolUse = (json: unknown): ToolUse | undefined => {
   return tool ? { id: textField(json, "tool_use_id") || undefined, tool, args: field(json, "tool_input") } : undefined
 }
 
-const geminiOutcome = (response: unknown): Outcome => {
+export const geminiOutcome = (response: unknown): Outcome => {
   // The process id changes with every run, and would make each result look new.
   const output = asText(field(response, "llmContent") ?? response).replace(
     /^(?:<\/?untrusted_context>|(?:Process Group PGID|Background PIDs): .*)$\n?/gm,

@@ -1,5 +1,5 @@
 /** The host that drives Codex, with a new thread for each turn. */
-import { type AgentHost, InvalidInput, ProcessHost, type TurnRequest } from "@loopx/core"
+import { type AgentHost, InvalidInput, ProcessHost, Subprocess, type TurnRequest } from "@loopx/core"
 import { readSettings } from "@loopx/guard"
 import { Duration, Effect, Exit, Layer, Stream } from "effect"
 import { existsSync } from "node:fs"
@@ -75,8 +75,10 @@ const notices = (): ReadonlyArray<string> =>
     ? ["CODEX_API_KEY is set, so Codex bills that API key and not a subscription. To use a subscription, unset it."]
     : []
 
-export const layer = (options: Options): Layer.Layer<AgentHost, never, Services> =>
+export const layer = (given: Options): Layer.Layer<AgentHost, never, Services> =>
   Effect.gen(function* () {
+    // Its own sandbox would close again what loopx's has been told to allow.
+    const options = (yield* Subprocess.Confinement) === undefined ? given : { ...given, fullAccess: true }
     const { command = "codex", args: more = [] } = options
     // Asked again after a failure, and now and then, because an update of Codex may hash hooks in another way.
     const settings = yield* Effect.cachedWithTTL(settingsFor(command, options), (exit) =>

@@ -4,6 +4,7 @@ import { resolve } from "node:path"
 import {
   AgentHost,
   type EndEvent,
+  type Fault,
   type HostEvent,
   InvalidInput,
   ProcessHost,
@@ -52,13 +53,17 @@ const makeReader = (): ProcessHost.Reader => {
 const programOf = (command: string): string | undefined => /^\s*([\w./+-]+)(?:\s+(?![\s(])|\s*$)/.exec(command)?.[1]
 
 /** A script that is not committed is missing from a worktree, so the one in the project folder runs there. */
-const reachable = (command: string, workspace: string, cwd: string): string => {
+export const reachable = (command: string, workspace: string, cwd: string): string => {
   const program = programOf(command)
   if (!program?.includes("/") || existsSync(resolve(cwd, program))) return command
   return command.replace(program, () => Text.shellQuote(resolve(workspace, program)))
 }
 
-const preflight = Effect.fnUntraced(function* (command: string, cwd: string) {
+/** Refuses a command that the shell cannot read, or whose program is not there. */
+export const checkCommand = Effect.fnUntraced(function* (
+  command: string,
+  cwd: string,
+): Effect.fn.Return<void, InvalidInput | Fault, ChildProcessSpawner.ChildProcessSpawner> {
   const ask = (script: string, ...args: ReadonlyArray<string>) =>
     answerOf({ command: "/bin/sh", args: ["-c", script, "sh", ...args], cwd })
   const syntax = yield* ask('exec /bin/sh -n -c "$1"', command)
@@ -88,7 +93,7 @@ export const layer = (
     name: "exec",
     reportsCost: true,
     reportsActivity: false,
-    preflight: preflight(command, workspace),
+    preflight: checkCommand(command, workspace),
     run: ({ prompt, cwd, env, stop, model }) =>
       ProcessHost.turn(
         "exec",

@@ -8,7 +8,8 @@ import { type Check, isOlder } from "../maintenance/check.ts"
 import type { Platform } from "../shell/platform.ts"
 import { readSetup } from "./codexServer.ts"
 import { readSettings } from "./install.ts"
-import { programs, scopes, settingsPath } from "./programs.ts"
+import { openCodeProgram, programs, scopes, settingsPath } from "./programs.ts"
+import { bubblewrap } from "./Sandbox.ts"
 import { loopxOnPath } from "./self.ts"
 import { installedHooks, isOurs, turnsHooksOff } from "./settings.ts"
 
@@ -107,6 +108,11 @@ export const hostChecks: Effect.Effect<ReadonlyArray<Check>, never, Platform> = 
           Effect.map(hookFinding(host, process.cwd()), (finding) => [{ name: `${host} hooks`, ...finding }]),
         ),
       ),
+      checkHost("opencode", openCodeProgram, Effect.succeed([])),
+      Effect.match(bubblewrap, {
+        onFailure: ({ problem, hint }) => [{ name: "sandbox", ...warning(problem, hint) }],
+        onSuccess: (path) => [{ name: "sandbox", ...ok(`--sandbox can confine agents, with ${path}.`) }],
+      }),
     ],
     { concurrency: "unbounded" },
   ),

@@ -41,6 +41,11 @@ export const programs: Readonly<Record<HookHost, Program>> = {
   },
 }
 
+export const openCodeProgram: Pick<Program, "install" | "tested"> = {
+  install: "npm install -g opencode-ai",
+  tested: "1.19.5",
+}
+
 export const settingsPath = (host: HookHost, scope: InstallScope, project: string): string =>
   join(scope === "user" ? programs[host].userFolder() : join(project, `.${host}`), programs[host].settingsFile)
 

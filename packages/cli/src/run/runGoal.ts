@@ -7,7 +7,7 @@ import type { Command } from "effect/cli"
 import { baseMoved } from "../control/branches.ts"
 import type { ReviewChoice } from "../control/review.ts"
 import { lines } from "../control/words.ts"
-import { hostFlags, hostLayer } from "../hosts/index.ts"
+import { hostFlags, hostLayer, sandboxNotice } from "../hosts/index.ts"
 import * as Delivery from "../notify/Delivery.ts"
 import { toggle } from "../shell/command.ts"
 import { variable } from "../shell/environment.ts"
@@ -105,6 +105,7 @@ export const runGoal = Effect.fnUntraced(function* (
         !input.introduced && limitsOf(event.goal, turnTimeoutMs),
         !input.introduced && fallback && `While ${host.name} cannot work, ${fallback.host.name} takes over.`,
         ...new Set((yield* Effect.forEach(hosts, noticesOf)).flat()),
+        sandboxNotice(withSaved(input, goal.host)),
         moved,
       )
       if (heading !== "") yield* say(heading)

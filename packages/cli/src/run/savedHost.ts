@@ -1,6 +1,7 @@
 /** The host flags, as a goal saves them. */
+import { resolve } from "node:path"
 import type { Goal } from "@loopx/interpreter"
-import { type HostOptions, hostNames } from "../hosts/index.ts"
+import { type HostOptions, hostNames, wantsSandbox } from "../hosts/index.ts"
 
 export const nameIn = ({ host, command }: HostOptions): HostOptions["host"] =>
   host ?? (command === undefined ? undefined : "exec")
@@ -15,12 +16,30 @@ export const toSaved = (options: HostOptions): Goal["host"] => {
       model,
       args: hostArgs?.length ? hostArgs : undefined,
       full_access: fullAccess || undefined,
+      sandbox: wantsSandbox(options)
+        ? {
+            allow: options.sandboxAllow,
+            write: options.sandboxWrite?.map((path) => (path.startsWith("~") ? path : resolve(path))),
+          }
+        : undefined,
     }
   )
 }
 
-/** The flags, with the goal's host for what they leave out. Another host takes over nothing from the saved one. */
-export const withSaved = (given: HostOptions, saved: Goal["host"]): HostOptions => {
+const withSandbox = (given: HostOptions, saved: Goal["host"]): HostOptions => {
+  if (saved?.sandbox === undefined || given.sandbox === false) return given
+  const { allow = [], write = [] } = saved.sandbox
+  return {
+    ...given,
+    sandbox: true,
+    sandboxAllow: [...new Set([...allow, ...(given.sandboxAllow ?? [])])],
+    sandboxWrite: [...new Set([...write, ...(given.sandboxWrite ?? [])])],
+  }
+}
+
+/** The flags, with the goal's host for what they leave out. Another host takes over only the sandbox. */
+export const withSaved = (flags: HostOptions, saved: Goal["host"]): HostOptions => {
+  const given = withSandbox(flags, saved)
   if (saved === undefined || (nameIn(given) ?? saved.name) !== saved.name) return given
   return {
     ...given,

@@ -57,6 +57,8 @@ export const HostChoice = Schema.Struct({
   model: text,
   args: list,
   full_access: flag,
+  /** Left out: no sandbox. */
+  sandbox: Schema.optional(Schema.Struct({ allow: list, write: list })),
 })
 export type HostChoice = typeof HostChoice.Type
 
