@@ -107,6 +107,11 @@ export const startModel = async (script: Script) => {
     const body = await bodyOf(request).catch(() => "{}")
     const path = new URL(request.url!, "http://localhost").pathname
     const protocol = Object.entries(protocols).find(([ending]) => path.endsWith(ending))?.[1]
+    // On its default model, Gemini CLI first asks how hard the prompt is.
+    if (path.endsWith(":generateContent")) {
+      const [answer] = generateContent({ text: '{"complexity_reasoning":"Easy.","complexity_score":1}' })
+      return void response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(answer))
+    }
     if (protocol === undefined || request.method !== "POST") return void response.writeHead(404).end()
     const index = requests.push(body) - 1
     const reply =

@@ -10,7 +10,7 @@ const lastJson = (output: string) => JSON.parse(output.trim().split("\n").at(-1)
 /** Makes the rig's project a git repository that holds the plan. */
 export const projectIn = async (rig: AgentRig, plan: string) => {
   const succeed = async (command: string, args: Array<string>) => {
-    const { code, stdout, stderr } = await rig.exec(command, args)
+    const { code, stdout, stderr } = await rig.exec(command, args, { timeout: 230_000 })
     expect(code, stdout + stderr).toBe(0)
     return stdout.trim()
   }

@@ -1,7 +1,7 @@
 /** Reads the protocol's tool calls, of which agents fill in very different parts. */
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk/unstable"
 import type { Trace } from "@loopx/core"
-import { Predicate } from "effect"
+import { Predicate, Struct } from "effect"
 import { statSync } from "node:fs"
 import { relative, resolve, sep } from "node:path"
 import { asText, field, textField } from "../../hook/payload.ts"
@@ -23,9 +23,11 @@ export const updated = (call: ToolCallUpdate | undefined, update: ToolCallUpdate
 export const hasArguments = ({ rawInput }: ToolCallUpdate): boolean =>
   Predicate.isObject(rawInput) ? Object.keys(rawInput).length > 0 : rawInput !== undefined
 
-export const callOf = (call: ToolCallUpdate): Pick<Trace.Call, "tool" | "args"> => {
+export const callOf = (call: ToolCallUpdate, cwd: string): Pick<Trace.Call, "tool" | "args"> => {
   const { name, kind, title, locations, content, rawInput } = call
   const tool = name ?? kind ?? "tool"
+  // OpenCode adds the workspace to a command's arguments in some updates and not in others.
+  if (Predicate.isObject(rawInput) && rawInput.cwd === cwd) return { tool, args: Struct.omit(rawInput, ["cwd"]) }
   if (hasArguments(call)) return { tool, args: rawInput }
   if (kind === "execute") return { tool, args: { command: title } }
   const edits = content?.flatMap((part) =>
@@ -45,7 +47,7 @@ const standIn = (call: ToolCallUpdate, cwd: string): string => {
     }
   })
   // In letters, because the guard takes a changed number for noise.
-  const mark = hashText(asText([callOf(call), versions])).replace(/\d/g, (digit) => "ABCDEFGHIJ".charAt(Number(digit)))
+  const mark = hashText(asText([callOf(call, cwd), versions])).replace(/\d/g, (digit) => "ABCDEFGHIJ".charAt(Number(digit)))
   return `The agent does not show this result (${mark}).`
 }
 

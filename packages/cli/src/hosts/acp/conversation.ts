@@ -105,7 +105,7 @@ export const converse = ({ agent, cwd, fullAccess, settings, emit, onInterruptio
     announced.add(id)
     hasWork = true
     endMessage()
-    const refusal = tell({ type: "call", id, ...(records?.call?.(id) ?? callOf(call)) })
+    const refusal = tell({ type: "call", id, ...(records?.call?.(id) ?? callOf(call, cwd)) })
     if (refusal !== undefined) refuse(id, refusal)
   }
 
