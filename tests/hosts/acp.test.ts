@@ -19,8 +19,7 @@ describe.each(["gemini", "opencode"] as const)("%s", (host) => {
   const shell = (command: string) => ({ calls: [shellCall(host, command)] })
 
   it("has a looping turn ended, and then delivers the plan, through loopx start", async () => {
-    const work = `: working; if [ "$LOOPX_ROLE" = reviewer ]; then loopx review approve
-      elif [ -f a ]; then echo b > b; loopx todo complete --evidence b; else echo a > a; fi`
+    const work = ": working; if [ -f a ]; then echo b > b; loopx todo complete --evidence b; else echo a > a; fi"
     let sound = 0
     const rig = await agentRig(host, (body) => {
       if (sound === 0 && !body.includes("attempt 2 of")) return shell("cat PLAN.md")
@@ -28,7 +27,7 @@ describe.each(["gemini", "opencode"] as const)("%s", (host) => {
       return body.includes(": working;") ? done : shell(work)
     })
     const { loopx, git, turns } = await projectIn(rig, "# Greet\n- [ ] Write a\n  - check: test -f a\n- [ ] Write b\n")
-    const ran = await loopx("start", "PLAN.md", "--host", host, "--until-idle")
+    const ran = await loopx("start", "PLAN.md", "--host", host, "--no-review", "--until-idle")
     expect(ran).toMatchObject({ turns: 3, stopped: "goal_closed" })
     const all = await turns()
     expect(all).toMatchObject([

@@ -19,6 +19,8 @@ export interface Agent {
     request: TurnRequest,
   ) => Subprocess.Program & Pick<TurnRequest, "model"> & Pick<Subprocess.Options, "env">
   readonly records?: (sessionId: string) => Promise<Records>
+  /** It ends a prompt by itself once a permission is refused, and counts the request only if it is left to. */
+  readonly endsOnRefusal?: boolean
   /** Finds, in a thought or a line of standard error, that the model's provider has failed. Its group has the words. */
   readonly retrying?: RegExp
 }

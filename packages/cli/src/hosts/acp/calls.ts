@@ -47,7 +47,9 @@ const standIn = (call: ToolCallUpdate, cwd: string): string => {
     }
   })
   // In letters, because the guard takes a changed number for noise.
-  const mark = hashText(asText([callOf(call, cwd), versions])).replace(/\d/g, (digit) => "ABCDEFGHIJ".charAt(Number(digit)))
+  const mark = hashText(asText([callOf(call, cwd), versions])).replace(/\d/g, (digit) =>
+    "ABCDEFGHIJ".charAt(Number(digit)),
+  )
   return `The agent does not show this result (${mark}).`
 }
 

@@ -28,6 +28,8 @@ export interface Conversation {
   /** A prompt is over. Gives what has cut into it, if anything has. */
   readonly onAnswer: (usage: unknown) => Interruption | undefined
   readonly interrupt: (interruption: Interruption) => void
+  /** The agent is about to end the prompt without being asked. */
+  readonly isEnding: () => boolean
   readonly useRecords: (records: Records) => void
 }
 
@@ -50,6 +52,7 @@ export const converse = ({ agent, cwd, fullAccess, settings, emit, onInterruptio
   let interruption: Interruption | undefined
   let retrying: { readonly words: string; since?: number | undefined } | undefined
   let hasWork = false
+  let refused = false
 
   const count = (totals: Totals): void => emit([...meter(totals), ...amounts.warnings()])
 
@@ -138,6 +141,7 @@ export const converse = ({ agent, cwd, fullAccess, settings, emit, onInterruptio
 
   return {
     interrupt,
+    isEnding: () => refused && agent.endsOnRefusal === true,
     useRecords: (given) => void (records = given),
     onLog: noticesRetry,
     onUpdate: (update) => {
@@ -173,6 +177,7 @@ export const converse = ({ agent, cwd, fullAccess, settings, emit, onInterruptio
         refuse(id, outside)
         interrupt({ say: outside })
       }
+      refused = interruption !== undefined
       // `allow_always` could outlast the session.
       const optionId = options.find(({ kind }) => kind === (interruption ? "reject_once" : "allow_once"))?.optionId
       return { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } }
@@ -202,6 +207,7 @@ export const converse = ({ agent, cwd, fullAccess, settings, emit, onInterruptio
       })
       count(answered)
       const cut = interruption
+      refused = false
       if (cut !== undefined && "say" in cut) interruption = undefined
       return cut
     },

@@ -53,5 +53,6 @@ export const openCode = ({ command = "opencode", args = [], model: usual }: Opti
   name: "opencode",
   launch: ({ model = usual }) => ({ command, args: ["acp", "--print-logs", "--log-level", "ERROR", ...args], model }),
   records: recordsOf,
+  endsOnRefusal: true,
   retrying: /message="stream error".* small=false .*error\.error="(?:AI_\w+: )?(.*)"/,
 })

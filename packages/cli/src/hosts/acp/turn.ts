@@ -58,6 +58,7 @@ const talk = Effect.fnUntraced(function* (
   }
 
   const cancel = interrupted.await.pipe(
+    Effect.andThen(Effect.suspend(() => (conversation.isEnding() ? Effect.sleep("10 seconds") : Effect.void))),
     Effect.andThen(ask(() => peer.notify("session/cancel", { sessionId }))),
     Effect.andThen(Effect.sleep("15 seconds")),
     Effect.andThen(Effect.fail(failed(`${agent.name} did not stop when it was asked to.`))),
