@@ -28,17 +28,32 @@ it.each(["pi", "claude", "codex", "gemini", "opencode"] as const)(
   },
 )
 
-it("confines the set-up, the agent and the check of a worktree goal, and a later run too", async () => {
+it("confines the set-up, the agent, the checks and the review of a worktree goal, and a later run too", async () => {
   const rig = await agentRig("pi", [])
   const { loopx, turns } = await projectIn(rig, "# Greet\n- [ ] Write a\n- [ ] Write b\n")
   const stray = (name: string) => `touch "$HOME/${name}" '${rig.cwd}/${name}' 2> /dev/null`
-  writeFileSync(join(rig.cwd, ".git/hooks/pre-commit"), `#!/bin/sh\n${stray("hook")}\n`, { mode: 0o755 })
+  writeFileSync(join(rig.cwd, ".git/hooks/pre-commit"), `#!/bin/sh\n${stray("hook")}; true\n`, { mode: 0o755 })
   const agent = `${stray("agent")}; echo a > $LOOPX_TODO_ID; loopx todo complete --evidence $LOOPX_TODO_ID`
   const commands = ["--setup-command", `${stray("setup")}; true`, "--validation-command", `${stray("check")}; true`]
-  await loopx("start", "PLAN.md", "--sandbox", "--command", agent, ...commands, "--max-turns", "1")
+  const review = ["--review-command", `${stray("review")}; loopx review approve`]
+  await loopx(
+    "start",
+    "PLAN.md",
+    "--sandbox",
+    "--commit-hooks",
+    "--command",
+    agent,
+    ...commands,
+    ...review,
+    "--max-turns",
+    "1",
+  )
   await loopx("run", "--until-idle")
-  expect(await turns()).toMatchObject([{ outcome: "delivered" }, { outcome: "delivered" }])
-  const strays = ["setup", "agent", "check", "hook"].flatMap((name) => [join(rig.home, name), join(rig.cwd, name)])
+  expect(await turns()).toMatchObject(Array(2).fill({ outcome: "delivered", review: { verdict: "approved" } }))
+  const strays = ["setup", "agent", "check", "hook", "review"].flatMap((name) => [
+    join(rig.home, name),
+    join(rig.cwd, name),
+  ])
   expect(strays.filter(existsSync)).toEqual([])
 })
 

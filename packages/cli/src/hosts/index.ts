@@ -93,7 +93,7 @@ export const sandboxNotice = (options: HostOptions): string | undefined => {
     ["the workspace", ...sandboxWrite],
     ["the host's models", ...sandboxAllow],
   ]
-  return `Sandbox: writes go to ${writes.join(", ")}; the network to ${network.join(", ")}. Git hooks do not run.`
+  return `Sandbox: writes go to ${writes.join(", ")}; the network to ${network.join(", ")}.`
 }
 
 /**

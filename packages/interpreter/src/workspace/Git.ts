@@ -6,7 +6,7 @@ import { Buffer } from "node:buffer"
 import { join, posix } from "node:path"
 import { Effect, Stream } from "effect"
 import { ChildProcess } from "effect/process"
-import { Fault, Subprocess, Text } from "@loopx/core"
+import { Fault, Text } from "@loopx/core"
 import { modifiedAt, remove, type Steps, type Task } from "./Task.ts"
 
 /** One working tree of a repository. */
@@ -91,9 +91,7 @@ const collect = <E>(bytes: Stream.Stream<Uint8Array, E>, limit: number): Effect.
 /** Runs git in a folder, and lets it find the repository. */
 export const runIn = (cwd: string, args: ReadonlyArray<string>, options: Options = {}): Task<Output> =>
   Effect.gen(function* () {
-    // Hooks run the project's code, and would need to write the repository: no sandbox could hold them.
-    const hooks = options.hooks && (yield* Subprocess.Confinement) === undefined
-    const all = hooks ? settings : [...settings, "core.hooksPath=/dev/null"]
+    const all = options.hooks ? settings : [...settings, "core.hooksPath=/dev/null"]
     // An agent may run loopx, and what loopx does then is not the agent's doing.
     const unmarked = process.env.GIT_COMMITTER_NAME?.startsWith(agentMark) && { GIT_COMMITTER_NAME: undefined }
     const child = yield* ChildProcess.make("git", [...all.flatMap((setting) => ["-c", setting]), ...args], {
