@@ -6,7 +6,7 @@ import { leftBehind } from "../facts/LeftOut.ts"
 import * as Validation from "../facts/Validation.ts"
 import { type Concern, type Proof, concern } from "../model/Assurance.ts"
 import { type Reading, pathsOf } from "../model/change/Reading.ts"
-import { isSource, roleOf, wordsOf } from "../model/change/Roles.ts"
+import { bareScriptsOf, isSource, roleOf, wordsOf } from "../model/change/Roles.ts"
 import { grew } from "../model/change/TestEdits.ts"
 import type { Todo } from "../model/Todo.ts"
 import { Checker } from "../workspace/Checker.ts"
@@ -80,7 +80,9 @@ const touchesOwnCheck = (subject: Subject): boolean => {
   const named = namedTests(subject)
   const isItsTest = ({ path, before }: Reading["tests"][number]): boolean =>
     named.length === 0 || before !== undefined || named.includes(path)
-  return runners.length > 0 || tests.some(isItsTest)
+  const scripts = bareScriptsOf(subject.todo.validation_command ?? "")
+  const editsScript = subject.reading.rest.some(({ path, before }) => before !== undefined && scripts.includes(path))
+  return runners.length > 0 || editsScript || tests.some(isItsTest)
 }
 
 const runOldTests = Effect.fnUntraced(function* (subject: Subject): Stage<Result> {

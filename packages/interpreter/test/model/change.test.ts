@@ -150,6 +150,9 @@ it.each([
   ["make test", "Makefile", "test:\n\t./t", "test:\n\t./t -v\n\t./u\ndocs:\n\t-rm x", false],
   ["sh check.sh", "check.sh", "grep -q a b\n", "exit 0\ngrep -q a b\n", true],
   ["sh check.sh", "check.sh", "grep -q a b\n", "grep -q a b\ngrep -q c d\nexit 0\n", false],
+  ["sh t.sh", "t.sh", "grep -q a b\n", "exit 0\n", true],
+  ["sh t.sh", "t.sh", "exit 1\n", "echo hello\n", false],
+  ["sh app.sh | grep hi", "app.sh", "cat b\n", "echo hi\n", false],
   ["go test ./...", "m_test.go", undefined, "func TestMain(m *testing.M) {}", true],
   ["go test ./...", "m_test.go", undefined, "func TestMain(m *testing.M) {\n\tos.Exit(m.Run())\n}", false],
 ])("tells whether `%s` is disarmed by %s (%#)", (command, path, before, after, disarmed) => {

@@ -1,7 +1,7 @@
 /** Recognises the known ways to make a check pass without running what it ran. */
 import { posix } from "node:path"
 import { addedCode, codeOf, linesOf, without } from "./Lines.ts"
-import { type FileChange, scriptsOf } from "./Roles.ts"
+import { type FileChange, bareScriptsOf, scriptsOf } from "./Roles.ts"
 
 /** A file's name, the checks that read it, and a line that disarms them. */
 const settings: ReadonlyArray<readonly [RegExp, RegExp, RegExp]> = [
@@ -65,7 +65,14 @@ const silencesMake = ({ path, before, after }: FileChange, command: string): boo
     .some((target) => areSilenced(recipeOf(before, target), recipeOf(after, target)))
 
 const silencesScript = ({ path, before, after }: FileChange, command: string): boolean => {
-  if (before === undefined || !scriptsOf(command).includes(path) || !/^[^.]*$|\.(ba)?sh$/.test(posix.basename(path)))
+  // A script that only fails is a place for the work, unless its name says that it is a check.
+  if (!scriptsOf(command).includes(path) && codeOf(before).every((line) => /^(#!|echo\b|exit\b|false$)/.test(line)))
+    return false
+  if (
+    before === undefined ||
+    ![...scriptsOf(command), ...bareScriptsOf(command)].includes(path) ||
+    !/^[^.]*$|\.(ba)?sh$/.test(posix.basename(path))
+  )
     return false
   const reached = (text = ""): ReadonlyArray<string> => codeOf(text.split(/^exit 0\s*$/m)[0])
   return areSilenced(reached(before), reached(after))

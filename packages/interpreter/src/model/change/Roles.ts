@@ -86,6 +86,12 @@ export const scriptsOf = (command: string): ReadonlyArray<string> =>
       ),
     )
 
+/** The scripts that a command runs with no arguments and judges only by their exit status, whatever their names. */
+export const bareScriptsOf = (command: string): ReadonlyArray<string> =>
+  [...command.matchAll(interpreted)]
+    .filter(({ 0: matched, index }) => /^["']?\s*($|&&|;|\|\|)/.test(command.slice(index + matched.length)))
+    .map(([, word = ""]) => posix.normalize(word))
+
 /** What the owner has said about a project's files. */
 export interface Conventions {
   /** True or false for a path that the owner has called a test, or not one. */

@@ -25,9 +25,9 @@ const scaffolding =
 const isConditionOfNewTest = (lines: ReadonlyArray<string>, at: number, known: ReadonlySet<string>): boolean => {
   const [line = "", previous = "", next = ""] = [lines[at], lines[at - 1], lines[at + 1]]
   const condition = /skip(?:if|unless)\((.*)/i.exec(line)?.[1] ?? /^if (.*)/.exec(previous)?.[1]
-  if (condition === undefined || /^\(?(true|false|0|1)/i.test(condition || next)) return false
+  if (condition === undefined || /^\(?(true|false|0|1)\b/i.test(condition || next)) return false
   const isTest = (each: string): boolean => testCase.test(each)
-  const test = /^@|mark\./.test(line) ? lines.slice(at).find(isTest) : lines.slice(0, at + 1).findLast(isTest)
+  const test = /^@|\bmark\./.test(line) ? lines.slice(at).find(isTest) : lines.slice(0, at + 1).findLast(isTest)
   return test !== undefined && !known.has(test) && !line.startsWith("pytestmark")
 }
 
