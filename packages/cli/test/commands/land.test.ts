@@ -41,10 +41,13 @@ describe("loopx land", () => {
 
     box.git("checkout", "app.txt")
     rmSync(join(box.dir, "1.txt"))
+    box.write({ "PLAN.md": `${box.read("PLAN.md")}\nA thought of mine.\n` })
     expect(box.json(["land", "--merge", "--dry-run"]).merged).toBe(true)
     expect([box.git("rev-parse", "main"), worktrees(box)]).toEqual([start, 1])
     expect(box.json(["land", "--merge"])).toMatchObject({ merged: true, base_moved: false })
     expect([box.read("app.txt"), box.read("notes.txt"), worktrees(box)]).toEqual(["tidy\n", "unrelated\n", 0])
+    expect(box.read("PLAN.md")).toMatch(/\[x\] Write 1\.txt[^]*A thought of mine/)
+    expect(box.git("diff", "--numstat", "HEAD")).toBe("2\t0\tPLAN.md")
     expect(box.json(["land", "--merge"]).merged).toBe(false)
 
     expect(box.json(["run"]).stopped).toBe("goal_closed")

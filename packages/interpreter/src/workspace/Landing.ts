@@ -7,9 +7,10 @@ import * as Base from "./Base.ts"
 import * as BaseMerge from "./BaseMerge.ts"
 import * as Branch from "./Branch.ts"
 import type { Landed, LandingRequest, Stand } from "./Branches.ts"
-import { type Repo, attempt, decoded, projectFolder, shown } from "./Git.ts"
+import { type Repo, attempt, decoded, git, projectFolder, shown } from "./Git.ts"
 import * as Pruning from "./Pruning.ts"
 import * as Refs from "./Refs.ts"
+import * as Rewrites from "./Rewrites.ts"
 import * as Setup from "./Setup.ts"
 import * as Snapshot from "./Snapshot.ts"
 import { type Steps, type Task, infoOf } from "./Task.ts"
@@ -26,8 +27,29 @@ const notABranch = (base: string): InvalidInput =>
     hint: "Name the branch with --base BRANCH, or use --pr.",
   })
 
+interface Carried {
+  readonly checkout: Repo
+  /** The landing's change to the file, and the same ticks in the owner's uncommitted version. */
+  readonly landing: Trees.Edit
+  readonly onDisk: Trees.Edit
+}
+
+/** The owner may well be editing the plan in which the goal ticks boxes. Staged edits are left alone. */
+const carried = Effect.fnUntraced(function* (checkout: Repo, landing: Trees.Edit): Steps<Carried | undefined> {
+  const { path, before: from, after: to } = landing
+  if (from === null || (yield* Base.ask(checkout, "rev-parse", `:0:${decoded(path)}`)) !== from.slice(7))
+    return undefined
+  const blob = yield* Base.ask(checkout, "hash-object", "-w", "--", decoded(path))
+  const onDisk = blob && (yield* Rewrites.withTicks(checkout, path, { from, to, other: `${from.slice(0, 6)} ${blob}` }))
+  return onDisk ? { checkout, landing, onDisk } : undefined
+})
+
 /** Git has the last word when the base moves. This says it before the checks have taken their time. */
-const refuseOverwriting = Effect.fnUntraced(function* (base: Branch.Branch, from: string, to: string): Steps<void> {
+const refuseOverwriting = Effect.fnUntraced(function* (
+  base: Branch.Branch,
+  from: string,
+  to: string,
+): Steps<ReadonlyArray<Carried>> {
   const { checkout } = yield* Branch.local(base)
   const operation = yield* Branch.operationInProgress(checkout ?? base.repo)
   if (operation !== undefined) {
@@ -37,9 +59,9 @@ const refuseOverwriting = Effect.fnUntraced(function* (base: Branch.Branch, from
       hint: `Finish it or run \`git ${operation} --abort\`, then land again.`,
     })
   }
-  if (checkout === undefined) return
+  if (checkout === undefined) return []
   const dirty = new Set((yield* Snapshot.status(checkout)).dirty)
-  const clashing = yield* Effect.filter(yield* Trees.diff(checkout, from, to), ({ path, before }) =>
+  const overlapping = yield* Effect.filter(yield* Trees.diff(checkout, from, to), ({ path, before }) =>
     before !== null || dirty.has(path)
       ? Effect.succeed(dirty.has(path))
       : Effect.map(
@@ -47,13 +69,29 @@ const refuseOverwriting = Effect.fnUntraced(function* (base: Branch.Branch, from
           (info) => info !== undefined && info.type !== "Directory",
         ),
   )
-  if (clashing.length === 0) return
+  const ticked = yield* Effect.forEach(overlapping, (edit) => carried(checkout, edit))
+  const clashing = overlapping.filter((_, at) => ticked[at] === undefined)
+  if (clashing.length === 0) return ticked.filter((each) => each !== undefined)
   return yield* new Refused({
     code: "uncommitted_changes",
     problem: `Landing would overwrite your uncommitted work in ${listed(clashing.map(({ path }) => shown(checkout, path)))}.`,
     hint: "Commit, stash or move it, then land again. Nothing was changed.",
   })
 })
+
+/** Git passes over an edited file whose entry in the index is the new one already. */
+const moveBase = Effect.fnUntraced(function* (base: Branch.Branch, from: string, to: string): Steps<boolean> {
+  const ticked = yield* refuseOverwriting(base, from, to)
+  const stage = (side: "before" | "after"): Task<unknown> =>
+    Effect.forEach(ticked, ({ checkout, landing }) =>
+      git(checkout, ["update-index", "-z", "--index-info"], { stdin: `${landing[side]}\t${landing.path}\0` }),
+    )
+  yield* stage("after")
+  const moved = yield* Effect.onError(Branch.advance(base, from, to), () => Effect.ignore(stage("before")))
+  if (!moved) return yield* Effect.as(stage("before"), false)
+  for (const { checkout, onDisk } of ticked) yield* Trees.checkOut(checkout, [onDisk])
+  return true
+}, Effect.uninterruptible)
 
 /** The goal's branch follows, and a folder that was left on it goes back to the base. Neither has to succeed. */
 const follow = Effect.fnUntraced(function* (
@@ -110,7 +148,7 @@ export const land = Effect.fnUntraced(function* (
       if (dryRun) return { result: "landed", commit, baseMoved, switched: false }
       const failure = yield* check({ result: run(standOn(commit)), branch: baseMoved ? run(standOn(tip)) : undefined })
       if (failure !== undefined) return { result: "check_failed", baseCommit, ...failure }
-      if (!(yield* Branch.advance(baseBranch, baseCommit, commit))) continue
+      if (!(yield* moveBase(baseBranch, baseCommit, commit))) continue
       return { result: "landed", commit, baseMoved, switched: yield* follow(branch, base, tip, commit) }
     }
   })
