@@ -25,6 +25,7 @@ export const examples = {
   ),
   "harness.ts": prints("turn_001 on todo_001: failed", "turn_002 on todo_001: proven", "The goal is closed."),
   "host.ts": prints("looped: failed", "completed: delivered", "goal_closed for $0.5"),
+  "in-process.ts": prints("looped: failed", "completed: delivered", "goal_closed, with todo_001 claimed"),
   "machine.ts": prints(
     "Approve: note*",
     "Ship: refuse*",

@@ -33,6 +33,8 @@ it("lists described tools, none of them the owner's, and starts before there is 
     "loopx_ask_owner",
     "loopx_report_progress",
     "loopx_note",
+    "loopx_report_monitor",
+    "loopx_refresh_state",
     "loop_ack",
   ])
   for (const part of tools.flatMap((tool) => [tool, ...Object.values(tool.inputSchema.properties)]))

@@ -1,24 +1,23 @@
 /** What a model may do with a goal. The MCP server and the pi plugin both offer these tools. */
 import { Effect, Schema } from "effect"
 import { EmptyParams } from "effect/ai/Tool"
-import * as Toolkit from "effect/ai/Toolkit"
-import { type LoopxError, Text } from "@loopx/core"
+import { Text } from "@loopx/core"
 import { agentAmong } from "../facts/Lookup.ts"
 import { invalid } from "../model/Check.ts"
 import { planOf } from "../model/PlanRecord.ts"
 import { Priority } from "../model/Todo.ts"
-import type { Request, Store } from "../store/Store.ts"
+import type { Request } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
-import type { Checker } from "../workspace/Checker.ts"
-import type { Workspace } from "../workspace/Workspace.ts"
 import { inspect } from "./Authority.ts"
 import * as Facts from "./Facts.ts"
 import * as Gates from "./Gates.ts"
 import * as Goals from "./Goals.ts"
+import * as Monitors from "./Monitors.ts"
 import * as Notes from "./Notes.ts"
 import * as Quota from "./Quota.ts"
 import * as Todos from "./Todos.ts"
-import { type AgentCaller, type Definition, type Tool, make } from "./Tool.ts"
+import { type AgentCaller, make } from "./Tool.ts"
+import * as Visions from "./Visions.ts"
 
 /** The caller as the agent that it names, or as the goal's only agent. */
 export const asAgent = (caller: Caller): Request<AgentCaller> =>
@@ -43,7 +42,7 @@ const namedTodo = Effect.fnUntraced(function* (caller: Caller, given: string | u
   return id ?? (yield* invalid("todo_needed", "No todo is named.", "Give todo_id, which loopx_next tells you."))
 })
 
-const next = make(
+export const next = make(
   {
     name: "loopx_next",
     title: "What next",
@@ -85,7 +84,7 @@ const next = make(
 
 const listLimit = 100
 
-const listTodos = make(
+export const listTodos = make(
   {
     name: "loopx_list_todos",
     title: "List todos",
@@ -100,7 +99,7 @@ const listTodos = make(
   },
 )
 
-const addTodo = make(
+export const addTodo = make(
   {
     name: "loopx_add_todo",
     title: "Add a todo",
@@ -119,7 +118,7 @@ const addTodo = make(
   },
 )
 
-const completeTodo = make(
+export const completeTodo = make(
   {
     name: "loopx_complete_todo",
     title: "Complete a todo",
@@ -142,7 +141,7 @@ const completeTodo = make(
   },
 )
 
-const blockTodo = make(
+export const blockTodo = make(
   {
     name: "loopx_block_todo",
     title: "Report a blocker",
@@ -157,7 +156,7 @@ const blockTodo = make(
   },
 )
 
-const reportProgress = make(
+export const reportProgress = make(
   {
     name: "loopx_report_progress",
     title: "Report progress",
@@ -175,7 +174,7 @@ const reportProgress = make(
   },
 )
 
-const addNote = make(
+export const addNote = make(
   {
     name: "loopx_note",
     title: "Leave a note",
@@ -191,7 +190,7 @@ const addNote = make(
   },
 )
 
-const addEvidence = make(
+export const addEvidence = make(
   {
     name: "loopx_add_evidence",
     title: "Record evidence",
@@ -208,7 +207,7 @@ const addEvidence = make(
   },
 )
 
-const askOwner = make(
+export const askOwner = make(
   {
     name: "loopx_ask_owner",
     title: "Ask the owner",
@@ -220,65 +219,43 @@ const askOwner = make(
   Schema.Struct({
     question: text("A concrete question that can be answered with yes or no"),
     todo_id: maybe(text("The todo that has to wait. Left out: this turn's todo, or else all your work")),
+    allow_paths: texts("Protected paths that a yes lets the todo change"),
   }),
-  function* (caller, { question, todo_id }) {
-    const gate = yield* Gates.open(caller, { text: question, unblocksTodoId: todo_id })
+  function* (caller, { question, todo_id, allow_paths: allowPaths }) {
+    const gate = yield* Gates.open(caller, { text: question, unblocksTodoId: todo_id, allowPaths })
     return `Asked as ${gate.todo_id}. Stop working on ${gate.unblocks_todo_id ?? "the goal"} until the owner answers.`
   },
 )
 
-const tools = [
-  next,
-  listTodos,
-  addTodo,
-  completeTodo,
-  blockTodo,
-  addEvidence,
-  askOwner,
-  reportProgress,
-  addNote,
-] as const
-
-/** The tools in their plain form, for a host that is not built on `effect/ai`. */
-export const all: ReadonlyArray<Tool> = tools
-
-/** The name of one of the tools. */
-export type Name =
-  | "loopx_next"
-  | "loopx_list_todos"
-  | "loopx_add_todo"
-  | "loopx_complete_todo"
-  | "loopx_block_todo"
-  | "loopx_add_evidence"
-  | "loopx_ask_owner"
-  | "loopx_report_progress"
-  | "loopx_note"
-
-/** The tools for `effect/ai`. `Toolkit.merge` adds your own. */
-export const toolkit: Toolkit.Toolkit<{ readonly [Each in Name]: Definition<Each> }> = Toolkit.make(
-  ...tools.map(({ definition }) => definition),
+export const reportMonitor = make(
+  {
+    name: "loopx_report_monitor",
+    title: "Report on a monitor",
+    description:
+      "Says what you saw when you were asked to look at something. If nothing changed, repeat the last result.",
+    readOnly: false,
+  },
+  Schema.Struct({ todo_id: todoId, result: text("What you saw") }),
+  function* (caller, { todo_id, result }) {
+    return (yield* Monitors.report(caller, yield* namedTodo(caller, todo_id), { result })).summary
+  },
 )
 
-/** What the toolkit does for the caller's agent: give it to `toolkit.toLayer`. In a turn, the caller is the request's. */
-export const handlers = Effect.fnUntraced(function* (
-  caller: Caller,
-): Effect.fn.Return<Toolkit.HandlersFrom<typeof toolkit.tools>, LoopxError, Store | Workspace | Checker> {
-  const agent = yield* asAgent(caller)
-  const services = yield* Effect.context<Store | Workspace | Checker>()
-  const handlerOf = (tool: Tool) => (input: unknown) =>
-    tool.call(agent, input).pipe(
-      Effect.mapError((error) => error.message),
-      Effect.provideContext(services),
-    )
-  return {
-    loopx_next: handlerOf(next),
-    loopx_list_todos: handlerOf(listTodos),
-    loopx_add_todo: handlerOf(addTodo),
-    loopx_complete_todo: handlerOf(completeTodo),
-    loopx_block_todo: handlerOf(blockTodo),
-    loopx_add_evidence: handlerOf(addEvidence),
-    loopx_ask_owner: handlerOf(askOwner),
-    loopx_report_progress: handlerOf(reportProgress),
-    loopx_note: handlerOf(addNote),
-  }
-})
+export const refreshState = make(
+  {
+    name: "loopx_refresh_state",
+    title: "Say where the goal stands",
+    description:
+      "Says that the objective is met and nothing follows, or confirms or changes your vision if you have one.",
+    readOnly: false,
+  },
+  Schema.Struct({
+    no_followup: maybe(Schema.Boolean.annotate({ description: "The objective is met, and nothing follows" })),
+    unchanged_reason: maybe(text("Why your vision stands as it is")),
+    vision_summary: maybe(text("Your vision, if it changes")),
+  }),
+  function* (caller, { no_followup: noFollowup, unchanged_reason: unchangedReason, vision_summary }) {
+    yield* Visions.refresh(caller, { noFollowup, unchangedReason, patch: { vision_summary } })
+    return "Recorded."
+  },
+)

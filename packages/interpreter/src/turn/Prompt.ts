@@ -1,5 +1,5 @@
 /** What an agent is told at the start of a turn. */
-import { Context, Effect } from "effect"
+import { Context, Effect, Layer } from "effect"
 import { Text } from "@loopx/core"
 import { goalCommandFor } from "../facts/Validation.ts"
 import { maxAttemptsOf, progressTurnsLeft } from "../model/Attempts.ts"
@@ -9,6 +9,7 @@ import type { Todo } from "../model/Todo.ts"
 import type { Briefing } from "./Briefing.ts"
 import { toPlan } from "./PlanningPrompt.ts"
 import { type Part, ask, bullets, printed, section } from "./PromptParts.ts"
+import { reportingWithTools } from "./ToolPrompt.ts"
 
 const aboutTests = (goal: Goal, todo: Todo): ReadonlyArray<Part> => {
   const isChecked = (todo.validation_command ?? goal.validation_command) !== undefined
@@ -22,8 +23,7 @@ const aboutTests = (goal: Goal, todo: Todo): ReadonlyArray<Part> => {
     isChecked &&
       !goal.freeze_tests &&
       "You may change an existing test where the todo needs it. Give the reason in your note. Never skip, weaken or delete one to get a pass.",
-    guarded.length > 0 &&
-      `Do not change: ${guarded.join(", ")}. If the todo needs it, ask first: \`loopx gate open --text WHY --allow-path PATH\`, then stop.`,
+    guarded.length > 0 && `Do not change: ${guarded.join(", ")}. If the todo needs it, ask the owner first.`,
     todo.allowed_paths && `The owner lets this todo change: ${todo.allowed_paths.join(", ")}.`,
     goal.reviewed && "A reviewer reads your change, and sends it back unless all of the todo is done.",
   ]
@@ -100,6 +100,7 @@ const toDeliver = (briefing: Briefing, todo: Todo): ReadonlyArray<Part> => {
           `If it is too much for one turn: \`loopx todo progress --note WHAT_IS_DONE_AND_LEFT\`, then stop. Your edits are kept for the next turn. This todo may do so ${turnsLeft === 1 ? "once more" : `${turnsLeft} more times`}.`,
         "If you cannot finish it: `loopx todo block --reason REASON`, then stop.",
         ask,
+        "To ask for leave to change a protected path: `loopx gate open --text WHY --allow-path PATH`, then stop.",
         "If you learned something that would save a later turn time, such as a trap or how to run something: `loopx note TEXT`.",
         "For other work that you notice: `loopx todo suggest --text TEXT`.",
         vision &&
@@ -150,7 +151,7 @@ const aboutNotes = ({ goal, todo }: Briefing): ReadonlyArray<Part> => {
   ]
 }
 
-const promptOf = (briefing: Briefing): string => {
+const partsOf = (briefing: Briefing): ReadonlyArray<Part> => {
   const { goal, todo, vision, delivered, unlisted } = briefing
   const { vision_summary, role_scope, acceptance_summary, replan_trigger_summary } = vision?.packet ?? {}
   return [
@@ -172,10 +173,9 @@ const promptOf = (briefing: Briefing): string => {
     ...aboutNotes(briefing),
     ...(todo === undefined ? toPlan(briefing) : todo.monitor ? toObserve(todo) : toDeliver(briefing, todo)),
   ]
-    .filter(Boolean)
-    .join("\n\n")
-    .concat("\n")
 }
+
+const textOf = (parts: ReadonlyArray<Part>): string => `${parts.filter(Boolean).join("\n\n")}\n`
 
 /** Writes a turn's prompt. `standard` is the one that loopx would send. */
 export type Writer = (briefing: Briefing, standard: string) => Effect.Effect<string>
@@ -186,4 +186,10 @@ export const Writer: Context.Reference<Writer> = Context.Reference<Writer>("@loo
 })
 
 export const render = (briefing: Briefing): Effect.Effect<string> =>
-  Writer.use((write) => write(briefing, promptOf(briefing)))
+  Writer.use((write) => write(briefing, textOf(partsOf(briefing))))
+
+/** The standard prompt for a model that has `AgentTools` and no shell. */
+export const layerTools: Layer.Layer<never> = Layer.succeed(Writer, (briefing) =>
+  // Only the last part, on reporting, names commands.
+  Effect.succeed(textOf(partsOf(briefing).with(-1, reportingWithTools(briefing)))),
+)

@@ -2,7 +2,7 @@
 import { expect } from "@effect/vitest"
 import { Effect, Layer } from "effect"
 import { Interpreter, Machine } from "@loopx/core"
-import { Gates, Machines, Prompt, Quota, Subject, Todos } from "../../src/index.ts"
+import { AgentTools, Gates, Machines, Monitors, Prompt, Quota, Subject, Todos } from "../../src/index.ts"
 import * as Testing from "../../src/testing/index.ts"
 import { delivers, idles, once, run } from "./agents.ts"
 import { add, ask, main, owner, questions, refused, scenario, todoIs } from "./table.ts"
@@ -94,6 +94,22 @@ scenario("a prompt can be replaced, and a host is told whose turn it is", functi
       idles,
     )
   expect((yield* Effect.provide(once(agent), writer)).prompts).toEqual(["Write the exporter|true"])
+})
+
+scenario("a model with only tools can plan, deliver, watch and close", function* () {
+  const agent = Effect.fnUntraced(function* ({ caller, todoId, edit, request }) {
+    expect(request.prompt).not.toContain("`loopx ")
+    const tools = yield* AgentTools.handlers(caller)
+    if (request.prompt.includes("loopx_report_monitor")) return yield* tools.loopx_report_monitor({ result: "Empty" })
+    if (todoId !== "") return yield* Effect.andThen(edit({ made: "yes" }), tools.loopx_complete_todo({}))
+    if (request.prompt.includes("Write it")) return yield* tools.loopx_refresh_state({ no_followup: true })
+    expect(yield* Effect.flip(tools.loopx_add_todo({ text: 1 }))).toContain("cannot use these arguments")
+    yield* tools.loopx_add_todo({ text: "Write it" })
+  })
+  const { outcomes, stopped } = yield* Effect.provide(run(agent), Prompt.layerTools)
+  expect([outcomes, stopped]).toEqual(["planned delivered planned", "goal_closed"])
+  yield* Monitors.add(owner, { text: "Watch the queue", cadenceMs: 60_000 })
+  expect((yield* Effect.provide(once(agent), Prompt.layerTools)).outcomes).toBe("unchanged")
 })
 
 const scopes = [undefined, ["production:action:deploy"], ["resource:action:gpu"]]
