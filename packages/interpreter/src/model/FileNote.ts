@@ -10,6 +10,7 @@ export const FileNote = Schema.Struct({
     "replaced",
     "changed",
     "deleted",
+    "reworked",
     "added",
     "swept",
     "uncommitted",
@@ -33,6 +34,7 @@ const sentences: Readonly<Record<FileNote["kind"], (names: string, where: string
   replaced: (names, where) => `Replaced ${names}. What was there is kept in ${where}.`,
   changed: (names, where) => `The turn changed ${names}, which no commit held. What was there is kept in ${where}.`,
   deleted: (names, where) => `The turn deleted ${names}, which no commit held. What was there is kept in ${where}.`,
+  reworked: (names, where) => `The turn reworked earlier edits to ${names}. They are kept in ${where}.`,
   added: (names, where) => `New in commit ${where}: ${names}.`,
   swept: (names, where) => `Commit ${where} also holds changes to ${names} that were made outside its turns.`,
   uncommitted: (names, where) =>

@@ -62,10 +62,12 @@ const merge = Effect.fnUntraced(function* (
   // A tick is no reason to run the check again.
   if (copy.green && landing.result === "merged" && landing.fingerprint !== undefined)
     copy.green = { ...copy.green, fingerprint: landing.fingerprint }
-  const isMeasured = landing.result !== "merged" || (landing.commit === commit && turn.kind === "deliver")
-  const files = isMeasured
-    ? undefined
-    : yield* (yield* Workspace).files(goal.goal_id, { turnId: turn.turn_id, commit: landing.commit })
+  const isAccepted = landing.result === "merged" || landing.result === "kept"
+  const past = { turnId: turn.turn_id, work: turn.work, accepted: true }
+  const files =
+    isAccepted && (landing.commit !== commit || turn.kind === "merge")
+      ? yield* (yield* Workspace).files(goal.goal_id, { ...past, commit: landing.commit })
+      : undefined
   return { commit, landing, mergedResults: merged, mergedSize: files && sizeOf(files) }
 })
 

@@ -59,26 +59,24 @@ const noteOverwritten = Effect.fnUntraced(function* (
   where: Task<string>,
 ): Steps<void> {
   const uncommitted = new Set(turn.uncommitted)
-  const leftByWork = new Map(work.edits.map(({ path, after }) => [path, after]))
-  // The work's own version of a file may be built on the owner's.
-  const shared = new Set([...(work.shared ?? []), ...(work.foundUncommitted ?? [])])
   const lost = made.filter(
     ({ path, before, insertions, deletions }) =>
-      before !== null &&
-      uncommitted.has(path) &&
-      (leftByWork.get(path) !== before || shared.has(path)) &&
-      (deletions > 0 || insertions === 0) &&
-      !isRoutine(path),
+      before !== null && uncommitted.has(path) && (deletions > 0 || insertions === 0) && !isRoutine(path),
   )
+  // The owner may have had a hand in an earlier attempt's edits, so those are named too.
+  const isReworked = Snapshot.within(Trees.pathsOf(work.edits))
+  const others = lost.filter(({ path }) => !isReworked(path))
   const isOutOfView = Snapshot.isOutOfView(site.repo)
   const isGone = ({ path, after }: Trees.Edit): boolean => after === null && !isOutOfView(path)
   // Outside git no file is committed, and changing them is what the agent is there for.
-  const changed = site.mode === "plain" ? [] : lost.filter((edit) => !isGone(edit))
-  const deleted = lost.filter(isGone)
-  if (changed.length + deleted.length === 0) return
+  const changed = site.mode === "plain" ? [] : others.filter((edit) => !isGone(edit))
+  const reworked = site.mode === "plain" ? [] : Trees.pathsOf(lost).filter(isReworked)
+  const deleted = others.filter(isGone)
+  if (changed.length + reworked.length + deleted.length === 0) return
   const ref = yield* where
   yield* Kept.note(site, "changed", Trees.pathsOf(changed), ref)
   yield* Kept.note(site, "deleted", Trees.pathsOf(deleted), ref)
+  yield* Kept.note(site, "reworked", reworked, ref)
 })
 
 /** The work's edits with each file as `tree` has it, since the owner may have edited or rolled back between attempts. */
@@ -165,7 +163,6 @@ export const end = Effect.fnUntraced(function* (
   const restored = yield* Corrections.restoreUnseen(site, now, follow, cameLater)
   yield* Unseen.keepHarmed(site, work)
 
-  const [wasUncommitted, wasEdited] = [new Set(turn.uncommitted), new Set(Trees.pathsOf(work.edits))]
   const wasRestored = new Set(restored)
   const unseen = commits ? Unseen.written(repo, turn, now, work.unseen ?? []) : []
   const next: WorkRecords.Work = {
@@ -173,10 +170,6 @@ export const end = Effect.fnUntraced(function* (
     edits,
     unseen: unseen.filter(({ path }) => !wasRestored.has(shown(repo, path)) && !undone.has(path)),
     hidden: [...new Set([...(work.hidden ?? []), ...(turn.hidden ?? [])])],
-    foundUncommitted: [
-      ...(work.foundUncommitted ?? []),
-      ...Trees.pathsOf(byTurn).filter((path) => wasUncommitted.has(path) && !wasEdited.has(path)),
-    ],
     shared: sharedOf(work, byTurn, edits),
   }
   const without =

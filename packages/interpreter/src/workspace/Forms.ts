@@ -9,20 +9,39 @@ import { segment } from "./Refs.ts"
 import { type Steps, type Task, readJson, writeJson } from "./Task.ts"
 import type { Edit, Edits } from "./Trees.ts"
 
-/** A file's permissions and size. The size tells which line ends it had, without its being read. */
-export const Forms = Schema.Record(Schema.String, Schema.Tuple([Schema.Int, Schema.Int]))
+/**
+ * A file's permissions and size. The size tells which line ends it had, without its being read. A file that mixes them
+ * also has a letter for each: `c` for CRLF, `l` for LF.
+ */
+export const Forms = Schema.Record(
+  Schema.String,
+  Schema.Tuple([Schema.Int, Schema.Int, Schema.optionalKey(Schema.String)]),
+)
 export type Forms = typeof Forms.Type
 
 const keyOf = (path: string, entry: Edit["after"]): string => `${entry}\t${path}`
 
-/** The forms of files as they are now, by path. */
-export const measure = (repo: Repo, paths: ReadonlyArray<string>): Forms =>
-  Object.fromEntries(
-    paths.flatMap((path) => {
-      const stat = Disk.statOf(repo.top, path)
-      return stat?.isFile() ? [[`/${path}`, [stat.mode & 0o7777, stat.size] as const]] : []
-    }),
-  )
+const mostBytesRead = 1024 * 1024
+
+const mixedEndsOf = (text = ""): string | undefined =>
+  text.includes("\r\n") && /(?<!\r)\n/.test(text) && !text.includes("\0")
+    ? Array.from(text.matchAll(/\r?\n/g), ([end]) => (end === "\n" ? "l" : "c")).join("")
+    : undefined
+
+/** The forms of files as they are now, by path. Only the `uncommitted` are read: git leaves others' mixed line ends alone. */
+export const measure = (repo: Repo, paths: ReadonlyArray<string>, uncommitted: ReadonlyArray<string> = []): Forms => {
+  const forms: Record<string, Forms[string]> = {}
+  const toRead = new Set(uncommitted)
+  for (const path of new Set([...paths, ...uncommitted])) {
+    const stat = Disk.statOf(repo.top, path)
+    if (!stat?.isFile()) continue
+    const [mode, size] = [stat.mode & 0o7777, stat.size]
+    const ends =
+      toRead.has(path) && size > 2 && size <= mostBytesRead ? mixedEndsOf(Disk.read(repo.top, path)) : undefined
+    forms[`/${path}`] = ends === undefined ? [mode, size] : [mode, size, ends]
+  }
+  return forms
+}
 
 /** Ties measured forms to the contents that the files had then. */
 export const ofVersions = (measured: Forms, edits: Edits, side: "before" | "after"): Forms =>
@@ -54,13 +73,15 @@ export const remember = Effect.fnUntraced(function* (
 ): Steps<void> {
   if (edits.length === 0) return
   const paths = edits.map((edit) => edit.path)
-  const now = ofVersions(measure(repo, paths), edits, "after")
+  const now = ofVersions(measure(repo, [], paths), edits, "after")
   yield* writeJson(fileOf(repo, work), { ...now, ...more, ...(yield* recall(repo, work)) })
 })
 
-const withLineEnds = (text: string, size: number): string | undefined => {
+const withLineEnds = (text: string, size: number, ends = ""): string | undefined => {
   const bare = text.replaceAll("\r\n", "\n")
-  return [bare, bare.replaceAll("\n", "\r\n")].find((candidate) => candidate.length === size)
+  let line = 0
+  const mixed = bare.replaceAll("\n", () => (ends[line++] === "c" ? "\r\n" : "\n"))
+  return [mixed, bare.replaceAll("\n", "\r\n")].find((candidate) => candidate.length === size)
 }
 
 /**
@@ -73,8 +94,8 @@ export const apply = (repo: Repo, edits: Edits, known: Forms, replaced: Forms = 
     for (const { path, after } of edits) {
       const stat = after === null ? undefined : Disk.statOf(repo.top, path)
       if (!stat?.isFile()) continue
-      const [mode, size = stat.size] = known[keyOf(path, after)] ?? []
-      const text = size === stat.size ? undefined : withLineEnds(Disk.read(repo.top, path) ?? "", size)
+      const [mode, size = stat.size, ends] = known[keyOf(path, after)] ?? []
+      const text = size === stat.size ? undefined : withLineEnds(Disk.read(repo.top, path) ?? "", size, ends)
       if (text !== undefined) {
         writeFileSync(Disk.at(repo.top, path), text, "latin1")
         rewritten.push(path)

@@ -190,7 +190,7 @@ export const handOver = Effect.fnUntraced(function* (
     yield* Refs.write(repo, { [Refs.privateRef(work.goalId, "turns", attempt.turnId, "start")]: now.tree })
 
   yield* remove(WorkRecords.backupOf(site))
-  yield* writeJson(Ending.formsFile(site), Forms.measure(repo, [...now.tracked.paths, ...uncommitted]))
+  yield* writeJson(Ending.formsFile(site), Forms.measure(repo, now.tracked.paths, uncommitted))
   if (protection !== undefined) yield* Corrections.copyUnseen(site, now, protection, own)
   if (mode !== "worktree") yield* Unseen.backUp(site, now)
   const [isOwn, earlier] = [new Set(own), new Set(ledger.tolerated)]

@@ -52,8 +52,6 @@ const Work = Schema.Struct({
   unseen: Schema.optional(LeftOuts),
   /** Files that were hidden with `skip-worktree` or `assume-unchanged` when one of its attempts began. */
   hidden: Schema.optional(Names),
-  /** Files of `edits` that were not as HEAD has them before it touched them. */
-  foundUncommitted: Schema.optional(Names),
   /** Files of `edits` that someone else changed between its attempts. */
   shared: Schema.optional(Names),
 })
