@@ -7,6 +7,7 @@ import { join, posix } from "node:path"
 import { Effect, Stream } from "effect"
 import { ChildProcess } from "effect/process"
 import { Fault, Text } from "@loopx/core"
+import { Launcher } from "./Launcher.ts"
 import { modifiedAt, remove, type Steps, type Task } from "./Task.ts"
 
 /** One working tree of a repository. */
@@ -88,15 +89,33 @@ const collect = <E>(bytes: Stream.Stream<Uint8Array, E>, limit: number): Effect.
     (text, chunk) => (text.length > limit ? text : text + Buffer.from(chunk).toString("latin1")),
   )
 
+/** Commands that end soon, and leave no process behind. */
+const quickCommands = new Set(
+  `cat-file check-ignore checkout commit-tree diff-tree for-each-ref hash-object ls-files ls-tree merge-base read-tree
+  reset rev-list rev-parse status symbolic-ref update-index update-ref write-tree`.split(/\s+/),
+)
+
+const isQuick = (args: ReadonlyArray<string>, { hooks, limit }: Options): boolean =>
+  !hooks &&
+  limit === undefined &&
+  !args.includes("-S") &&
+  quickCommands.has(args.find((arg, at) => arg !== "-c" && args[at - 1] !== "-c") ?? "")
+
 /** Runs git in a folder, and lets it find the repository. */
 export const runIn = (cwd: string, args: ReadonlyArray<string>, options: Options = {}): Task<Output> =>
   Effect.gen(function* () {
     const all = options.hooks ? settings : [...settings, "core.hooksPath=/dev/null"]
+    const configured = [...all.flatMap((setting) => ["-c", setting]), ...args]
     // An agent may run loopx, and what loopx does then is not the agent's doing.
     const unmarked = process.env.GIT_COMMITTER_NAME?.startsWith(agentMark) && { GIT_COMMITTER_NAME: undefined }
-    const child = yield* ChildProcess.make("git", [...all.flatMap((setting) => ["-c", setting]), ...args], {
+    const env = { ...environment, ...unmarked, GIT_INDEX_FILE: options.index, ...options.env }
+    const command = { cwd, words: ["git", ...configured], env, stdin: options.stdin }
+    const launched = isQuick(args, options) ? yield* (yield* Launcher)(command) : undefined
+    if (launched !== undefined) return { ...launched, stderr: decoded(launched.stderr) }
+
+    const child = yield* ChildProcess.make("git", configured, {
       cwd,
-      env: { ...environment, ...unmarked, GIT_INDEX_FILE: options.index, ...options.env },
+      env,
       extendEnv: true,
       stdin: options.stdin ? "pipe" : "ignore",
       forceKillAfter: "2 seconds",

@@ -1,6 +1,6 @@
 /** The workspace on real files, kept with git. docs/git.md describes what it does to a repository. */
 import { resolve } from "node:path"
-import { Effect, FiberMap, Layer } from "effect"
+import { Context, Effect, FiberMap, Layer } from "effect"
 import { Fault, type LoopxError, Refused } from "@loopx/core"
 import type { FileNote } from "../model/FileNote.ts"
 import type { FileChange } from "../model/change/Roles.ts"
@@ -11,6 +11,7 @@ import * as GitCheckout from "./GitCheckout.ts"
 import * as History from "./History.ts"
 import * as Kept from "./Kept.ts"
 import { markOf } from "./MovedBranches.ts"
+import * as Launcher from "./Launcher.ts"
 import * as Lately from "./Lately.ts"
 import * as Holding from "./Holding.ts"
 import * as Patches from "./Patches.ts"
@@ -56,7 +57,7 @@ const stateDeleted = (stateDir: string): Fault =>
 
 const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
   const checker = yield* Checker
-  const context = yield* Effect.context<Platform>()
+  const context = Context.add(yield* Effect.context<Platform>(), Launcher.Launcher, yield* Launcher.make)
   const pulses = yield* FiberMap.make<string>()
   const run = <A>(task: Task<A>): Effect.Effect<A, LoopxError> =>
     task.pipe(Effect.mapError(toLoopxError), Effect.provideContext(context))

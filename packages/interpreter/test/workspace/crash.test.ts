@@ -1,6 +1,6 @@
 import { NodeServices } from "@effect/platform-node"
 import { Effect, Layer } from "effect"
-import { ChildProcessSpawner } from "effect/process"
+import { ChildProcess, ChildProcessSpawner } from "effect/process"
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { lutimesSync } from "node:fs"
@@ -18,6 +18,8 @@ const dyingAt = (point: number) => {
     const real = yield* ChildProcessSpawner.ChildProcessSpawner
     const death = Effect.die(new Error("crashed"))
     return ChildProcessSpawner.make((command) => {
+      // With no shell to start them from, each git command is a process of its own.
+      if (command.command === "/bin/sh") return real.spawn(ChildProcess.make("/no/such/shell"))
       left -= 2
       if (left < -1) return death
       return Effect.map(real.spawn(command), (child) =>
