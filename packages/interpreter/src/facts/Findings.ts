@@ -59,7 +59,7 @@ export interface Findings extends Report {
   readonly commit?: string | undefined
   readonly mergedResults?: Validation.Results | undefined
   /** The size of the commit on the branch, where `changes` does not give it. */
-  readonly mergedSize?: DiffSize | undefined
+  readonly committed?: DiffSize | undefined
   readonly landing?: Landing | undefined
   /** The plan file that a planning turn wrote, with a line for each item and each command. */
   readonly draft?:

@@ -208,6 +208,7 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
       }
       return merged
     }),
+    sizeOf: (id) => Effect.sync(() => Trees.sizeOf(commits.get(id)?.patch ?? [])),
     park: (work) =>
       Effect.sync(() => {
         const patch = folder.work?.id === work ? takeOut(folder) : (aside.get(work) ?? [])

@@ -8,13 +8,13 @@ import { asksFor, carryOut } from "../machines/Next.ts"
 import { about } from "../machines/Subject.ts"
 import { byUrgency, concernLine } from "../model/Assurance.ts"
 import type { Todo } from "../model/Todo.ts"
-import { type Turn, sizeOf } from "../model/Turn.ts"
+import type { Turn } from "../model/Turn.ts"
 import { amend, inspect } from "../services/Authority.ts"
 import * as Plans from "../services/Plans.ts"
 import * as Telemetry from "../services/Telemetry.ts"
 import type { Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"
-import { Workspace } from "../workspace/Workspace.ts"
+import type { Workspace } from "../workspace/Workspace.ts"
 import { recordSettlement } from "../writes/Turns.ts"
 import { holding, leased } from "./Lease.ts"
 import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
@@ -62,13 +62,10 @@ const merge = Effect.fnUntraced(function* (
   // A tick is no reason to run the check again.
   if (copy.green && landing.result === "merged" && landing.fingerprint !== undefined)
     copy.green = { ...copy.green, fingerprint: landing.fingerprint }
-  const isAccepted = landing.result === "merged" || landing.result === "kept"
-  const past = { turnId: turn.turn_id, work: turn.work, accepted: true }
-  const files =
-    isAccepted && (landing.commit !== commit || turn.kind === "merge")
-      ? yield* (yield* Workspace).files(goal.goal_id, { ...past, commit: landing.commit })
-      : undefined
-  return { commit, landing, mergedResults: merged, mergedSize: files && sizeOf(files) }
+  const landed = landing.result === "merged" || landing.result === "kept" ? landing.commit : undefined
+  const isMeasured = landed === undefined || (landed === commit && turn.kind === "deliver")
+  const committed = isMeasured ? undefined : yield* copy.checkout.sizeOf(landed)
+  return { commit, landing, mergedResults: merged, committed }
 })
 
 const commitWork = Effect.fnUntraced(function* (
@@ -85,8 +82,10 @@ const commitWork = Effect.fnUntraced(function* (
   const held = needsOwner && copy.checkout.hold ? yield* copy.checkout.hold(attempt, message) : undefined
   const tick = copy.checkout.mode === "branch" ? yield* Plans.tickOf(live.goal, todo) : undefined
   const commit = held ?? (yield* copy.checkout.commit(attempt, message, tick))
-  if (commit === undefined || (!held && copy.checkout.mode !== "worktree"))
-    return { landing: { result: "kept", commit } }
+  if (commit === undefined || (!held && copy.checkout.mode !== "worktree")) {
+    const committed = commit !== undefined && tick ? yield* copy.checkout.sizeOf(commit) : undefined
+    return { landing: { result: "kept", commit }, committed }
+  }
   return needsOwner ? { landing: { result: "review", commit, rule: route } } : yield* merge(live, todo, commit)
 })
 

@@ -3,7 +3,8 @@ import { join } from "node:path"
 import { Effect } from "effect"
 import { Fault, Refused } from "@loopx/core"
 import * as Base from "./Base.ts"
-import { type Output, type Repo, attempt, decoded, failure, git, reason } from "./Git.ts"
+import * as Disk from "./Disk.ts"
+import { type Output, type Repo, attempt, decoded, failure, git, raw, reason } from "./Git.ts"
 import { vettedTip } from "./MovedBranches.ts"
 import * as Refs from "./Refs.ts"
 import * as Repository from "./Repository.ts"
@@ -52,14 +53,23 @@ export const switchTo = Effect.fnUntraced(function* ({ repo, goalId }: Branch): 
   if (output.code !== 0) return yield* unavailable(goalId, output)
 })
 
+/** Mostly the working trees' HEAD files settle it, and git need not be asked. */
+const mayBeCheckedOut = ({ commonDir }: Repo, ref: string): boolean =>
+  Disk.statOf(commonDir, "reftable") !== undefined ||
+  ["", ...Disk.namesIn(commonDir, "worktrees").map((name) => `worktrees/${name}/`)].some(
+    (folder) => Disk.read(commonDir, `${folder}HEAD`)?.includes(raw(ref)) !== false,
+  )
+
 /** The local branch's commit, and the working tree that has it checked out. */
 export const local = Effect.fnUntraced(function* (branch: Branch): Steps<{
   readonly tip: string | undefined
   readonly checkout: Repo | undefined
 }> {
   const { repo } = branch
+  const ref = `refs/heads/${nameOf(branch)}`
+  if (!mayBeCheckedOut(repo, ref)) return { tip: yield* Refs.readOne(repo, ref), checkout: undefined }
   const format = "--format=%(objectname)%00%(worktreepath)"
-  const [tip, folder] = decoded(yield* git(repo, ["for-each-ref", format, `refs/heads/${nameOf(branch)}`])).split("\0")
+  const [tip, folder] = decoded(yield* git(repo, ["for-each-ref", format, ref])).split("\0")
   const found = folder && (yield* exists(folder)) ? yield* Repository.find(folder, repo.stateDir) : undefined
   return { tip: tip || undefined, checkout: typeof found === "object" ? found : undefined }
 })

@@ -6,7 +6,7 @@ import { type Repo, shown } from "./Git.ts"
 import * as HeldBack from "./HeldBack.ts"
 import * as Kept from "./Kept.ts"
 import * as Snapshot from "./Snapshot.ts"
-import type { Steps, Task } from "./Task.ts"
+import type { Steps } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import * as Unseen from "./Unseen.ts"
 import type * as WorkRecords from "./WorkRecords.ts"
@@ -20,8 +20,6 @@ export interface Contents {
   readonly notes: ReadonlyArray<FileNote>
 }
 
-export type Diff = (from: string, to: string) => Task<ReadonlyArray<Trees.CountedEdit>>
-
 /** A raw path as people see it. A folder keeps its slash. */
 export const shownPlace = (repo: Repo, path: string): string =>
   shown(repo, path).replace(/\/?$/, path.endsWith("/") ? "/" : "")
@@ -30,10 +28,9 @@ export const of = Effect.fnUntraced(function* (
   repo: Repo,
   work: WorkRecords.Work,
   now: Snapshot.Snapshot,
-  diff: Diff = (from, to) => Trees.diff(repo, from, to),
 ): Steps<Contents> {
   const head = yield* Trees.treeOf(repo, now.head)
-  const uncommitted = yield* diff(head, now.tree)
+  const uncommitted = yield* Trees.diff(repo, head, now.tree)
   const found = new Map(work.edits.map(({ path, before }) => [path, before]))
   const touched = uncommitted.filter(({ path }) => found.has(path))
   const [hidden, isUnseen] = [new Set(work.hidden), Snapshot.within(now.unseen)]
@@ -67,7 +64,12 @@ export const of = Effect.fnUntraced(function* (
   const swept = own.filter(({ path, before }) => shared.has(path) || (before !== null && found.get(path) !== before))
   return {
     trees: { before, after },
-    committed: yield* Trees.measure(repo, before, after, before === head ? own : yield* diff(before, after)),
+    committed: yield* Trees.measure(
+      repo,
+      before,
+      after,
+      before === head ? own : yield* Trees.diff(repo, before, after),
+    ),
     leftOut: [...held, ...(work.unseen ?? [])].map((each) => ({ ...each, path: shownPlace(repo, each.path) })),
     notes: [
       ...Kept.noteOf("added", show(own.filter((edit) => edit.before === null)), ""),

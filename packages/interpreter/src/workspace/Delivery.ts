@@ -145,13 +145,11 @@ export const deliver = Effect.fnUntraced(function* (
   // More edits after a commit that the store never heard of go into that commit, as long as it is on no other branch.
   const amends = work.commit !== undefined && work.commit === now.head && (yield* isPrivate(site, work.commit))
   const parent = amends ? (yield* git(repo, ["rev-parse", `${now.head}^@`])) || undefined : now.head
-  const rewritten = yield* Rewrites.editsOf(repo, tree, rewrite)
-  const commit = yield* Trees.commit(repo, { tree: yield* Trees.edited(repo, tree, rewritten), parent, message }, true)
+  const rewritten = yield* Rewrites.applied(repo, tree, rewrite)
+  const commit = yield* Trees.commit(repo, { tree: rewritten?.tree ?? tree, parent, message }, true)
   // Edits that the owner has in that file stay as they are.
-  yield* Trees.checkOut(
-    repo,
-    rewritten.filter(({ path }) => !tolerated.includes(path)),
-  )
+  if (rewritten && ![...tolerated, ...(work.hidden ?? [])].includes(rewritten.edit.path))
+    yield* Trees.checkOut(repo, [rewritten.edit])
   const announced = yield* WorkRecords.save(home, { ...ledger, tolerated, landing: { commit, from: now.head } })
   yield* completeLanding(site, announced, now)
   return commit

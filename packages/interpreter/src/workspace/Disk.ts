@@ -33,6 +33,9 @@ export const statOf = (folder: string, path: string): fs.Stats | undefined =>
 export const read = (folder: string, path: string): string | undefined =>
   orNothing(() => fs.readFileSync(at(folder, path), "latin1"))
 
+export const namesIn = (folder: string, path: string): ReadonlyArray<string> =>
+  orNothing(() => fs.readdirSync(at(folder, path), "latin1")) ?? []
+
 export const isReadable = (folder: string, path: string): boolean =>
   orNothing(() => (fs.accessSync(at(folder, path), fs.constants.R_OK), true)) === true
 
@@ -61,8 +64,7 @@ export function* filesAt(
     const stat = statOf(folder, path)
     if (stat?.isFile() || stat?.isSymbolicLink()) yield { path, stat }
     if (!stat?.isDirectory() || !enters(`${path}/`)) continue
-    for (const name of orNothing(() => fs.readdirSync(at(folder, path), "latin1")) ?? [])
-      queue.push(path === "" ? name : `${path}/${name}`)
+    for (const name of namesIn(folder, path)) queue.push(path === "" ? name : `${path}/${name}`)
   }
 }
 

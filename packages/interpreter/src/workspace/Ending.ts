@@ -30,16 +30,6 @@ export const formsFile = (site: WorkRecords.Site): string => join(WorkRecords.ba
 export const stampOf = (repo: Repo, edits: Trees.Edits): string =>
   digest(edits.map(({ path }) => Disk.statOf(repo.top, path)).map((stat) => [stat?.ctimeMs, stat?.size]))
 
-/** In the usual turn, the turn's diff, the work's and the commit's are the same one. */
-const diffOnce = (repo: Repo): Contents.Diff => {
-  const known = new Map<string, ReadonlyArray<Trees.CountedEdit>>()
-  return Effect.fnUntraced(function* (from, to) {
-    const edits = known.get(from + to) ?? (yield* Trees.diff(repo, from, to))
-    known.set(from + to, edits)
-    return edits
-  })
-}
-
 /** Whether someone moved HEAD after a time. */
 const headMovedAfter = (repo: Repo, time: number): Task<boolean> =>
   Effect.map(modifiedAt(join(repo.gitDir, "logs", "HEAD")), (movedAt) => (movedAt ?? 0) > time)
@@ -80,14 +70,9 @@ const noteOverwritten = Effect.fnUntraced(function* (
 })
 
 /** The work's edits with each file as `tree` has it, since the owner may have edited or rolled back between attempts. */
-const refreshed = Effect.fnUntraced(function* (
-  repo: Repo,
-  recorded: Trees.Edits,
-  tree: string,
-  diff: Contents.Diff,
-): Steps<Trees.Edits> {
+const refreshed = Effect.fnUntraced(function* (repo: Repo, recorded: Trees.Edits, tree: string): Steps<Trees.Edits> {
   const paths = new Set(Trees.pathsOf(recorded))
-  const edits = yield* diff(yield* Trees.edited(repo, tree, Trees.reversed(recorded)), tree)
+  const edits = yield* Trees.diff(repo, yield* Trees.edited(repo, tree, Trees.reversed(recorded)), tree)
   return Trees.combined(
     [],
     edits.filter(({ path }) => paths.has(path)),
@@ -125,8 +110,7 @@ export const end = Effect.fnUntraced(function* (
     ? Snapshot.take(repo, undefined, follow)
     : foldBack(site, work, turn, follow)
 
-  const diff = diffOnce(repo)
-  const all = yield* diff(turn.tree, now.tree)
+  const all = yield* Trees.diff(repo, turn.tree, now.tree)
   const uncovered = isUncovered(repo, ledger)
   const foreign = new Set(
     yield* Effect.filter(all, (edit) =>
@@ -144,9 +128,9 @@ export const end = Effect.fnUntraced(function* (
   const outgrown = allowed.filter(hasLeftView)
   const tree = yield* Trees.edited(repo, now.tree, undo)
   const start = yield* Trees.edited(repo, turn.tree, [...foreign, ...outgrown])
-  const byTurn = yield* diff(start, tree)
+  const byTurn = yield* Trees.diff(repo, start, tree)
   const recorded = Trees.combined(work.edits, byTurn)
-  const current = protection && work.edits.length > 0 ? yield* refreshed(repo, recorded, tree, diff) : recorded
+  const current = protection && work.edits.length > 0 ? yield* refreshed(repo, recorded, tree) : recorded
   const edits = current.filter((edit) => undone.has(edit.path) || !hasLeftView(edit))
 
   const ref = (...name: ReadonlyArray<string>): string => Refs.privateRef(work.goalId, "turns", turn.id, ...name)
@@ -176,8 +160,8 @@ export const end = Effect.fnUntraced(function* (
     work.accepted.length + work.edits.length === 0
       ? start
       : yield* Trees.edited(repo, tree, Trees.reversed(Trees.combined(work.accepted, edits)))
-  const byWork = yield* diff(without, tree)
-  const contents = protection && commits ? yield* Contents.of(repo, next, { ...now, tree }, diff) : undefined
+  const byWork = yield* Trees.diff(repo, without, tree)
+  const contents = protection && commits ? yield* Contents.of(repo, next, { ...now, tree }) : undefined
   const show = (some: Trees.Edits): ReadonlyArray<string> => some.map((edit) => shown(repo, edit.path))
   const size = yield* Trees.measure(repo, start, tree, byTurn)
   const outcome: WorkRecords.Outcome = {

@@ -91,7 +91,7 @@ const collect = <E>(bytes: Stream.Stream<Uint8Array, E>, limit: number): Effect.
 
 /** Commands that end soon, and leave no process behind. */
 const quickCommands = new Set(
-  `cat-file check-ignore checkout commit-tree diff-tree for-each-ref hash-object ls-files ls-tree merge-base read-tree
+  `cat-file check-ignore checkout commit-tree diff-tree for-each-ref hash-object ls-files ls-tree merge-base mktree read-tree
   reset rev-list rev-parse status symbolic-ref update-index update-ref write-tree`.split(/\s+/),
 )
 

@@ -4,6 +4,7 @@ import { Context, Effect, FiberMap, Layer } from "effect"
 import { Fault, type LoopxError, Refused } from "@loopx/core"
 import type { FileNote } from "../model/FileNote.ts"
 import type { FileChange } from "../model/change/Roles.ts"
+import { sizeOf } from "../model/Turn.ts"
 import { Checker } from "./Checker.ts"
 import { projectFolder, type Repo, succeeds } from "./Git.ts"
 import * as GitBranches from "./GitBranches.ts"
@@ -101,6 +102,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
       reinstate: () => run(GitCheckout.reinstate(site)),
       commit: (attempt, message, rewrite) => run(GitCheckout.commit(site, attempt, message, rewrite)),
       merge: (commit, check, _, rewrite) => run(GitCheckout.merge(site, commit, check, rewrite)),
+      sizeOf: (commit) => run(Effect.map(Trees.changes(site.repo, commit), sizeOf)),
       park: (work) => run(GitCheckout.park(site, work)),
       leave: run(
         Effect.gen(function* () {
@@ -130,6 +132,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
       reinstate: () => Effect.succeed([]),
       commit: () => Effect.succeed(undefined),
       merge: () => Effect.fail(outsideGit(root)),
+      sizeOf: () => Effect.succeed(undefined),
       park: () => Effect.succeed(undefined),
       leave: Effect.sync(() => notes.splice(0)),
     }

@@ -1,37 +1,64 @@
 /** Changes that loopx itself makes to a file as it commits, such as a tick in the plan, and moving ticks past other edits. */
 import { Buffer } from "node:buffer"
+import { posix } from "node:path"
 import { Effect } from "effect"
 import { limits } from "../model/plan/Reading.ts"
 import { carryTicks } from "../model/plan/Ticking.ts"
-import { type Repo, attempt, git, raw, records } from "./Git.ts"
+import { type Repo, attempt, git, raw, records, terminated } from "./Git.ts"
+import * as Memo from "./Memo.ts"
 import type { Steps, Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import type { Rewrite } from "./Workspace.ts"
 
+/** One turn's tick is made in what the last one stored. */
+const contents = Memo.make<string>(1)
+
 /** Raw, and nothing for what is no file or is too large for a plan. */
 const contentOf = Effect.fnUntraced(function* (repo: Repo, entry: Trees.Entry): Steps<string | undefined> {
   if (!entry?.startsWith("100")) return undefined
+  const known = contents.get(repo, entry.slice(7))
+  if (known !== undefined) return known
   const { code, stdout } = yield* attempt(repo, ["cat-file", "blob", entry.slice(7)], { limit: limits.bytes + 1 })
   return code === 0 && stdout.length <= limits.bytes ? stdout : undefined
 })
 
-const stored = (repo: Repo, like: string, content: string): Task<string> =>
-  Effect.map(git(repo, ["hash-object", "-w", "--stdin"], { stdin: content }), (id) => `${like.slice(0, 6)} ${id}`)
+const stored = Effect.fnUntraced(function* (repo: Repo, like: string, content: string): Steps<string> {
+  const id = yield* git(repo, ["hash-object", "-w", "--stdin"], { stdin: content })
+  contents.set(repo, id, content)
+  return `${like.slice(0, 6)} ${id}`
+})
 
-/** What the rewrite does to a tree: nothing where the tree lacks the file. */
-export const editsOf = Effect.fnUntraced(function* (
+export interface Rewritten {
+  readonly tree: string
+  readonly edit: Trees.Edit
+}
+
+/** A tree with the rewrite made in it: nothing where it lacks the file, or where that changes nothing. */
+export const applied = Effect.fnUntraced(function* (
   repo: Repo,
   tree: string,
   rewrite: Rewrite | undefined,
-): Steps<Trees.Edits> {
-  if (rewrite === undefined) return []
-  const path = repo.prefix + raw(rewrite.path)
-  const listed = yield* git(repo, ["ls-tree", "--full-tree", "-z", tree, "--", `:(literal)${path}`])
-  const before = /^(\d+) blob (\w+)/.exec(listed)?.slice(1).join(" ") ?? null
+  above = "",
+): Steps<Rewritten | undefined> {
+  if (rewrite === undefined) return undefined
+  const path = raw(posix.normalize(repo.prefix + rewrite.path))
+  const [name, ...below] = path.slice(above.length).split("/")
+  const lines = records(yield* git(repo, ["ls-tree", "-z", tree]))
+  const at = lines.findIndex((line) => line.slice(line.indexOf("\t") + 1) === name)
+  const [mode, type, id = ""] = lines[at]?.split(/[ \t]/, 3) ?? []
+  const treeWith = (other: string): Task<string> =>
+    git(repo, ["mktree", "-z", "--missing"], { stdin: terminated(lines.with(at, `${mode} ${type} ${other}\t${name}`)) })
+  if (below.length > 0) {
+    const inner = type === "tree" ? yield* applied(repo, id, rewrite, `${above}${name}/`) : undefined
+    return inner && { ...inner, tree: yield* treeWith(inner.tree) }
+  }
+  const before = `${mode} ${id}`
   const content = yield* contentOf(repo, before)
-  if (before === null || content === undefined) return []
+  if (content === undefined) return undefined
   const changed = Buffer.from(yield* rewrite.apply(Buffer.from(content, "latin1"))).toString("latin1")
-  return changed === content ? [] : [{ path, before, after: yield* stored(repo, before, changed) }]
+  if (changed === content) return undefined
+  const after = yield* stored(repo, before, changed)
+  return { tree: yield* treeWith(after.slice(7)), edit: { path, before, after } }
 })
 
 /** A copy of a commit with the rewrite in it, if that changes anything. */
@@ -40,10 +67,9 @@ export const amended = Effect.fnUntraced(function* (
   commit: string,
   rewrite: Rewrite | undefined,
 ): Steps<{ readonly commit: string; readonly tree: string } | undefined> {
-  const edits = yield* editsOf(repo, commit, rewrite)
-  if (edits.length === 0) return undefined
-  const { parent } = yield* Trees.linksOf(repo, commit)
-  const [tree, message] = [yield* Trees.edited(repo, commit, edits), yield* Trees.messageOf(repo, commit)]
+  const { tree } = (yield* applied(repo, commit, rewrite)) ?? {}
+  if (tree === undefined) return undefined
+  const [{ parent }, message] = [yield* Trees.linksOf(repo, commit), yield* Trees.messageOf(repo, commit)]
   return { commit: yield* Trees.commit(repo, { tree, parent, message }, true), tree }
 })
 

@@ -5,6 +5,7 @@ import { Fault } from "@loopx/core"
 import { type DiffSize, sizeOf } from "../model/Turn.ts"
 import * as Forms from "./Forms.ts"
 import { type Repo, attempt, decoded, failure, git, raw, reason, records, succeeds, terminated } from "./Git.ts"
+import * as Memo from "./Memo.ts"
 import { withScratch } from "./Repository.ts"
 import type { Steps, Task } from "./Task.ts"
 
@@ -71,9 +72,11 @@ const compare = Effect.fnUntraced(function* (
   })
 })
 
+const diffs = Memo.make<ReadonlyArray<CountedEdit>>(4)
+
 /** The edits between two trees, or those that one commit made. */
 export const diff = (repo: Repo, from: string, to?: string): Task<ReadonlyArray<CountedEdit>> =>
-  compare(repo, "--no-renames", from, to)
+  diffs.or(repo, to === undefined ? from : `${from} ${to}`, compare(repo, "--no-renames", from, to))
 
 /** As `diff`, with renames found as `git show` finds them. */
 export const changes = (repo: Repo, from: string, to?: string): Task<ReadonlyArray<Change>> =>
@@ -90,23 +93,21 @@ interface Links {
   readonly parent: string | undefined
 }
 
-/** A commit never changes, so what is known of the last few saves asking git. */
-const recent = new WeakMap<Repo, Map<string, Links>>()
+const links = Memo.make<Links>(8)
+const messages = Memo.make<string>(2)
 
-const learn = (repo: Repo, id: string, { tree, parent }: Links): Links => {
-  recent.set(repo, new Map([...[...(recent.get(repo) ?? [])].slice(-8), [id, { tree, parent }]]))
-  return { tree, parent }
-}
+export const isKnown = (repo: Repo, commit: string): boolean => links.get(repo, commit) !== undefined
 
-export const isKnown = (repo: Repo, commit: string): boolean => recent.get(repo)?.has(commit) === true
-
-/** The tree and first parent of a commit, given by its id. */
-export const linksOf = Effect.fnUntraced(function* (repo: Repo, commit: string): Steps<Links> {
-  const known = recent.get(repo)?.get(commit)
-  if (known !== undefined) return known
-  const [tree = "", parent] = (yield* git(repo, ["rev-parse", `${commit}^{tree}`, `${commit}^@`])).split("\n")
-  return learn(repo, commit, { tree, parent })
-})
+/** The tree and first parent of a commit. */
+export const linksOf = (repo: Repo, commit: string): Task<Links> =>
+  links.or(
+    repo,
+    commit,
+    Effect.map(git(repo, ["rev-parse", `${commit}^{tree}`, `${commit}^@`]), (lines) => {
+      const [tree = "", parent] = lines.split("\n")
+      return { tree, parent }
+    }),
+  )
 
 /** Before the first commit, it is the empty tree. */
 export const treeOf = (repo: Repo, commit: string | undefined): Task<string> =>
@@ -202,8 +203,10 @@ export const commit = Effect.fnUntraced(function* (
   const stdin = raw(`${content.message.replaceAll("\0", "").trim()}\n`)
   const output = yield* attempt(repo, [...args, content.tree], { stdin })
   if (output.code === 0) {
-    learn(repo, output.stdout.trim(), content)
-    return output.stdout.trim()
+    const id = output.stdout.trim()
+    links.set(repo, id, { tree: content.tree, parent: content.parent })
+    messages.set(repo, id, decoded(stdin))
+    return id
   }
   return yield* signed
     ? new Fault({
@@ -222,4 +225,8 @@ export const bundle = Effect.fnUntraced(function* (repo: Repo, edits: Edits, mes
 })
 
 export const messageOf = (repo: Repo, id: string): Task<string> =>
-  Effect.map(git(repo, ["cat-file", "commit", id]), (text) => decoded(text.slice(text.indexOf("\n\n") + 2)))
+  messages.or(
+    repo,
+    id,
+    Effect.map(git(repo, ["cat-file", "commit", id]), (text) => decoded(text.slice(text.indexOf("\n\n") + 2))),
+  )

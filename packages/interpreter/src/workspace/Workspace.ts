@@ -161,6 +161,8 @@ export interface Checkout {
   readonly commit: (attempt: Attempt, message: string, rewrite?: Rewrite) => Result<string | undefined>
   /** Brings a worktree's commit onto the goal's branch, if `check` passes in `cwd` on the merged files. */
   readonly merge: (commit: string, check: Result<boolean>, attempt?: Attempt, rewrite?: Rewrite) => Result<Merge>
+  /** The size of a commit, as `git show` counts it. */
+  readonly sizeOf: (commit: string) => Result<DiffSize | undefined>
   /** Keeps the work's edits under a ref, which it gives, and restores the files that they touched. */
   readonly park: (work: string) => Result<string | undefined>
   /** In the project folder: takes the work's edits out of it until they are reviewed. Gives a commit that shows them. */

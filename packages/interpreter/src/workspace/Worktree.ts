@@ -70,7 +70,8 @@ export const merge = Effect.fnUntraced(function* (
       if (copy) yield* Refs.write(worktree, { [Refs.privateRef(goalId, "merged", commit)]: last })
       if (!(yield* Branch.advance(branch, tip, last))) continue
       const isThere = Disk.read(worktree.gitDir, "HEAD")?.trim() === last
-      if (!isThere) yield* Effect.andThen(keepStray, moveTo(worktree, last))
+      const hasFollowed = isThere || (yield* succeeds(worktree, ["checkout", "--quiet", "--detach", last, "--"]))
+      if (!hasFollowed) yield* Effect.andThen(keepStray, moveTo(worktree, last))
       return { result: "merged", commit: last, ...(copy && { fingerprint: copy.tree }) }
     }
     yield* keepStray

@@ -186,7 +186,7 @@ export const recordSettlement = Effect.fnUntraced(function* (
     usage,
     spent,
     checks: present(Validation.listOf(results)),
-    diff: findings.mergedSize ?? (grade ? (changes?.committed ?? changes?.work) : changes?.turn),
+    diff: findings.committed ?? (grade ? (changes?.committed ?? changes?.work) : changes?.turn),
     file_notes: present(findings.fileNotes),
     edited_tests: present(changes?.editedTests.slice(0, 50)),
     commit: landing && ("commit" in landing ? landing.commit : findings.commit),

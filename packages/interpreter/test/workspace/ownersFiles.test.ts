@@ -186,7 +186,7 @@ it("gives git as much to do for many files as for one, and never a list of paths
     return p.read(`.git/trace-${count}`).match(/(?<=built-in: git ).*/g)
   }
   const [few, many] = [await commandsFor(1), await commandsFor(500)]
-  expect(few.length).toBeLessThanOrEqual(14)
+  expect(few.length).toBeLessThanOrEqual(12)
   expect([many.length, many.filter((command) => command.includes("pathspec"))]).toEqual([few.length, []])
 })
 
