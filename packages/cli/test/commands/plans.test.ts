@@ -87,7 +87,7 @@ it("from an objective, has a plan written, and runs nothing until the owner appr
   expect(box.json(start, inProcess).outcomes).toEqual({ failed: 1, planned: 1 })
   expect(box.read("../turn_002.prompt")).toMatch(/could not be used.*has no todos/)
   box.json(["gate", "reject", "todo_001", "--answer", "Too small"])
-  expect(box.run(start, inProcess).stdout).toContain("a plan of 1 item: .loopx/plans/ship-it-2.md")
+  expect(box.run(start, inProcess).stdout).toContain("Read .loopx/plans/ship-it-2.md, the agent's plan of 1 item")
   expect(box.read("../turn_003.prompt")).toMatch(/Too small[^]*ship-it\.md/)
   expect([texts(box), existsSync(join(box.root, "ran")), box.git("status", "--short")]).toEqual([[], false, ""])
 

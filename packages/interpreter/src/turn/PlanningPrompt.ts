@@ -41,8 +41,7 @@ const toDraft = ({ goal, lastTurn }: Briefing, name: string): ReadonlyArray<Part
   section(
     "Its form",
     example.replace(/^(?=.)/gm, "    "),
-    "",
-    bullets([
+    "\n" + bullets([
       "Only the steps have checkboxes.",
       "A step's check runs in this folder. It has to fail now, and pass once the step is rightly done. Best is a command that tries the new behaviour itself. Leave it out where no command can tell.",
       goal.validation_command

@@ -26,7 +26,7 @@ export const submit = Effect.fnUntraced(function* (tx: Transaction, turn: Turn, 
   yield* ask(tx, {
     text: [
       file
-        ? `The agent wrote a plan of ${plural(items.length, "item")}: ${file.file}. Read it, and edit it as you like.`
+        ? `Read ${file.file}, the agent's plan of ${plural(items.length, "item")}, and edit it as you like.`
         : `The agent planned ${plural(items.length, "todo")}. \`loopx todo list\` shows them, and you may edit them.`,
       `Approve to run it as it then stands${commands.length > 0 ? `, with its ${plural(commands.length, "command")}` : ""}.`,
       "Reject with an answer to have it written again, or without one to pause the goal.",
