@@ -19,11 +19,15 @@ What every step has to know: the approach, the conventions of this code, the tra
 
 ## Steps
 
-- [ ] One line that says what is to be done
-  - The detail: which files, which behaviour.
-  - Acceptance criteria:
-    - A fact that a reviewer can see is true or false
-  - check: \`a shell command\``
+### Step 1: One line that says what is to be done
+
+The detail: which files, which behaviour.
+
+Acceptance criteria:
+
+- A fact that a reviewer can see is true or false
+
+check: \`a shell command, on one line\``
 
 const toDraft = ({ goal, lastTurn }: Briefing, name: string): ReadonlyArray<Part> => [
   section(
@@ -42,7 +46,7 @@ const toDraft = ({ goal, lastTurn }: Briefing, name: string): ReadonlyArray<Part
     "Its form",
     example.replace(/^(?=.)/gm, "    "),
     "\n" + bullets([
-      "Only the steps have checkboxes.",
+      "Give each step a heading of that form, and use no checkboxes. An agent gets its own step, and all that is not a step.",
       "A step's check runs in this folder. It has to fail now, and pass once the step is rightly done. Best is a command that tries the new behaviour itself. Leave it out where no command can tell.",
       goal.validation_command
         ? `\`${goal.validation_command}\` is run after every step as well, so do not repeat it.`

@@ -48,7 +48,7 @@ export const generalOf = (document: Document, working: ReadonlySet<Section>): Ge
       continue
     const text = withoutComments(textBetween(document, index)).trim()
     // An item's background has room for the start of a long introduction only.
-    if (text === "" || (above.has(section) && (section.level > 1 || text.length < 1000))) continue
+    if (text === "" || (above.has(section) && (section.level > 1 || text.length < 1500))) continue
     const path = [...parents.filter(({ level }) => level > 1), section].map(({ title }) => clip(title, 80))
     const items = role === "criteria" ? blocks.filter(({ kind }) => kind === "item") : []
     const scope = path.length > 1 ? `${path[0]}: ` : ""
