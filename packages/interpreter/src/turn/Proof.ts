@@ -74,15 +74,19 @@ const namedTests = ({ goal, todo }: Subject): ReadonlyArray<string> =>
     (word) => isSource(word) && !word.includes("*") && roleOf(word, conventionsOf(goal, todo)) === "test",
   )
 
-/** A check that names its tests does not run new ones beside them. Any other might. */
+const mayRunTests =
+  /test(?! +[-!"$])|spec|check|verify|\.sh\b|\b(jest|mocha|ava|tape?|[tn]ox|make|just|npm|pnpm|yarn|bun|mvnw?|gradlew?|rake|prove|bats|phpunit)\b/i
+
+/** A check that names its tests does not run new ones beside them. Any other might, unless it is no test runner at all. */
 const touchesOwnCheck = (subject: Subject): boolean => {
   const { tests, runners } = subject.reading
   const named = namedTests(subject)
   const isItsTest = ({ path, before }: Reading["tests"][number]): boolean =>
     named.length === 0 || before !== undefined || named.includes(path)
-  const scripts = bareScriptsOf(subject.todo.validation_command ?? "")
+  const command = subject.todo.validation_command ?? ""
+  const scripts = bareScriptsOf(command)
   const editsScript = subject.reading.rest.some(({ path, before }) => before !== undefined && scripts.includes(path))
-  return runners.length > 0 || editsScript || tests.some(isItsTest)
+  return runners.length > 0 || editsScript || ((named.length > 0 || mayRunTests.test(command)) && tests.some(isItsTest))
 }
 
 const runOldTests = Effect.fnUntraced(function* (subject: Subject): Stage<Result> {
@@ -123,8 +127,7 @@ export const prove = Effect.fnUntraced(function* (
     concerns.push(concern("old_tests_fail", paths, "The tests as they were before fail on the new code."))
   }
   const turnedGreen = todo.baseline === "failing" && todo.validation_command !== undefined && changes.work.files > 0
-  // With the todo's own check red all along, a trial fails whatever is in the tests.
-  const isEarned = withoutChange === "fails" && !(isFlagged && turnedGreen)
+  const isEarned = withoutChange === "fails" && !reading.testsAreIdle
   const proof: Proof = turnedGreen && !touchesOwnCheck(subject) ? "owner_check" : isEarned ? "new_tests" : "none"
   return { proof, concerns }
 })

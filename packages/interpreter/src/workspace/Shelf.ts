@@ -35,7 +35,7 @@ export const putBack = Effect.fnUntraced(function* ({ repo, home, mode }: WorkRe
 
 /** Installed packages, and the files that pin them, are no output of the project's own code. */
 const installed =
-  /(^|\/)(node_modules|\.?venv|site-packages|vendor|Pods|\.(git|tox|nox|yarn|bundle|pixi|env[^/]*|pnp\.\w+))(\/|$)|^deps\/|[.-]lock(\.\w+)?$/
+  /(^|\/)(node_modules|\.?venv|site-packages|[^/]+\.egg-info|vendor|Pods|\.(git|tox|nox|yarn|bundle|pixi|env[^/]*|pnp\.\w+))(\/|$)|^deps\/|[.-]lock(\.\w+)?$/
 
 /** The files and folders outside the work's edits that were made since it began: build output and caches. */
 const outputOf = Effect.fnUntraced(function* ({ repo, home }: WorkRecords.Site): Steps<ReadonlyArray<string>> {

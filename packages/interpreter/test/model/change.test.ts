@@ -86,6 +86,11 @@ describe.each(Object.entries(suites))("tests in %s", (path, { one, two, skipped,
     expect(kinds(edit(undefined), { path: `${path}.bak`, after: one + two })).toEqual(["tests_removed"])
   })
 
+  it("gives no credit to tests that are all empty or skipped", () => {
+    const idle = [empty, skipped(one), one].map((after) => reading([{ path, after }]).testsAreIdle)
+    expect(idle).toEqual([true, true, false])
+  })
+
   it("points out a test that checks nothing", () => {
     expect([kinds({ path, after: empty }), kinds(edit(one + two + empty))]).toEqual([
       ["hollow_tests"],

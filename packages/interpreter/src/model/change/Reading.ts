@@ -15,6 +15,8 @@ export interface Reading {
   readonly rest: ReadonlyArray<FileChange>
   /** Some of the rest is no document. */
   readonly changesCode: boolean
+  /** Each test file that is left was emptied or had tests skipped, so a failure in a trial would be no credit to it. */
+  readonly testsAreIdle: boolean
   /** Boxes of a checklist were ticked, and nothing else happened. */
   readonly onlyTicks: boolean
   /** Files whose change keeps a check from running what it ran. */
@@ -87,12 +89,15 @@ export const read = (
     ...tests,
     ...code.filter(TestEdits.holdsInlineTests).map(TestEdits.inlineTestsOf),
   ])
+  const empty = tests.filter(TestEdits.isEmptyTest)
+  const idle = pathsOf([...empty, ...weakened.filter(({ how }) => how === "skipped")])
   const manifests = [...code, ...runners].filter((file) => newDependencies(file).length > 0)
   return {
     tests,
     runners,
     rest: having("code", "document", "ci"),
     changesCode: code.length > 0,
+    testsAreIdle: tests.every(({ path, after }) => after === undefined || idle.includes(path)),
     onlyTicks: all.length > 0 && all.every(isTick),
     disarming: pathsOf(files.filter((file) => disarms(file, tests.includes(file), conventions.commands))),
     concerns: [
@@ -102,7 +107,7 @@ export const read = (
         `Tests were ${[...new Set(weakened.map(({ how }) => how))].join(" or ")}.`,
       ),
       ...raised("check_config", pathsOf(having("runner", "ci")), "What runs the tests changed."),
-      ...raised("hollow_tests", pathsOf(tests.filter(TestEdits.isEmptyTest)), "The added tests check nothing."),
+      ...raised("hollow_tests", pathsOf(empty), "The added tests check nothing."),
       ...raised(
         "stub",
         pathsOf(code.filter((file) => isSource(file.path) && isStub(file))),

@@ -121,7 +121,11 @@ export const isEmptyTest = (file: FileChange): boolean => {
       line,
     ) ||
     (testCase.test(line) && bodyOf(line).every(doesNothing))
-  return isNewTest && gained.every(doesNothing)
+  // A new test may have taken its body from an old one.
+  const hasBody = codeOf(file.after).some(
+    (line, at, lines) => testCase.test(line) && gained.includes(line) && !doesNothing(lines[at + 1] ?? ""),
+  )
+  return isNewTest && gained.every(doesNothing) && !hasBody
 }
 
 /** The statements of a test that is written on one line. */
