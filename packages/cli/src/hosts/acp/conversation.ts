@@ -168,6 +168,8 @@ export const converse = ({ agent, cwd, fullAccess, settings, emit, onInterruptio
     },
     onPermission: ({ toolCall, options }) => {
       tellResults()
+      // An interruption takes effect at once, and has to know that this request will be refused.
+      refused = true
       const id = toolCall.toolCallId
       const known = calls.get(id)
       const call = updated(known, { ...toolCall, kind: known?.kind ?? toolCall.kind ?? null })
