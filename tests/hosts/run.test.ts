@@ -3,6 +3,7 @@ import { chmodSync, existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { agentRig, shellCall } from "../support/agents.ts"
+import { loopxBin } from "../support/cli.ts"
 import { writeFiles } from "../support/files.ts"
 import { goalIn } from "../support/rigGoal.ts"
 
@@ -42,9 +43,9 @@ describe.each(["claude", "codex"] as const)("%s", (host) => {
     expect(quota.tokens).toBeGreaterThanOrEqual(5 * 110)
   })
 
-  it("settles a failed turn when it prints garbage, dies or hangs, and leaves no process", async () => {
+  it("counts no attempt when it prints garbage, dies or hangs before any token, and leaves no process", async () => {
     const rig = await agentRig(host, () => ({ hang: true }))
-    const { loopx, turns } = await goalIn(rig, twoTodos)
+    const { turns } = await goalIn(rig, twoTodos)
     const [wrapper, pidFile] = [join(rig.dir, "host"), join(rig.dir, "pid")]
     const pid = () => Number(readFileSync(pidFile, "utf8"))
     /** One turn of the host, behind a wrapper that runs `script` in its place. */
@@ -53,22 +54,21 @@ describe.each(["claude", "codex"] as const)("%s", (host) => {
         host: `#!/bin/sh\ncase $1 in exec | --permission-mode) ${script};; esac\nexec ${host} "$@"\n`,
       })
       chmodSync(wrapper, 0o755)
-      return loopx(...run, "--max-turns", "1", "--command", wrapper, ...flags)
+      return rig.exec(process.execPath, [loopxBin, ...run, "--max-turns", "1", "--command", wrapper, ...flags])
     }
     await turn(`echo '{"type":'; head -c 999 /dev/urandom; exit 0`)
 
     const dying = turn(`echo $$ > '${pidFile}'`)
     await expect.poll(() => rig.requests.length, { timeout: 60_000 }).toBe(1)
     process.kill(pid(), "SIGKILL")
-    await dying
+    expect(await dying).toMatchObject({ code: 1, stderr: expect.stringContaining("failed before it began") })
 
     await turn(`echo $$ > '${pidFile}'`, "--turn-timeout", "3s")
     expect(existsSync(`/proc/${pid()}`)).toBe(false)
     expect((await turns()).map(({ ending, outcome }) => `${ending} ${outcome}`)).toEqual([
-      "failed failed",
-      "failed failed",
-      // The third failed attempt blocks the todo.
-      "timed_out blocked",
+      "failed released",
+      "failed released",
+      "timed_out released",
     ])
   })
 })

@@ -139,7 +139,14 @@ export const agentRig = async (agent: Agent, script: Script) => {
   const PATH = [programs, dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter)
   // pi and loopx keep compiled code in the temporary folder, and compiling takes longer than most tests do.
   const TMPDIR = agent === "pi" ? tmpdir() : tmp
-  const env: Record<string, string> = { PATH, HOME: home, TMPDIR, LOOPX_HOME: join(dir, "state"), ...own }
+  const env: Record<string, string> = {
+    PATH,
+    HOME: home,
+    TMPDIR,
+    LOOPX_HOME: join(dir, "state"),
+    LOOPX_KEEP_AWAKE: "0",
+    ...own,
+  }
 
   /** Runs a program in the project to its end. */
   const exec = async (

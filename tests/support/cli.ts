@@ -54,6 +54,7 @@ export const sandbox = (extraEnv: Record<string, string> = {}) => {
     PATH: [bin, dirname(process.execPath), "/usr/local/bin", "/usr/bin", "/bin"].join(delimiter),
     HOME: home,
     LOOPX_HOME: join(home, "loopx"),
+    LOOPX_KEEP_AWAKE: "0",
     GIT_CONFIG_NOSYSTEM: "1",
     LANG: "C.UTF-8",
     TZ: "UTC",

@@ -22,6 +22,20 @@ export const oneLine = (text: string, width = 120): string => {
 export const tail = (text: string, length: number): string =>
   text.length <= length ? text : `…${text.slice(1 - length).toWellFormed()}`
 
+/** A variable in capitals whose name says that its value is secret, whatever that looks like. */
+const secretVariable = new RegExp(
+  [
+    String.raw`(?<!\w)((?:[A-Z][A-Z\d_]{0,60}_(?:PASS|PWD?|KEY|AUTH|SALT|PAT|DSN)|PASS(?==)`,
+    String.raw`|[A-Z\d_]{0,60}(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|SECRET_KEY_BASE|TOKEN|APIKEY|CREDENTIALS?))`,
+    // After a colon there may be a sentence about the variable, in place of its value.
+    String.raw`(?:_?\d{1,3})?["']?(?:=| = |: (?=["']|\S{0,200}\d|\S{1,200}$)))`,
+    // A reference to a value, a count and a switch are no secrets.
+    String.raw`(?!["']?(?:\[redacted|\$[{(A-Z])|=|process\.|os\.|(?:\d{1,3}|true|false)(?![^\s,;]))`,
+    String.raw`(?:"[^"\n]{1,4000}"|'[^'\n]{1,4000}'|["']?[^\s"']+)`,
+  ].join(""),
+  "gm",
+)
+
 const secrets: ReadonlyArray<readonly [RegExp, string]> = [
   [/-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|$)/g, "[redacted]"],
   [/(:\/\/[^\s:/@]{0,200}:)[^\s/]{1,500}@/g, "$1[redacted]@"],
@@ -36,11 +50,7 @@ const secrets: ReadonlyArray<readonly [RegExp, string]> = [
     /((?:secret|password|passwd|token|api[_-]?key|(?:access|secret|private)[_-]?key)["']?(?:=| ?[:=] ?["']|: (?=[^\s"']{0,40}\d))["']?)(?!\[redacted)[^\s"',;&]{6,}/gi,
     "$1[redacted]",
   ],
-  // Variables in capitals, whose value is a secret whatever it looks like.
-  [
-    /(?<![\w])((?:[A-Z][A-Z\d_]{0,60}(?:_(?:PASS|PWD?|KEY|AUTH|SALT|PAT|DSN)|PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|APIKEY|CREDENTIALS?)|PASS(?==)|PASSWORD|PASSPHRASE|SECRET|(?:[A-Z\d_]{1,60}_)?SECRET_KEY_BASE)(?:_?\d{1,3})?["']?(?:=|: | = ))(?!["']?(?:\[redacted|\$[{(A-Z])|=|process\.|os\.)(?:"[^"\n]{1,4000}"|'[^'\n]{1,4000}'|["']?[^\s"']+)/g,
-    "$1[redacted]",
-  ],
+  [secretVariable, "$1[redacted]"],
   [
     /((?:secret[_-]?key[_-]?base|[a-z\d][_-]pass|passphrase|(?:signing|encryption|master)[_-]?key)["']?(?:=| ?[:=] ?["']|: (?=[^\s"']{0,40}\d))["']?)(?!\[redacted)[^\s"',;&]{6,}/gi,
     "$1[redacted]",

@@ -32,6 +32,8 @@ it.each([
   "SyntaxError: Unexpected token: identifier",
   "Basic authentication failed",
   "PASS: TestLogin",
+  "PASS=12 FAIL=0",
+  "sh: OPENAI_KEY: unbound variable",
   "PWD=/home/ann",
   "OPENAI_KEY=$FROM_VAULT",
   "const API_KEY = process.env.KEY",

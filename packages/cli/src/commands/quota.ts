@@ -63,7 +63,10 @@ const status = command("status", {
       fields([
         ["Slots", slots(quota)],
         ["Money", money(quota)],
-        ["Tokens", `${grouped(quota.tokens)} of ${grouped(quota.max_tokens)}`],
+        [
+          "Tokens",
+          `${grouped(quota.tokens)} of ${grouped(quota.max_tokens)}${quota.cache_read_tokens ? `, with ${grouped(quota.cache_read_tokens)} cache reads at the goal's weight` : ""}`,
+        ],
         [
           "Time",
           Spelling.formatDuration(Math.round(quota.time_ms / 1000) * 1000) +

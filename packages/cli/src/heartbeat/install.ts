@@ -11,6 +11,7 @@ import { loopxHome } from "../home.ts"
 import { hostFlags, hostLayer } from "../hosts/index.ts"
 import { accountVariables } from "../hosts/programs.ts"
 import { Self } from "../hosts/self.ts"
+import { fallbackFlags } from "../run/fallback.ts"
 import { seatFlags } from "../run/flags.ts"
 import { optional, toggle } from "../shell/command.ts"
 import { listFlag, spelledFlag, textFlag } from "../shell/flags.ts"
@@ -21,6 +22,7 @@ import * as Schedulers from "./schedulers.ts"
 
 export const installFlags = {
   agent: hostFlags,
+  fallback: fallbackFlags,
   agentIds: listFlag("agent-id", "ID", "An agent to run (default: main)"),
   seat: seatFlags,
   every: spelledFlag("every", "DURATION", Spelling.duration, "How often to look for work (default: 10m)"),
@@ -58,11 +60,13 @@ const loopxOf = Effect.fnUntraced(function* ({ environmentFile }: Options): Step
 
 const runFlagsOf = ({
   agent: { host, command, model, hostArgs, fullAccess, sandbox, sandboxAllow, sandboxWrite },
+  fallback,
   seat: { noCommit, capabilities = [] },
 }: Options): ReadonlyArray<string> => [
   ...Object.entries({ host, command, model }).flatMap(([name, value]) =>
     value === undefined ? [] : [`--${name}=${value}`],
   ),
+  ...Object.entries(fallback).flatMap(([name, value]) => (value === undefined ? [] : [`--fallback-${name}=${value}`])),
   ...hostArgs.map((arg) => `--host-arg=${arg}`),
   ...capabilities.map((name) => `--available-capability=${name}`),
   ...(sandbox === undefined ? [] : [sandbox ? "--sandbox" : "--no-sandbox"]),

@@ -101,7 +101,9 @@ export const Seat = Schema.Struct({ agent_id: text, host: text, capabilities: li
 export const Begun = Schema.Struct({ verdict: Verdict, turn: Schema.NullOr(Turn), prompt: text, cwd: text })
 
 export const Progress = Schema.Struct({
-  usage: Schema.optionalKey(Schema.Struct({ input_tokens: amount, output_tokens: amount, cost_usd: amount })),
+  usage: Schema.optionalKey(
+    Schema.Struct({ input_tokens: amount, cache_read_tokens: amount, output_tokens: amount, cost_usd: amount }),
+  ),
 })
 export const Renewed = Schema.Struct({
   cap_reached: Schema.NullOr(Schema.Literals(["money", "tokens", "time"])),

@@ -4,11 +4,14 @@ import { Subprocess } from "@loopx/core"
 import { Config, Effect, type Scope, Stream } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 
-/** Each holds for as long as `cat` does, whose input closes when this process ends, however it ends. */
-export const inhibitorOn = (platform: string, hasSystemd: boolean): Subprocess.Program | undefined => {
-  if (platform === "darwin") return { command: "caffeinate", args: ["-i", "cat"] }
-  const args = ["--what=idle:sleep", "--who=loopx", "--why=An agent is at work", "--no-ask-password", "cat"]
-  return platform === "linux" && hasSystemd ? { command: "systemd-inhibit", args } : undefined
+/** In order of preference. Each holds for as long as `cat` does, whose input closes however this process ends. */
+export const inhibitorsOn = (platform: string, hasSystemd: boolean): ReadonlyArray<Subprocess.Program> => {
+  if (platform === "darwin") return [{ command: "caffeinate", args: ["-i", "cat"] }]
+  // A remote session is usually granted only the second.
+  return (platform === "linux" && hasSystemd ? ["idle:sleep", "idle"] : []).map((what) => ({
+    command: "systemd-inhibit",
+    args: [`--what=${what}`, "--who=loopx", "--why=An agent is at work", "cat"],
+  }))
 }
 
 const wanted = Config.Boolean("LOOPX_KEEP_AWAKE").pipe(Config.withDefault(true))
@@ -16,13 +19,13 @@ const wanted = Config.Boolean("LOOPX_KEEP_AWAKE").pipe(Config.withDefault(true))
 /** For as long as the scope is open. `onRefusal` hears of a system that has a way, and does not grant it. */
 export const keepAwake = Effect.fnUntraced(function* (
   onRefusal: (text: string) => Effect.Effect<void>,
-  program: Subprocess.Program | undefined = inhibitorOn(process.platform, existsSync("/run/systemd/system")),
+  programs: ReadonlyArray<Subprocess.Program> = inhibitorsOn(process.platform, existsSync("/run/systemd/system")),
 ): Effect.fn.Return<void, never, ChildProcessSpawner.ChildProcessSpawner | Scope.Scope> {
-  if (program === undefined || !(yield* Effect.orElseSucceed(wanted, () => true))) return
-  yield* Subprocess.lines({ ...program, cwd: "/", stdin: Stream.never }).pipe(
-    Stream.runDrain,
-    Effect.ignore,
-    Effect.andThen(onRefusal(`${program.command} could not keep this machine awake, so it may go to sleep.`)),
+  if (programs[0] === undefined || !(yield* Effect.orElseSucceed(wanted, () => true))) return
+  yield* Effect.forEach(programs, (program) =>
+    Effect.ignore(Stream.runDrain(Subprocess.lines({ ...program, cwd: "/", stdin: Stream.never }))),
+  ).pipe(
+    Effect.andThen(onRefusal(`${programs[0].command} could not keep this machine awake, so it may go to sleep.`)),
     Effect.forkScoped,
   )
 })

@@ -5,7 +5,7 @@ import { sandbox } from "../../../../tests/support/cli.ts"
 
 it("says how to start where there is no project", () => {
   const box = sandbox()
-  expect(box.run(["status"])).toMatchObject({ status: 0, stdout: expect.stringContaining("loopx connect") })
+  expect(box.run(["status"])).toMatchObject({ status: 0, stdout: expect.stringContaining("loopx start") })
   expect(box.json(["status"])).toEqual({ goals: [] })
   expect(readdirSync(box.dir)).toEqual([])
 })

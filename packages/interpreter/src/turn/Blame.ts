@@ -1,6 +1,8 @@
 /** Whose failure the end of a turn is: the agent's, or its host's. The evidence table decides what follows. */
-import type { AgentHostService, EndEvent } from "@loopx/core"
+import { Schema } from "effect"
+import { type AgentHostService, type EndEvent, Text } from "@loopx/core"
 import type { Report } from "../facts/Findings.ts"
+import { HostCause } from "../model/Trouble.ts"
 import type { Meter } from "./Meter.ts"
 
 export const endingOf = ({ outcome, detail, cause, resetsAt }: EndEvent): Report => {
@@ -8,6 +10,14 @@ export const endingOf = ({ outcome, detail, cause, resetsAt }: EndEvent): Report
   const usual = outcome === "auth_failed" ? "sign_in" : resetsAt === undefined ? "outage" : "limit"
   return { ending: outcome, detail, failure: { cause: cause ?? usual, detail, resetsAt } }
 }
+
+/** It is kept in the goal's record, which a cause that no release knows would make unreadable. */
+export const storableFailure = (failure: Report["failure"]): Report["failure"] =>
+  failure && {
+    cause: Schema.is(HostCause)(failure.cause) ? failure.cause : "outage",
+    detail: Text.oneLine(Text.redact(failure.detail ?? ""), 500),
+    resetsAt: failure.resetsAt,
+  }
 
 /** A program that reports nothing may have worked unseen, unless it died with a message within this time. */
 const launchMs = 60_000

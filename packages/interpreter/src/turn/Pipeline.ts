@@ -8,6 +8,7 @@ import { inspect } from "../services/Authority.ts"
 import type { Request, Store } from "../store/Store.ts"
 import type { Checker } from "../workspace/Checker.ts"
 import type { Workspace } from "../workspace/Workspace.ts"
+import { storableFailure } from "./Blame.ts"
 import { holding, leased } from "./Lease.ts"
 import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
 import { prepare } from "./Prepare.ts"
@@ -64,7 +65,7 @@ const storable = (report: Report): Findings => ({
   ending: report.ending,
   usage: report.usage,
   detail: report.detail ? Text.oneLine(Text.redact(report.detail), 1500) : undefined,
-  failure: report.failure && { ...report.failure, detail: Text.oneLine(Text.redact(report.failure.detail ?? ""), 500) },
+  failure: storableFailure(report.failure),
   output: Text.tail(Text.redact(Text.printable(Text.tail(report.output ?? "", 16_000))).trim(), 2000) || undefined,
   interventions: report.interventions?.slice(-mostInterventions).map(({ kind, finding, reason }) => ({
     kind,

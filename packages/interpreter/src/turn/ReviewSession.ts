@@ -13,7 +13,7 @@ import { amend, inspect } from "../services/Authority.ts"
 import * as Reviews from "../services/Reviews.ts"
 import { type Request, Store } from "../store/Store.ts"
 import { usageSoFar } from "../writes/Turns.ts"
-import { endingOf } from "./Blame.ts"
+import { endingOf, storableFailure } from "./Blame.ts"
 import { leased, renewPatiently } from "./Lease.ts"
 import { type LiveTurn, type Stage, environmentOf } from "./LiveTurn.ts"
 import type { ReviewRequest, ReviewerService, VerdictEvent } from "./Reviewer.ts"
@@ -79,7 +79,7 @@ const askOnce = Effect.fnUntraced(function* (
       return yield* Effect.as(Reviews.give(caller, key, event.verdict, event.findings), true)
     // The worker has the same account, so its next turn would only meet the same limit.
     if (event.type === "end" && event.resetsAt !== undefined && turn.host?.startsWith(reviewer.name))
-      failure = endingOf(event).failure
+      failure = storableFailure(endingOf(event).failure)
     if (event.type === "end") detail = event.detail || detail
     else yield* onEvent?.(event) ?? Effect.void
     if (event.type === "intervention") {
@@ -141,7 +141,7 @@ const askOnce = Effect.fnUntraced(function* (
     findings: {
       ...before,
       usage,
-      failure: failure && { ...failure, detail: Text.oneLine(Text.redact(failure.detail ?? ""), 500) },
+      failure,
       interventions: interventions.slice(-20),
       detail: [before.detail, note].filter(Boolean).join(" "),
     },
