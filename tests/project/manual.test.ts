@@ -28,26 +28,37 @@ const follow = async (script: string, files: object, ...commands: Array<string>)
 }
 
 it("runs the README's commands", async () => {
-  const [npm, ...loopx] = blocksOf("README.md")
+  const [journey, npm, ...loopx] = blocksOf("README.md")
   for (const [command] of npm.matchAll(/^npm \w+/gm)) expect(read(".ci/run").split("\n")).toContain(command)
   const { stdout } = await follow(
-    ["git init -q; git add .; git commit -qm Start\n", ...loopx].join(""),
+    ["git init -q; git add .; git commit -qm Start\n", journey, ...loopx].join(""),
     { "package.json": { scripts: { test: "true" } }, "PLAN.md": "- [ ] Write the exporter\n" },
     "touch export.js; loopx todo complete",
+    "loopx review approve",
   )
-  expect(stdout).toMatch(/The goal is closed[^]*1 of 1 done[^]*delivered, no regression/)
+  expect(stdout).toMatch(
+    /The goal is closed[^]*1 of 1 todo delivered[^]*Landed[^]*1 of 1 done[^]*delivered, no regression/,
+  )
 })
 
-it("takes the first goal from an empty folder to its close", async () => {
+it("takes the first goal from an empty folder to merged work", async () => {
   const slug = 'export const slug = (text) => text.toLowerCase().match(/\\w+/g).join("-")'
+  const test = 'import { slug } from "./slug.js"; if (slug("A b") !== "a-b") throw new Error()'
+  const approve = "loopx review approve"
   const { stdout, requests } = await follow(
     blocksOf("docs/first-goal.md").join(""),
     {},
-    `echo '${slug}' > slug.mjs`,
+    `echo '${slug}' > slug.js; echo '${test}' > slug.test.js; loopx todo complete`,
+    approve,
+    'loopx gate open "Which licence?" --unblocks-todo-id 2',
     "echo MIT > LICENSE; loopx todo complete",
+    approve,
+    approve,
   )
-  expect(stdout).toMatch(/delivered, proven[^]*Which licence[^]*delivered, claimed[^]*The goal is closed/)
-  expect(requests[2]).toContain("Approved: MIT")
+  expect(stdout).toMatch(
+    /proof new_tests[^]*Which licence[^]*The base has moved[^]*The goal is closed[^]*Landed[^]*Merge loopx/,
+  )
+  expect(requests[6]).toContain("Approved: MIT")
 })
 
 it("links only to pages and headings that exist", () => {

@@ -4,8 +4,10 @@ import { Worktrees, listed } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { baseMoved, describeLanding } from "../control/branches.ts"
 import { lines, plural } from "../control/words.ts"
+import { mergeConfined } from "../run/landing.ts"
 import { toggle } from "../shell/command.ts"
 import { badUsage, textFlag } from "../shell/flags.ts"
+import type { Platform } from "../shell/platform.ts"
 import { dryRunFlag, goalFlag, withWorkspace } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 
@@ -14,8 +16,8 @@ type Result = (Landing.Summary & { readonly land_command: string }) | Landing.Me
 const land = Effect.fnUntraced(function* (
   caller: Caller,
   { merge, pr, base }: { readonly merge: boolean; readonly pr: boolean; readonly base: string | undefined },
-): Effect.fn.Return<Result, LoopxError, Store | Workspace | Checker> {
-  if (merge) return yield* Landing.merge(caller, { base })
+): Effect.fn.Return<Result, LoopxError, Store | Workspace | Checker | Platform> {
+  if (merge) return yield* mergeConfined(caller, { base })
   if (pr) return yield* Landing.pullRequest(caller, { base })
   const named = (yield* Goals.list).length > 1 ? ` --goal-id ${caller.goalId}` : ""
   return { ...(yield* Landing.summary(caller, { base })), land_command: `loopx land${named}` }

@@ -192,7 +192,7 @@ export const describeSettings = (goal: Goal, agentIds: ReadonlyArray<string> = [
       goal.retry_model &&
         `${goal.retry_model}, from attempt ${goal.retry_model_from ?? attemptDefaults.retryModelFrom}`,
     ],
-    ["Plan", goal.follow_plan && goal.plans?.some(({ file }) => file) && "your edits are picked up between turns"],
+    ["Plan edits", goal.follow_plan && goal.plans?.some(({ file }) => file) && "are picked up between turns"],
     ["Agents' plans", goal.plan_approval && "wait for your approval"],
     ["Instructions", goal.instructions],
     ["Agents", agentIds.join(", ")],

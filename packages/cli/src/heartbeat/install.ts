@@ -12,6 +12,7 @@ import { hostFlags, hostLayer } from "../hosts/index.ts"
 import { accountVariables } from "../hosts/programs.ts"
 import { Self } from "../hosts/self.ts"
 import { fallbackFlags } from "../run/fallback.ts"
+import { withSaved } from "../run/savedHost.ts"
 import { seatFlags } from "../run/flags.ts"
 import { optional, toggle } from "../shell/command.ts"
 import { listFlag, spelledFlag, textFlag } from "../shell/flags.ts"
@@ -93,12 +94,14 @@ export const install = Effect.fnUntraced(function* (caller: Caller, options: Opt
     return yield* invalid("invalid_home", problem, "Point LOOPX_HOME to a plainer path.")
   }
   // Named now, so that registering another agent later does not leave the heartbeat without one.
-  const known = (yield* Goals.get(caller)).agents.map(({ agent_id }) => agent_id)
-  const agentIds = options.agentIds?.length ? options.agentIds : known.includes("main") ? ["main"] : known.slice(0, 1)
+  const { goal, agents } = yield* Goals.get(caller)
+  const known = agents.map(({ agent_id }) => agent_id)
+  const byDefault = goal.parallel !== undefined ? [] : known.includes("main") ? ["main"] : known.slice(0, 1)
+  const agentIds = options.agentIds?.length ? options.agentIds : byDefault
   for (const agentId of agentIds) yield* Quota.shouldRun({ goalId, agentId })
   yield* Effect.provide(
     AgentHost.use((host) => host.preflight),
-    hostLayer(options.agent, root),
+    hostLayer(withSaved(options.agent, goal.host), root),
   )
 
   const before = (yield* Onboarding.standing(caller)).heartbeat

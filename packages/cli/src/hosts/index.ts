@@ -85,6 +85,10 @@ const chooseSandbox = Effect.fnUntraced(function* (options: HostOptions, project
   )
 })
 
+/** The sandbox alone, for checks that run with no agent. */
+export const sandboxLayer = (options: HostOptions, project: string): Layer.Layer<never, LoopxError, Platform> =>
+  Layer.unwrap(chooseSandbox(options, project))
+
 /** What a run says of its sandbox as it starts. */
 export const sandboxNotice = (options: HostOptions): string | undefined => {
   if (!wantsSandbox(options)) return undefined
@@ -106,5 +110,5 @@ export const hostLayer = (
 ): Layer.Layer<AgentHost, LoopxError, Platform> =>
   withLoopx.pipe(
     Layer.provide(Layer.unwrap(chooseHost(options, workspace))),
-    Layer.provideMerge(Layer.unwrap(chooseSandbox(options, workspace))),
+    Layer.provideMerge(sandboxLayer(options, workspace)),
   )

@@ -125,7 +125,9 @@ export const prepare = Effect.fnUntraced(function* (wishes: Wishes): Effect.fn.R
     const { options, host, fallback, existing, ...found } = yield* rehearsed(choose(wishes, root))
     const connect = Effect.gen(function* () {
       const connected = yield* Goals.connect(options)
-      return { ...connected, imported: wishes.plan && (yield* wishes.plan.importInto({ goalId: options.goalId })) }
+      const imported = wishes.plan && (yield* wishes.plan.importInto({ goalId: options.goalId }))
+      // The import adds the plan to the goal, though a dry run has forgotten both by now.
+      return { ...connected, imported, ...(!(yield* DryRun) && { goal: (yield* Goals.get(options)).goal }) }
     })
     // A dry run forgets each write at once, so a goal that is not there yet is tried in a store of its own.
     const trial = yield* existing ? rehearsed(connect) : Effect.provide(connect, Sqlite.layerMemory)

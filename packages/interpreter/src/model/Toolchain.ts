@@ -112,5 +112,10 @@ const make: Detector = ({ texts }) => {
 export const detect: Detector = (files, isInstalled) => {
   const found = [javascript, rust, go, python, make].flatMap((detector) => detector(files, isInstalled) ?? [])
   const chosen = found.find(({ check }) => check !== undefined) ?? found[0]
-  return chosen?.name === "Make" ? { ...chosen, setup: found[0]?.setup } : chosen
+  const steps = [
+    files.names.includes(".gitmodules") && "git submodule update --init --recursive",
+    chosen?.name === "Make" ? found[0]?.setup : chosen?.setup,
+  ]
+  const setup = steps.filter(Boolean).join(" && ") || undefined
+  return (chosen ?? setup) === undefined ? undefined : { name: chosen?.name ?? "git", check: chosen?.check, setup }
 }

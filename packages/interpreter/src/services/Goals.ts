@@ -100,7 +100,11 @@ export const resolve = Effect.fnUntraced(function* (goalId?: string): Effect.fn.
   const open = goals.length === 1 ? goals : goals.filter((goal) => goal.closed_at === undefined)
   if (open[0] && open.length === 1) return open[0].goal_id
   return yield* goals.length === 0
-    ? Check.invalid("no_goal", "There is no goal here yet.", "Start one with `loopx connect --objective TEXT`.")
+    ? Check.invalid(
+        "no_goal",
+        "There is no goal here yet.",
+        "Start one with `loopx start PLAN.md`, or `loopx connect --objective TEXT`.",
+      )
     : Check.invalid(
         "goal_needed",
         `There are several goals: ${goals

@@ -75,7 +75,7 @@ const noStore = (location: Location.Location): InvalidInput =>
     : new InvalidInput({
         code: "no_goal",
         problem: `There is no loopx project in ${location.root} or above it.`,
-        hint: "Start one with `loopx connect --objective TEXT`.",
+        hint: "Start one with `loopx start PLAN.md`, or `loopx connect --objective TEXT`.",
       })
 
 /** The project's store: the database that `LOOPX_DATABASE_URL` names, else the file in `.loopx`. */

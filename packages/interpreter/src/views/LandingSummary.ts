@@ -3,6 +3,7 @@ import { Effect, Schema } from "effect"
 import { Text } from "@loopx/core"
 import { Concern, Proof, Review, concernLine, urgencyOf } from "../model/Assurance.ts"
 import { Grade, Usage, addUsage, noUsage } from "../model/Fields.ts"
+import { type FileNote, sentenceOf } from "../model/FileNote.ts"
 import { Status, type Todo, isFinished } from "../model/Todo.ts"
 import { DiffSize, type Turn } from "../model/Turn.ts"
 import { listed, plural } from "../model/Words.ts"
@@ -67,6 +68,8 @@ export const Summary = Schema.Struct({
 })
 export type Summary = typeof Summary.Type
 
+const routineNotes: ReadonlySet<FileNote["kind"]> = new Set(["added", "set_aside", "parked", "restored"])
+
 /** `turns` are the todo's, newest first. */
 const cautionsOf = (todo: Todo, turns: ReadonlyArray<Turn>): ReadonlyArray<string> => {
   const failures = turns.filter(({ outcome }) => outcome === "failed").length
@@ -77,6 +80,7 @@ const cautionsOf = (todo: Todo, turns: ReadonlyArray<Turn>): ReadonlyArray<strin
     editedTests.length > 0 && `Existing tests were edited: ${listed(editedTests)}.`,
     todo.grade === "claimed" && "No check stands behind it.",
     turns.some(({ flags }) => flags?.includes("protected_paths")) && "An attempt changed protected paths.",
+    ...turns.flatMap(({ file_notes = [] }) => file_notes.filter(({ kind }) => !routineNotes.has(kind)).map(sentenceOf)),
     todo.merges !== undefined && "It decides between your changes and the goal's.",
     failures > 1 && `It took ${plural(failures + 1, "attempt")}.`,
   ].filter((caution) => typeof caution === "string")

@@ -27,6 +27,7 @@ it.each<[Record<string, string>, string | undefined, string | undefined]>([
   ],
   [{ "pyproject.toml": "[tool.pytest.ini_options]", src: "" }, "PYTHONPATH=src:. pytest", undefined],
   [{ "calc.py": "", "test_calc.py": "" }, "PYTHONPATH=. pytest", undefined],
+  [{ "go.mod": "", ".gitmodules": "" }, "go test ./...", "git submodule update --init --recursive"],
   [{ Makefile: "test := 1\nall check: build\n\ttrue" }, "make check", undefined],
   [
     { Makefile: "test:\n\ttrue", "package.json": manifest({ scripts: {} }), "package-lock.json": "" },

@@ -40,7 +40,10 @@ const goals = once("loopx-goals", (pi) => {
     handler: async (args, ctx) => {
       const attached = await attach(ctx)
       if (attached) return attached.command(args)
-      ctx.ui.notify("There is no loopx goal here. Start one with `loopx connect --objective TEXT`.", "warning")
+      ctx.ui.notify(
+        "There is no loopx goal here. Start one with `loopx start PLAN.md`, or `loopx connect --objective TEXT`.",
+        "warning",
+      )
     },
   })
 })
