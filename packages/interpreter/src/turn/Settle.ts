@@ -7,6 +7,7 @@ import * as Validation from "../facts/Validation.ts"
 import { asksFor, carryOut } from "../machines/Next.ts"
 import { about } from "../machines/Subject.ts"
 import { byUrgency, concernLine } from "../model/Assurance.ts"
+import type { FileNote } from "../model/FileNote.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Turn } from "../model/Turn.ts"
 import { amend, inspect } from "../services/Authority.ts"
@@ -112,6 +113,14 @@ const settleFiles = Effect.fnUntraced(function* (
   return settled
 })
 
+/** A worktree's commit may reach the branch as a copy, and that is the one to name. */
+const asLanded = (notes: ReadonlyArray<FileNote>, { commit, landing }: Findings): ReadonlyArray<FileNote> =>
+  notes.map((note) =>
+    landing?.result === "merged" && commit?.startsWith(note.where)
+      ? { ...note, where: landing.commit.slice(0, note.where.length) }
+      : note,
+  )
+
 export const settle = Effect.fnUntraced(function* (
   live: LiveTurn,
   findings: Findings,
@@ -126,7 +135,7 @@ export const settle = Effect.fnUntraced(function* (
   const filed = yield* holding(caller, turn_id, settleFiles(live, judgement, findings))
   const settled = yield* holding(caller, turn_id, finalReview(live, filed, reviews))
   // The turn has to be settled whatever state its folder is in. Notes that are left come with the next one.
-  const fileNotes = yield* Effect.orElseSucceed(live.copy.checkout.leave, () => [])
+  const fileNotes = asLanded(yield* Effect.orElseSucceed(live.copy.checkout.leave, () => []), settled)
   const turn = yield* about(
     { agentId: agent_id, todo, paths: findings.changes?.paths },
     amend(caller, function* (tx) {

@@ -7,7 +7,7 @@ import { raw } from "./Git.ts"
 import { anchorOf, names, protects } from "./Protection.ts"
 import { generatedFolders } from "./Repository.ts"
 import { maxFileBytes, within } from "./Snapshot.ts"
-import { infoOf, readJson, remove, type Steps, type Task, writeJson } from "./Task.ts"
+import { infoOf, discard, readJson, type Steps, type Task, writeJson, onDisk } from "./Task.ts"
 
 const Kept = Schema.Struct({ globs: Schema.Array(Schema.String), paths: Schema.Array(Schema.String) })
 
@@ -40,17 +40,14 @@ export const protectedAmong = Effect.fnUntraced(function* (
   return [...new Set(found.flat())].filter(protects(globs))
 })
 
-export const forget = (home: string): Task<void> =>
-  Effect.suspend(() =>
-    Disk.statOf(home, "copies") ? Effect.andThen(remove(listIn(home)), remove(join(home, "copies"))) : Effect.void,
-  )
+export const forget = (home: string): Task<void> => Effect.andThen(discard(listIn(home)), discard(join(home, "copies")))
 
 /** Replaces the copies in `home`. */
 export const keep = Effect.fnUntraced(function* (root: string, home: string, kept: typeof Kept.Type): Steps<void> {
   const fs = yield* FileSystem.FileSystem
   yield* forget(home)
   if (kept.globs.length + kept.paths.length === 0) return
-  yield* fs.makeDirectory(join(home, "copies"), { recursive: true, mode: 0o700 })
+  if (kept.paths.length > 0) yield* fs.makeDirectory(join(home, "copies"), { recursive: true, mode: 0o700 })
   for (const [at, path] of kept.paths.entries()) {
     const size = Number((yield* infoOf(join(root, path)))?.size ?? Infinity)
     if (size <= maxFileBytes) yield* fs.copyFile(join(root, path), copyIn(home, at))
@@ -98,7 +95,7 @@ export const differences = Effect.fnUntraced(function* (
       const statOf = Disk.inspector(root)
       const above = Disk.foldersAbove(raw(path)).map((folder) => folder.slice(0, -1))
       const inTheWay = above.find((folder) => statOf(folder)?.isFile()) ?? raw(path)
-      if (Disk.statOf(root, inTheWay)) yield* Disk.change(() => Disk.move(root, displaced, inTheWay))
+      if (Disk.statOf(root, inTheWay)) yield* onDisk(() => Disk.move(root, displaced, inTheWay))
       if (before !== undefined) yield* copy(copyIn(home, at), file)
     })
     found.push({ path, before, after, restore })

@@ -5,9 +5,6 @@
 import { Buffer } from "node:buffer"
 import * as fs from "node:fs"
 import { posix } from "node:path"
-import { Effect } from "effect"
-import { Fault } from "@loopx/core"
-import { reasonOf } from "../model/System.ts"
 import { raw } from "./Git.ts"
 
 export interface File {
@@ -67,19 +64,6 @@ export function* filesAt(
     for (const name of namesIn(folder, path)) queue.push(path === "" ? name : `${path}/${name}`)
   }
 }
-
-/** Runs calls that change files. */
-export const change = <A>(work: () => A): Effect.Effect<A, Fault> =>
-  Effect.try({
-    try: work,
-    catch: (cause) =>
-      new Fault({
-        code: "workspace_failed",
-        problem: `Could not work with the project's files: ${reasonOf(cause)}.`,
-        hint: "Check the disk's free space and the folder's permissions, then try again.",
-        cause,
-      }),
-  })
 
 const placeFor = (folder: string, path: string): Buffer => {
   fs.mkdirSync(at(folder, posix.dirname(path)), { recursive: true, mode: 0o700 })

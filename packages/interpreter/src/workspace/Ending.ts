@@ -15,7 +15,7 @@ import * as Locks from "./Locks.ts"
 import { isTest } from "./Protection.ts"
 import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
-import { type Steps, type Task, changedAfter, modifiedAt, readJson, remove } from "./Task.ts"
+import { type Steps, type Task, changedAfter, discard, modifiedAt, readJson } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import * as Unseen from "./Unseen.ts"
 import * as WorkRecords from "./WorkRecords.ts"
@@ -192,5 +192,5 @@ export const end = Effect.fnUntraced(function* (
     writingFor: { goalId: work.goalId, id: work.id },
   })
   yield* Copies.forget(home)
-  return yield* Effect.as(remove(WorkRecords.backupOf(site)), ended)
+  return yield* Effect.as(discard(WorkRecords.backupOf(site)), ended)
 })

@@ -6,7 +6,7 @@ import * as Disk from "./Disk.ts"
 import type { Repo } from "./Git.ts"
 import * as Kept from "./Kept.ts"
 import { segment } from "./Refs.ts"
-import { type Steps, type Task, readJson, writeJson } from "./Task.ts"
+import { type Steps, type Task, readJson, writeJson, onDisk } from "./Task.ts"
 import type { Edit, Edits } from "./Trees.ts"
 
 /**
@@ -89,7 +89,7 @@ const withLineEnds = (text: string, size: number, ends = ""): string | undefined
  * Gives the paths whose line ends it changed.
  */
 export const apply = (repo: Repo, edits: Edits, known: Forms, replaced: Forms = {}): Task<ReadonlyArray<string>> =>
-  Disk.change(() => {
+  onDisk(() => {
     const rewritten: Array<string> = []
     for (const { path, after } of edits) {
       const stat = after === null ? undefined : Disk.statOf(repo.top, path)

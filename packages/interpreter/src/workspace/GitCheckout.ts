@@ -15,7 +15,7 @@ import * as MovedBranches from "./MovedBranches.ts"
 import * as Parking from "./Parking.ts"
 import * as Refs from "./Refs.ts"
 import * as Snapshot from "./Snapshot.ts"
-import { type Steps, type Task, changedAfter, remove, writeJson } from "./Task.ts"
+import { type Steps, type Task, changedAfter, discard, writeJson } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import * as Trials from "./Trials.ts"
 import * as Unseen from "./Unseen.ts"
@@ -189,7 +189,7 @@ export const handOver = Effect.fnUntraced(function* (
   if (uncommitted.length > 0)
     yield* Refs.write(repo, { [Refs.privateRef(work.goalId, "turns", attempt.turnId, "start")]: now.tree })
 
-  yield* remove(WorkRecords.backupOf(site))
+  yield* discard(WorkRecords.backupOf(site))
   yield* writeJson(Ending.formsFile(site), Forms.measure(repo, now.tracked.paths, uncommitted))
   if (protection !== undefined) yield* Corrections.copyUnseen(site, now, protection, own)
   if (mode !== "worktree") yield* Unseen.backUp(site, now)

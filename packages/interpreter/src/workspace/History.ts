@@ -53,14 +53,14 @@ const undoAside = Effect.fnUntraced(function* (
   edits: Trees.Edits,
   dryRun: boolean,
 ): Steps<Trees.Edits> {
-  const shelved = yield* Trees.diff(repo, bundle)
-  const latest = new Map(shelved.map(({ path, after }) => [path, after]))
+  const asideEdits = yield* Trees.diff(repo, bundle)
+  const latest = new Map(asideEdits.map(({ path, after }) => [path, after]))
   const present = edits.filter(({ path, before }) => latest.has(path) && latest.get(path) !== before)
   const changed = present.filter(({ path, after }) => latest.get(path) !== after)
   if (changed.length > 0) return yield* laterEdits(repo, Trees.pathsOf(changed))
   const undo = Trees.reversed(present)
   if (dryRun) return undo
-  const rest = Trees.combined(shelved, undo)
+  const rest = Trees.combined(asideEdits, undo)
   const next = rest.length === 0 ? undefined : yield* Trees.bundle(repo, rest, yield* Trees.messageOf(repo, bundle))
   return yield* Effect.as(Refs.write(repo, { [ref]: next }), undo)
 })
@@ -103,10 +103,10 @@ export const undoTurn = Effect.fnUntraced(function* (
     : repo
   const edits = yield* Trees.diff(repo, ...((yield* Patches.rangeOf(repo, goalId, past)) ?? turn.range))
   const [asideRef, parkedRef] = [Refs.privateRef(goalId, "aside", work), Refs.privateRef(goalId, "parked", work)]
-  const shelves = yield* Refs.read(repo, asideRef, parkedRef)
-  const aside = shelves.get(asideRef)
+  const unfinished = yield* Refs.read(repo, asideRef, parkedRef)
+  const aside = unfinished.get(asideRef)
   // Parking has restored the files already, and parked edits never come back by themselves.
-  const isGone = where === undefined || (shelves.has(parkedRef) && !past.accepted)
+  const isGone = where === undefined || (unfinished.has(parkedRef) && !past.accepted)
   const undo = aside
     ? yield* undoAside(repo, asideRef, aside, edits, dryRun)
     : isGone

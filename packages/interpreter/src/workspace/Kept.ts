@@ -2,13 +2,14 @@
  * Keeps what loopx takes from a folder, and the notes that say where it is. All of it lies in the git folder, which
  * `git clean -x` does not reach.
  */
+import { appendFileSync, mkdirSync } from "node:fs"
 import { join } from "node:path"
-import { Effect, FileSystem, Option, Schema } from "effect"
+import { Effect, Option, Schema } from "effect"
 import { FileNote } from "../model/FileNote.ts"
 import * as Disk from "./Disk.ts"
 import { type Repo, decoded, shown } from "./Git.ts"
 import * as Refs from "./Refs.ts"
-import { type Steps, type Task, remove } from "./Task.ts"
+import { type Steps, type Task, discard, onDisk } from "./Task.ts"
 
 /** An agent at a goal, in one working tree. */
 export interface Keeper {
@@ -38,14 +39,13 @@ export const noteOf = (kind: FileNote["kind"], names: ReadonlyArray<string>, whe
 
 const notesIn = ({ place }: Keeper): string => `${Refs.segment(place.agentId)}.notes`
 
-export const tell = Effect.fnUntraced(function* (keeper: Keeper, notes: ReadonlyArray<FileNote>): Steps<void> {
-  if (notes.length === 0) return
-  const fs = yield* FileSystem.FileSystem
-  const folder = folderOf(keeper.repo, keeper.place.goalId)
-  yield* fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
-  const lines = notes.map((note) => `\n${JSON.stringify(note)}`).join("")
-  yield* fs.writeFileString(join(folder, notesIn(keeper)), lines, { flag: "a" })
-})
+export const tell = (keeper: Keeper, notes: ReadonlyArray<FileNote>): Task<void> =>
+  onDisk(() => {
+    if (notes.length === 0) return
+    const folder = folderOf(keeper.repo, keeper.place.goalId)
+    mkdirSync(folder, { recursive: true, mode: 0o700 })
+    appendFileSync(join(folder, notesIn(keeper)), notes.map((note) => `\n${JSON.stringify(note)}`).join(""))
+  })
 
 /** Notes what happened to some raw paths. */
 export const note = (
@@ -69,6 +69,6 @@ export const takeNotes = Effect.fnUntraced(function* (keeper: Keeper): Steps<Rea
   const folder = folderOf(keeper.repo, keeper.place.goalId)
   const lines = Disk.read(folder, notesIn(keeper))
   if (lines === undefined) return []
-  yield* remove(join(folder, notesIn(keeper)))
+  yield* discard(join(folder, notesIn(keeper)))
   return [...new Set(decoded(lines).split("\n"))].flatMap((line) => Option.toArray(decodeNote(line)))
 })

@@ -11,16 +11,16 @@ import * as WorkRecords from "./WorkRecords.ts"
 import * as Writes from "./Writes.ts"
 
 /** Work that is set aside comes back and loses its ref, so the owner is told of one that stays. */
-const shelve = Effect.fnUntraced(function* (
+const keepUnder = Effect.fnUntraced(function* (
   site: WorkRecords.Site,
   work: WorkRecords.Work,
-  shelf: "aside" | "parked",
+  kind: "aside" | "parked",
   edits: Trees.Edits,
 ): Steps<string> {
   const { repo } = site
   const bundle = yield* Trees.bundle(repo, edits, `Unfinished edits of ${work.id}`)
-  const ref = Refs.privateRef(work.goalId, shelf, work.id)
-  const isFirst = shelf === "parked" && (yield* Refs.readOne(repo, ref)) === undefined
+  const ref = Refs.privateRef(work.goalId, kind, work.id)
+  const isFirst = kind === "parked" && (yield* Refs.readOne(repo, ref)) === undefined
   const lasting = Kept.refFor(work.goalId, bundle)
   yield* Refs.write(repo, { [ref]: bundle, [lasting]: bundle })
   return isFirst ? ref : lasting
@@ -33,7 +33,7 @@ const shelve = Effect.fnUntraced(function* (
 export const clear = Effect.fnUntraced(function* (
   site: WorkRecords.Site,
   ledger: WorkRecords.Ledger,
-  shelf: "aside" | "parked",
+  kind: "aside" | "parked",
 ): Steps<WorkRecords.Ledger> {
   const { repo, home } = site
   const { work } = ledger
@@ -46,18 +46,18 @@ export const clear = Effect.fnUntraced(function* (
   const isOutOfView = Snapshot.isOutOfView(repo)
   const present = work.edits.filter(({ path, before }) => now(path) !== before && (now(path) || !isOutOfView(path)))
   const asTheyAre = present.map((edit) => ({ ...edit, after: now(edit.path) }))
-  const wanted = shelf === "parked" ? asTheyAre : present.filter((edit) => now(edit.path) === edit.after)
+  const wanted = kind === "parked" ? asTheyAre : present.filter((edit) => now(edit.path) === edit.after)
   const inTheWay = yield* Trees.displaced(repo, snapshot.tree, Trees.reversed(wanted))
   const removable = wanted.filter(
     ({ path }) => !inTheWay.some((other) => other.startsWith(`${path}/`) || path.startsWith(`${other}/`)),
   )
   if (present.length > 0) {
     yield* Forms.remember(repo, work, wanted)
-    const ref = yield* shelve(site, work, shelf, shelf === "parked" ? asTheyAre : present)
-    yield* Kept.note(site, shelf === "parked" ? "parked" : "set_aside", Trees.pathsOf(removable), ref)
+    const ref = yield* keepUnder(site, work, kind, kind === "parked" ? asTheyAre : present)
+    yield* Kept.note(site, kind === "parked" ? "parked" : "set_aside", Trees.pathsOf(removable), ref)
   }
   const removed = new Set(Trees.pathsOf(removable))
-  const left = [...ledger.tolerated, ...Trees.pathsOf(present), ...(shelf === "parked" ? snapshot.dirty : [])]
+  const left = [...ledger.tolerated, ...Trees.pathsOf(present), ...(kind === "parked" ? snapshot.dirty : [])]
   const tolerated = [...new Set(left)].filter((path) => !removed.has(path))
   return yield* Writes.announced(site, { tolerated }, work, Trees.reversed(removable))
 })
@@ -89,18 +89,18 @@ export const bringBack = Effect.fnUntraced(function* (
   const source = refs.get(asideRef) ?? (delivered ? undefined : done)
   if (source === undefined) return yield* WorkRecords.save(home, { ...ledger, work })
 
-  const shelved = yield* Trees.diff(repo, source)
+  const asideEdits = yield* Trees.diff(repo, source)
   const stayed = new Set(ledger.tolerated)
-  const { tree } = yield* Snapshot.take(repo, undefined, Trees.pathsOf(shelved))
+  const { tree } = yield* Snapshot.take(repo, undefined, Trees.pathsOf(asideEdits))
   const now = yield* Trees.entries(repo, tree)
   const inPlace = (edit: Trees.Edit): boolean => stayed.has(edit.path) && now(edit.path) !== edit.before
   const target = yield* Trees.merged(
     repo,
     tree,
-    shelved.filter((edit) => !inPlace(edit)),
+    asideEdits.filter((edit) => !inPlace(edit)),
   )
   const writes = Trees.combined([], yield* Trees.diff(repo, tree, target ?? tree))
-  const adopted = shelved.filter(inPlace).map(({ path, before }) => ({ path, before, after: now(path) }))
+  const adopted = asideEdits.filter(inPlace).map(({ path, before }) => ({ path, before, after: now(path) }))
   const back = { ...work, edits: [...adopted, ...writes], shared: Trees.pathsOf(adopted) }
   const next = yield* Writes.announced(site, { ...ledger, work: back }, work, writes)
   yield* Refs.write(repo, {

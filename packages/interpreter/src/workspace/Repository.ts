@@ -1,10 +1,11 @@
 /** Finds the repository that holds a folder, or gives a folder outside git a private one. */
+import { mkdirSync } from "node:fs"
 import { join } from "node:path"
 import { Effect, FileSystem } from "effect"
 import { Fault } from "@loopx/core"
 import { isRunning } from "../model/System.ts"
 import { type Repo, decoded, failure, records, runIn, succeeds } from "./Git.ts"
-import { type Steps, type Task, exists, modifiedAt, remove } from "./Task.ts"
+import { type Steps, type Task, discard, exists, modifiedAt, onDisk, remove } from "./Task.ts"
 
 /** Folders of dependencies and caches, which are not worth watching where no ignore file says so. */
 export const generatedFolders: ReadonlyArray<string> = [
@@ -40,12 +41,12 @@ export const prepareStateDir = Effect.fnUntraced(function* (stateDir: string): S
 
 /** Runs `use` with an empty folder, which is gone afterwards. */
 export const withScratch = <A>(stateDir: string, use: (folder: string) => Task<A>): Task<A> =>
-  FileSystem.FileSystem.use((fs) => {
+  Effect.suspend(() => {
     const folder = join(scratchDir(stateDir), crypto.randomUUID())
     return Effect.acquireUseRelease(
-      fs.makeDirectory(folder, { recursive: true, mode: 0o700 }),
+      onDisk(() => mkdirSync(folder, { recursive: true, mode: 0o700 })),
       () => use(folder),
-      () => Effect.ignore(remove(folder)),
+      () => Effect.ignore(discard(folder)),
     )
   })
 
@@ -138,6 +139,6 @@ export const exclusively = <A>(repo: Repo, task: Task<A>): Task<A> => {
   return Effect.acquireUseRelease(
     take,
     () => task,
-    () => Effect.ignore(remove(lock)),
+    () => Effect.ignore(discard(lock)),
   )
 }

@@ -1,11 +1,12 @@
 /** Reads the state of a working tree, and stores its files as a git tree without touching the owner's index. */
+import { copyFileSync, utimesSync } from "node:fs"
 import { join, relative } from "node:path"
 import { Effect, FileSystem } from "effect"
 import * as Disk from "./Disk.ts"
 import { decoded, git, raw, records, type Repo, runIn, terminated } from "./Git.ts"
 import * as HeldBack from "./HeldBack.ts"
 import { withScratch } from "./Repository.ts"
-import { modifiedAt, type Steps, type Task } from "./Task.ts"
+import { modifiedAt, onDisk, type Steps, type Task } from "./Task.ts"
 import * as Tracked from "./Tracked.ts"
 import * as Trees from "./Trees.ts"
 
@@ -134,9 +135,9 @@ const treeWith = (repo: Repo, tracked: Tracked.Tracked, paths: ReadonlySet<strin
       const original = join(repo.gitDir, "index")
       const writtenAt = yield* modifiedAt(original)
       if (writtenAt !== undefined) {
-        yield* fs.copyFile(original, index)
+        yield* onDisk(() => copyFileSync(original, index))
         // Git trusts a file's recorded size and time only if the index is newer, so the copy must not look newer.
-        yield* fs.utimes(index, new Date(writtenAt - 1), new Date(writtenAt - 1))
+        yield* onDisk(() => utimesSync(index, new Date(writtenAt - 1), new Date(writtenAt - 1)))
       }
       const update = (flags: ReadonlyArray<string>, some: ReadonlyArray<string>): Task<unknown> =>
         some.length === 0

@@ -7,7 +7,7 @@ import type { Repo } from "./Git.ts"
 import { isRoutine } from "./HeldBack.ts"
 import * as Kept from "./Kept.ts"
 import { type Snapshot, within } from "./Snapshot.ts"
-import type { Steps, Task } from "./Task.ts"
+import { type Steps, type Task, onDisk } from "./Task.ts"
 import * as WorkRecords from "./WorkRecords.ts"
 import type { LeftOut } from "./Workspace.ts"
 
@@ -79,7 +79,7 @@ const backupIn = (site: WorkRecords.Site): string => join(WorkRecords.backupOf(s
 
 /** Copies what git ignores in the owner's folder, apart from what a build or an install would bring back. */
 export const backUp = (site: WorkRecords.Site, now: Snapshot): Task<void> =>
-  Disk.change(() => {
+  onDisk(() => {
     const { top } = site.repo
     const enters = (folder: string): boolean => isNotGit(folder) && !isRoutine(folder)
     const places = now.unseen.filter((path) => (now.omitted.get(path) ?? "too_large") === "too_large")
@@ -111,6 +111,6 @@ export const keepHarmed = Effect.fnUntraced(function* (site: WorkRecords.Site, w
   const folder = Kept.newFolder(Kept.folderOf(repo, work.goalId))
   for (const kind of ["changed", "deleted"] as const) {
     yield* Kept.note(site, kind, harmed[kind], folder)
-    yield* Disk.change(() => harmed[kind].forEach((path) => Disk.move(backup, folder, path)))
+    yield* onDisk(() => harmed[kind].forEach((path) => Disk.move(backup, folder, path)))
   }
 })

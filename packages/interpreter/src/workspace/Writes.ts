@@ -5,7 +5,7 @@ import * as Forms from "./Forms.ts"
 import type { Repo } from "./Git.ts"
 import * as Kept from "./Kept.ts"
 import * as Snapshot from "./Snapshot.ts"
-import type { Steps, Task } from "./Task.ts"
+import { type Steps, type Task, onDisk } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import * as WorkRecords from "./WorkRecords.ts"
 
@@ -40,7 +40,7 @@ export const make = Effect.fnUntraced(function* (
   const inTheWay = obstacles(repo, edits)
   const folder = Kept.newFolder(Kept.folderOf(repo, place.goalId))
   yield* Kept.note(keeper, "replaced", inTheWay, folder)
-  yield* Disk.change(() => inTheWay.forEach((path) => Disk.move(repo.top, folder, path)))
+  yield* onDisk(() => inTheWay.forEach((path) => Disk.move(repo.top, folder, path)))
   yield* Trees.checkOut(repo, edits, forms)
 })
 
