@@ -122,6 +122,13 @@ const counts = [
   ["retryModelFrom", "retry_model_from", 2, 100],
 ] as const
 
+const capNames: Readonly<Record<string, string>> = {
+  allowed_slots: "The cap on slots",
+  max_cost_usd: "The cap on money",
+  max_tokens: "The cap on tokens",
+  max_time_ms: "The cap on time, in milliseconds,",
+}
+
 type Writable<A> = { -readonly [K in keyof A]: A[K] }
 
 export const apply = Effect.fnUntraced(function* (
@@ -141,7 +148,7 @@ export const apply = Effect.fnUntraced(function* (
   }
   for (const [setting, field, least, most] of ranges) {
     const value = settings[setting]
-    if (typeof value === "number") limits[field] = yield* Check.between(value, field, least, most)
+    if (typeof value === "number") limits[field] = yield* Check.between(value, capNames[field] ?? field, least, most)
   }
   for (const [setting, field] of thresholds) {
     if (settings[setting] === undefined) continue

@@ -215,15 +215,20 @@ export interface Question {
   readonly holds: ReadonlyArray<Pick<Todo, "todo_id" | "text">>
 }
 
+/** The todos that a gate holds by name or by scope, out of the first `limit` that need a scope of its kind. */
+export const heldBy = Effect.fnUntraced(function* (view: View, gate: Todo, limit = 200): Steps<ReadonlyArray<Todo>> {
+  const { decision_scope: scope, unblocks_todo_id: link } = gate
+  const named = yield* view.todo(link)
+  const covered = (scope === undefined ? [] : yield* view.linked(Link.needsScope(scope), { limit })).filter(
+    (todo) => todo.todo_id !== link && todo.required_decision_scopes?.some((need) => Scope.covers(scope ?? "", need)),
+  )
+  return [...(named ? [named] : []), ...covered]
+})
+
 export const questionsIn = Effect.fnUntraced(function* (view: View, limit = Infinity): Steps<ReadonlyArray<Question>> {
   const questions: Array<Question> = []
   for (const gate of yield* limit === Infinity ? openGates(view) : view.lane("gate", { limit })) {
-    const { decision_scope: scope, unblocks_todo_id: link } = gate
-    const named = yield* view.todo(link)
-    const covered = (scope === undefined ? [] : yield* view.linked(Link.needsScope(scope), { limit: 200 })).filter(
-      (todo) => todo.todo_id !== link && todo.required_decision_scopes?.some((need) => Scope.covers(scope ?? "", need)),
-    )
-    const holds = [...(named ? [named] : []), ...covered].slice(0, 10).map(({ todo_id, text }) => ({ todo_id, text }))
+    const holds = (yield* heldBy(view, gate)).slice(0, 10).map(({ todo_id, text }) => ({ todo_id, text }))
     questions.push({ goal_id: view.goal.goal_id, gate, asking: isAsking(view, gate), holds })
   }
   return questions

@@ -1,12 +1,14 @@
 /** Hints and lessons for later turns. */
+import { Effect } from "effect"
 import { Text } from "@loopx/core"
 import { find, findWork } from "../facts/Lookup.ts"
 import * as Check from "../model/Check.ts"
 import { present } from "../model/Fields.ts"
 import { type Note, noteLimits, withNote } from "../model/Note.ts"
 import { isFinished } from "../model/Todo.ts"
+import type { Checks } from "../store/Rows.ts"
 import type { Request } from "../store/Store.ts"
-import type { Caller } from "../store/Transaction.ts"
+import type { Caller, Transaction } from "../store/Transaction.ts"
 import { save } from "../writes/TodoRecords.ts"
 import { amend, inspect, requireOwner, transact } from "./Authority.ts"
 
@@ -23,9 +25,7 @@ export interface Subject {
   readonly todoId?: string | undefined
 }
 
-/** Records the owner's hint or an agent's lesson. The oldest notes give way when there is no more room. */
-export const add = (caller: Caller, text: string, { todoId }: Subject = {}): Request<Notes> =>
-  transact(caller, function* (tx) {
+export const addIn = Effect.fnUntraced(function* (tx: Transaction, text: string, todoId: string | undefined): Checks<Notes> {
     const summary = Text.redact(yield* Check.text(text, "note", noteLimits.one))
     const todo = yield* Check.given(todoId, (id) => findWork(tx, id))
     if (todo && isFinished(todo)) {
@@ -33,7 +33,7 @@ export const add = (caller: Caller, text: string, { todoId }: Subject = {}): Req
       return yield* Check.invalid("todo_finished", problem, "Leave out --todo-id to note it for the whole goal.")
     }
     const before = (todo ?? tx.goal).notes ?? []
-    const notes = withNote(before, { text: summary, by: caller.agentId, at: tx.at })
+    const notes = withNote(before, { text: summary, by: tx.caller.agentId, at: tx.at })
     if (todo) yield* save(tx, { ...todo, notes }, { kind: "note", summary })
     else yield* tx.record({ kind: "note", summary, goal: { ...tx.goal, notes } })
     return {
@@ -41,7 +41,13 @@ export const add = (caller: Caller, text: string, { todoId }: Subject = {}): Req
       notes,
       removed: before.filter((old) => !notes.includes(old) && old.text !== summary),
     }
-  })
+})
+
+/** Records the owner's hint or an agent's lesson. The oldest notes give way when there is no more room. */
+export const add = (caller: Caller, text: string, { todoId }: Subject = {}): Request<Notes> =>
+  transact(caller, function* (tx) {
+return yield* addIn(tx, text, todoId)
+})
 
 /** The notes that prompts carry now. */
 export const list = (caller: Caller, { todoId }: Subject = {}): Request<Notes> =>

@@ -10,6 +10,7 @@ import { inRunningOrder } from "../facts/Upcoming.ts"
 import { enforce } from "../machines/Rules.ts"
 import { machine } from "../machines/TodoMachine.ts"
 import * as Check from "../model/Check.ts"
+import { digest } from "../model/Digest.ts"
 import { union } from "../model/Fields.ts"
 import { type Status, type Todo, isFinished } from "../model/Todo.ts"
 import type { Lane } from "../store/Index.ts"
@@ -18,6 +19,7 @@ import type { Request } from "../store/Store.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import { type Details, create, deferral, fieldsOf } from "../writes/NewTodos.ts"
+import * as Receipts from "../writes/Receipts.ts"
 import { fresh, save } from "../writes/TodoRecords.ts"
 import { inspect, transact } from "./Authority.ts"
 
@@ -39,10 +41,15 @@ export interface NewTodo extends Omit<Details, "decisionScope" | "globalGate"> {
   readonly resumeWhen?: string | undefined
   /** The todo that this one carries on from. It lends its priority. */
   readonly successorOf?: string | undefined
+  /** Makes it safe to repeat: the same todo under the same id is added once. The latest hundred are remembered. */
+  readonly requestId?: string | undefined
 }
 
 const draft = (caller: Caller, todo: NewTodo, suggested: boolean): Request<Todo> =>
   transact(caller, function* (tx, turn) {
+    const request = todo.requestId && digest(caller.agentId, todo)
+    const earlier = request && (yield* Receipts.addedBy(tx, request))
+    if (earlier) return earlier
     // A turn that was called to find a handoff's successor need not name the handoff.
     const [owed] = turn?.kind === "plan" && !suggested ? yield* Handoffs.lackingSuccessor(tx, turn.agent_id) : []
     const predecessor = (yield* Check.given(todo.successorOf, (id) => find(tx, id))) ?? owed
@@ -75,6 +82,7 @@ const draft = (caller: Caller, todo: NewTodo, suggested: boolean): Request<Todo>
         rule: followed?.interpretation,
       })
     }
+    if (request) yield* Receipts.keep(tx, request, added)
     return added
   })
 
@@ -106,9 +114,7 @@ const tellItsTurn = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): C
   yield* tx.record({ kind: "turn_reworded", summary, subject: todo.todo_id, turns: [{ ...turn, reworded: true }] })
 })
 
-/** Changes the details that are given. An agent may change fewer of them than the owner. */
-export const update = (caller: Caller, todoId: string, details: Details): Request<Todo> =>
-  transact(caller, function* (tx) {
+export const updateIn = Effect.fnUntraced(function* (tx: Transaction, todoId: string, details: Details): Checks<Todo> {
     const todo = yield* find(tx, todoId)
     const fields = yield* fieldsOf(tx, details, todo.todo_id)
     const changed = Object.keys(fields)
@@ -146,7 +152,13 @@ export const update = (caller: Caller, todoId: string, details: Details): Reques
       summary: `Changed: ${changed.join(", ")}.`,
       rule: mended ?? rule,
     })
-  })
+})
+
+/** Changes the details that are given. An agent may change fewer of them than the owner. */
+export const update = (caller: Caller, todoId: string, details: Details): Request<Todo> =>
+  transact(caller, function* (tx) {
+return yield* updateIn(tx, todoId, details)
+})
 
 export const listed = Effect.fnUntraced(function* (
   view: View,

@@ -59,6 +59,8 @@ export interface View {
   readonly turns: (
     page?: Page & { readonly todoId?: string | undefined; readonly before?: number | undefined },
   ) => Query<ReadonlyArray<Turn>>
+  /** The turns that were taken back. */
+  readonly rolledBack: Query<ReadonlyArray<Turn>>
   readonly leases: Query<ReadonlyArray<Lease>>
   /** Newest first. */
   readonly evidence: (
@@ -167,6 +169,10 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
     turns: ({ limit = 100, todoId, before = last } = {}) =>
       turnRows(sql`SELECT body FROM loopx_turns WHERE goal_id = ${id} ${ofTodo(todoId)} AND number < ${before}
         ORDER BY number DESC ${atMost(limit)}`),
+    // The condition is that of an index, to the letter.
+    get rolledBack() {
+      return turnRows(sql`SELECT body FROM loopx_turns WHERE goal_id = ${id} AND body LIKE '%"rolled_back":true%'`)
+    },
     get leases() {
       return leaseRows(sql`SELECT body FROM loopx_leases WHERE goal_id = ${id} ORDER BY turn_id`)
     },
