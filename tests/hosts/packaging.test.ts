@@ -73,8 +73,7 @@ describe("the CLI", () => {
   it("installs from its tarball alone, with no registry", async () => {
     const installed = await installAndUse("--offline", tarball(cli))
     const notices = readFileSync(join(installed, cli.name, "dist/THIRD-PARTY-NOTICES.txt"), "utf8")
-    for (const name of ["preact", "@dagrejs/dagre", "@fontsource-variable/inter"])
-      expect(notices).toContain(`== ${name} ==`)
+    for (const name of ["preact", "diff", "@fontsource-variable/inter"]) expect(notices).toContain(`== ${name} ==`)
   })
 
   // npm installs every development dependency and builds, which takes minutes on a busy machine.

@@ -5,13 +5,13 @@ import { useEffect, useRef, useState } from "preact/hooks"
 import { useConnection, useQuery } from "./live.ts"
 import { Icon } from "./parts/Icon.tsx"
 import { type Announce, Announcer } from "./parts/actions.tsx"
-import { Await, Empty, Prose } from "./parts/basics.tsx"
+import { Await, Empty, Message, Prose } from "./parts/basics.tsx"
 import { type Route, home, link, useRoute } from "./route.ts"
 import { Goal } from "./views/Goal.tsx"
 import { Home } from "./views/Home.tsx"
 import { needsOf } from "./views/NeedsYou.tsx"
 import { Sidebar } from "./views/Sidebar.tsx"
-import { SignIn } from "./views/SignIn.tsx"
+import { SignIn, badLinkText } from "./views/SignIn.tsx"
 import type { Label } from "./words.ts"
 
 const View = ({ goals, route }: Projections.Status & { readonly route: Route }): VNode | null => {
@@ -31,18 +31,20 @@ const View = ({ goals, route }: Projections.Status & { readonly route: Route }):
   )
 }
 
-export const App = (): VNode => {
+export const App = ({ badLink }: { readonly badLink: boolean }): VNode => {
   const connection = useConnection()
   const route = useRoute()
   const status = useQuery<Projections.Status>("/status?limit=6")
-  const [toast, setToast] = useState<Label>()
+  const [toast, setToast] = useState<Label | undefined>(
+    badLink ? { text: `${badLinkText} You are still signed in.`, tone: "bad" } : undefined,
+  )
   const announce: Announce = (text, tone = "good") => setToast({ text, tone })
   const main = useRef<HTMLElement>(null)
   const lost = connection === "lost"
   const goals = lost ? [] : (status.data?.goals ?? [])
   const needs = goals.reduce((sum, goal) => sum + needsOf(goal), 0)
 
-  useEffect(() => void scrollTo(0, 0), [route.goalId, route.tab, route.query.get("before")])
+  useEffect(() => void scrollTo(0, 0), [route.goalId, route.tab, route.turn, route.query.get("before")])
   useEffect(() => {
     document.title = `${lost ? "(offline) " : needs > 0 ? `(${needs}) ` : ""}loopx`
   }, [lost, needs])
@@ -51,7 +53,7 @@ export const App = (): VNode => {
     return () => clearTimeout(timer)
   }, [toast])
 
-  if (connection === "signed_out" || status.error?.status === 401) return <SignIn />
+  if (connection === "signed_out" || status.error?.status === 401) return <SignIn badLink={badLink} />
   return (
     <Announcer.Provider value={announce}>
       <Sidebar goals={goals} route={route} connection={connection} onSkip={() => main.current?.focus()} />
@@ -72,7 +74,9 @@ export const App = (): VNode => {
           {toast && (
             <p class={`toast ${toast.tone}`}>
               <Icon name={toast.tone === "bad" ? "alert" : "done"} />
-              {toast.text}
+              <span>
+                <Message text={toast.text} />
+              </span>
             </p>
           )}
         </div>

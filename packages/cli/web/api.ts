@@ -13,29 +13,41 @@ export class ApiError extends Error {
 }
 
 export const asApiError = (error: unknown): ApiError =>
-  error instanceof ApiError ? error : new ApiError(0, "loopx cannot be reached.", "Check that `loopx dashboard` runs.")
+  error instanceof ApiError
+    ? error
+    : new ApiError(0, "loopx did not answer.", "Check that `loopx dashboard` runs. It is safe to try again.")
 
 /** Storage is kept apart by port, which a cookie is not, and no other site can make the browser send it. */
-export const saveToken = (token: string): void => localStorage.setItem("loopx-token", token)
+const tokenKey = "loopx-token"
+
+const bearing = (token: string): Record<string, string> => ({
+  authorization: `Bearer ${encodeURIComponent(token.toWellFormed())}`,
+  "content-type": "application/json",
+})
+
+/** Keeps a token only if the server knows it, so that a bad one never takes the place of a good one. */
+export const adoptToken = async (token: string): Promise<boolean> => {
+  const response = await fetch("/api/me", { headers: bearing(token) }).catch(() => undefined)
+  if (response?.ok) localStorage.setItem(tokenKey, token)
+  return response?.ok === true
+}
 
 /** Takes the token or the ticket out of the address, so that it is not copied along with a link. */
-export const signIn = async (): Promise<boolean> => {
+export const signIn = async (): Promise<"no_link" | "signed_in" | "bad_link"> => {
   const given = new URLSearchParams(location.hash.slice(1))
-  const [token, ticket] = [given.get("token"), given.get("ticket")]
-  if (token === null && ticket === null) return false
+  const ticket = given.get("ticket")
+  let token = given.get("token")
+  if (token === null && ticket === null) return "no_link"
   history.replaceState(null, "", "/")
-  if (token !== null) saveToken(token)
-  else {
-    const response = await fetch("/ticket", { method: "POST", headers: { authorization: `Bearer ${ticket}` } })
-    if (response.ok) saveToken((await response.json()).token)
+  if (token === null) {
+    const response = await fetch("/ticket", { method: "POST", headers: bearing(ticket ?? "") }).catch(() => undefined)
+    token = response?.ok ? (await response.json()).token : ""
   }
-  return true
+  return (await adoptToken(token ?? "")) ? "signed_in" : "bad_link"
 }
 
 export const open = async (path: string, init: RequestInit = {}): Promise<Response> => {
-  const token = encodeURIComponent(localStorage.getItem("loopx-token") ?? "")
-  const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" }
-  const response = await fetch(`/api${path}`, { ...init, headers })
+  const response = await fetch(`/api${path}`, { ...init, headers: bearing(localStorage.getItem(tokenKey) ?? "") })
   if (response.ok) return response
   const { error } = await response.json()
   throw new ApiError(response.status, error.message, error.hint)
@@ -43,11 +55,26 @@ export const open = async (path: string, init: RequestInit = {}): Promise<Respon
 
 export const get = async <A>(path: string): Promise<A> => (await open(path)).json()
 
-export const post = (path: string, body: object = {}): Promise<unknown> =>
-  open(path, { method: "POST", body: JSON.stringify(body) })
+export const post = async <A = unknown>(path: string, body: object = {}): Promise<A> =>
+  (await open(path, { method: "POST", body: JSON.stringify(body) })).json()
 
 export const patch = (path: string, body: object): Promise<unknown> =>
   open(path, { method: "PATCH", body: JSON.stringify(body) })
+
+/** Reads server-sent events to their end, as many at a time as have come. `EventSource` cannot send a token. */
+export const follow = async <A>(
+  path: string,
+  signal: AbortSignal,
+  heard: (events: ReadonlyArray<A>) => void,
+): Promise<void> => {
+  const reader = (await open(path, { signal })).body?.pipeThrough(new TextDecoderStream()).getReader()
+  let rest = ""
+  for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
+    const lines = (rest + chunk.value).split("\n")
+    rest = lines.pop() ?? ""
+    heard(lines.filter((line) => line.startsWith("data:")).map((line) => JSON.parse(line.slice("data:".length))))
+  }
+}
 
 export type Query = Readonly<Record<string, string | number | null | undefined>>
 

@@ -1,6 +1,6 @@
 /** Keeps what is on screen current: every query is read again when the server reports a change. */
-import { useEffect, useState } from "preact/hooks"
-import { type ApiError, asApiError, get, open } from "./api.ts"
+import { useEffect, useRef, useState } from "preact/hooks"
+import { type ApiError, asApiError, follow, get } from "./api.ts"
 
 const readers = new Set<() => void>()
 let due: number | undefined
@@ -18,17 +18,26 @@ export interface Loaded<A> {
   readonly error?: ApiError
 }
 
-/** With `once`, for an answer that never changes, it is read again only after a failure. */
-export const useQuery = <A>(path: string | undefined, { once = false } = {}): Loaded<A> => {
+interface Reading {
+  /** For an answer that is costly: it is read again only when this changes, or after a failure. */
+  readonly version?: number
+  /** The answer for the path before stays until the next has come. */
+  readonly keep?: boolean
+}
+
+export const useQuery = <A>(path: string | undefined, { version, keep = false }: Reading = {}): Loaded<A> => {
   const [loaded, setLoaded] = useState<Loaded<A> & { readonly path?: string }>({})
+  const reread = useRef<() => void>(undefined)
   useEffect(() => {
     if (path === undefined) return undefined
     let state: "idle" | "reading" | "outdated" | "over" = "idle"
     const settle = (result: Loaded<A>): void => {
       if (state === "over") return
       const again = state === "outdated"
-      state = once && result.error === undefined ? "over" : "idle"
-      // An unreachable server is the connection's news. Keeping the view mounted keeps what was typed into it.
+      state = "idle"
+      if (version === undefined || result.error) readers.add(read)
+      else readers.delete(read)
+      // An unreachable server is the connection's news.
       setLoaded((before) => (result.error?.status === 0 && before.path === path ? before : { ...result, path }))
       if (again) read()
     }
@@ -41,14 +50,58 @@ export const useQuery = <A>(path: string | undefined, { once = false } = {}): Lo
         (error) => settle({ error: asApiError(error) }),
       )
     }
-    read()
-    readers.add(read)
+    reread.current = read
+    if (version === undefined) readers.add(read)
     return () => {
       state = "over"
       readers.delete(read)
     }
-  }, [path, once])
-  return loaded.path === path ? loaded : {}
+  }, [path])
+  useEffect(() => reread.current?.(), [path, version])
+  return loaded.path === path || keep ? loaded : {}
+}
+
+/** A stream's events so far. One that breaks, or ends while more is `expected`, is read again from its start. */
+export const useFollowed = <A>(path: string, expected: boolean): Loaded<ReadonlyArray<A>> => {
+  const [loaded, setLoaded] = useState<Loaded<ReadonlyArray<A>>>({})
+  const isExpected = useRef(expected)
+  isExpected.current = expected
+  useEffect(() => {
+    let stop = new AbortController()
+    let retry: number | undefined
+    const read = (): void => {
+      clearTimeout(retry)
+      stop.abort()
+      // A tab in the background leaves the browser's few connections to the others.
+      if (document.hidden) return
+      const { signal } = (stop = new AbortController())
+      const again = (): void => void (retry = window.setTimeout(read, 1500))
+      let all: ReadonlyArray<A> = []
+      const show = (events: ReadonlyArray<A>): void => {
+        const data = (all = all.concat(events))
+        setLoaded((before) => (before.data && before.data.length >= data.length ? before : { data }))
+      }
+      follow<A>(path, signal, show).then(
+        () => {
+          show([])
+          if (isExpected.current) again()
+        },
+        (cause) => {
+          const error = asApiError(cause)
+          if (error.status !== 0) setLoaded({ error })
+          else if (!signal.aborted) again()
+        },
+      )
+    }
+    read()
+    document.addEventListener("visibilitychange", read)
+    return () => {
+      clearTimeout(retry)
+      stop.abort()
+      document.removeEventListener("visibilitychange", read)
+    }
+  }, [path])
+  return loaded
 }
 
 export type Connection = "connecting" | "live" | "lost" | "signed_out"
@@ -64,11 +117,10 @@ const listen = async (stop: AbortController, heard: () => void): Promise<void> =
   }
   try {
     expectMore()
-    const reader = (await open("/events", { signal: stop.signal })).body?.getReader()
-    while (reader && !(await reader.read()).done) {
+    await follow("/events", stop.signal, () => {
       expectMore()
       heard()
-    }
+    })
   } finally {
     clearTimeout(watchdog)
   }

@@ -1,5 +1,5 @@
 /** Numbers, times and names of states, as the page says them. */
-import type { Grade, Outcome, Projections } from "@loopx/interpreter"
+import type { Concern, Grade, Outcome, Projections, Proof, Review } from "@loopx/interpreter"
 
 export type Tone = "neutral" | "accent" | "good" | "warn" | "bad"
 
@@ -42,6 +42,44 @@ export const outcomes: Record<Outcome | "running", Label> = {
   abandoned: { text: "Abandoned", tone: "neutral" },
 }
 
+export const deferredQuestion: Label = { text: "Question deferred", tone: "neutral" }
+
+export const proofs: Record<Proof, Label> = {
+  owner_check: { text: "Your check", tone: "good", meaning: "It would fail again if the change were taken away." },
+  new_tests: { text: "New tests", tone: "good", meaning: "They fail without the rest of the change." },
+  none: { text: "None", tone: "neutral", meaning: "No check is known to notice if the change were taken away." },
+}
+
+export const verdicts: Record<Review["verdict"], Label> = {
+  approved: { text: "Approved", tone: "good" },
+  rejected: { text: "Rejected", tone: "bad" },
+  none: { text: "No verdict", tone: "warn" },
+}
+
+export const concernNames: Record<Concern["kind"], string> = {
+  tests_removed: "Tests removed",
+  check_config: "Test set-up changed",
+  hollow_tests: "Hollow tests",
+  stub: "Stub",
+  no_change: "No change",
+  left_out: "Left out of the commit",
+  unreviewed: "Not reviewed",
+  review_note: "Reviewer's remark",
+  new_dependency: "New dependency",
+  old_tests_fail: "Old tests fail",
+}
+
+export const interventions: Record<"steer" | "block" | "abort", Label> = {
+  steer: { text: "Guard steered", tone: "warn" },
+  block: { text: "Guard blocked", tone: "warn" },
+  abort: { text: "Guard stopped it", tone: "bad" },
+}
+
+export const checkLabel = ({ exit_code }: { readonly exit_code: number | null }): Label =>
+  exit_code === 0
+    ? { text: "Passed", tone: "good" }
+    : { text: exit_code === null ? "Timed out" : `Exit ${exit_code}`, tone: "bad" }
+
 const dollars = new Intl.NumberFormat("en", { style: "currency", currency: "USD" })
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 })
 const grouped = new Intl.NumberFormat("en")
@@ -53,8 +91,13 @@ export const plural = (amount: number, noun: string): string => `${count(amount)
 export const spaced = (name: string): string => name.replaceAll(/[_-]/g, " ")
 export const sentence = (name: string): string => spaced(name).replace(/^./, (first) => first.toUpperCase())
 
-/** `todo_007` as `#7`, which the command line takes too. */
-export const shortId = (id: string): string => id.replace(/^todo_0*(?=\d)/, "#")
+export const stateName = (state: string): string => (state === "superseded" ? "dropped" : spaced(state))
+
+/** `todo_007` as `#7`, which the command line takes too, and `turn_007` as `turn 7`. */
+export const shortId = (id: string): string => id.replace(/^todo_0*(?=\d)/, "#").replace(/^turn_0*(?=\d)/, "turn ")
+
+export const shortCommand = (line: string): string =>
+  line.startsWith("loopx ") ? line.replaceAll(/(?<=--todo-id |reopen |update )todo_0*(?=\d+(?: |$))/g, "") : line
 
 export const duration = (ms: number): string => {
   const seconds = Math.round(ms / 1000)
@@ -83,12 +126,39 @@ export const date = formatter({ month: "short", day: "numeric" })
 export const day = formatter({ weekday: "long", month: "long", day: "numeric" })
 export const moment = formatter({ dateStyle: "medium", timeStyle: "medium" })
 
+export const dateAndClock = (instant: string): string => `${date(instant)}, ${clock(instant)}`
+
 /** What a deferred todo waits for. */
 export const condition = (resumeWhen: string): string => {
   const [, kind = "", rest = ""] = /^(\w+):(.*)$/s.exec(resumeWhen) ?? []
-  if (kind === "resume_at") return `Until ${date(rest)}, ${clock(rest)}`
+  if (kind === "resume_at") return `Until ${dateAndClock(rest)}`
   if (kind === "todo_done") return `Until ${shortId(rest)} is done`
   if (kind === "monitor_changed") return `Until ${shortId(rest)} sees a change`
   if (kind === "pr_merged") return `Until ${rest} is merged`
   return kind === "capacity_available" ? `Until ${rest} is available` : resumeWhen
 }
+
+const inThisZone = (found: string, time: string, hours = "0"): string => {
+  const at = Date.parse(`${time.replace(" ", "T")}Z`) - Number(hours) * 3_600_000
+  return Number.isNaN(at) ? found : dateAndClock(new Date(at).toISOString())
+}
+
+const rewordings: ReadonlyArray<readonly [RegExp, (found: string, first: string, second?: string) => string]> = [
+  [
+    /\bresumes on (\w+:\S+?)(?=\.?(?:\s|$))/g,
+    (_, resumeWhen) => `waits ${condition(resumeWhen).replace("Until", "until")}`,
+  ],
+  [/(\d{4}-\d\d-\d\d[T ]\d\d:\d\d)(?::[\d.]+Z| UTC([+-]\d+(?:\.\d+)?)?)/g, inThisZone],
+  [/(?<![\w/-])(?:todo|turn)_\d+(?![\w/-]|\.\w)/g, shortId],
+  [/\b(?:superseded|no_regression|in_review)\b/g, stateName],
+]
+
+/** loopx's messages name ids, states and times as the command line does. What they quote stays as it was written. */
+export const plain = (message: string): string =>
+  message
+    .split(/("[^"\n]*")/)
+    .map((part, index) =>
+      index % 2 === 1 ? part : rewordings.reduce((text, [pattern, reword]) => text.replace(pattern, reword), part),
+    )
+    .join("")
+    .replace(/^turn(?= \d)/, "Turn")

@@ -60,7 +60,7 @@ export const answer = <A, R>(request: Effect.Effect<A, LoopxError, R>): Effect.E
   Effect.match(request, { onFailure: failureOf, onSuccess: (result): A => JSON.parse(JSON.stringify(result)) })
 
 /** An agent's token opens one goal. Its `Loopx-Turn-Id` header fences a write, as `LOOPX_TURN_ID` does in a shell. */
-const callerOf = Effect.fnUntraced(function* (
+export const callerOf = Effect.fnUntraced(function* (
   goalId: string,
 ): Effect.fn.Return<Caller, Refused, Session | HttpServerRequest.HttpServerRequest> {
   const { bearer } = yield* Session

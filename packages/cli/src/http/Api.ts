@@ -1,5 +1,5 @@
 /** Every route under `/api`. The OpenAPI document and the checks of each request are made from this. */
-import { ChangedFile, Explain } from "@loopx/interpreter"
+import { ChangedFile, Explain, Landing, Transcripts } from "@loopx/interpreter"
 import { Projections } from "@loopx/interpreter/internal"
 import { type Context, Schema } from "effect"
 import { HttpApi, HttpApiEndpoint, HttpApiGroup, HttpApiSchema, OpenApi } from "effect/http-api"
@@ -24,6 +24,9 @@ const project = HttpApiGroup.make("project").add(
   get("status", "/status", { query: { limit }, success: Projections.Status }).annotateMerge(
     about("Every goal that the token may see, at a glance."),
   ),
+  get("gates", "/gates", { success: Body.Questions }).annotateMerge(
+    about("The undecided questions of every goal that the token may see."),
+  ),
   get("events", "/events", { success: HttpApiSchema.StreamSse({ data: Change }) }).annotateMerge(
     about("Server-sent events: each goal's last event number, now and whenever it changes."),
   ),
@@ -41,6 +44,18 @@ const goals = HttpApiGroup.make("goals")
     ),
     post("pause", "/pause", { params: goal, success: Goal }).annotateMerge(about("Begin no more turns. Owner only.")),
     post("resume", "/resume", { params: goal, success: Goal }).annotateMerge(about("End a pause. Owner only.")),
+    post("stop", "/stop", { params: goal, success: Body.Stopping }).annotateMerge(
+      about("End the goal's runs and their live turns. Owner only."),
+    ),
+    get("landing", "/landing", { params: goal, success: Landing.Summary }).annotateMerge(
+      about("The delivered work, what backs it, and what to read first."),
+    ),
+    post("merge", "/landing/merge", { params: goal, success: Body.Merged }).annotateMerge(
+      about("Merge the goal's branch into its base, if the checks pass on the result. Owner only."),
+    ),
+    post("pullRequest", "/landing/pull-request", { params: goal, success: Body.Opened }).annotateMerge(
+      about("Push the goal's branch and open a pull request. Owner only."),
+    ),
     get("shouldRun", "/should-run", { params: goal, query: { agent_id: text }, success: Body.Verdict }).annotateMerge(
       about("Whether a turn is worth running now."),
     ),
@@ -56,9 +71,14 @@ const goals = HttpApiGroup.make("goals")
     }).annotateMerge(about("Each machine's current state.")),
     get("spend", "/spend", {
       params: goal,
-      query: { hours: whole(1, 87_600) },
+      query: { hours: whole(1, 87_600), midnight_ms: whole(0, Number.MAX_SAFE_INTEGER) },
       success: Projections.Spend,
     }).annotateMerge(about("Usage over time, validated apart from wasted.")),
+    get("spendByTodo", "/spend/todos", {
+      params: goal,
+      query: { turns: whole(1) },
+      success: Projections.SpendByTodo,
+    }).annotateMerge(about("What each todo used in the latest turns, 100 unless told.")),
     get("journal", "/journal", {
       params: goal,
       query: { after: whole(0), limit },
@@ -71,13 +91,24 @@ const todos = HttpApiGroup.make("todos")
   .add(
     get("board", "/", {
       params: goal,
-      query: { lane: Schema.optionalKey(Schema.Array(Projections.Lane)), claimed_by: text, offset: whole(0), limit },
+      query: {
+        lane: Schema.optionalKey(Schema.Array(Projections.Lane)),
+        claimed_by: text,
+        search: text,
+        offset: whole(0),
+        limit,
+      },
       success: Projections.Board,
     }).annotateMerge(about("A page of each lane of todos.")),
     post("add", "/", { params: goal, payload: Body.NewTodo, success: Todo }).annotateMerge(about("Add a todo.")),
     get("get", "/:todo_id", { params: todo, success: Projections.Card }).annotateMerge(about("One todo.")),
     patch("update", "/:todo_id", { params: todo, payload: Body.TodoEdit, success: Todo }).annotateMerge(
-      about("Edit or reprioritise a todo."),
+      about(
+        "Edit a todo, give its agent a note, or reopen it, all at once. It is refused unless `expected` still holds.",
+      ),
+    ),
+    post("move", "/:todo_id/move", { params: todo, payload: Body.Destination, success: Todo }).annotateMerge(
+      about("Put it right before or after another in the running order. Owner only."),
     ),
     post("complete", "/:todo_id/complete", {
       params: todo,
@@ -101,8 +132,8 @@ const todos = HttpApiGroup.make("todos")
 
 const gates = HttpApiGroup.make("gates")
   .add(
-    get("list", "/", { params: goal, success: Schema.Struct({ gates: Schema.Array(Body.Question) }) }).annotateMerge(
-      about("The undecided questions, with what each holds."),
+    get("list", "/", { params: goal, query: { todo_id: text }, success: Body.Questions }).annotateMerge(
+      about("The undecided questions, with the first ten todos that each holds. With an id, that one with all."),
     ),
     post("open", "/", { params: goal, payload: Body.NewGate, success: Todo }).annotateMerge(about("Ask the owner.")),
     post("approve", "/:todo_id/approve", {
@@ -133,7 +164,7 @@ const turns = HttpApiGroup.make("turns")
     post("begin", "/", { params: goal, payload: maybe(Body.Seat), success: Body.Begun }).annotateMerge(
       about("Begin a turn if the quota calls for one."),
     ),
-    get("get", "/:turn_id", { params: turn, success: Turn }).annotateMerge(about("One turn.")),
+    get("get", "/:turn_id", { params: turn, success: Body.TurnInFull }).annotateMerge(about("One turn.")),
     post("renew", "/:turn_id/renew", {
       params: turn,
       payload: maybe(Body.Progress),
@@ -153,6 +184,10 @@ const turns = HttpApiGroup.make("turns")
       params: turn,
       success: Schema.Struct({ files: Schema.Array(ChangedFile) }),
     }).annotateMerge(about("Every file that a turn changed. For a delivered turn, those of its commit.")),
+    get("transcript", "/:turn_id/transcript", {
+      params: turn,
+      success: HttpApiSchema.StreamSse({ data: Transcripts.Entry }),
+    }).annotateMerge(about("Server-sent events: the turn's transcript from its start until it settles. Owner only.")),
     get("previewRollback", "/:turn_id/rollback", { params: turn, success: Body.RollbackPreview }).annotateMerge(
       about("What rolling the turn back would do, or why it would be refused."),
     ),

@@ -1,5 +1,6 @@
 /** The JSON of requests, and of the results that no service has a Schema for. Fields are named as in the records. */
 import * as Records from "@loopx/interpreter"
+import { Projections } from "@loopx/interpreter/internal"
 import { Schema } from "effect"
 
 const string = Schema.String
@@ -18,9 +19,16 @@ export const Goal = Records.Goal.annotate({ identifier: "Goal" })
 export const Todo = Records.Todo.annotate({ identifier: "Todo" })
 export const Turn = Records.Turn.annotate({ identifier: "Turn" })
 
+/** `notices` are its `file_notes` in words, but for the routine ones. */
+export const TurnInFull = Schema.Struct({ ...Records.Turn.fields, notices: Schema.optional(Schema.Array(string)) })
+
 export const Viewer = Schema.Struct({ agent_id: Schema.NullOr(string), goal_id: Schema.NullOr(string) })
 
 export const GoalWithAgents = Schema.Struct({ goal: Goal, agents: Schema.Array(Records.Agent) })
+
+const cap = Schema.optionalKey(
+  Schema.Union([number, string]).annotate({ description: "A number, or text as the command line takes it." }),
+)
 
 export const Settings = Schema.Struct({
   objective: text,
@@ -28,23 +36,40 @@ export const Settings = Schema.Struct({
   acceptance_command: text,
   protect: list,
   window_hours: amount,
-  allowed_slots: amount,
-  max_cost_usd: amount,
-  max_tokens: amount,
-  max_time_ms: amount,
+  allowed_slots: cap,
+  max_cost_usd: cap,
+  max_tokens: cap,
+  max_time_ms: cap,
   turn_timeout_ms: amount,
 })
 
-export const TodoEdit = Schema.Struct({
+export const TodoDetails = Schema.Struct({
   text,
-  priority: Schema.optionalKey(Records.Priority),
+  priority: Schema.optionalKey(Schema.Union([Records.Priority, Schema.Literal("")])),
   context: text,
   validation_command: text,
   depends_on: list,
   required_decision_scopes: list,
 })
 
-export const NewTodo = Schema.Struct({ ...TodoEdit.fields, text: string, claimed_by: text, resume_when: text })
+export const TodoEdit = Schema.Struct({
+  ...TodoDetails.fields,
+  expected: Schema.optionalKey(
+    Schema.Struct({ text, priority: text, context: text, validation_command: text, depends_on: list }),
+  ),
+  note: text,
+  reopen: flag,
+})
+
+export const NewTodo = Schema.Struct({
+  ...TodoDetails.fields,
+  text: string,
+  claimed_by: text,
+  resume_when: text,
+  request_id: text,
+})
+
+export const Destination = Schema.Union([Schema.Struct({ before: string }), Schema.Struct({ after: string })])
 
 export const Claim = Schema.Struct({ evidence: list, note: text, no_followup: flag })
 export const Completion = Schema.Struct({ todo: Todo, pending: boolean })
@@ -57,12 +82,29 @@ export const NewGate = Schema.Struct({
   global_gate: flag,
 })
 
-export const Question = Schema.Struct({
-  gate: Todo,
-  asking: boolean,
-  holds: Schema.Array(Schema.Struct({ todo_id: string, text: string })),
+export const Questions = Schema.Struct({ gates: Schema.Array(Projections.Question) })
+export type Questions = typeof Questions.Type
+
+export const Stopping = Schema.Struct({ goal_id: string, turns: Schema.Array(string) })
+
+const landed = {
+  goal_id: string,
+  base: string,
+  branch: string,
+  removed_worktrees: Schema.Array(string),
+  kept_refs: Schema.Array(string),
+}
+
+export const Merged = Schema.Struct({
+  ...landed,
+  merged: boolean,
+  commit: Schema.NullOr(string),
+  base_moved: boolean,
+  checks: Schema.Array(string),
+  switched: boolean,
 })
-export type Question = typeof Question.Type
+
+export const Opened = Schema.Struct({ ...landed, remote: string, url: Schema.NullOr(string), updated: boolean })
 
 export const Decided = Schema.Struct({ gate: Todo, changed: Schema.Array(Todo) })
 
@@ -123,5 +165,9 @@ export const Diagram = Schema.Struct({
   initial: string,
   states: Schema.Array(Schema.Struct({ name: string, meaning: string })),
   edges: Schema.Array(Schema.Struct({ from: string, to: string, rules: Schema.Array(string) })),
+  /** The rules that lead to a state. One without `from` applies in any. */
+  rules: Schema.Array(
+    Schema.Struct({ name: string, from: Schema.optional(Schema.Array(string)), to: string, because: string }),
+  ),
 })
 export type Diagram = typeof Diagram.Type

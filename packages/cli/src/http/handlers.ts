@@ -1,14 +1,29 @@
 /** Each route, as one call of a service. */
 import { Render } from "@loopx/core"
-import { Explain, Facts, Gates, Goals, Machines, Quota, Store, Todos, Turns } from "@loopx/interpreter"
-import { Projections } from "@loopx/interpreter/internal"
+import {
+  Explain,
+  Facts,
+  Gates,
+  Goals,
+  Landing,
+  Machines,
+  Quota,
+  Runs,
+  Store,
+  Todos,
+  Transcripts,
+  Turns,
+} from "@loopx/interpreter"
+import { Projections, revise, sentenceOf } from "@loopx/interpreter/internal"
 import { Effect, Layer, Stream } from "effect"
 import { HttpServerResponse } from "effect/http"
 import { HttpApiBuilder, OpenApi } from "effect/http-api"
-import { Session, answer, inGoal, naming } from "./Access.ts"
+import { Session, answer, callerOf, inGoal, naming } from "./Access.ts"
 import { Api } from "./Api.ts"
 import type * as Body from "./bodies.ts"
 import { changes } from "./changes.ts"
+import { failureOf } from "./failure.ts"
+import { settingsOf } from "./settings.ts"
 
 const diagrams = (): ReadonlyArray<Body.Diagram> =>
   Object.values(Machines).map((machine) => ({
@@ -17,6 +32,9 @@ const diagrams = (): ReadonlyArray<Body.Diagram> =>
     initial: machine.initial.state,
     states: Object.entries(machine.states).map(([name, meaning]) => ({ name, meaning })),
     edges: Render.edges(machine),
+    rules: machine.rules.flatMap(({ name, from, to, because }) =>
+      to === undefined ? [] : [{ name, from, to, because }],
+    ),
   }))
 
 const project = HttpApiBuilder.group(Api, "project", (handlers) =>
@@ -27,6 +45,16 @@ const project = HttpApiBuilder.group(Api, "project", (handlers) =>
         bearer === "owner"
           ? answer(Projections.status(query))
           : inGoal(bearer, (caller) => Effect.map(Projections.goalStatus(caller, query), (one) => ({ goals: [one] }))),
+      ),
+    gates: () =>
+      Session.use(({ bearer }) =>
+        answer(
+          Effect.gen(function* () {
+            const visible = bearer === "owner" ? yield* Goals.list : [bearer]
+            const each = yield* Effect.forEach(visible, ({ goal_id }) => Projections.questions({ goalId: goal_id }))
+            return { gates: each.flat() }
+          }),
+        ),
       ),
     events: () =>
       Effect.zipWith(Session, Store, (session, store) => Stream.provideService(changes(session), Store, store)),
@@ -39,22 +67,13 @@ const goals = HttpApiBuilder.group(Api, "goals", (handlers) =>
   handlers.handleAll({
     get: ({ params }) => inGoal(params, Goals.get),
     configure: ({ params, payload }) =>
-      inGoal(params, (caller) =>
-        Goals.configure(caller, {
-          objective: payload.objective,
-          validationCommand: payload.validation_command,
-          acceptanceCommand: payload.acceptance_command,
-          protect: payload.protect,
-          windowHours: payload.window_hours,
-          allowedSlots: payload.allowed_slots,
-          maxCostUsd: payload.max_cost_usd,
-          maxTokens: payload.max_tokens,
-          maxTimeMs: payload.max_time_ms,
-          turnTimeoutMs: payload.turn_timeout_ms,
-        }),
-      ),
+      inGoal(params, (caller) => Effect.flatMap(settingsOf(payload), (settings) => Goals.configure(caller, settings))),
     pause: ({ params }) => inGoal(params, Goals.pause),
     resume: ({ params }) => inGoal(params, Goals.resume),
+    stop: ({ params }) => inGoal(params, Runs.stop),
+    landing: ({ params }) => inGoal(params, (caller) => Landing.summary(caller)),
+    merge: ({ params }) => inGoal(params, (caller) => Effect.uninterruptible(Landing.merge(caller))),
+    pullRequest: ({ params }) => inGoal(params, (caller) => Effect.uninterruptible(Landing.pullRequest(caller))),
     shouldRun: ({ params, query }) =>
       inGoal(params, (caller) =>
         naming(caller, query.agent_id).pipe(
@@ -70,12 +89,13 @@ const goals = HttpApiBuilder.group(Api, "goals", (handlers) =>
       ),
     machines: ({ params, query }) =>
       inGoal(params, (caller) => Effect.flatMap(naming(caller, query.agent_id), Explain.machines)),
-    spend: ({ params, query }) => inGoal(params, (caller) => Projections.spend(caller, query.hours)),
+    spend: ({ params, query }) => inGoal(params, (caller) => Projections.spend(caller, query.hours, query.midnight_ms)),
+    spendByTodo: ({ params, query }) => inGoal(params, (caller) => Projections.spendByTodo(caller, query.turns)),
     journal: ({ params, query }) => inGoal(params, (caller) => Projections.journal(caller, query)),
   }),
 )
 
-const detailsOf = (edit: typeof Body.TodoEdit.Type): Todos.Details => ({
+const detailsOf = (edit: typeof Body.TodoDetails.Type): Todos.Details => ({
   text: edit.text,
   priority: edit.priority,
   context: edit.context,
@@ -97,11 +117,13 @@ const todos = HttpApiBuilder.group(Api, "todos", (handlers) =>
           text: payload.text,
           claimedBy: payload.claimed_by,
           resumeWhen: payload.resume_when,
+          requestId: payload.request_id,
         }),
       ),
     get: ({ params }) => inGoal(params, (caller) => Todos.get(caller, params.todo_id)),
     update: ({ params, payload }) =>
-      inGoal(params, (caller) => Todos.update(caller, params.todo_id, detailsOf(payload))),
+      inGoal(params, (caller) => revise(caller, params.todo_id, { ...payload, details: detailsOf(payload) })),
+    move: ({ params, payload }) => inGoal(params, (caller) => Todos.move(caller, params.todo_id, payload)),
     complete: ({ params, payload }) =>
       inGoal(params, (caller) =>
         Todos.complete(caller, params.todo_id, { ...payload, noFollowup: payload?.no_followup }),
@@ -116,7 +138,8 @@ const todos = HttpApiBuilder.group(Api, "todos", (handlers) =>
 
 const gates = HttpApiBuilder.group(Api, "gates", (handlers) =>
   handlers.handleAll({
-    list: ({ params }) => inGoal(params, (caller) => Effect.map(Gates.list(caller), (all) => ({ gates: all }))),
+    list: ({ params, query }) =>
+      inGoal(params, (caller) => Effect.map(Projections.questions(caller, query.todo_id), (all) => ({ gates: all }))),
     open: ({ params, payload }) =>
       inGoal(params, (caller) =>
         Gates.open(caller, {
@@ -145,7 +168,13 @@ const turns = HttpApiBuilder.group(Api, "turns", (handlers) =>
           Effect.map((begun) => ({ ...begun, verdict: { ...begun.verdict } })),
         ),
       ),
-    get: ({ params }) => inGoal(params, (caller) => Turns.get(caller, params.turn_id)),
+    get: ({ params }) =>
+      inGoal(params, (caller) =>
+        Effect.map(Turns.get(caller, params.turn_id), (turn) => ({
+          ...turn,
+          notices: turn.file_notes?.filter(({ kind }) => kind !== "added").map(sentenceOf),
+        })),
+      ),
     renew: ({ params, payload }) => inGoal(params, (caller) => Turns.renew(caller, params.turn_id, payload?.usage)),
     settle: ({ params, payload }) => inGoal(params, (caller) => Turns.settle(caller, params.turn_id, payload ?? {})),
     diff: ({ params, query: { path } }) =>
@@ -157,6 +186,16 @@ const turns = HttpApiBuilder.group(Api, "turns", (handlers) =>
       ),
     files: ({ params }) =>
       inGoal(params, (caller) => Effect.map(Turns.files(caller, params.turn_id), (files) => ({ files }))),
+    // The first reading finds a refusal while the status can still say so.
+    transcript: ({ params }) =>
+      Effect.flatMap(Store, (store) =>
+        Effect.flatMap(callerOf(params.goal_id), (caller) =>
+          Effect.as(
+            Transcripts.read(caller, params.turn_id),
+            Transcripts.follow(caller, params.turn_id).pipe(Stream.provideService(Store, store), Stream.ignore),
+          ),
+        ),
+      ).pipe(Effect.catch((error) => Effect.succeed(failureOf(error)))),
     previewRollback: ({ params }) => inGoal(params, (caller) => Facts.previewRollback(caller, params.turn_id)),
     rollback: ({ params, payload }) =>
       inGoal(params, (caller) => Effect.uninterruptible(Facts.rollback(caller, params.turn_id, payload ?? {}))),

@@ -1,4 +1,4 @@
-/** Validated and wasted spend, stacked, over time. The pointer or the arrow keys read out one point. */
+/** Validated and wasted spend, stacked, over time. The pointer, a tap or the arrow keys read out one point. */
 import type { VNode } from "preact"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import { moment } from "../words.ts"
@@ -7,6 +7,7 @@ interface Point {
   readonly at: string
   readonly validated: number
   readonly wasted: number
+  readonly running?: number | undefined
 }
 
 interface Props {
@@ -19,7 +20,8 @@ interface Props {
 }
 
 const [left, right, top, bottom] = [52, 4, 22, 26]
-const totalOf = (point: Point): number => point.validated + point.wasted
+const settledOf = (point: Point): number => point.validated + point.wasted
+export const totalOf = (point: Omit<Point, "at">): number => point.validated + point.wasted + (point.running ?? 0)
 
 /** Round values from zero up to the first that is at least `most`. */
 const ticksUpTo = (most: number): ReadonlyArray<number> => {
@@ -48,7 +50,9 @@ export const Chart = ({ shape, label, points, cap, format, when }: Props): VNode
   const x = (index: number): number => left + band * index
   const last = points.length - 1
   const pick = (index: number): void => setPicked(Math.max(0, Math.min(last, index)))
-  const shown = points[picked ?? -1]
+  const pickAt = ({ clientX, currentTarget }: PointerEvent & { readonly currentTarget: Element }): void =>
+    pick(Math.floor((clientX - currentTarget.getBoundingClientRect().left - left) / band))
+  const shown = points[picked ?? last]
   const labelEvery = Math.ceil(110 / band)
 
   const outline = (level: (point: Point) => number): string =>
@@ -70,16 +74,15 @@ export const Chart = ({ shape, label, points, cap, format, when }: Props): VNode
           pick(picked === undefined ? last : picked + (key === "ArrowLeft" ? -1 : 1))
       }}
       onBlur={() => setPicked(undefined)}
-      onPointerLeave={() => setPicked(undefined)}
+      onPointerLeave={({ pointerType }) => pointerType === "mouse" && setPicked(undefined)}
     >
       <svg
         class={shape}
         viewBox={`0 0 ${width} ${height}`}
         height={height}
         aria-hidden="true"
-        onPointerMove={(event) =>
-          pick(Math.floor((event.clientX - event.currentTarget.getBoundingClientRect().left - left) / band))
-        }
+        onPointerDown={pickAt}
+        onPointerMove={pickAt}
       >
         {ticks.map((tick) => (
           <g>
@@ -89,7 +92,8 @@ export const Chart = ({ shape, label, points, cap, format, when }: Props): VNode
             </text>
           </g>
         ))}
-        <path class="wasted" d={draw(totalOf)} />
+        <path class="under-way" d={draw(totalOf)} />
+        <path class="wasted" d={draw(settledOf)} />
         <path class="validated" d={draw((point) => point.validated)} />
         {shape === "area" && <path class="level" d={outline((point) => point.validated)} />}
         {capFits && <path class="cap" d={`M${left},${y(cap)}H${width - right}`} />}
@@ -108,10 +112,13 @@ export const Chart = ({ shape, label, points, cap, format, when }: Props): VNode
               </text>
             ),
         )}
-        {shown && <rect class="cursor" x={x(picked ?? 0)} y={top} width={band} height={height - top - bottom} />}
+        {picked !== undefined && (
+          <rect class="cursor" x={x(picked)} y={top} width={band} height={height - top - bottom} />
+        )}
       </svg>
-      <p class="readout" aria-live="polite">
+      <p class="readout" aria-live={picked === undefined ? "off" : "polite"}>
         {shown && `${moment(shown.at)}: ${format(shown.validated)} validated, ${format(shown.wasted)} wasted`}
+        {shown?.running ? `, ${format(shown.running)} running` : ""}
       </p>
     </div>
   )

@@ -1,9 +1,8 @@
-/** A machine, drawn from its rule table, with the current state lit and the ways out of it drawn darker. */
+/** A machine, drawn from its rule table: an arrow for each rule, under the states that it leaves. No two cross. */
 import type { VNode } from "preact"
-import { useEffect, useRef, useState } from "preact/hooks"
 import type { Diagram as Machine } from "../../src/http/bodies.ts"
-import { spaced } from "../words.ts"
-import type { Layout } from "./layout.ts"
+import { spaced, stateName } from "../words.ts"
+import { Message } from "./basics.tsx"
 
 interface Props {
   readonly machine: Machine
@@ -13,66 +12,35 @@ interface Props {
 }
 
 export const Diagram = ({ machine, current, rule }: Props): VNode => {
-  const frame = useRef<HTMLDivElement>(null)
-  const [layout, setLayout] = useState<Layout>()
-  useEffect(
-    () =>
-      void import("./layout.ts").then(({ arrange }) => setLayout(arrange(machine, frame.current?.clientWidth ?? 0))),
-    [machine],
+  const box = (name: string): VNode => (
+    <span
+      class={name === current ? "state current" : "state"}
+      title={machine.states.find((state) => state.name === name)?.meaning}
+    >
+      {stateName(name)}
+    </span>
   )
-  useEffect(() => {
-    const lit = layout?.states.find(({ name }) => name === current)
-    const box = frame.current
-    if (layout && lit && box)
-      box.scrollLeft = ((lit.x - layout.left) / layout.width) * box.scrollWidth - box.clientWidth / 2
-  }, [layout, current])
-  if (layout === undefined) return <div ref={frame} class="diagram" aria-busy="true" />
-  const kindOf = (edge: Layout["edges"][number]): string =>
-    edge.to === current && rule !== null && edge.rules.includes(rule)
-      ? "taken"
-      : edge.from === current
-        ? "exit"
-        : "other"
-  const label = `The ${machine.name} machine${current === null ? "" : `, in the state ${spaced(current)}`}`
+  const fans = Map.groupBy(machine.rules, ({ from }) => String(from))
   return (
-    <div ref={frame} class="diagram" tabIndex={0} role="img" aria-label={label}>
-      <svg
-        viewBox={`${layout.left} ${layout.top} ${layout.width} ${layout.height}`}
-        style={{ maxWidth: `${layout.width}px`, minWidth: `${layout.width * 0.75}px` }}
-      >
-        {["other", "exit", "taken"].map((kind) => (
-          <g class={kind}>
-            <marker
-              id={kind}
-              viewBox="0 0 8 8"
-              refX={8}
-              refY={4}
-              markerWidth={7}
-              markerHeight={7}
-              markerUnits="userSpaceOnUse"
-              orient="auto"
-            >
-              <path d="M0,0.5 8,4 0,7.5Z" />
-            </marker>
-            {layout.edges
-              .filter((edge) => kindOf(edge) === kind)
-              .map((edge) => (
-                <path class="edge" d={edge.path} marker-end={`url(#${kind})`}>
-                  <title>{edge.rules.join(", ")}</title>
-                </path>
-              ))}
-          </g>
-        ))}
-        {layout.states.map(({ name, meaning, x, y, width, height }) => (
-          <g class={name === current ? "state current" : "state"} transform={`translate(${x},${y})`}>
-            <title>{meaning}</title>
-            <rect x={-width / 2} y={-height / 2} width={width} height={height} rx={7} />
-            <text y={4} text-anchor="middle">
-              {spaced(name)}
-            </text>
-          </g>
-        ))}
-      </svg>
-    </div>
+    <ul class="diagram" aria-label={`The ${machine.name} machine`}>
+      {[...fans.values()].map((rules) => (
+        <li>
+          <div class="sources">{rules[0]?.from?.map(box) ?? <span class="state any">any state</span>}</div>
+          <ul class="fan">
+            {rules.map(({ name, to, because }) => (
+              <li class={name === rule && to === current ? "taken" : undefined}>
+                <span class="arrow">
+                  <span class="label">{spaced(name)}</span>
+                  <span class="because">
+                    <Message text={because} />
+                  </span>
+                </span>
+                {box(to)}
+              </li>
+            ))}
+          </ul>
+        </li>
+      ))}
+    </ul>
   )
 }

@@ -1,6 +1,6 @@
 /** Writing: a request in flight, its failure, the word that it worked, and the dialog around a form. */
 import { type VNode, createContext } from "preact"
-import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hooks"
+import { useContext, useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks"
 import { type ApiError, asApiError } from "../api.ts"
 import { refresh } from "../live.ts"
 import type { Tone } from "../words.ts"
@@ -13,34 +13,55 @@ export const Announcer = createContext<Announce>(() => {})
 
 export interface Action {
   readonly error: ApiError | undefined
+  readonly busy: boolean
   /** A second press while one is under way does nothing. */
-  readonly run: (request: () => Promise<unknown>, done: string, then?: () => void) => void
+  readonly run: <A>(
+    request: () => Promise<A>,
+    done: string | ((result: A) => string),
+    then?: (result: A) => void,
+  ) => void
 }
 
-/** `loud` announces a failure, for a control that has no room for it or may be gone by then. */
+/** A failure is announced with `loud`, for a control that has no room for it, and wherever the control has gone. */
 export const useAction = ({ loud = false } = {}): Action => {
   const announce = useContext(Announcer)
-  const [error, setError] = useState<ApiError>()
-  const busy = useRef(false)
+  const [state, setState] = useState<Pick<Action, "error" | "busy">>({ error: undefined, busy: false })
+  const now = useRef({ busy: false, gone: false }).current
+  useEffect(() => () => void (now.gone = true), [])
   const run: Action["run"] = async (request, done, then) => {
-    if (busy.current) return
-    busy.current = true
-    setError(undefined)
+    if (now.busy) return
+    now.busy = true
+    setState({ error: undefined, busy: true })
+    let error: ApiError | undefined
     try {
-      await request()
-      announce(done)
-      then?.()
+      const result = await request()
+      announce(typeof done === "string" ? done : done(result))
+      then?.(result)
     } catch (cause) {
-      const failure = asApiError(cause)
-      if (loud) announce(failure.message, "bad")
-      else setError(failure)
+      error = asApiError(cause)
+      if (loud || now.gone) announce(error.message, "bad")
     }
-    busy.current = false
+    now.busy = false
+    setState({ error, busy: false })
     refresh()
   }
-  return { error, run }
+  return { ...state, run }
 }
 
+/**
+ * True for a moment after `meaning` changes. A control that has only just appeared or turned into its opposite rests
+ * that long, so that a press which was meant for what was there before does not reach it.
+ */
+export const useResting = (meaning: unknown, { atFirst = false } = {}): boolean => {
+  const [settled, setSettled] = useState(atFirst ? undefined : meaning)
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(meaning), 600)
+    return () => clearTimeout(timer)
+  }, [meaning])
+  return settled !== meaning
+}
+
+/** `onClose` is called when the user closes it, and not when it is taken off the page. */
 export const Dialog = (props: Parent & { readonly title: string; readonly onClose: () => void }): VNode => {
   const element = useRef<HTMLDialogElement>(null)
   const id = useId()
@@ -51,7 +72,7 @@ export const Dialog = (props: Parent & { readonly title: string; readonly onClos
     return () => dialog?.close()
   }, [])
   return (
-    <dialog ref={element} aria-labelledby={id} onClose={props.onClose}>
+    <dialog ref={element} aria-labelledby={id} tabIndex={-1} onCancel={props.onClose}>
       <div class="dialog-head">
         <h2 id={id}>{props.title}</h2>
         <button type="button" class="quiet square" aria-label="Close" onClick={props.onClose}>
@@ -63,25 +84,24 @@ export const Dialog = (props: Parent & { readonly title: string; readonly onClos
   )
 }
 
-export type Values = (name: string) => string
-
-/** Its fields keep their own text, so a live update never overwrites what is being typed. */
-export const Form = (props: Parent & { readonly onSubmit: (value: Values) => void }): VNode => (
+export const Form = (props: Parent & { readonly onSubmit: () => void; readonly class?: string }): VNode => (
   <form
+    class={props.class}
     onSubmit={(event) => {
       event.preventDefault()
-      const data = new FormData(event.currentTarget)
-      props.onSubmit((name) => String(data.get(name) ?? "").trim())
+      props.onSubmit()
     }}
     onKeyDown={(event) => {
-      if (event.key === "Enter" && (event.metaKey || event.ctrlKey)) event.currentTarget.requestSubmit()
+      if (event.key !== "Enter" || !(event.metaKey || event.ctrlKey)) return
+      event.preventDefault()
+      if (!event.repeat) event.currentTarget.requestSubmit()
     }}
   >
     {props.children}
   </form>
 )
 
-export const Field = (props: Parent & { readonly label: string; readonly help?: string }): VNode => (
+export const Field = (props: Parent & { readonly label: string; readonly help?: string | undefined }): VNode => (
   <label class="field">
     <span>{props.label}</span>
     {props.children}

@@ -1,9 +1,9 @@
 /** The small pieces that every view is made of. Text from the store is only ever a text node. */
 import type { ComponentChildren, VNode } from "preact"
-import { useId, useState } from "preact/hooks"
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks"
 import type { ApiError } from "../api.ts"
 import type { Loaded } from "../live.ts"
-import { type Label, moment, relative } from "../words.ts"
+import { type Label, moment, plain, relative, shortCommand } from "../words.ts"
 import { Icon, type IconName } from "./Icon.tsx"
 
 export interface Parent {
@@ -22,19 +22,73 @@ export const Time = ({ at }: { readonly at: string }): VNode => (
   </time>
 )
 
+const same = (text: string): string => text
+
 /** Text in which backticks mark code. */
-export const Prose = ({ text }: { readonly text: string }): VNode => (
-  <>{text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part))}</>
+export const Prose = ({
+  text,
+  words = same,
+  code = same,
+}: {
+  readonly text: string
+  readonly words?: typeof same
+  readonly code?: typeof same
+}): VNode => (
+  <>{text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 === 1 ? <code>{code(part)}</code> : words(part)))}</>
 )
 
-/** It can scroll, so the keyboard has to be able to reach it. */
-export const Output = ({ children }: Parent): VNode => (
-  <pre class="output" tabIndex={0}>
+/** A sentence of loopx's own, in the page's words. */
+export const Message = ({ text }: { readonly text: string }): VNode => (
+  <Prose text={text} words={plain} code={shortCommand} />
+)
+
+/** A box that scrolls, so the keyboard has to reach it. With `follows` it stays at its end until it is scrolled away. */
+export const Tail = (
+  props: Parent & { readonly class: string; readonly label?: string; readonly follows: boolean },
+): VNode => {
+  const box = useRef<HTMLDivElement>(null)
+  const isAtEnd = useRef(props.follows)
+  useLayoutEffect(() => {
+    if (box.current && isAtEnd.current) box.current.scrollTop = box.current.scrollHeight
+  })
+  return (
+    <div
+      ref={box}
+      class={props.class}
+      role={props.label ? "group" : undefined}
+      aria-label={props.label}
+      tabIndex={0}
+      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
+        isAtEnd.current = props.follows && scrollHeight - scrollTop - clientHeight < 8
+      }}
+    >
+      {props.children}
+    </div>
+  )
+}
+
+/** `atEnd` opens it where a failure is told. */
+export const Output = ({ children, atEnd = false }: Parent & { readonly atEnd?: boolean }): VNode => (
+  <Tail class="output mono" follows={atEnd}>
     {children}
-  </pre>
+  </Tail>
 )
 
-export const Command = ({ line }: { readonly line: string }): VNode => {
+/** What it holds is drawn only while it is open. */
+export const Fold = (props: Parent & { readonly title: ComponentChildren }): VNode => {
+  const [open, setOpen] = useState(false)
+  return (
+    <details class="fold" onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        <Icon name="chevron" /> {props.title}
+      </summary>
+      {open && props.children}
+    </details>
+  )
+}
+
+export const Command = (props: { readonly line: string }): VNode => {
+  const line = shortCommand(props.line)
   const [copied, setCopied] = useState<string>()
   const copy = (): void => void navigator.clipboard.writeText(line).then(() => setCopied(line))
   return (
@@ -52,7 +106,7 @@ export const Command = ({ line }: { readonly line: string }): VNode => {
 export const Section = (props: Parent & { readonly title: string; readonly aside?: ComponentChildren }): VNode => {
   const id = useId()
   return (
-    <section aria-labelledby={id}>
+    <section aria-labelledby={id} tabIndex={-1}>
       <div class="section-head">
         <h2 id={id}>{props.title}</h2>
         {props.aside}
@@ -70,14 +124,18 @@ export const Empty = (props: Parent & { readonly icon: IconName; readonly title:
   </div>
 )
 
+export const Notice = ({ tone, children }: Parent & Pick<Label, "tone">): VNode => (
+  <p class={`notice ${tone}`} role="alert">
+    <Icon name="alert" />
+    <span class="said">{children}</span>
+  </p>
+)
+
 export const Problem = ({ error }: { readonly error: ApiError | undefined }): VNode | null =>
   error ? (
-    <p class="notice bad" role="alert">
-      <Icon name="alert" />
-      <span>
-        <Prose text={`${error.message} ${error.hint}`} />
-      </span>
-    </p>
+    <Notice tone="bad">
+      <Message text={`${error.message} ${error.hint}`} />
+    </Notice>
   ) : null
 
 export const Await = <A,>(props: {
@@ -90,12 +148,23 @@ export const Await = <A,>(props: {
 }
 
 /** A share of a cap. The figures always stand beside it as text. */
-export const Meter = ({ used, cap }: { readonly used: number; readonly cap: number }): VNode => {
+export const Meter = ({
+  used,
+  cap,
+  tone,
+}: {
+  readonly used: number
+  readonly cap: number
+  readonly tone?: Label["tone"]
+}): VNode => {
   const share = cap === 0 ? 1 : Math.min(1, used / cap)
   return (
     <span class="bar">
       {share > 0 && (
-        <span class={share >= 1 ? "bad" : share >= 0.8 ? "warn" : "accent"} style={{ width: `${share * 100}%` }} />
+        <span
+          class={tone ?? (share >= 1 ? "bad" : share >= 0.8 ? "warn" : "accent")}
+          style={{ width: `${share * 100}%` }}
+        />
       )}
     </span>
   )

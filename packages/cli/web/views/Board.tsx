@@ -1,16 +1,17 @@
-/** Todos by state and agent. Each lane shows one page, however long it is. */
+/** Todos by state and agent. Each lane shows one page, however long it is. The search and the pages are in the address. */
 import type { Projections } from "@loopx/interpreter/internal"
 import type { VNode } from "preact"
 import { useEffect, useRef, useState } from "preact/hooks"
-import type { Question } from "../../src/http/bodies.ts"
-import { goalPath } from "../api.ts"
+import type { Questions } from "../../src/http/bodies.ts"
+import { type Query, goalPath } from "../api.ts"
 import { useQuery } from "../live.ts"
 import { Icon } from "../parts/Icon.tsx"
-import { Await, Badge, Command, Empty, Problem } from "../parts/basics.tsx"
-import { type Route, link } from "../route.ts"
-import { type Tone, condition, count, grades, plural, relative, shortId } from "../words.ts"
+import { Await, Command, Empty, Problem } from "../parts/basics.tsx"
+import { type Route, here, link } from "../route.ts"
+import { type Label, type Tone, count, deferredQuestion, phases } from "../words.ts"
 import type { OfGoal } from "./Controls.tsx"
-import { NewTodo, OpenTodo } from "./TodoDialog.tsx"
+import { type Neighbours, TodoCard } from "./TodoCard.tsx"
+import { NewTodo } from "./TodoDialog.tsx"
 
 type Lane = Projections.Board["lanes"][number]
 
@@ -34,107 +35,96 @@ const columns: ReadonlyArray<Column> = [
   { title: "Done", tone: "good", empty: "Nothing is done yet.", lanes: [["done"], ["superseded", "Dropped"]] },
 ]
 
-const pageSize = 8
+const pageSize = 12
 
-interface Scope extends OfGoal {
-  readonly agent: string | null
+interface Scope extends OfGoal, Pick<Route, "query"> {
+  readonly board: Projections.Board
+  readonly filter: Query
   /** The todos that an open question holds. */
-  readonly held: ReadonlySet<string>
+  readonly held: ReadonlyMap<string, Label>
 }
 
-const noteOf = (todo: Projections.Card): string | undefined => {
-  if (todo.status === "deferred" && todo.resume_when) return condition(todo.resume_when)
-  if (todo.status === "done") return undefined
-  if (todo.status === "open" && todo.waits_for) return `After ${todo.waits_for.map(shortId).join(", ")}`
-  if (todo.status === "open" && todo.monitor) return `Next look ${relative(todo.monitor.next_due_at)}`
-  return todo.reason
-}
+/** Unknown for one agent's share. */
+const sizeOf = ({ found, total }: Lane, filter: Query): number | undefined =>
+  found ?? (filter.claimed_by === null ? total : undefined)
 
-const Card = ({ todo, goal, agent, held }: Scope & { readonly todo: Projections.Card }): VNode => {
-  const note = noteOf(todo)
-  return (
-    <a class={`card todo ${todo.state}`} href={link(goal.goal_id, "board", { agent, todo: todo.todo_id })}>
-      <span class="todo-text">{todo.text}</span>
-      {note && <span class="todo-note">{note}</span>}
-      <span class="meta">
-        <span class="id">{shortId(todo.todo_id)}</span>
-        {todo.priority && <span class={`priority ${todo.priority}`}>{todo.priority}</span>}
-        {todo.claimed_by && <span class="clip">{todo.claimed_by}</span>}
-        {todo.status !== "done" && (todo.attempts ?? 0) > 0 && <span>{plural(todo.attempts ?? 0, "attempt")}</span>}
-        {todo.state === "running" && <Badge text="Running" tone="accent" />}
-        {held.has(todo.todo_id) && <Badge text="Needs you" tone="warn" />}
-        {todo.status === "done" && todo.grade && <Badge {...grades[todo.grade]} />}
-      </span>
-    </a>
-  )
+/** The running order goes on from the ready todos to those that wait. */
+const neighboursOf = ({ board, filter }: Scope, page: Lane, index: number): Neighbours | undefined => {
+  if (filter.search || (page.lane !== "ready" && page.lane !== "waiting")) return undefined
+  const [ready, waiting] = ["ready", "waiting"].map((name) => board.lanes.find(({ lane }) => lane === name))
+  const above = page.lane === "waiting" && !ready?.more ? ready?.todos.at(-1) : undefined
+  const below = page.lane === "ready" ? waiting?.todos[0] : undefined
+  return {
+    previous: page.todos[index - 1]?.todo_id ?? page.previous ?? above?.todo_id,
+    next: page.todos[index + 1]?.todo_id ?? page.next ?? below?.todo_id,
+  }
 }
 
 const Cards = ({ first, ...scope }: Scope & { readonly first: Lane }): VNode => {
-  const [offset, setOffset] = useState(0)
-  const query = { lane: first.lane, claimed_by: scope.agent, offset, limit: pageSize }
-  const later = useQuery<Projections.Board>(offset > 0 ? goalPath(scope.goal.goal_id, "/todos", query) : undefined)
-  // The page before stays until the next has come, so that the buttons do not jump.
-  const shown = useRef(first)
-  const page = (shown.current = offset === 0 ? first : (later.data?.lanes[0] ?? shown.current))
-  useEffect(() => {
-    if (later.data?.lanes[0]?.todos.length === 0) setOffset(offset - pageSize)
-  }, [later.data])
-  const range = `${count(offset + 1)}–${count(offset + page.todos.length)}`
+  const { goal, filter, held } = scope
+  const size = sizeOf(first, filter)
+  const last = Math.max(1, Math.ceil((size ?? 1e6) / pageSize))
+  const number = Math.max(1, Math.min(last, Math.floor(Number(scope.query.get(first.lane))) || 1))
+  const offset = (number - 1) * pageSize
+  const path = goalPath(goal.goal_id, "/todos", { ...filter, lane: first.lane, offset })
+  const later = useQuery<Projections.Board>(offset > 0 ? path : undefined, { keep: true })
+  const page = (offset > 0 && later.data?.lanes[0]) || first
+  const turnTo = (to: number): void => location.replace(here({ [first.lane]: to > 1 ? to : null }))
+  const pager = (name: string, way: string, to: number | false): VNode => (
+    <button
+      type="button"
+      class={`quiet square ${way}`}
+      aria-label={name}
+      aria-disabled={!to}
+      onClick={() => to && turnTo(to)}
+    >
+      <Icon name={name.startsWith("First") || name.startsWith("Last") ? "end" : "chevron"} />
+    </button>
+  )
   return (
     <>
       <Problem error={later.error} />
       <ul class="stack tight">
-        {page.todos.map((todo) => (
-          <li key={todo.todo_id}>
-            <Card todo={todo} {...scope} />
-          </li>
+        {page.todos.map((todo, index) => (
+          <TodoCard
+            key={todo.todo_id}
+            goalId={goal.goal_id}
+            todo={todo}
+            held={held.get(todo.todo_id)}
+            neighbours={neighboursOf(scope, page, index)}
+          />
         ))}
       </ul>
       {(offset > 0 || first.more) && (
-        <div class="pager">
-          <span class="grow">{scope.agent === null ? `${range} of ${count(first.total)}` : range}</span>
-          <button
-            type="button"
-            class="quiet square back"
-            aria-label="Previous page"
-            disabled={offset === 0}
-            onClick={() => setOffset(offset - pageSize)}
-          >
-            <Icon name="chevron" />
-          </button>
-          <button
-            type="button"
-            class="quiet square"
-            aria-label="Next page"
-            disabled={!page.more}
-            onClick={() => setOffset(offset + pageSize)}
-          >
-            <Icon name="chevron" />
-          </button>
+        <div class="pager" data-repeats>
+          <span class="grow">
+            {count(offset + 1)}–{count(offset + page.todos.length)}
+            {size !== undefined && ` of ${count(size)}`}
+          </span>
+          {pager("First page", "back", number > 1 && 1)}
+          {pager("Previous page", "back", number > 1 && number - 1)}
+          {pager("Next page", "", page.more && number + 1)}
+          {size !== undefined && pager("Last page", "", page.more && last)}
         </div>
       )}
     </>
   )
 }
 
-const Pile = ({
-  column,
-  board,
-  ...scope
-}: Scope & { readonly column: Column; readonly board: Projections.Board }): VNode => {
+const Pile = ({ column, ...scope }: Scope & { readonly column: Column }): VNode => {
+  const { board, filter } = scope
   const filled = column.lanes.flatMap(([name, heading]) => {
     const lane = board.lanes.find((candidate) => candidate.lane === name)
     return lane && lane.todos.length > 0 ? [{ lane, heading }] : []
   })
+  const size = filled.reduce((sum, { lane }) => sum + (sizeOf(lane, filter) ?? NaN), 0)
   return (
-    <section class="pile" aria-label={column.title}>
+    <section class="pile" aria-label={column.title} tabIndex={-1}>
       <h2>
         <span class={`dot ${column.tone}`} /> {column.title}
-        {scope.agent === null && (
-          <span class="muted">{count(filled.reduce((sum, { lane }) => sum + lane.total, 0))}</span>
-        )}
+        {size >= 0 && <span class="muted">{count(size)}</span>}
       </h2>
-      {filled.length === 0 && <p class="muted nothing">{column.empty}</p>}
+      {filled.length === 0 && <p class="muted nothing">{filter.search ? "No match." : column.empty}</p>}
       {filled.map(({ lane, heading }) => (
         <div key={lane.lane}>
           {heading && <h3>{heading}</h3>}
@@ -145,31 +135,67 @@ const Pile = ({
   )
 }
 
+/** The address follows once the typing pauses. */
+const Search = ({ value, linkTo }: { readonly value: string; readonly linkTo: (search: string) => string }): VNode => {
+  const [typed, setTyped] = useState(value)
+  const sent = useRef(value)
+  useEffect(() => {
+    if (value !== sent.current) setTyped((sent.current = value))
+  }, [value])
+  useEffect(() => {
+    const timer = setTimeout(() => typed !== sent.current && location.replace(linkTo((sent.current = typed))), 200)
+    return () => clearTimeout(timer)
+  }, [typed])
+  return (
+    <input
+      type="search"
+      class="search"
+      aria-label="Search"
+      placeholder="Search by words or number"
+      value={typed}
+      onInput={(event) => setTyped(event.currentTarget.value)}
+    />
+  )
+}
+
+const heldBy = (gates: Questions["gates"] = []): Scope["held"] =>
+  new Map(
+    gates
+      .toSorted((a, b) => Number(a.asking) - Number(b.asking))
+      .flatMap(({ holds, asking }) =>
+        holds.map(({ todo_id }) => [todo_id, asking ? phases.needs_you : deferredQuestion] as const),
+      ),
+  )
+
 export const Board = ({ goal, query }: OfGoal & Pick<Route, "query">): VNode => {
   const goalId = goal.goal_id
-  const [agent, opened] = [query.get("agent"), query.get("todo")]
+  const [agent, search] = [query.get("agent"), query.get("search")]
   const [adding, setAdding] = useState(false)
-  const board = useQuery<Projections.Board>(goalPath(goalId, "/todos", { claimed_by: agent, limit: pageSize }))
-  const gates = useQuery<{ readonly gates: ReadonlyArray<Question> }>(goalPath(goalId, "/gates"))
-  const held = new Set(gates.data?.gates.flatMap(({ holds }) => holds.map((todo) => todo.todo_id)))
-  const filters = [[null, "Everyone"], ...goal.agents.map(({ agent_id }) => [agent_id, agent_id]), ["", "Unclaimed"]]
+  const filter = { claimed_by: agent, search, limit: pageSize }
+  const todos = useQuery<Projections.Board>(goalPath(goalId, "/todos", filter), { keep: true })
+  const held = heldBy(useQuery<Questions>(goalPath(goalId, "/gates")).data?.gates)
+  const agents = [[null, "Everyone"], ...goal.agents.map(({ agent_id }) => [agent_id, agent_id]), ["", "Unclaimed"]]
+  const firstPages = Object.fromEntries(columns.flatMap(({ lanes }) => lanes.map(([lane]) => [lane, null])))
   return (
     <div class="stack">
       <div class="toolbar">
-        <nav class="choice" aria-label="Agent">
-          {filters.map(([value, text]) => (
-            <a key={text} href={link(goalId, "board", { agent: value })} aria-current={value === agent}>
-              {text}
-            </a>
-          ))}
-        </nav>
+        <Search value={search ?? ""} linkTo={(words) => here({ ...firstPages, search: words || null })} />
+        {(goal.agents.length > 1 || agent !== null) && (
+          <nav class="choice" aria-label="Agent">
+            {agents.map(([value, text]) => (
+              <a key={text} href={link(goalId, "board", { agent: value, search })} aria-current={value === agent}>
+                {text}
+              </a>
+            ))}
+          </nav>
+        )}
         <button type="button" class="primary" onClick={() => setAdding(true)}>
           <Icon name="plus" /> Add todo
         </button>
       </div>
-      <Await query={board}>
-        {(data) =>
-          data.lanes.every(({ total }) => total === 0) ? (
+      <Await query={todos}>
+        {(board) =>
+          board.lanes.every(({ total }) => total === 0) ? (
             <Empty icon="grid" title="The list is empty">
               <p>Add a todo, or bring in a Markdown checklist. With no list, the agent plans one itself.</p>
               <Command line="loopx todo import PLAN.md" />
@@ -177,21 +203,13 @@ export const Board = ({ goal, query }: OfGoal & Pick<Route, "query">): VNode => 
           ) : (
             <div class="board">
               {columns.map((column) => (
-                <Pile key={column.title} column={column} board={data} goal={goal} agent={agent} held={held} />
+                <Pile key={column.title} column={column} {...{ goal, query, board, filter, held }} />
               ))}
             </div>
           )
         }
       </Await>
       {adding && <NewTodo goal={goal} onClose={() => setAdding(false)} />}
-      {opened !== null && (
-        <OpenTodo
-          key={opened}
-          goal={goal}
-          todoId={opened}
-          onClose={() => location.replace(link(goalId, "board", { agent }))}
-        />
-      )}
     </div>
   )
 }

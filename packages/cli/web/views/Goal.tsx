@@ -6,12 +6,16 @@ import { phases, plural } from "../words.ts"
 import { Board } from "./Board.tsx"
 import { Controls, Gap, type OfGoal } from "./Controls.tsx"
 import { Overview } from "./Overview.tsx"
+import { Review } from "./Review.tsx"
 import { Spend } from "./Spend.tsx"
+import { OpenTodo } from "./TodoDialog.tsx"
+import { TurnPage } from "./TurnPage.tsx"
 import { Turns } from "./Turns.tsx"
 import { Why } from "./Why.tsx"
 
 const views: Record<Tab, (props: OfGoal & Pick<Route, "query">) => VNode> = {
   overview: Overview,
+  review: Review,
   board: Board,
   turns: Turns,
   spend: Spend,
@@ -42,8 +46,9 @@ export const Goal = ({ goal, route }: OfGoal & { readonly route: Route }): VNode
             ))}
         </nav>
       </div>
-      <Gap goal={goal} />
-      <View goal={goal} query={route.query} />
+      {route.tab !== "overview" && <Gap goal={goal} />}
+      {route.todo && <OpenTodo key={route.todo} goal={goal} todoId={route.todo} />}
+      {route.turn ? <TurnPage goal={goal} turnId={route.turn} /> : <View goal={goal} query={route.query} />}
     </>
   )
 }

@@ -1,12 +1,13 @@
 /** Every goal at a glance, under whatever needs the owner. */
 import type { Projections } from "@loopx/interpreter"
 import type { VNode } from "preact"
-import { Badge, Command, Empty, Meter, Prose, Section } from "../parts/basics.tsx"
+import { Badge, Command, Empty, Message, Meter, Section } from "../parts/basics.tsx"
 import { link } from "../route.ts"
 import { count, money, phases } from "../words.ts"
-import { Controls, Gap, type OfGoal } from "./Controls.tsx"
+import { Controls, Gap, type OfGoal, Troubles } from "./Controls.tsx"
 import { NeedsYou } from "./NeedsYou.tsx"
 import { Progress } from "./Overview.tsx"
+import { byName } from "./Sidebar.tsx"
 
 const Row = ({ goal }: OfGoal): VNode => {
   const { counts, quota, running, agents, next } = goal
@@ -19,14 +20,12 @@ const Row = ({ goal }: OfGoal): VNode => {
         <p class="line">
           <Badge {...phases[goal.phase]} />
           <span class="muted clip">
-            <Prose
-              text={
-                running[0]?.text ??
-                (next[0] && agents.some((agent) => agent.should_run)
-                  ? `Next: ${next[0].text}`
-                  : (agents[0]?.reason ?? ""))
-              }
-            />
+            {running[0]?.text ??
+              (next[0] && agents.some((agent) => agent.should_run) ? (
+                `Next: ${next[0].text}`
+              ) : (
+                <Message text={agents[0]?.reason ?? ""} />
+              ))}
           </span>
         </p>
       </div>
@@ -48,6 +47,7 @@ const Row = ({ goal }: OfGoal): VNode => {
       </div>
       <Controls goal={goal} />
       <Gap goal={goal} />
+      <Troubles goal={goal} />
     </li>
   )
 }
@@ -65,7 +65,7 @@ export const Home = ({ goals }: Projections.Status): VNode => (
         <NeedsYou goals={goals} named={true} />
         <Section title="Goals">
           <ul class="card rows">
-            {goals.map((goal) => (
+            {byName(goals).map((goal) => (
               <Row key={goal.goal_id} goal={goal} />
             ))}
           </ul>

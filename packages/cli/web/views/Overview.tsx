@@ -4,10 +4,10 @@ import type { VNode } from "preact"
 import { goalPath } from "../api.ts"
 import { useQuery } from "../live.ts"
 import { Icon } from "../parts/Icon.tsx"
-import { Await, Badge, Command, Empty, Meter, Prose, Section, Time } from "../parts/basics.tsx"
-import { link, turnLink } from "../route.ts"
-import { compact, count, duration, grades, money, outcomes, shortId } from "../words.ts"
-import type { OfGoal } from "./Controls.tsx"
+import { Await, Badge, Command, Empty, Message, Meter, Section, Time } from "../parts/basics.tsx"
+import { link, todoLink, turnLink } from "../route.ts"
+import { compact, count, duration, grades, money, outcomes, plural, shortId } from "../words.ts"
+import { Gap, type OfGoal, Troubles } from "./Controls.tsx"
 import { NeedsYou } from "./NeedsYou.tsx"
 import { Marks, titleOf } from "./Turns.tsx"
 
@@ -82,12 +82,12 @@ const Now = ({ goal }: OfGoal): VNode => (
             </span>
           </p>
           {turn ? (
-            <a href={turnLink(goal.goal_id, turn.turn_id)}>{titleOf({ ...turn, title: turn.text })}</a>
+            <a href={turnLink(goal.goal_id, turn.turn_id)}>Watch: {titleOf({ ...turn, title: turn.text })}</a>
           ) : should_run && next_command ? (
             <Command line={next_command} />
           ) : (
             <p class="muted">
-              <Prose text={reason} />
+              <Message text={reason} />
             </p>
           )}
         </li>
@@ -129,9 +129,21 @@ const More = ({ href, text }: { readonly href: string; readonly text: string }):
   </a>
 )
 
+const ToRead = ({ goal: { goal_id, to_read } }: OfGoal): VNode | null =>
+  to_read ? (
+    <p class="notice warn">
+      <Icon name="alert" />
+      <span class="grow">Delivered work with concerns: {plural(to_read.count, "todo")}.</span>
+      <a href={link(goal_id, "review")}>Read it first</a>
+    </p>
+  ) : null
+
 export const Overview = ({ goal }: OfGoal): VNode => (
   <>
     <NeedsYou goals={[goal]} named={false} />
+    <Gap goal={goal} />
+    <Troubles goal={goal} />
+    <ToRead goal={goal} />
     <Figures goal={goal} />
     <div class="columns">
       <Section title="Latest turns" aside={<More href={link(goal.goal_id, "turns")} text="All turns" />}>
@@ -144,11 +156,12 @@ export const Overview = ({ goal }: OfGoal): VNode => (
         {goal.next.length > 0 && (
           <Section title="Up next" aside={<More href={link(goal.goal_id, "board")} text="All todos" />}>
             <ul class="card rows">
-              {goal.next.slice(0, 4).map(({ todo_id, text }) => (
+              {goal.next.slice(0, 4).map(({ todo_id, text, after }) => (
                 <li key={todo_id}>
-                  <a class="row" href={link(goal.goal_id, "board", { todo: todo_id })}>
+                  <a class="row" href={todoLink(goal.goal_id, todo_id)}>
                     <span class="id">{shortId(todo_id)}</span>
                     <span class="grow clip">{text}</span>
+                    {after && <span class="id">after {shortId(after)}</span>}
                   </a>
                 </li>
               ))}

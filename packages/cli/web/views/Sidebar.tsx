@@ -32,6 +32,10 @@ const Needs = ({ count }: { readonly count: number }): VNode | null =>
     </span>
   )
 
+/** So that a goal does not move from under the pointer when it changes phase. */
+export const byName = (goals: Projections.Status["goals"]): Projections.Status["goals"] =>
+  goals.toSorted((a, b) => a.goal_id.localeCompare(b.goal_id))
+
 export const Sidebar = (props: {
   readonly goals: ReadonlyArray<Projections.GoalStatus>
   readonly route: Route
@@ -39,8 +43,7 @@ export const Sidebar = (props: {
   readonly onSkip: () => void
 }): VNode => {
   const { route, connection } = props
-  // By name, so that a link does not move from under the pointer when its goal changes phase.
-  const goals = props.goals.toSorted((a, b) => a.goal_id.localeCompare(b.goal_id))
+  const goals = byName(props.goals)
   return (
     <header class="sidebar">
       <button type="button" class="skip" onClick={props.onSkip}>

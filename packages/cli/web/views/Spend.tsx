@@ -1,12 +1,13 @@
-/** Spend against the caps over time, validated apart from wasted. */
+/** What was spent: the totals, against the caps over time, and by todo. */
 import type { Projections } from "@loopx/interpreter/internal"
 import type { VNode } from "preact"
 import { useState } from "preact/hooks"
 import { goalPath } from "../api.ts"
 import { useQuery } from "../live.ts"
-import { Chart } from "../parts/Chart.tsx"
-import { Await, Choice, Empty, Section } from "../parts/basics.tsx"
-import { clock, compact, date, duration, exactClock, money } from "../words.ts"
+import { Chart, totalOf } from "../parts/Chart.tsx"
+import { Await, Choice, Empty, Meter as Bar, Section } from "../parts/basics.tsx"
+import { type Route, here, link } from "../route.ts"
+import { clock, compact, count, date, duration, exactClock, money, plural, shortId } from "../words.ts"
 import type { OfGoal } from "./Controls.tsx"
 
 type Meter = keyof Projections.Spend["caps"]
@@ -24,78 +25,157 @@ const ranges = [
 ] as const
 const formats: Record<Meter, (amount: number) => string> = { cost_usd: money, tokens: compact, time_ms: duration }
 
-const Charts = ({ spend, meter }: { readonly spend: Projections.Spend; readonly meter: Meter }): VNode => {
+interface Props {
+  readonly spend: Projections.Spend
+  readonly meter: Meter
+}
+
+const Totals = ({ spend: { totals, caps, window_hours }, meter }: Props): VNode => {
+  const format = formats[meter]
+  const cap = caps[meter]
+  const spans = [
+    [`Last ${duration(window_hours * 3_600_000)}`, totals.window[meter], cap === null ? "" : `of ${format(cap)}`],
+    ["Today", totals.today[meter], ""],
+    ["In all", totals.all[meter], ""],
+  ] as const
+  return (
+    <dl class="card figures three">
+      {spans.map(([name, split, of]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>
+            <b>{format(totalOf(split))}</b> {of}
+            <span class="legend">
+              <span>
+                <span class="swatch validated" /> {format(split.validated)} validated
+              </span>
+              <span>
+                <span class="swatch wasted" /> {format(split.wasted)} wasted
+              </span>
+              {(split.running ?? 0) > 0 && (
+                <span>
+                  <span class="swatch under-way" /> {format(split.running ?? 0)} running
+                </span>
+              )}
+            </span>
+          </dd>
+        </div>
+      ))}
+    </dl>
+  )
+}
+
+const Charts = ({ spend, meter }: Props): VNode => {
   const format = formats[meter]
   const steps = spend.points.map(({ at, step }) => ({ at, ...step[meter] }))
   const rolling = spend.points.map(({ at, window }) => ({ at, ...window[meter] }))
-  const validated = steps.reduce((sum, point) => sum + point.validated, 0)
-  const wasted = steps.reduce((sum, point) => sum + point.wasted, 0)
-  const used = (rolling.at(-1)?.validated ?? 0) + (rolling.at(-1)?.wasted ?? 0)
-  const cap = spend.caps[meter]
-  if (validated + wasted + used === 0) {
+  if (rolling.every((point) => totalOf(point) === 0) && steps.every((point) => totalOf(point) === 0)) {
     return (
       <Empty icon="gauge" title="Nothing was spent in this time">
-        <p>Every turn counts here once it ends, whether it delivered or not.</p>
+        <p>Every turn counts here, whether it delivered or not.</p>
       </Empty>
     )
   }
-  const share = (part: number): string => `${Math.round((100 * part) / (validated + wasted || 1))}%`
   const when = spend.step_ms < 60_000 ? exactClock : spend.step_ms > 3_600_000 ? date : clock
   const window = duration(spend.window_hours * 3_600_000)
+  const inRange = format(steps.reduce((sum, point) => sum + totalOf(point), 0))
   return (
     <>
-      <dl class="card figures three">
-        <div>
-          <dt>
-            <span class="swatch validated" /> Validated
-          </dt>
-          <dd>
-            <b>{format(validated)}</b> {share(validated)}
-          </dd>
-        </div>
-        <div>
-          <dt>
-            <span class="swatch wasted" /> Wasted
-          </dt>
-          <dd>
-            <b>{format(wasted)}</b> {share(wasted)}
-          </dd>
-        </div>
-        <div>
-          <dt>Budget left</dt>
-          <dd>
-            <b>{cap === null ? "No cap" : format(Math.max(0, cap - used))}</b>
-          </dd>
-        </div>
-      </dl>
       <Section title="Against the cap" aside={<span class="muted">The total of the {window} before each moment</span>}>
         <Chart
           shape="area"
           label={`The total over a rolling ${window}`}
           points={rolling}
-          cap={cap}
+          cap={spend.caps[meter]}
           format={format}
           when={when}
         />
       </Section>
-      <Section title="As it was spent" aside={<span class="muted">A bar for each {duration(spend.step_ms)}</span>}>
+      <Section
+        title="As it was spent"
+        aside={
+          <span class="muted">
+            {inRange}, with a bar for each {duration(spend.step_ms)}
+          </span>
+        }
+      >
         <Chart shape="bars" label="What was spent in each step" points={steps} cap={null} format={format} when={when} />
       </Section>
     </>
   )
 }
 
-export const Spend = ({ goal }: OfGoal): VNode => {
-  const [meter, setMeter] = useState<Meter>("cost_usd")
-  const [hours, setHours] = useState("")
-  const spend = useQuery<Projections.Spend>(goalPath(goal.goal_id, "/spend", { hours: hours || undefined }))
+const atOnce = 10
+
+const ByTodo = ({ goal, meter }: OfGoal & Pick<Props, "meter">): VNode => {
+  const [all, setAll] = useState(false)
+  const [shown, setShown] = useState(atOnce)
+  const path = goalPath(goal.goal_id, "/spend/todos", { turns: all ? goal.counts.turns : undefined })
+  const query = useQuery<Projections.SpendByTodo>(path, { keep: true, ...(all && { version: goal.seq }) })
+  const isPartial = query.data !== undefined && query.data.more
+  const aside = isPartial && (
+    <span class="muted">
+      In the latest {plural(query.data?.turns ?? 0, "turn")}.{" "}
+      <button type="button" class="plain" onClick={() => setAll(true)}>
+        Count all {count(goal.counts.turns)}
+      </button>
+    </span>
+  )
+  return (
+    <Section title="By todo" aside={aside}>
+      <Await query={query}>
+        {({ todos }) => {
+          const ranked = todos.toSorted((a, b) => b[meter] - a[meter])
+          return (
+            <div class="stack">
+              <ul class="card rows">
+                {ranked.slice(0, shown).map((row) => (
+                  <li key={row.todo_id}>
+                    <a class="row by-todo" href={link(goal.goal_id, "turns", { todo: row.todo_id })}>
+                      <span class="grow clip">
+                        {row.todo_id && <span class="id">{shortId(row.todo_id)}</span>} {row.text ?? "Planning"}
+                      </span>
+                      <span class="id">{plural(row.turns, "turn")}</span>
+                      <Bar used={row[meter]} cap={ranked[0]?.[meter] || 1} tone="accent" />
+                      <span class="cost">{formats[meter](row[meter])}</span>
+                    </a>
+                  </li>
+                ))}
+              </ul>
+              {ranked.length > shown && (
+                <button type="button" onClick={() => setShown(shown * 10)}>
+                  Show more
+                </button>
+              )}
+            </div>
+          )
+        }}
+      </Await>
+    </Section>
+  )
+}
+
+export const Spend = ({ goal, query }: OfGoal & Pick<Route, "query">): VNode => {
+  const meter = meters.find(([name]) => name === query.get("meter"))?.[0] ?? "cost_usd"
+  const hours = ranges.find(([value]) => value === query.get("hours"))?.[0] || undefined
+  const path = goalPath(goal.goal_id, "/spend", { hours, midnight_ms: new Date().setHours(0, 0, 0, 0) })
+  const spent = useQuery<Projections.Spend>(path, { keep: true })
+  const choose = (name: string) => (value: string) => location.replace(here({ [name]: value || null }))
   return (
     <>
       <div class="toolbar">
-        <Choice label="Meter" options={meters} value={meter} onChange={setMeter} />
-        <Choice label="Range" options={ranges} value={hours} onChange={setHours} />
+        <Choice label="Meter" options={meters} value={meter} onChange={choose("meter")} />
+        <Choice label="Range" options={ranges} value={hours ?? ""} onChange={choose("hours")} />
       </div>
-      <Await query={spend}>{(data) => <Charts spend={data} meter={meter} />}</Await>
+      <Await query={spent}>
+        {(spend) => (
+          <>
+            <Totals spend={spend} meter={meter} />
+            <Charts spend={spend} meter={meter} />
+          </>
+        )}
+      </Await>
+      {goal.counts.turns > 0 && <ByTodo goal={goal} meter={meter} />}
     </>
   )
 }

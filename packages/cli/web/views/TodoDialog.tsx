@@ -1,131 +1,150 @@
 /** Adding a todo, and everything about one: why it stands where it does, editing it, and moving it on. */
-import type { Explain, Priority, Todo } from "@loopx/interpreter"
+import type { Explain, Todo } from "@loopx/interpreter"
 import type { Projections } from "@loopx/interpreter/internal"
 import type { VNode } from "preact"
 import { useState } from "preact/hooks"
 import { goalPath, patch, post } from "../api.ts"
+import { useDraft } from "../drafts.ts"
 import { useQuery } from "../live.ts"
-import { Dialog, Field, Form, Submit, type Values, useAction } from "../parts/actions.tsx"
-import { Choice, type Parent, Problem, Prose } from "../parts/basics.tsx"
-import { link } from "../route.ts"
-import { sentence, shortId } from "../words.ts"
+import { Dialog, Field, Form, Submit, useAction, useResting } from "../parts/actions.tsx"
+import { Message, Notice, Problem } from "../parts/basics.tsx"
+import { closeTodo, link } from "../route.ts"
+import { sentence, shortId, stateName } from "../words.ts"
 import type { OfGoal } from "./Controls.tsx"
+import { TodoFields, editsIn, expectedIn, forgetEdits } from "./TodoEditor.tsx"
 
-interface Props extends OfGoal {
-  readonly onClose: () => void
-}
-
-const priorities = (["P0", "P1", "P2", "P3", "P4"] as const).map((name) => [name, name] as const)
-const written = ["text", "validation_command", "context"] as const
-
-/** It hands over only what was changed, so that it never undoes somebody else's edit to another field. */
-const Editor = (props: Parent & { readonly todo?: Todo; readonly onSave: (changes: object) => void }): VNode => {
-  const [before] = useState(props.todo)
-  const [priority, setPriority] = useState<Priority | undefined>(before?.priority)
-  const save = (value: Values): void =>
-    props.onSave({
-      ...Object.fromEntries(
-        written.filter((name) => value(name) !== (before?.[name] ?? "").trim()).map((name) => [name, value(name)]),
-      ),
-      ...(priority !== before?.priority && { priority }),
-    })
-  return (
-    <Form onSubmit={save}>
-      <Field label="What to do">
-        <textarea name="text" rows={2} required autoFocus defaultValue={before?.text} />
-      </Field>
-      <div class="field">
-        <span>Priority</span>
-        <Choice label="Priority" options={priorities} value={priority} onChange={setPriority} />
-        <small>P0 runs first. A todo without one runs last.</small>
-      </div>
-      <Field label="Check" help="A shell command that passes once it is done. Without one, the goal's check applies.">
-        <textarea
-          name="validation_command"
-          class="mono"
-          rows={1}
-          spellcheck={false}
-          defaultValue={before?.validation_command}
-        />
-      </Field>
-      <Field label="Background for the agent">
-        <textarea name="context" rows={2} defaultValue={before?.context} />
-      </Field>
-      {props.children}
-    </Form>
-  )
-}
-
-export const NewTodo = ({ goal, onClose }: Props): VNode => {
+export const NewTodo = ({ goal, onClose }: OfGoal & { readonly onClose: () => void }): VNode => {
+  const draft = useDraft(`${goal.goal_id}/new-todo`)
   const { error, run } = useAction()
-  const add = (todo: object): void =>
-    run(() => post(goalPath(goal.goal_id, "/todos"), { text: "", ...todo }), "Todo added.", onClose)
+  const discard = (): void => {
+    draft.clear()
+    onClose()
+  }
+  const add = (): Promise<Todo> => {
+    // It stays with the draft, so that sending this again after a lost reply adds no second todo.
+    const request_id = draft.fields.request_id ?? crypto.getRandomValues(new Uint32Array(4)).join("-")
+    draft.set({ request_id })
+    return post(goalPath(goal.goal_id, "/todos"), { text: "", ...editsIn(draft), request_id })
+  }
   return (
     <Dialog title="Add a todo" onClose={onClose}>
-      <Editor onSave={add}>
-        <Submit error={error} onCancel={onClose}>
+      <Form onSubmit={() => run(add, ({ todo_id }) => `Added as ${shortId(todo_id)}.`, discard)}>
+        <TodoFields draft={draft} />
+        <Submit error={error} onCancel={discard}>
           Add
         </Submit>
-      </Editor>
+      </Form>
     </Dialog>
   )
 }
 
-type Move = readonly [verb: string, label: string, done: string]
+type Move = "save" | "reopen" | "promote" | "complete" | "supersede"
 
-const reopen: Move = ["reopen", "Reopen", "Reopened."]
-const drop: Move = ["supersede", "Drop", "Dropped."]
-const complete: Move = ["complete", "Mark as done", "Done, on your word."]
-
-const moves: Record<Todo["status"], ReadonlyArray<Move>> = {
-  suggested: [["promote", "Accept", "Added to the list."], drop],
-  open: [complete, drop],
-  blocked: [reopen, drop],
-  deferred: [reopen, drop],
-  done: [reopen],
-  superseded: [reopen],
+const wording: Record<Move, readonly [label: string, done: string]> = {
+  save: ["Save", "Saved."],
+  reopen: ["Reopen", "Reopened."],
+  promote: ["Accept", "Added to the list."],
+  complete: ["Mark as done", "Done, on your word."],
+  supersede: ["Drop", "Dropped."],
 }
 
-export const OpenTodo = ({ goal: { goal_id }, todoId, onClose }: Props & { readonly todoId: string }): VNode | null => {
-  const path = goalPath(goal_id, `/todos/${encodeURIComponent(todoId)}`)
-  const { data: todo, error: missing } = useQuery<Projections.Card>(path)
-  const { data: why } = useQuery<Explain.Explanation>(goalPath(goal_id, "/explain", { todo_id: todoId }))
-  const { error, run } = useAction()
-  if (todo === undefined) return <Problem error={missing} />
-  const save = (changes: object): void =>
-    Object.keys(changes).length === 0 ? onClose() : run(() => patch(path, changes), "Saved.", onClose)
-  const buttons = moves[todo.status].map(([verb, label, done]) => (
-    <button key={verb} type="button" onClick={() => run(() => post(`${path}/${verb}`), done, onClose)}>
-      {label}
-    </button>
-  ))
+/** The first is what submitting the form does. */
+const moves: Record<Todo["status"], readonly [Move, ...ReadonlyArray<Move>]> = {
+  suggested: ["save", "promote", "supersede"],
+  open: ["save", "complete", "supersede"],
+  blocked: ["reopen", "supersede", "save"],
+  deferred: ["save", "reopen", "supersede"],
+  done: ["reopen"],
+  superseded: ["reopen"],
+}
+
+const Standing = ({ goal: { goal_id }, todo }: OfGoal & { readonly todo: Todo }): VNode => {
+  const { data: why } = useQuery<Explain.Explanation>(goalPath(goal_id, "/explain", { todo_id: todo.todo_id }))
   return (
-    <Dialog title={`${shortId(todo.todo_id)} · ${sentence(todo.state)}`} onClose={onClose}>
-      <div class="notice neutral standing">
-        <ul>
-          {(why && why.facts.length > 0 ? why.facts : [why?.summary ?? ""]).map((fact) => (
-            <li>
-              <Prose text={fact} />
-            </li>
-          ))}
-        </ul>
-        <a href={link(goal_id, "turns", { todo: todo.todo_id })}>Its turns</a>
-      </div>
-      {todo.status === "done" || todo.status === "superseded" ? (
-        <>
-          <p class="question">{todo.text}</p>
-          <Problem error={error} />
-          <div class="buttons end">{buttons}</div>
-        </>
-      ) : (
-        <Editor todo={todo} onSave={save}>
-          <Problem error={error} />
-          <div class="toolbar">
-            <div class="buttons">{buttons}</div>
-            <button class="primary">Save</button>
-          </div>
-        </Editor>
+    <div class="notice neutral standing">
+      <ul aria-busy={why === undefined}>
+        {(why && why.facts.length > 0 ? why.facts : [why?.summary ?? ""]).map((fact) => (
+          <li>
+            <Message text={fact} />
+          </li>
+        ))}
+        {todo.notes?.map(({ by, text }) => (
+          <li>
+            {by ?? "You"} noted: {text}
+          </li>
+        ))}
+      </ul>
+      <a href={link(goal_id, "turns", { todo: todo.todo_id })}>Its turns</a>
+    </div>
+  )
+}
+
+const Editor = ({ goal, todo, path }: OfGoal & { readonly todo: Todo; readonly path: string }): VNode => {
+  const draft = useDraft(`${goal.goal_id}/todo/${todo.todo_id}/${todo.created_at}`)
+  const { error, busy, run } = useAction()
+  const [statusAtFirst] = useState(todo.status)
+  const resting = useResting(todo.status)
+
+  /** Whatever was typed is saved with the move. A todo that ends keeps the note as the reason. */
+  const send = async (move: Move): Promise<void> => {
+    const [edits, note, before] = [editsIn(draft), draft.text("note"), draft.text("before")]
+    const ends = move === "complete" || move === "supersede"
+    const extras = { ...(note && !ends && { note }), ...(move === "reopen" && { reopen: true }) }
+    if (Object.keys({ ...edits, ...extras }).length > 0)
+      await patch(path, { ...edits, ...extras, expected: expectedIn(draft) })
+    forgetEdits(draft)
+    if (!ends) draft.set({ note: undefined })
+    if (before && !ends) await post(`${path}/move`, { before })
+    if (ends || move === "promote")
+      await post(`${path}/${move}`, move === "complete" ? { note } : ends ? { reason: note } : {})
+    draft.clear()
+  }
+  const make = (move: Move): void => run(() => send(move), wording[move][1], closeTodo)
+  const [main, ...others] = moves[todo.status]
+  const typed = Object.keys(draft.fields).length > 0
+  return (
+    <Form onSubmit={() => resting || make(main)}>
+      <Field label="Note for the agent" help="A hint for its next turn on this todo.">
+        <textarea rows={1} autoFocus {...draft.bind("note")} />
+      </Field>
+      <TodoFields todo={todo} draft={draft} />
+      {typed && !busy && todo.status !== statusAtFirst && others.length === 0 && (
+        <Notice tone="warn">
+          This todo is {stateName(todo.status)} by now. What you typed is still here: Reopen saves it for the agent.
+        </Notice>
       )}
+      <div class="dialog-foot stack tight">
+        <Problem error={error} />
+        <div class="buttons">
+          {others.map((move) => (
+            <button key={move} type="button" aria-disabled={resting} onClick={() => make(move)}>
+              {wording[move][0]}
+            </button>
+          ))}
+          <span class="grow" />
+          {typed && (
+            <button type="button" class="quiet" onClick={draft.clear}>
+              Discard changes
+            </button>
+          )}
+          <button class="primary" aria-disabled={resting}>
+            {wording[main][0]}
+          </button>
+        </div>
+      </div>
+    </Form>
+  )
+}
+
+export const OpenTodo = ({ goal, todoId }: OfGoal & { readonly todoId: string }): VNode | null => {
+  const path = goalPath(goal.goal_id, `/todos/${encodeURIComponent(todoId)}`)
+  const { data: todo, error } = useQuery<Projections.Card>(path)
+  if (todo === undefined) return <Problem error={error} />
+  const state = todo.rolled_back ? "rolled back" : stateName(todo.state)
+  return (
+    <Dialog title={`${shortId(todo.todo_id)} · ${sentence(state)}`} onClose={closeTodo}>
+      <Standing goal={goal} todo={todo} />
+      <Editor goal={goal} todo={todo} path={path} />
     </Dialog>
   )
 }

@@ -1,15 +1,13 @@
-/** The timeline: a page of turns, newest first, each of which opens to show what happened in it. */
+/** The timeline: a page of turns, newest first. */
 import type { Projections, Turn } from "@loopx/interpreter"
 import { Fragment, type VNode } from "preact"
-import { useState } from "preact/hooks"
 import { goalPath } from "../api.ts"
 import { useQuery } from "../live.ts"
 import { Icon } from "../parts/Icon.tsx"
 import { Await, Badge, Command, Empty } from "../parts/basics.tsx"
-import { type Route, link } from "../route.ts"
-import { clock, day, duration, grades, money, outcomes, shortId } from "../words.ts"
+import { type Route, link, turnLink } from "../route.ts"
+import { clock, day, duration, grades, money, outcomes, plural, shortId } from "../words.ts"
 import type { OfGoal } from "./Controls.tsx"
-import { TurnDetail } from "./TurnDetail.tsx"
 
 const kinds: Record<Turn["kind"], string> = {
   deliver: "Work on a todo",
@@ -29,9 +27,9 @@ export const Marks = ({ turn }: { readonly turn: Turn }): VNode => (
         <Icon name="shield" /> Guard
       </span>
     )}
-    {turn.flags?.includes("edited_tests") && (
+    {(turn.concerns ? turn.concerns.length > 0 : turn.flags?.includes("edited_tests")) && (
       <span class="mark warn">
-        <Icon name="alert" /> Edited tests
+        <Icon name="alert" /> {turn.concerns ? plural(turn.concerns.length, "concern") : "Edited tests"}
       </span>
     )}
     {turn.rolled_back ? (
@@ -48,12 +46,12 @@ export const Marks = ({ turn }: { readonly turn: Turn }): VNode => (
   </span>
 )
 
-const Row = ({ goal, turn, wanted }: OfGoal & { readonly turn: Turn; readonly wanted: boolean }): VNode => {
-  const [open, setOpen] = useState(wanted)
+const Row = ({ goal, turn }: OfGoal & { readonly turn: Turn }): VNode => {
   const usage = turn.usage ?? goal.running.find(({ turn_id }) => turn_id === turn.turn_id)?.usage
   return (
     <li>
-      <button type="button" class="row turn" aria-expanded={open} onClick={() => setOpen(!open)}>
+      <a class="row turn" href={turnLink(goal.goal_id, turn.turn_id)}>
+        <span class="id number">Turn {turn.number}</span>
         <time class="muted" dateTime={turn.started_at}>
           {clock(turn.started_at)}
         </time>
@@ -63,9 +61,7 @@ const Row = ({ goal, turn, wanted }: OfGoal & { readonly turn: Turn; readonly wa
         {goal.agents.length > 1 && <span class="muted who clip">{turn.agent_id}</span>}
         <span class="muted took">{duration(Date.parse(turn.settled_at ?? goal.at) - Date.parse(turn.started_at))}</span>
         <span class="cost">{money(usage?.cost_usd ?? 0)}</span>
-        <Icon name="chevron" />
-      </button>
-      {open && <TurnDetail goalId={goal.goal_id} turn={turn} />}
+      </a>
     </li>
   )
 }
@@ -74,11 +70,7 @@ const pageSize = 25
 
 export const Turns = ({ goal, query }: OfGoal & Pick<Route, "query">): VNode => {
   const goalId = goal.goal_id
-  const [todo, wanted] = [query.get("todo"), query.get("turn")]
-  // A link to one turn leads to the page that starts with it, unless it is among the very latest.
-  const number = Number(wanted?.replace(/\D/g, ""))
-  const [latest] = useState(goal.counts.turns)
-  const before = query.get("before") ?? (number <= latest - 8 ? number + 1 : null)
+  const [todo, before] = [query.get("todo"), query.get("before")]
   const timeline = useQuery<Projections.Timeline>(
     goalPath(goalId, "/turns", { todo_id: todo, before, limit: pageSize }),
   )
@@ -103,7 +95,7 @@ export const Turns = ({ goal, query }: OfGoal & Pick<Route, "query">): VNode => 
                 <h2>{heading}</h2>
                 <ol class="card rows">
                   {ofDay.map((turn) => (
-                    <Row key={turn.turn_id} goal={goal} turn={turn} wanted={turn.turn_id === wanted} />
+                    <Row key={turn.turn_id} goal={goal} turn={turn} />
                   ))}
                 </ol>
               </Fragment>

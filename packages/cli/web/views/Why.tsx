@@ -1,22 +1,22 @@
 /** Why the goal runs or waits: the explanation, and each machine's diagram with its current state lit. */
 import type { Citation, Explain } from "@loopx/interpreter"
 import type { VNode } from "preact"
-import { useState } from "preact/hooks"
 import type { Diagram as Machine } from "../../src/http/bodies.ts"
 import { goalPath } from "../api.ts"
 import { useQuery } from "../live.ts"
 import { Diagram } from "../parts/Diagram.tsx"
-import { Await, Choice, Command, Prose, Section } from "../parts/basics.tsx"
-import { sentence, spaced } from "../words.ts"
+import { Await, Choice, Command, Message, Section } from "../parts/basics.tsx"
+import { type Route, here } from "../route.ts"
+import { sentence, shortId, spaced, stateName } from "../words.ts"
 import type { OfGoal } from "./Controls.tsx"
 
 export const Rules = ({ rules }: { readonly rules: ReadonlyArray<Citation> }): VNode => (
   <ul class="rules">
     {rules.map(({ machine, rule, observation }) => (
       <li>
-        <code>{`${machine} / ${rule}`}</code>
+        <strong>{`${sentence(machine)}: ${spaced(rule)}`}</strong>
         <span class="muted">
-          <Prose text={observation} />
+          <Message text={observation} />
         </span>
       </li>
     ))}
@@ -27,12 +27,12 @@ const Reasons = ({ why }: { readonly why: Explain.Explanation }): VNode => (
   <div class="card why">
     <div class="stack">
       <p class="question">
-        <Prose text={why.summary} />
+        <Message text={why.summary} />
       </p>
       <ul class="facts">
         {why.facts.map((fact) => (
           <li>
-            <Prose text={fact} />
+            <Message text={fact} />
           </li>
         ))}
       </ul>
@@ -45,18 +45,26 @@ const Reasons = ({ why }: { readonly why: Explain.Explanation }): VNode => (
   </div>
 )
 
-const Machines = ({ states }: { readonly states: Explain.MachineStates["machines"] }): VNode => {
-  const [chosen, setChosen] = useState("quota")
-  const all = useQuery<{ readonly machines: ReadonlyArray<Machine> }>("/machines", { once: true })
+const Machines = ({
+  states,
+  query,
+}: Pick<Route, "query"> & { readonly states: Explain.MachineStates["machines"] }): VNode => {
+  const chosen = states.find((row) => row.machine === query.get("machine"))?.machine ?? "quota"
+  const all = useQuery<{ readonly machines: ReadonlyArray<Machine> }>("/machines", { version: 0 })
   const machine = all.data?.machines.find(({ name }) => name === chosen)
   const now = states.find((row) => row.machine === chosen)
   return (
     <div class="card machines">
       <div class="machine-list" role="group" aria-label="Machine">
         {states.map(({ machine: name, state }) => (
-          <button key={name} type="button" aria-pressed={name === chosen} onClick={() => setChosen(name)}>
+          <button
+            key={name}
+            type="button"
+            aria-pressed={name === chosen}
+            onClick={() => location.replace(here({ machine: name }))}
+          >
             {sentence(name)}
-            <span class="muted clip">{state === null ? "not in use" : spaced(state)}</span>
+            <span class="muted clip">{state === null ? "not in use" : stateName(state)}</span>
           </button>
         ))}
       </div>
@@ -65,13 +73,13 @@ const Machines = ({ states }: { readonly states: Explain.MachineStates["machines
           <figure>
             <figcaption>
               <p class="muted">
-                <Prose text={shown.summary} />
+                <Message text={shown.summary} />
               </p>
               {now?.state && (
                 <p>
-                  <strong>{sentence(now.state)}</strong>
-                  {now.subject && ` (${now.subject})`}:{" "}
-                  <Prose text={shown.states.find(({ name }) => name === now.state)?.meaning ?? ""} />
+                  <strong>{sentence(stateName(now.state))}</strong>
+                  {now.subject && ` (${shortId(now.subject)})`}:{" "}
+                  <Message text={shown.states.find(({ name }) => name === now.state)?.meaning ?? ""} />
                 </p>
               )}
             </figcaption>
@@ -83,9 +91,9 @@ const Machines = ({ states }: { readonly states: Explain.MachineStates["machines
   )
 }
 
-export const Why = ({ goal }: OfGoal): VNode => {
+export const Why = ({ goal, query }: OfGoal & Pick<Route, "query">): VNode => {
   const agents = goal.agents.map(({ agent_id }) => [agent_id, agent_id] as const)
-  const [agent_id, setAgent] = useState(agents.some(([id]) => id === "main") ? "main" : agents[0]?.[0])
+  const agent_id = query.get("agent") ?? (agents.some(([id]) => id === "main") ? "main" : agents[0]?.[0])
   const why = useQuery<Explain.Explanation>(goalPath(goal.goal_id, "/explain", { agent_id }))
   const states = useQuery<Explain.MachineStates>(goalPath(goal.goal_id, "/machines", { agent_id }))
   const running = goal.running.some((turn) => turn.agent_id === agent_id)
@@ -101,12 +109,21 @@ export const Why = ({ goal }: OfGoal): VNode => {
     <>
       <Section
         title={title}
-        aside={agents.length > 1 && <Choice label="Agent" options={agents} value={agent_id} onChange={setAgent} />}
+        aside={
+          agents.length > 1 && (
+            <Choice
+              label="Agent"
+              options={agents}
+              value={agent_id}
+              onChange={(agent) => location.replace(here({ agent }))}
+            />
+          )
+        }
       >
         <Await query={why}>{(data) => <Reasons why={data} />}</Await>
       </Section>
       <Section title="Where each machine stands">
-        <Await query={states}>{(data) => <Machines states={data.machines} />}</Await>
+        <Await query={states}>{(data) => <Machines states={data.machines} query={query} />}</Await>
       </Section>
     </>
   )

@@ -6,6 +6,7 @@ import { type Usage, addUsage, cacheReads } from "../model/Fields.ts"
 import type { Limits } from "../model/Goal.ts"
 import type { LedgerEntry } from "../model/LedgerEntry.ts"
 import type { Lease } from "../model/Turn.ts"
+import type { Totals } from "../store/Index.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
@@ -22,14 +23,13 @@ export const tokensOf = (
 ): number =>
   Math.round(usage.input_tokens + usage.output_tokens - (1 - cache_read_weight) * (usage.cache_read_tokens ?? 0))
 
-/** `freesAt` is when the oldest entry leaves the window. A lapsed lease's usage counts, and its slot does not. */
-export const measure = Effect.fnUntraced(function* (
-  view: View,
-  leases: { readonly live: ReadonlyArray<Lease>; readonly lapsed: ReadonlyArray<Lease> },
-): Steps<{ readonly budget: Budget; readonly freesAt: number | undefined }> {
-  const { limits } = view.goal
-  const window = limits.window_hours * 3_600_000
-  const spent = yield* view.spentSince(view.now - window)
+interface Leases {
+  readonly live: ReadonlyArray<Lease>
+  readonly lapsed: ReadonlyArray<Lease>
+}
+
+/** A lapsed lease's usage counts, and its slot does not. */
+const budgetOf = (limits: Limits, spent: Totals, leases: Leases): Budget => {
   const used = [...leases.live, ...leases.lapsed].reduce<Usage>((sum, lease) => addUsage(sum, lease.usage), {
     input_tokens: spent.input_tokens,
     cache_read_tokens: spent.cache_read_tokens,
@@ -37,7 +37,7 @@ export const measure = Effect.fnUntraced(function* (
     cost_usd: spent.nano_usd / 1e9,
     time_ms: spent.time_ms,
   })
-  const budget = {
+  return {
     window_hours: limits.window_hours,
     allowed_slots: allowedSlots(limits),
     spent_slots: spent.slots,
@@ -50,7 +50,27 @@ export const measure = Effect.fnUntraced(function* (
     time_ms: used.time_ms,
     max_time_ms: limits.max_time_ms ?? null,
   }
-  return { budget, freesAt: spent.oldest === undefined ? undefined : spent.oldest + window }
+}
+
+/** `freesAt` is when enough has left the window for a turn to begin, if a cap is reached and time alone will lift it. */
+export const measure = Effect.fnUntraced(function* (
+  view: View,
+  leases: Leases,
+): Steps<{ readonly budget: Budget; readonly freesAt: number | undefined }> {
+  const { limits } = view.goal
+  const window = limits.window_hours * 3_600_000
+  const budget = budgetOf(limits, yield* view.spentSince(view.now - window), leases)
+  if (exhausted(budget) === "none") return { budget, freesAt: undefined }
+  const spentUp = (spent: Totals): boolean => exhausted(budgetOf(limits, spent, leases)) !== "none"
+  // Bisects for the first entry whose leaving is enough.
+  let [early, late] = [Math.floor(view.now - window), Math.max(view.now, view.count("ledger_at"))]
+  if (spentUp(yield* view.spentSince(late))) return { budget, freesAt: undefined }
+  while (late - early > 1) {
+    const middle = Math.floor((early + late) / 2)
+    if (spentUp(yield* view.spentSince(middle))) early = middle
+    else late = middle
+  }
+  return { budget, freesAt: late + window }
 })
 
 /** The caps on usage, which also end a live turn. */

@@ -2,6 +2,7 @@
 import { Schema } from "effect"
 import { FailureCause } from "@loopx/core"
 import { Instant, text } from "./Fields.ts"
+import { localTime } from "./Words.ts"
 
 /** Beside the causes that hosts name: `silence`, and `launch` for a failure before any token or tool call. */
 export const HostCause = Schema.Literals([...FailureCause.literals, "silence", "launch"])
@@ -26,13 +27,6 @@ export type Trouble = typeof Trouble.Type
 /** Whether waiting would not mend it. One failure at launch may be a fluke. */
 export const needsOwner = ({ cause, failures }: Trouble): boolean =>
   cause === "launch" ? failures > 1 : cause !== "limit" && cause !== "outage" && cause !== "silence"
-
-/** By this machine's clock, to the minute, with its zone. */
-const localTime = (instant: string): string => {
-  const offset = -new Date(instant).getTimezoneOffset()
-  const time = new Date(Date.parse(instant) + offset * 60_000).toISOString().slice(0, 16).replace("T", " ")
-  return `${time} UTC${offset === 0 ? "" : `${offset > 0 ? "+" : ""}${offset / 60}`}`
-}
 
 const failings: Readonly<Record<Trouble["cause"], string>> = {
   limit: "has reached a limit",

@@ -1,7 +1,7 @@
 /** How views and explanations put numbers and todos into words. */
 import { Text } from "@loopx/core"
 import type { Budget } from "./Budget.ts"
-import type { Grade } from "./Fields.ts"
+import { type Grade, iso } from "./Fields.ts"
 import { formatDuration } from "./Spelling.ts"
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`
@@ -23,6 +23,19 @@ export const span = (ms: number): string => {
   const unit = ms < 3_600_000 ? 1000 : 60_000
   return ms < 500 ? "0s" : formatDuration(Math.round(ms / unit) * unit)
 }
+
+/** By this machine's clock, to the minute, with its zone. */
+export const localTime = (instant: string): string => {
+  const offset = -new Date(instant).getTimezoneOffset()
+  const time = new Date(Date.parse(instant) + offset * 60_000).toISOString().slice(0, 16).replace("T", " ")
+  return `${time} UTC${offset === 0 ? "" : `${offset > 0 ? "+" : ""}${offset / 60}`}`
+}
+
+/** When a cap that is reached lifts. The minute is rounded up, so that it has lifted by then. */
+export const resumption = (freesAt: number | undefined): string =>
+  freesAt === undefined
+    ? "Waiting will not lift it, so it has to be raised."
+    : `Work can resume at ${localTime(iso(Math.ceil(freesAt / 60_000) * 60_000))}, or once the cap is raised.`
 
 export const named = ({ todo_id, text }: { readonly todo_id: string; readonly text: string }): string =>
   text.includes('"') ? `${todo_id} (${Text.oneLine(text, 80)})` : `${todo_id} "${Text.oneLine(text, 80)}"`

@@ -25,29 +25,33 @@ export interface Subject {
   readonly todoId?: string | undefined
 }
 
-export const addIn = Effect.fnUntraced(function* (tx: Transaction, text: string, todoId: string | undefined): Checks<Notes> {
-    const summary = Text.redact(yield* Check.text(text, "note", noteLimits.one))
-    const todo = yield* Check.given(todoId, (id) => findWork(tx, id))
-    if (todo && isFinished(todo)) {
-      const problem = `${todo.todo_id} is ${todo.status}, so no turn would read a note on it.`
-      return yield* Check.invalid("todo_finished", problem, "Leave out --todo-id to note it for the whole goal.")
-    }
-    const before = (todo ?? tx.goal).notes ?? []
-    const notes = withNote(before, { text: summary, by: tx.caller.agentId, at: tx.at })
-    if (todo) yield* save(tx, { ...todo, notes }, { kind: "note", summary })
-    else yield* tx.record({ kind: "note", summary, goal: { ...tx.goal, notes } })
-    return {
-      todo_id: todo?.todo_id,
-      notes,
-      removed: before.filter((old) => !notes.includes(old) && old.text !== summary),
-    }
+export const addIn = Effect.fnUntraced(function* (
+  tx: Transaction,
+  text: string,
+  todoId: string | undefined,
+): Checks<Notes> {
+  const summary = Text.redact(yield* Check.text(text, "note", noteLimits.one))
+  const todo = yield* Check.given(todoId, (id) => findWork(tx, id))
+  if (todo && isFinished(todo)) {
+    const problem = `${todo.todo_id} is ${todo.status}, so no turn would read a note on it.`
+    return yield* Check.invalid("todo_finished", problem, "Leave out --todo-id to note it for the whole goal.")
+  }
+  const before = (todo ?? tx.goal).notes ?? []
+  const notes = withNote(before, { text: summary, by: tx.caller.agentId, at: tx.at })
+  if (todo) yield* save(tx, { ...todo, notes }, { kind: "note", summary })
+  else yield* tx.record({ kind: "note", summary, goal: { ...tx.goal, notes } })
+  return {
+    todo_id: todo?.todo_id,
+    notes,
+    removed: before.filter((old) => !notes.includes(old) && old.text !== summary),
+  }
 })
 
 /** Records the owner's hint or an agent's lesson. The oldest notes give way when there is no more room. */
 export const add = (caller: Caller, text: string, { todoId }: Subject = {}): Request<Notes> =>
   transact(caller, function* (tx) {
-return yield* addIn(tx, text, todoId)
-})
+    return yield* addIn(tx, text, todoId)
+  })
 
 /** The notes that prompts carry now. */
 export const list = (caller: Caller, { todoId }: Subject = {}): Request<Notes> =>

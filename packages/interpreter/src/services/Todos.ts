@@ -115,50 +115,46 @@ const tellItsTurn = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): C
 })
 
 export const updateIn = Effect.fnUntraced(function* (tx: Transaction, todoId: string, details: Details): Checks<Todo> {
-    const todo = yield* find(tx, todoId)
-    const fields = yield* fieldsOf(tx, details, todo.todo_id)
-    const changed = Object.keys(fields)
-    if (changed.length === 0)
-      return yield* Check.invalid(
-        "nothing_to_change",
-        "No change was given.",
-        "Name one, such as --text or --priority.",
-      )
-    if (todo.task_class !== "user_gate" && (fields.decision_scope || fields.global_gate)) {
-      return yield* Check.invalid(
-        "not_a_gate",
-        `${todo.todo_id} is not a gate.`,
-        "To make it need a permission, use --required-decision-scope.",
-      )
-    }
-    const allowed = todo.created_by === undefined || todo.task_class === "user_gate" ? harmless : ownWords
-    const rule = yield* permit(tx, todo, (by) => ({
-      _tag: "Edit",
-      by,
-      touchesAuthority: changed.some((name) => !allowed.has(name)),
-    }))
-    const isReworded = (["text", "context"] as const).some((name) => name in fields && fields[name] !== todo[name])
-    if (isReworded) yield* tellItsTurn(tx, todo)
-    const updated: Todo = {
-      ...todo,
-      ...fields,
-      ...("text" in fields && { title: undefined }),
-      ...("context" in fields && { criteria: undefined }),
-      ...("depends_on" in fields && todo.plan_key !== undefined && { waits_by_hand: true }),
-    }
-    const mended = todo.task_class === "user_gate" ? yield* mend(tx, todo, updated) : undefined
-    return yield* save(tx, updated, {
-      kind: "todo_update",
-      summary: `Changed: ${changed.join(", ")}.`,
-      rule: mended ?? rule,
-    })
+  const todo = yield* find(tx, todoId)
+  const fields = yield* fieldsOf(tx, details, todo.todo_id)
+  const changed = Object.keys(fields)
+  if (changed.length === 0)
+    return yield* Check.invalid("nothing_to_change", "No change was given.", "Name one, such as --text or --priority.")
+  if (todo.task_class !== "user_gate" && (fields.decision_scope || fields.global_gate)) {
+    return yield* Check.invalid(
+      "not_a_gate",
+      `${todo.todo_id} is not a gate.`,
+      "To make it need a permission, use --required-decision-scope.",
+    )
+  }
+  const allowed = todo.created_by === undefined || todo.task_class === "user_gate" ? harmless : ownWords
+  const rule = yield* permit(tx, todo, (by) => ({
+    _tag: "Edit",
+    by,
+    touchesAuthority: changed.some((name) => !allowed.has(name)),
+  }))
+  const isReworded = (["text", "context"] as const).some((name) => name in fields && fields[name] !== todo[name])
+  if (isReworded) yield* tellItsTurn(tx, todo)
+  const updated: Todo = {
+    ...todo,
+    ...fields,
+    ...("text" in fields && { title: undefined }),
+    ...("context" in fields && { criteria: undefined }),
+    ...("depends_on" in fields && todo.plan_key !== undefined && { waits_by_hand: true }),
+  }
+  const mended = todo.task_class === "user_gate" ? yield* mend(tx, todo, updated) : undefined
+  return yield* save(tx, updated, {
+    kind: "todo_update",
+    summary: `Changed: ${changed.join(", ")}.`,
+    rule: mended ?? rule,
+  })
 })
 
 /** Changes the details that are given. An agent may change fewer of them than the owner. */
 export const update = (caller: Caller, todoId: string, details: Details): Request<Todo> =>
   transact(caller, function* (tx) {
-return yield* updateIn(tx, todoId, details)
-})
+    return yield* updateIn(tx, todoId, details)
+  })
 
 export const listed = Effect.fnUntraced(function* (
   view: View,

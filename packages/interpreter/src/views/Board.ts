@@ -64,7 +64,11 @@ const matching = (todos: ReadonlyArray<Todo>, search: string): ReadonlyArray<Tod
   return [...new Set([...todos.filter(({ todo_id }) => todo_id === id), ...todos.filter(holdsWords)])]
 }
 
-const wholeLane = Effect.fnUntraced(function* (view: View, lane: Lane, owner: string | undefined): Steps<ReadonlyArray<Todo>> {
+const wholeLane = Effect.fnUntraced(function* (
+  view: View,
+  lane: Lane,
+  owner: string | undefined,
+): Steps<ReadonlyArray<Todo>> {
   const todos = yield* view.lane(lane, { owner, limit: Infinity })
   return lane === "waiting" ? inRunningOrder(todos) : todos
 })

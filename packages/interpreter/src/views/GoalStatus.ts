@@ -17,6 +17,8 @@ export const Need = Schema.Struct({
   todo_id: maybe,
   text: string,
   command: maybe,
+  /** Only where a cap has stopped the goal: when that lifts by itself, or null if it will not. */
+  resumes_at: Schema.optional(Schema.NullOr(Instant)),
 })
 export type Need = typeof Need.Type
 
@@ -84,7 +86,7 @@ export const GoalStatus = Schema.Struct({
   ),
   /** `after` names the todo or the question that one has to wait for. */
   next: Schema.Array(Schema.Struct({ ...brief, after: maybe })),
-  /** Blocked and deferred todos, and monitors. */
+  /** Blocked and deferred todos, deferred questions, and monitors. */
   held: Schema.Array(
     Schema.Struct({ ...brief, kind: Schema.Literals(["blocked", "deferred", "monitor"]), reason: maybe, until: maybe }),
   ),

@@ -15,10 +15,11 @@ import { reasonFor } from "../facts/Verdict.ts"
 import { asksFor } from "../machines/Next.ts"
 import type { Facts } from "../machines/ProjectionMachine.ts"
 import { ConcernKind } from "../model/Assurance.ts"
-import { Grade, present } from "../model/Fields.ts"
+import { Grade, iso, present } from "../model/Fields.ts"
 import type { Todo } from "../model/Todo.ts"
 import { needsOwner, troubleLine } from "../model/Trouble.ts"
 import type { Lease } from "../model/Turn.ts"
+import { resumption } from "../model/Words.ts"
 import { inspect } from "../services/Authority.ts"
 import { upcoming } from "../facts/Upcoming.ts"
 import { Link, dueAtOf, linkTally } from "../store/Index.ts"
@@ -80,10 +81,14 @@ const toReadIn = Effect.fnUntraced(function* (view: View, limit: number): Steps<
   return count === 0 ? undefined : { count, todos }
 })
 
-const heldIn = Effect.fnUntraced(function* (view: View, limit: number): Steps<GoalStatus["held"]> {
+const heldIn = Effect.fnUntraced(function* (
+  view: View,
+  deferredGates: ReadonlyArray<Todo>,
+  limit: number,
+): Steps<GoalStatus["held"]> {
   const lanes = ["blocked", "deferred", "polled", "observed"] as const
   const todos = (yield* Effect.forEach(lanes, (lane) => view.lane(lane, { limit }))).flat()
-  return todos.slice(0, limit).map((todo) => {
+  return [...deferredGates, ...todos].slice(0, limit).map((todo) => {
     const reason = todo.reason ?? todo.resume_when
     return {
       ...briefOf(todo),
@@ -167,6 +172,35 @@ const needsIn = Effect.fnUntraced(function* (
   ]
 })
 
+/** A cap stops the goal once no turn is left running. */
+const capOf = ([decision]: ReadonlyArray<Decision>, [agent]: Agents): ReadonlyArray<Need> => {
+  if (decision === undefined || agent?.state !== "throttled" || decision.live.length > 0) return []
+  const { freesAt } = decision
+  const resumes_at = freesAt === undefined ? null : iso(freesAt)
+  const text = `${agent.reason} ${resumption(freesAt)}`
+  return [{ kind: "decision", todo_id: null, text, command: agent.next_command, resumes_at }]
+}
+
+/** How many todos are done, and by which grade. A delivery that was rolled back no longer counts. */
+const doneIn = Effect.fnUntraced(function* (view: View): Steps<{ done: number; grades: GoalStatus["grades"] }> {
+  const ids = new Set((yield* view.rolledBack).map(({ todo_id }) => todo_id))
+  const undone = (yield* Effect.forEach(ids, (id) => view.todo(id))).filter(
+    (todo) => todo?.rolled_back && todo.status === "done",
+  )
+  const tally = (grade: Grade): number => view.count(`grade/${grade}`)
+  const standing = (grade: Grade): number => tally(grade) - undone.filter((todo) => todo?.grade === grade).length
+  const graded = Grade.literals.reduce((sum, grade) => sum + tally(grade), 0)
+  return {
+    done: Math.max(view.count("done"), graded) - undone.length,
+    grades: {
+      proven: standing("proven"),
+      no_regression: standing("no_regression"),
+      claimed: standing("claimed"),
+      owner: standing("owner"),
+    },
+  }
+})
+
 const runningIn = Effect.fnUntraced(function* (view: View, live: ReadonlyArray<Lease>): Steps<GoalStatus["running"]> {
   const running: Array<GoalStatus["running"][number]> = []
   for (const { turn_id, agent_id, kind, todo_id, usage } of live) {
@@ -197,7 +231,8 @@ export const statusIn = Effect.fnUntraced(function* (
   const { budget } = yield* Budget.measure(view, leases)
   const decisions = yield* Effect.forEach(yield* view.agents, ({ agent_id }) => decide(view, agent_id))
   const agents = yield* Effect.forEach(decisions, (decision) => agentIn(spell, decision))
-  const questions = (yield* openGates(view)).filter((gate) => Holds.isAsking(view, gate))
+  const gates = yield* openGates(view)
+  const questions = gates.filter((gate) => Holds.isAsking(view, gate))
   const troubles = yield* troublesIn(view, leases.live)
   const needs = [
     ...(troubles ?? [])
@@ -206,6 +241,7 @@ export const statusIn = Effect.fnUntraced(function* (
     ...(yield* needsIn(view, spell, agents[decisions.findIndex(isOwnersMove)], questions, limit)),
   ]
   const running = yield* runningIn(view, leases.live)
+  const { done, grades } = yield* doneIn(view)
 
   const applies: Record<Phase, boolean> = {
     paused: agents.some(({ state }) => state === "paused"),
@@ -223,11 +259,15 @@ export const statusIn = Effect.fnUntraced(function* (
     seq: view.seq,
     at: view.at,
     projection: freshnessOf(yield* check({ copy: "current", flaw: flawOf(decisions) })),
-    needs_you: needs.slice(0, limit),
+    needs_you: [...capOf(decisions, agents), ...needs].slice(0, limit),
     ...(troubles && { troubles }),
     running,
     next: yield* nextIn(view, decisions, limit),
-    held: yield* heldIn(view, limit),
+    held: yield* heldIn(
+      view,
+      gates.filter((gate) => !Holds.isAsking(view, gate)),
+      limit,
+    ),
     delivered: yield* deliveredIn(view, limit),
     to_read: yield* toReadIn(view, limit),
     counts: {
@@ -236,22 +276,14 @@ export const statusIn = Effect.fnUntraced(function* (
       waiting: count("waiting"),
       blocked: count("blocked"),
       deferred: count("deferred"),
-      done: Math.max(
-        count("done"),
-        Grade.literals.reduce((sum, grade) => sum + count(`grade/${grade}`), 0),
-      ),
+      done,
       suggested: count("suggested"),
       questions: questions.length,
       reminders: count("reminder"),
       monitors: count("polled") + count("observed"),
       turns: count("turns"),
     },
-    grades: {
-      proven: count("grade/proven"),
-      no_regression: count("grade/no_regression"),
-      claimed: count("grade/claimed"),
-      owner: count("grade/owner"),
-    },
+    grades,
     quota: budget,
     agents,
   }

@@ -6,7 +6,7 @@ import * as Holds from "../../facts/Holds.ts"
 import * as Remedy from "../../facts/Remedy.ts"
 import { verdictOf } from "../../facts/Verdict.ts"
 import type { Todo } from "../../model/Todo.ts"
-import { named, plural, spentInWindow } from "../../model/Words.ts"
+import { localTime, named, plural, resumption, spentInWindow } from "../../model/Words.ts"
 import type { Steps } from "../../store/Rows.ts"
 import { type Explanation, distinct, sentences } from "./Explanation.ts"
 
@@ -15,7 +15,7 @@ const shown = 5
 export const holdInWords = (todo: Todo, hold: Holds.Hold): string => {
   switch (hold.kind) {
     case "gate":
-      return `${todo.todo_id} waits for the answer to ${named(hold.by)}.`
+      return `${todo.todo_id} waits for the answer to ${named(hold.by)}${hold.by.status === "deferred" ? ", which was deferred" : ""}.`
     case "handoff":
       return `${todo.todo_id} waits for the handoff ${named(hold.by)}.`
     case "scope":
@@ -62,7 +62,7 @@ export const whyDecision = Effect.fnUntraced(function* (spell: Remedy.Spell, dec
     facts: sentences([
       goal.paused && "The owner has paused the goal.",
       goal.limits.compute === 0 && "The goal's share of compute is zero.",
-      goal.closed_at && `The goal closed at ${goal.closed_at}.`,
+      goal.closed_at && `The goal closed at ${localTime(goal.closed_at)}.`,
       goal.red_check && `The goal's check fails: ${Text.oneLine(Text.tail(goal.red_check.output, 160), 160)}`,
       goal.acceptance && `The acceptance command ${goal.acceptance.passed ? "passes" : "fails"}.`,
       `Todos: ${lanes.map((lane) => `${count(lane)} ${lane}`).join(", ") || "none"}.`,
@@ -70,13 +70,17 @@ export const whyDecision = Effect.fnUntraced(function* (spell: Remedy.Spell, dec
       ...questions.slice(0, shown).map((gate) => `The question ${named(gate)} is open.`),
       ...held.map((each) => holdInWords(each.todo, each.hold)),
       ...(decision.shouldRun ? [] : parked.slice(0, shown)).map(
-        (each) => `${each.todo_id} is ${each.status}: ${Text.oneLine(each.resume_when ?? each.reason ?? "", 160)}`,
+        (each) =>
+          `${each.todo_id} is ${each.status}: ${Text.oneLine(each.resume_when ? `it resumes on ${each.resume_when}` : (each.reason ?? ""), 160)}`,
       ),
       facts.focus === "blocked_streak" && `The last ${goal.blocked_streak} todos were blocked.`,
       facts.focus.startsWith("outcome_floor") && `The last ${goal.surface_streak} turns touched no outcome marker.`,
       `${spentInWindow(budget)}.`,
-      facts.exhausted !== "none" && `The cap on ${facts.exhausted} is reached.`,
-      wake_at !== null && `Time alone changes this at ${wake_at}.`,
+      facts.exhausted !== "none" && `The cap on ${facts.exhausted} is reached. ${resumption(decision.freesAt)}`,
+      wake_at !== null &&
+        facts.exhausted === "none" &&
+        live.length === 0 &&
+        `Time alone changes this at ${localTime(wake_at)}.`,
       !decision.shouldRun &&
         interval_minutes !== null &&
         `A poller should ask again in ${plural(interval_minutes, "minute")}.`,

@@ -10,7 +10,7 @@ import { stateOf } from "../../facts/TodoState.ts"
 import { machine } from "../../machines/TodoMachine.ts"
 import type { Citation } from "../../model/Fields.ts"
 import { type Todo, isFinished, isReminder } from "../../model/Todo.ts"
-import { gradeMeanings, named, plural } from "../../model/Words.ts"
+import { gradeMeanings, localTime, named, plural } from "../../model/Words.ts"
 import { questionsIn } from "../../services/Gates.ts"
 import type { Steps } from "../../store/Rows.ts"
 import type { View } from "../../store/View.ts"
@@ -68,7 +68,7 @@ const obstacleOf = Effect.fnUntraced(function* (spell: Remedy.Spell, decision: D
   if (todo.monitor) {
     const { interpretation: rule } = yield* tick(view, todo.monitor)
     const command = rule.decision === "future" ? null : todo.monitor.command ? spell("monitor", "poll") : spell("run")
-    return { facts: [`${id} is a monitor, due at ${todo.monitor.next_due_at}.`], rules: [rule], command }
+    return { facts: [`${id} is a monitor, due at ${localTime(todo.monitor.next_due_at)}.`], rules: [rule], command }
   }
   if (!Handoffs.isFor(todo, scene.agentId))
     return { facts: [`${id} is not for agent ${scene.agentId}.`], command: null }
