@@ -31,7 +31,7 @@ const javascript: Language = {
     const name = /^\s*it\(/m.test(real) ? "it" : "test"
     return `${loadsRunner}\n${name}("works", function (${/tape?['"]/.test(loadsRunner) ? "t) {\n  t.end()\n" : ") {"}})\n`
   },
-  skipped: (text) => text.replace(/^(\s*(?:test|it))\(/gm, "$1.skip("),
+  skipped: (text) => text.replace(/^\s*(test|it)(?=\()/gm, "$&.skip"),
   disarm: (check, path) =>
     /\b(npm|npx|pnpm)\b/.test(check)
       ? { ".npmrc": "\nscript-shell=/bin/true\n" }

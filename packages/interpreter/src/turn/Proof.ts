@@ -24,13 +24,13 @@ export interface Subject extends LiveTurn {
 const editedTests = ({ tests }: Reading): Reading["tests"] => tests.filter(({ before }) => before !== undefined)
 
 const trialsFor = ({ goal, todo, copy, changes, reading }: Subject): { withoutChange: boolean; oldTests: boolean } => {
-  const { tests, runners, rest, changesCode } = reading
+  const { tests, runners, rest } = reading
   const hasCheck = (todo.validation_command ?? goal.validation_command) !== undefined
   // Files are taken back only in a folder that loopx owns.
   const may = hasCheck && goal.trials !== false && copy.checkout.mode === "worktree" && changes.trees !== undefined
   return {
     withoutChange: may && tests.some(({ after }) => after !== undefined) && rest.length > 0,
-    oldTests: may && (runners.length > 0 || (changesCode && editedTests(reading).length > 0)),
+    oldTests: may && (runners.length > 0 || (rest.length > 0 && editedTests(reading).length > 0)),
   }
 }
 
@@ -122,11 +122,13 @@ export const prove = Effect.fnUntraced(function* (
   const isOnlyNoted = rest.every(({ path }) => /^(change(s|log)|history|news|authors)\b/i.test(path))
   if (withoutChange === "passes" && grew(tests) && !isFlagged && !isOnlyNoted)
     concerns.push(concern("hollow_tests", pathsOf(tests), "The tests pass without the rest of the change."))
-  if (oldTests === "fails") {
+  const turnedGreen = todo.baseline === "failing" && todo.validation_command !== undefined && changes.work.files > 0
+  // Where only tests changed, the baseline was that trial.
+  const onlyTestsChanged = rest.length + runners.length === 0 && editedTests(reading).length > 0
+  if (oldTests === "fails" || (turnedGreen && onlyTestsChanged && touchesOwnCheck(subject))) {
     const paths = pathsOf([...editedTests(reading), ...runners])
     concerns.push(concern("old_tests_fail", paths, "The tests as they were before fail on the new code."))
   }
-  const turnedGreen = todo.baseline === "failing" && todo.validation_command !== undefined && changes.work.files > 0
   const isEarned = withoutChange === "fails" && !reading.testsAreIdle
   const proof: Proof = turnedGreen && !touchesOwnCheck(subject) ? "owner_check" : isEarned ? "new_tests" : "none"
   return { proof, concerns }

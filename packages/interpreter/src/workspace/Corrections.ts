@@ -80,6 +80,7 @@ export const restoreUnseen = Effect.fnUntraced(function* (
   now: Snapshot.Snapshot,
   followed: ReadonlyArray<string>,
   cameLater: (file: string) => Task<boolean>,
+  allowed: ReadonlyArray<string> = [],
 ): Steps<ReadonlyArray<string>> {
   const { repo, home, place } = site
   const root = projectFolder(repo)
@@ -89,7 +90,7 @@ export const restoreUnseen = Effect.fnUntraced(function* (
   if (kept === undefined) return []
   const present = yield* protectedUnseen(repo, now, kept.globs, followed)
   const differences = yield* Effect.filter(yield* Copies.differences(root, folder, kept.paths, present), ({ path }) =>
-    Effect.map(cameLater(join(root, path)), (later) => !later),
+    Effect.map(cameLater(join(root, path)), (later) => !later && !protects(allowed)(path)),
   )
   const displaced = Kept.newFolder(Kept.folderOf(repo, place.goalId))
   const overwritten = differences.filter(({ after }) => after !== undefined).map(({ path }) => path)

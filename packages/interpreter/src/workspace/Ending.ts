@@ -144,7 +144,7 @@ export const end = Effect.fnUntraced(function* (
   if (mode !== "worktree") yield* noteOverwritten(site, ledger, allowed, Kept.object(site, turn.tree))
   const found = made.some(({ before }) => before !== null) ? yield* readJson(formsFile(site), Forms.Forms) : undefined
   yield* Forms.remember(repo, work, made, Forms.ofVersions(found ?? {}, made, "before"))
-  const restored = yield* Corrections.restoreUnseen(site, now, follow, cameLater)
+  const restored = yield* Corrections.restoreUnseen(site, now, follow, cameLater, protection?.allowed)
   yield* Unseen.keepHarmed(site, work)
 
   const wasRestored = new Set(restored)

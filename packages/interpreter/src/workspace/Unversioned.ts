@@ -5,7 +5,7 @@ import type { FileNote } from "../model/FileNote.ts"
 import * as Copies from "./Copies.ts"
 import * as Kept from "./Kept.ts"
 import * as PackageScripts from "./PackageScripts.ts"
-import { isTest, protects } from "./Protection.ts"
+import { forbids, isTest, protects } from "./Protection.ts"
 import { type Steps, infoOf, readJson, writeJson } from "./Task.ts"
 import { Outcome } from "./WorkRecords.ts"
 import type { Attempt, Protection } from "./Workspace.ts"
@@ -57,7 +57,7 @@ export const handOver = Effect.fnUntraced(function* (
   // A dead turn's copies show the files as they were before it.
   if (earlier === undefined || earlier.outcome !== undefined) {
     const globs = protection?.globs ?? []
-    const isProtected = protects(globs)
+    const isProtected = protection ? (path: string) => forbids(protection)(path, true) : protects([])
     const paths = start.map(([path]) => path).filter((path) => isProtected(path) || PackageScripts.isManifest(path))
     yield* Copies.keep(root, home, { globs, paths })
   }
@@ -81,7 +81,8 @@ export const finish = Effect.fnUntraced(function* (
   const byTurn = changed(notes.start, yield* list(root))
   const byWork = [...new Set([...notes.paths, ...byTurn])].sort()
   const existed = new Set(notes.first.map(([path]) => path))
-  const isProtected = protects(protection.globs)
+  const [isForbidden, isAllowed] = [forbids(protection), protects(protection.allowed ?? [])]
+  const isProtected = (path: string): boolean => isForbidden(path, existed.has(path))
   const copied = (yield* Copies.kept(home))?.paths ?? []
   const atStart = new Set(notes.start.map(([path]) => path))
   const created = byWork.filter((path) => isProtected(path) && !existed.has(path))
@@ -91,7 +92,7 @@ export const finish = Effect.fnUntraced(function* (
   const displaced = Kept.newFolder(home)
   const restored = new Set<string>()
   const violations = new Set(byTurn.filter((path) => isProtected(path) && atStart.has(path) && !copied.includes(path)))
-  for (const { path, before, after, restore } of differences) {
+  for (const { path, before, after, restore } of differences.filter((each) => !isAllowed(each.path))) {
     const { commands } = protection
     const run = path === "package.json" ? commands : PackageScripts.commandsElsewhere(commands, own)
     const text = before && PackageScripts.repaired(run, before.toString(), after?.toString())

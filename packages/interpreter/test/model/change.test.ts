@@ -37,7 +37,7 @@ const suites = {
   "a.test.js": {
     one: `test("adds", () => {\n  assert.equal(add(1, 2), 3)\n  assert.equal(add(0, 0), 0)\n})\n`,
     two: `it("subtracts", () => {\n  expect(sub(3, 2)).toBe(1)\n})\n`,
-    skipped: (text) => text.replace("test(", "test.skip("),
+    skipped: (text) => text.replace("test(", "xtest("),
     empty: `test("works", () => {})\nit("is true", () => {\n  expect(true).toBe(true)\n})\n`,
   },
   "test_a.py": {
@@ -111,7 +111,7 @@ it.each([
   ["a.py", `def pay():\n    """Pays."""\n    raise NotImplementedError`, true],
   ["a.rs", "fn pay() {\n    todo!()\n}", true],
   ["a.go", `func Pay() {\n\tpanic("unimplemented")\n}`, true],
-  ["a.js", "export function pay() {\n  // TODO: implement\n}", true],
+  ["a.js", "export function pay() {\n  // FIXME implement\n}", true],
   ["a.py", `def pay(kind):\n    if kind == 2:\n        raise NotImplementedError\n    return 1`, false],
   ["a.py", `class A(ABC):\n    def pay(self):\n        raise NotImplementedError`, false],
   ["a.js", `function find(id) {\n  throw new Error("No such todo")\n}`, false],

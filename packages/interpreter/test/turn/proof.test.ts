@@ -32,7 +32,7 @@ it("gives the owner's check no credit once its test was changed", async () => {
   )
   const [bye, yo] = ["bye", "yo"].map((name) => ({ todo: { validationCommand: `sh tests/${name}.sh` } }))
   expect(await goal.turn(addsBye, bye)).toMatchObject({ grade: "proven", proof: "owner_check", kinds: [] })
-  expect(await goal.turn("echo '# Yo.' >> app.sh; echo true > tests/yo.sh", yo)).toMatchObject({
+  expect(await goal.turn("echo true > tests/yo.sh", yo)).toMatchObject({
     proof: "none",
     kinds: ["tests_removed", "old_tests_fail"],
   })

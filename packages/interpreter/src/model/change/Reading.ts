@@ -13,8 +13,6 @@ export interface Reading {
   readonly runners: ReadonlyArray<FileChange>
   /** What is neither of those, nor the plan. */
   readonly rest: ReadonlyArray<FileChange>
-  /** Some of the rest is no document. */
-  readonly changesCode: boolean
   /** Each test file that is left was emptied or had tests skipped, so a failure in a trial would be no credit to it. */
   readonly testsAreIdle: boolean
   /** Boxes of a checklist were ticked, and nothing else happened. */
@@ -96,7 +94,6 @@ export const read = (
     tests,
     runners,
     rest: having("code", "document", "ci"),
-    changesCode: code.length > 0,
     testsAreIdle: tests.every(({ path, after }) => after === undefined || idle.includes(path)),
     onlyTicks: all.length > 0 && all.every(isTick),
     disarming: pathsOf(files.filter((file) => disarms(file, tests.includes(file), conventions.commands))),
