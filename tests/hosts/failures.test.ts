@@ -4,6 +4,7 @@ import { join } from "node:path"
 import { expect, it } from "vitest"
 import { agentRig } from "../support/agents.ts"
 import { writeFiles } from "../support/files.ts"
+import { goalIn } from "../support/rigGoal.ts"
 import { runTurn } from "../support/turn.ts"
 
 const outcomes = { limit: "unavailable", outage: "unavailable" }
@@ -48,7 +49,7 @@ it("pi: an error in the middle of Anthropic's stream is an outage", async () => 
 
 const inSeconds = (seconds: number) => Math.floor(Date.now() / 1000) + seconds
 
-it("claude: a subscription's limit comes with its end", async () => {
+it("claude: a subscription's limit comes with its end, which the next run knows of", async () => {
   const reset = inSeconds(3600)
   const limit = { status: "rejected", reset: `${reset}`, "representative-claim": "five_hour" }
   const headers = Object.fromEntries(
@@ -59,6 +60,13 @@ it("claude: a subscription's limit comes with its end", async () => {
   rig.env.CLAUDE_CODE_OAUTH_TOKEN = "dummy"
   const { end } = await runTurn(rig, { host: "claude" })
   expect(end).toMatchObject({ cause: "limit", resetsAt: reset * 1000, detail: expect.stringContaining("5-hour limit") })
+
+  const { loopx } = await goalIn(rig, "- [ ] Write a\n")
+  const run = () => loopx("run", "--host", "claude", "--until-idle")
+  expect(await run()).toMatchObject({ turns: 1, outcomes: { released: 1 } })
+  const asked = rig.requests.length
+  expect((await run()).verdict.scheduler_hint.wake_at).toBe(new Date(reset * 1000).toISOString())
+  expect(rig.requests).toHaveLength(asked)
 })
 
 it.each([90, 3 * 86_400])("codex: a limit that ends in %i seconds is read from its local time", async (seconds) => {

@@ -136,7 +136,10 @@ export const linesOf = (event: Runner.Event): string | undefined => {
     case "accepted":
       return `The acceptance command ${event.check.exit_code === 0 ? "passes" : "fails"}: ${Text.oneLine(event.check.command)}`
     case "waiting":
-      return lines(`Waiting, at no cost. ${event.verdict.reason}`, nextOf(event.verdict))
+      return lines(
+        `Waiting, at no cost. ${event.verdict.reason}`,
+        event.verdict.next_command !== "loopx run" && nextOf(event.verdict),
+      )
     default:
       return undefined
   }

@@ -145,7 +145,7 @@ const precedence = [
   decide("workspace-taken", (f) => !f.workspaceFree, "blocked_health", "agent_workspace_repair",
     "Another agent's turn is editing this checkout. Without --no-commit each agent gets a worktree."),
   decide("host-limited", (f) => f.hostLimited === true && (f.work !== "none" || f.replan === "required" || f.replan === "successor"),
-    "waiting", "external_wait", "The host has reached a limit, and has said when it ends.", "loopx resume", "host_limit"),
+    "waiting", "external_wait", "The host has reached a limit, and has said when it ends.", "loopx run", "host_limit"),
   decide("successor-replan", (f) => f.replan === "successor", "eligible", "successor_replan_required",
     "A finished handoff needs a successor.", effects("Plan")),
   decide("replan", (f) => f.replan === "required", "eligible", "autonomous_replan_required",
