@@ -28,7 +28,8 @@ export const span = (ms: number): string => {
 export const localTime = (instant: string): string => {
   const offset = -new Date(instant).getTimezoneOffset()
   const time = new Date(Date.parse(instant) + offset * 60_000).toISOString().slice(0, 16).replace("T", " ")
-  return `${time} UTC${offset === 0 ? "" : `${offset > 0 ? "+" : ""}${offset / 60}`}`
+  const zone = new Date(Math.abs(offset) * 60_000).toISOString().slice(11, 16)
+  return `${time} UTC${offset === 0 ? "" : `${offset > 0 ? "+" : "-"}${zone}`}`
 }
 
 /** When a cap that is reached lifts. The minute is rounded up, so that it has lifted by then. */

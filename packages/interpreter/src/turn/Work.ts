@@ -114,6 +114,8 @@ export const work = Effect.fnUntraced(function* (
     Effect.raceAllFirst([metering, lingering, silence, lateness]),
   )
   const unsaid: Report = { ending: "failed", detail: `${host.name} stopped without saying how the turn ended.` }
-  const ending = cutOff ?? ended ?? unsaid
+  // A host that follows its agent can tell one that had finished, and stayed only for a server that it left running.
+  const hadFinished = cutOff?.ending === "timed_out" && ended?.ending === "completed" && host.reportsActivity === true
+  const ending = (hadFinished ? ended : cutOff) ?? ended ?? unsaid
   return { ...meter.report(), ...withLaunch(host, meter, ending, clock.currentTimeMillisUnsafe() - startedAt) }
 })

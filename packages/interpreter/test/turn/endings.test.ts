@@ -59,6 +59,16 @@ scenario("usage that a host reports while it is being stopped counts", function*
   expect(yield* turns).toMatchObject([{ ending: "timed_out", usage: { cost_usd: 2 } }])
 })
 
+scenario("a time-out spares an agent that its host knows to have finished, and no other", function* () {
+  yield* add(checked)
+  for (const reportsActivity of [false, true]) {
+    const { host } = yield* hostOf([({ edit }) => edit({ out: "" })], { reportsActivity })
+    const run = (request) => Stream.tap(host.run(request), () => request.stop)
+    yield* runWith({ ...host, run }, { ...once, turnTimeoutMs: 2000 })
+  }
+  expect(yield* story).toBe("failed delivered")
+})
+
 const cached = ({ emit }) => emit({ type: "usage", input_tokens: 1000, cache_read_tokens: 900, output_tokens: 10 })
 
 for (const [cacheReadWeight, tokens, outcomes] of [
