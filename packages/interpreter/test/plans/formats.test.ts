@@ -72,6 +72,11 @@ it.each([
     "## Context\n### 1. Why\nx\n## Changes\n### 1. a\n- x\n### 2. b\n## Verification\n- [ ] y",
     ["1. a", "2. b"],
   ],
+  [
+    "phases in a numbered document",
+    "# Todo app\n## 1. Aim\n- ❌ x\n## 2. Work\n### Phase 1: a\nx\n### Phase 2: b",
+    ["Phase 1: a", "Phase 2: b"],
+  ],
   ["a checklist with an appendix of steps", "- [ ] a\n- [ ] b\n## Deploying\n### Step 1: Push\nx", ["a", "b"]],
   [
     "a roadmap's states",

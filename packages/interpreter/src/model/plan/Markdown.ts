@@ -48,6 +48,10 @@ const guess = (document: Document.Document, before: Format | undefined): Markdow
   return Checklist.isOpenSpec(document) ? "openspec" : Checklist.isRalph(document) ? "ralph" : "checklist"
 }
 
+/** Headings with boxes under them only group those. */
+const unboxed = (sections: ReadonlyArray<Document.Section>): ReadonlyArray<Document.Section> =>
+  sections.length < 2 || sections.some((section) => Checklist.boxesIn(section).length > 0) ? [] : sections
+
 export const read = Effect.fnUntraced(function* (
   source: string,
   name: string,
@@ -61,7 +65,7 @@ export const read = Effect.fnUntraced(function* (
     ({ kind, text }) => kind === "code" && /^[ \t]*(?:[-*+]|\d+[.)]) \[[ xX]\]/m.test(text),
   )
   const headings = given || format === "headings" ? [] : Headings.named(document)
-  const numbered = given === undefined && format === "roadmap" ? Headings.numbered(document) : []
+  const numbered = given || format === "headings" ? [] : unboxed(Headings.numbered(document))
   return {
     ...reading,
     format,

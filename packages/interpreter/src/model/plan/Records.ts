@@ -1,5 +1,5 @@
 /** What the formats whose unit is a record share: decoding, states and the layout of a record's text. */
-import { Effect, Schema } from "effect"
+import { Effect, Predicate, Schema } from "effect"
 import type { InvalidInput } from "@loopx/core"
 import { invalid, quoted } from "../Check.ts"
 import { readPriority } from "../Spelling.ts"
@@ -11,11 +11,20 @@ export const maybe = <S extends Schema.Top>(schema: S): Schema.optional<Schema.N
 
 export const Id = Schema.Union([Schema.String, Schema.Finite])
 export const words = maybe(Schema.String)
+const Entry = Schema.Union([Id, Schema.Record(Schema.String, Schema.Unknown)])
 /** A list, or the one entry that was written without brackets. */
-export const entries = maybe(Schema.Union([Schema.Array(Id), Id]))
+export const entries = maybe(Schema.Union([Schema.Array(Entry), Entry]))
 
 export const listOf = (value: typeof entries.Type): ReadonlyArray<string> =>
-  [value ?? []].flat().flatMap((entry) => String(entry).trim() || [])
+  [value ?? []]
+    .flat()
+    .flatMap(
+      (entry) =>
+        (Predicate.isObject(entry)
+          ? Object.values(entry).filter(Predicate.isString).join(": ")
+          : String(entry)
+        ).trim() || [],
+    )
 
 export const decode = <A>(schema: Schema.Decoder<A>, value: unknown, where: string): Effect.Effect<A, InvalidInput> =>
   Effect.mapError(Schema.decodeUnknownEffect(schema)(value), ({ message }) =>

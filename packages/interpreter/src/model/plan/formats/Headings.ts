@@ -55,14 +55,22 @@ export const named = (document: Document): ReadonlyArray<Section> => {
 
 export const introducesWork = ({ name, level }: Section): boolean =>
   level > 1 &&
-  /^((proposed|planned|required|detailed|code|file) )?(steps|changes|implementation|plan|tasks|phases|approach|work|execution|files to)\b/.test(
+  /^((proposed|planned|required|detailed|code|file) )?(steps|changes|implementation|plan|tasks|phases|approach|work|execution|files to)\b|\b(steps|changes|phases|(action|execution|phased|migration) plan)$/.test(
     name,
   )
 
-/** Headings with a bare number or "Phase". Where some stand under a heading such as "Changes", only those. */
+/**
+ * Headings with a bare number or "Phase". Beside phases, bare numbers are only the document's outline. Where some stand
+ * under a heading such as "Changes", only those count.
+ */
 export const numbered = (document: Document): ReadonlyArray<Section> => {
-  const all = candidates(document).filter(({ title }) => phase.test(title) || number.test(title))
-  const introduced = all.filter(({ parents }) => parents.some(introducesWork))
+  const phases = new Set(candidates(document).filter(({ title }) => phase.test(title)))
+  const all = candidates(document).filter(
+    (section) => phases.has(section) || (number.test(section.title) && (phases.size < 2 || isWithin(section, phases))),
+  )
+  const introduced = all.filter(({ parents }) =>
+    parents.some((parent) => !phases.has(parent) && introducesWork(parent)),
+  )
   return innermost(introduced.length > 0 ? introduced : all.filter(({ role }) => role !== "facts"))
 }
 
@@ -148,6 +156,8 @@ export const read = Effect.fnUntraced(function* (document: Document): Read<Readi
   }
 
   const [first] = units
+  const above = new Set([...units].flatMap(({ parents }) => parents))
+  const passedOver = numbered(document).filter((section) => !isWithin(section, units) && !above.has(section))
   return {
     ...generalOf(document, new Set(sections.filter((section) => isWithin(section, units)))),
     unit: first
@@ -160,6 +170,7 @@ export const read = Effect.fnUntraced(function* (document: Document): Read<Readi
         ? ["The boxes under a heading are its steps. To make a todo of each box: --plan-format checklist"]
         : []),
       ...noteOn(outside, "boxes under no such heading, so not todos."),
+      ...noteOn(passedOver, "numbered, but not in the way that the todos are, so read as background."),
       ...noteOn(cancelled, "crossed out, so left out."),
     ],
   }
