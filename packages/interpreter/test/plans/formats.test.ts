@@ -77,6 +77,11 @@ it.each([
     "# Todo app\n## 1. Aim\n- ❌ x\n## 2. Work\n### Phase 1: a\nx\n### Phase 2: b",
     ["Phase 1: a", "Phase 2: b"],
   ],
+  [
+    "pasted spaces and colours",
+    "##\u00a0Task\u00a01:\u00a0a\n\u001b[32m## Task 2: b\u001b[0m",
+    ["Task 1: a", "Task 2: b"],
+  ],
   ["a checklist with an appendix of steps", "- [ ] a\n- [ ] b\n## Deploying\n### Step 1: Push\nx", ["a", "b"]],
   [
     "a roadmap's states",

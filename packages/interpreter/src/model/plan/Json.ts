@@ -21,12 +21,17 @@ interface Entry {
 
 /** The file's one value, or a value for each line. */
 const entriesOf = Effect.fnUntraced(function* (source: string, name: string): Read<ReadonlyArray<Entry>> {
+  if (source.trim() === "") return []
   const whole = Jsonc.parse(source)
   if (Result.isSuccess(whole)) return [{ value: whole.success, where: name }]
   const lines = source.split("\n")
   const isByLine = /\.(jsonl|ndjson)$/i.test(name) || /^\s*\{.*\}\s*$/.test(lines.find((line) => line.trim()) ?? "")
   if (!isByLine) {
-    return yield* invalid("malformed_plan", `${name} is not valid JSON: ${whole.failure.message}`, "Correct it there.")
+    return yield* invalid(
+      "malformed_plan",
+      `${name} is not valid JSON${/ at line .*/.exec(whole.failure.message)?.[0] ?? ""}.`,
+      "Correct it there, or just before: often it is a comma too many or too few.",
+    )
   }
   const entries: Array<Entry> = []
   for (const [index, line] of lines.entries()) {
@@ -34,10 +39,10 @@ const entriesOf = Effect.fnUntraced(function* (source: string, name: string): Re
     const where = `${name}:${index + 1}`
     const parsed = Jsonc.parse(line)
     if (Result.isFailure(parsed)) {
-      const cause = parsed.failure.message.replace(/line 1,? /, "")
+      const cause = /column \d+/.exec(parsed.failure.message)?.[0] ?? "its start"
       return yield* invalid(
         "malformed_plan",
-        `${where} is not valid JSON: ${cause}`,
+        `${where} is not valid JSON at ${cause}.`,
         "Each line has to hold one object.",
       )
     }

@@ -65,11 +65,17 @@ const widenFences = (lines: Array<string>): Array<string> => {
   return lines
 }
 
+// oxlint-disable-next-line no-control-regex -- a line that was copied from a terminal may be wrapped in these
+const coloured = /^\u001b\[[\d;]{0,20}m(.*?)(?:\u001b\[0?m)?$/gm
+
 /** Blanks front matter, keeping line numbers, and removes an indentation that every line shares. */
 const body = (source: string): string => {
   const text = source
     .replace(frontMatter, (matter) => matter.replace(/[^\n]/g, ""))
-    .replace(/^[ \t\u00a0\u3000]+/gm, (indent) => indent.replaceAll("\u00a0", " ").replaceAll("\u3000", "  "))
+    .replace(coloured, "$1")
+    // Text from a web page has no-break spaces, even after a `#`. Only a code span may mean them.
+    .replace(/`[^`\n]{0,2000}`|\u00a0/g, (found) => (found.length === 1 ? " " : found))
+    .replace(/^[ \t\u3000]+/gm, (indent) => indent.replaceAll("\u3000", "  "))
   const margin = /^[ \t]*(?=\S)/m.exec(text)?.[0] ?? ""
   const lines = text.split("\n")
   const shared = lines.every((line) => line.startsWith(margin) || line.trim() === "")

@@ -96,7 +96,12 @@ export const parse = Effect.fnUntraced(function* (source: Source, options: Optio
     const problem = [`${source.name} has no todos${fenced}: loopx looked for ${looked}.`, ...why].join(" ")
     return yield* invalid("empty_plan", problem, "Write one a line:\n- [ ] Fix the login form\n  - check: `npm test`")
   }
-  return { ...reading, needs: yield* resolve(reading), check: allOf(reading.commands ?? []) }
+  const isOnlyOptional =
+    reading.items.every(({ done, optional }) => done || optional) && reading.items.some(({ done }) => !done)
+  const notes = isOnlyOptional
+    ? [...reading.notes, "Only optional items are open, so nothing will run until you promote one."]
+    : reading.notes
+  return { ...reading, notes, needs: yield* resolve(reading), check: allOf(reading.commands ?? []) }
 })
 
 export const requireOpenWork = ({ items, format }: Plan, name: string): Effect.Effect<void, InvalidInput> =>

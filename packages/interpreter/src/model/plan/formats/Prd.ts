@@ -84,6 +84,7 @@ export const read = Effect.fnUntraced(function* (value: unknown, name: string): 
       rank: Number.isNaN(rank) ? Number(priority?.[1] ?? Number.MAX_SAFE_INTEGER) : rank,
     })
   }
+  const unranked = ranked.filter(({ rank }) => rank === Number.MAX_SAFE_INTEGER).map(({ item }) => item.id ?? item.text)
   return {
     title: Predicate.isString(prd.project) ? prd.project : (prd.name ?? undefined),
     rules: prd.description ? clip(prd.description, limits.rulesCharacters) : undefined,
@@ -92,6 +93,7 @@ export const read = Effect.fnUntraced(function* (value: unknown, name: string): 
     ordered: !statesDependencies,
     cancelled,
     notes: [
+      ...noteOnIds(unranked.length < ranked.length ? unranked : [], "no priority that is known, so put last."),
       ...noteOnIds(cancelled, "cancelled, so left out."),
       ...noteOnIds([...unknown], "not a known status, so read as open."),
     ],
