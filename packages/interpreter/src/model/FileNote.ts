@@ -18,8 +18,9 @@ export const FileNote = Schema.Struct({
     "branch_restored",
     "branch_moved",
     "branch_deleted",
+    "stash_dropped",
   ]),
-  /** The first hundred files, from the project folder, or the branch. */
+  /** The first hundred files, from the project folder, or the branch or stash. */
   names: Schema.Array(Schema.String),
   count: Schema.Int,
   /** A git ref or commit, or the absolute path of a folder of copies. */
@@ -43,6 +44,7 @@ const sentences: Readonly<Record<FileNote["kind"], (names: string, where: string
   branch_restored: (names, where) => `The agent moved the branch ${names}. It is put back from ${where}.`,
   branch_moved: (names, where) =>
     `The branch ${names} moved during the turn, and nothing checked that. It was at ${where}.`,
+  stash_dropped: (names, where) => `${names} was dropped during the turn. It is kept in ${where}.`,
   branch_deleted: (names, where) => `The branch ${names} was deleted during the turn. It is kept in ${where}.`,
 }
 

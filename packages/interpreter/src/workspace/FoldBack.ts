@@ -98,6 +98,7 @@ export const foldBack = Effect.fnUntraced(function* (
   const { head } = turn
   const now = yield* Snapshot.status(repo)
   if (turn.branches) yield* MovedBranches.restore(site, work.goalId, turn.branches, now.branch)
+  yield* MovedBranches.keepDropped(site, turn.stashes ?? [])
   if (!WorkRecords.commits(site)) return yield* Snapshot.take(repo, now, follow)
   const operation = yield* Branch.operationInProgress(repo)
   const branch = mode === "branch" ? Refs.branchName(work.goalId) : undefined

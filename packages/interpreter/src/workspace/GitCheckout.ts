@@ -189,6 +189,8 @@ export const handOver = Effect.fnUntraced(function* (
   if (uncommitted.length > 0)
     yield* Refs.write(repo, { [Refs.privateRef(work.goalId, "turns", attempt.turnId, "start")]: now.tree })
 
+  // A turn that lost its ledger may have left the only copies of some files here.
+  yield* Unseen.keepHarmed(site, work)
   yield* discard(WorkRecords.backupOf(site))
   yield* writeJson(Ending.formsFile(site), Forms.measure(repo, now.tracked.paths, uncommitted))
   if (protection !== undefined) yield* Corrections.copyUnseen(site, now, protection, own)
@@ -207,6 +209,7 @@ export const handOver = Effect.fnUntraced(function* (
       unseen: Unseen.pathsOf(now),
       uncommitted,
       hidden,
+      stashes: MovedBranches.stashes(repo),
       branches: mode === "plain" ? undefined : yield* MovedBranches.tips(repo),
       ended: false,
     },

@@ -2,7 +2,7 @@
 import { Effect } from "effect"
 import type { FileNote } from "../model/FileNote.ts"
 import * as Disk from "./Disk.ts"
-import { type Repo, agentMark, attempt, decoded, git } from "./Git.ts"
+import { type Repo, agentMark, attempt, decoded, git, succeeds } from "./Git.ts"
 import * as Kept from "./Kept.ts"
 import * as Refs from "./Refs.ts"
 import type { Steps, Task } from "./Task.ts"
@@ -11,6 +11,19 @@ import type { Site } from "./WorkRecords.ts"
 export type Tips = Readonly<Record<string, string>>
 
 export const tips = (repo: Repo): Task<Tips> => Effect.map(Refs.read(repo, "refs/heads"), Object.fromEntries)
+
+/** Only the reflog holds the older stashes. */
+export const stashes = ({ commonDir }: Repo): ReadonlyArray<string> =>
+  Disk.read(commonDir, "logs/refs/stash")?.match(/(?<=^[\da-f]+ )[\da-f]+/gm) ?? []
+
+/** All working trees share one list of stashes, so an agent can drop the owner's. */
+export const keepDropped = Effect.fnUntraced(function* (site: Site, before: ReadonlyArray<string>): Steps<void> {
+  const now = new Set(stashes(site.repo))
+  for (const [at, id] of before.toReversed().entries()) {
+    if (now.has(id) || !(yield* succeeds(site.repo, ["cat-file", "-e", id]))) continue
+    yield* Kept.tell(site, Kept.noteOf("stash_dropped", [`stash@{${at}}`], yield* Kept.object(site, id)))
+  }
+})
 
 export const markOf = ({ goalId, agentId }: Kept.Keeper["place"]): string =>
   `${agentMark}(${Refs.segment(goalId)}/${Refs.segment(agentId)})`
@@ -29,10 +42,17 @@ const movesOf = Effect.fnUntraced(function* (repo: Repo, ref: string, since?: st
   return end < 0 ? moves : moves.slice(0, end)
 })
 
-const tell = (keeper: Kept.Keeper, kind: FileNote["kind"], ref: string, commit: string): Task<void> =>
-  Effect.flatMap(Kept.object(keeper, commit), (where) =>
-    Kept.tell(keeper, Kept.noteOf(kind, [decoded(ref.slice("refs/heads/".length))], where)),
-  )
+const tell = Effect.fnUntraced(function* (
+  keeper: Kept.Keeper,
+  kind: FileNote["kind"],
+  ref: string,
+  commit: string,
+): Steps<void> {
+  // A `git gc` may have removed it since the branch left it.
+  if (!(yield* succeeds(keeper.repo, ["cat-file", "-e", commit]))) return
+  const where = yield* Kept.object(keeper, commit)
+  yield* Kept.tell(keeper, Kept.noteOf(kind, [decoded(ref.slice("refs/heads/".length))], where))
+})
 
 /** It leaves a branch that someone else has moved meanwhile. */
 const putBack = Effect.fnUntraced(function* (keeper: Kept.Keeper, ref: string, from: string, to: string): Steps<void> {

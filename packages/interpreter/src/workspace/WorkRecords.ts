@@ -68,6 +68,7 @@ const Turn = Schema.Struct({
   /** Files that were not as HEAD has them, and those of them whose changes git overlooked. */
   uncommitted: Schema.optional(Names),
   hidden: Schema.optional(Names),
+  stashes: Schema.optional(Names),
   branches: Schema.optional(Schema.Record(Schema.String, Schema.String)),
   /** Whether the end was recorded. Until then, whatever changes is the agent's doing. */
   ended: Schema.Boolean,

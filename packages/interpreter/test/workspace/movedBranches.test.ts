@@ -26,8 +26,10 @@ describe.each(["branch", "worktree"])("in %s mode", (mode) => {
     expect((await c.notes()).branch_restored.flatMap(({ names }) => names)).toEqual(
       expect.arrayContaining(["feature", "main"]),
     )
-    await deliver("v", "git branch -qD feature")
-    expect(p.sh(`git log -1 --format=%s ${(await c.notes()).branch_deleted[0].where}`)).toBe("wip")
+    p.sh("echo stashed > a.txt; git stash -q")
+    await deliver("v", "git branch -qD feature; git stash clear")
+    const { branch_deleted, stash_dropped } = await c.notes()
+    expect(p.sh(`git show ${branch_deleted[0].where}:unreleased ${stash_dropped[0].where}:a.txt`)).toBe("wip\nstashed")
   })
 
   it("lets delivered work stand after a reset, and keeps what did not fit", async () => {

@@ -59,6 +59,24 @@ it("outlasts git clean -x: protected files come back, and the others are named w
   expect([p.sh(found), p.sh("ls -l .env").slice(0, 10)]).toEqual([`onlydraftnote${2 ** 21}`, "-rw-------"])
 })
 
+it("names the copies of a turn that was never ended, because git clean -x took its records", async () => {
+  const p = project({ ".gitignore": ".env\n", ".env": "only" })
+  await (await p.open()).begin("w", "git clean -fdxq")
+  const c = await p.open()
+  await c.turn("v", "true")
+  expect(p.sh(`cat ${(await c.notes()).deleted[0].where}/.env`)).toBe("only")
+})
+
+it("takes a failed attempt back from among the edits that are set aside", async () => {
+  const p = project()
+  const c = await p.open()
+  await c.turn("w", "echo 1 > one")
+  const second = await c.turn("w", "echo 2 > two")
+  await c.turn("other", "true")
+  expect((await p.rollback({ turnId: second.turnId, work: "w" })).paths).toEqual(["two"])
+  expect((await c.deliver("w", "true")).paths).toEqual(["one"])
+})
+
 it.each(["true", "input"])("restores modes and line ends with core.autocrlf=%s", async (autocrlf) => {
   const p = project({ "unix.txt": "a\nb\n", "gone.txt": "g\n", run: "r\n" }, `chmod 750 run; ${init}`)
   p.write({ "dos.txt": "a\r\nb\r\n" })
