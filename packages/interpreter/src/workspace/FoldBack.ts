@@ -38,6 +38,29 @@ const closerTo = Effect.fnUntraced(function* (repo: Repo, tree: string, near: st
   return (path: string): boolean => (toNear.get(path) ?? 0) < (toFar.get(path) ?? 0)
 })
 
+/** Merges what is `missing` into a tree file by file. Where a file conflicts, it takes `head`'s, and says so. */
+const mergedOrReplaced = Effect.fnUntraced(function* (
+  repo: Repo,
+  tree: string,
+  missing: Trees.Edits,
+  { head, footing }: { readonly head: string; readonly footing: string },
+): Steps<{ readonly target: string; readonly replaced: Trees.Edits }> {
+  const whole = yield* Trees.merged(repo, tree, missing)
+  if (whole !== undefined) return { target: whole, replaced: [] }
+  const now = yield* Trees.entries(repo, tree)
+  // After a soft reset or an amendment, a file has the delivered work still, beneath the new edits.
+  const hasIt = yield* closerTo(repo, tree, head, footing)
+  const replaced: Array<Trees.Edit> = []
+  const untouched = missing.filter(({ path, before }) => now(path) === before)
+  let target = yield* Trees.edited(repo, tree, untouched)
+  for (const edit of missing.filter(({ path, before, after }) => now(path) !== before && now(path) !== after)) {
+    const merged: string | undefined = yield* Trees.merged(repo, target, [edit])
+    if (merged === undefined && !hasIt(edit.path)) replaced.push({ ...edit, before: now(edit.path) })
+    target = merged ?? target
+  }
+  return { target: yield* Trees.edited(repo, target, replaced), replaced }
+})
+
 /**
  * A switch or a reset to another commit takes delivered work out of the files, and may bring another branch's in. This
  * moves the agent's edits from `footing` onto `head`. Where they do not fit, the delivered work stands.
@@ -50,26 +73,11 @@ const catchUp = Effect.fnUntraced(function* (
 ): Steps<void> {
   const { repo } = site
   const missing = yield* Trees.diff(repo, footing, head)
-  let target = yield* Trees.merged(repo, tree, missing)
-  if (target === undefined) {
-    const now = yield* Trees.entries(repo, tree)
-    // After a soft reset or an amendment, a file has the delivered work still, beneath the new edits.
-    const hasIt = yield* closerTo(repo, tree, head, footing)
-    const lost: Array<Trees.Edit> = []
-    target = yield* Trees.edited(
-      repo,
-      tree,
-      missing.filter(({ path, before }) => now(path) === before),
-    )
-    for (const edit of missing.filter(({ path, before, after }) => now(path) !== before && now(path) !== after)) {
-      const merged: string | undefined = yield* Trees.merged(repo, target, [edit])
-      if (merged === undefined && !hasIt(edit.path)) lost.push({ ...edit, before: now(edit.path) })
-      target = merged ?? target
-    }
-    target = yield* Trees.edited(repo, target, lost)
-    if (lost.length > 0) yield* Kept.note(site, "replaced", Trees.pathsOf(lost), yield* Kept.object(site, tree))
-  }
-  yield* Writes.make(site, yield* Trees.diff(repo, tree, target))
+  const { target, replaced } = yield* mergedOrReplaced(repo, tree, missing, { head, footing })
+  const writes = yield* Trees.diff(repo, tree, target)
+  const lost = [...Trees.pathsOf(replaced), ...Trees.beyond(missing, writes)]
+  if (lost.length > 0) yield* Kept.note(site, "replaced", lost, yield* Kept.object(site, tree))
+  yield* Writes.make(site, writes)
 })
 
 /** The owner may have committed or staged during the turn too, so what only the branch or the index holds is kept. */

@@ -99,13 +99,16 @@ export const bringBack = Effect.fnUntraced(function* (
     tree,
     asideEdits.filter((edit) => !inPlace(edit)),
   )
-  const writes = Trees.combined([], yield* Trees.diff(repo, tree, target ?? tree))
+  const needed = yield* Trees.diff(repo, tree, target ?? tree)
+  // Nor do they apply where they would put a file in the place of a later folder, or the reverse.
+  const applies = target !== undefined && Trees.beyond(asideEdits, needed).length === 0
+  const writes = applies ? Trees.combined([], needed) : []
   const adopted = asideEdits.filter(inPlace).map(({ path, before }) => ({ path, before, after: now(path) }))
   const back = { ...work, edits: [...adopted, ...writes], shared: Trees.pathsOf(adopted) }
   const next = yield* Writes.announced(site, { ...ledger, work: back }, work, writes)
   yield* Refs.write(repo, {
     [asideRef]: undefined,
-    ...(target === undefined && { [Kept.refFor(goalId, source)]: source }),
+    ...(!applies && { [Kept.refFor(goalId, source)]: source }),
   })
   return next
 })

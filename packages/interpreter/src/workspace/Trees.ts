@@ -39,6 +39,12 @@ export const isSubmodule = (entry: Entry): boolean => entry?.startsWith("160000"
 
 export const pathsOf = (edits: Edits): ReadonlyArray<string> => edits.map((edit) => edit.path)
 
+/** The paths of the `actual` edits that none of the `intended` ones names. */
+export const beyond = (intended: Edits, actual: Edits): ReadonlyArray<string> => {
+  const named = new Set(pathsOf(intended))
+  return pathsOf(actual).filter((path) => !named.has(path))
+}
+
 /** An edit as people read it: a file that moved is one, with the path that it came `from`. */
 export interface Change extends CountedEdit {
   readonly from: string
@@ -152,8 +158,7 @@ export const displaced = Effect.fnUntraced(function* (
   edits: Edits,
 ): Steps<ReadonlyArray<string>> {
   if (!edits.some((edit) => edit.before === null)) return []
-  const intended = new Set(pathsOf(edits))
-  return pathsOf(yield* diff(repo, tree, yield* edited(repo, tree, edits))).filter((path) => !intended.has(path))
+  return beyond(edits, yield* diff(repo, tree, yield* edited(repo, tree, edits)))
 })
 
 /** Makes the edits on disk, whatever those files hold now. `Writes.make` is for a folder that may be the owner's. */

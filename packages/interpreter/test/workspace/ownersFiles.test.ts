@@ -67,6 +67,18 @@ it("names the copies of a turn that was never ended, because git clean -x took i
   expect(p.sh(`cat ${(await c.notes()).deleted[0].where}/.env`)).toBe("only")
 })
 
+it("never loses a folder of the owner's to a file that comes back in its place", async () => {
+  const p = project()
+  const c = await p.open()
+  await c.turn("w", "echo file > aside")
+  await c.deliver("v", "echo file > delivered")
+  p.write({ "aside/mine": "mine" })
+  const attempt = await c.begin("w", "git reset -q --hard main")
+  p.write({ "delivered/mine": "too" })
+  await c.call("finish", attempt, unprotected)
+  expect(p.sh(`cat aside/mine; git show ${(await c.notes()).replaced[0].where}:delivered/mine`)).toBe("minetoo")
+})
+
 it("takes a failed attempt back from among the edits that are set aside", async () => {
   const p = project()
   const c = await p.open()
