@@ -25,6 +25,7 @@ export interface Wishes extends Command.Command.Config.Infer<typeof onboardingFl
   readonly settings: Goals.Settings
   readonly host: HostOptions
   readonly fallback: FallbackFlags
+  readonly agentIds: ReadonlyArray<string> | undefined
   readonly noCommit: boolean
   readonly dryRun: boolean
 }
@@ -59,13 +60,13 @@ const existingGoal = Effect.fnUntraced(function* ({ plan, goalId, settings }: Wi
   return (yield* Goals.get({ goalId: yield* Goals.resolve(goalId) })).goal
 })
 
-/** An id that no goal has, and no branch with work of its own, such as one whose store was deleted. */
+/** An id that no goal has, and no branch either: another project in the repository may have a plan of that title. */
 const newGoalId = Effect.fnUntraced(function* (options: Goals.Settings & { readonly objective: string }) {
   const taken = (yield* Goals.list).map((goal) => goal.goal_id)
   const { goal } = yield* Effect.provide(Goals.connect(options), Sqlite.layerMemory)
   for (let n = 1; ; n++) {
     const goal_id = n === 1 ? goal.goal_id : `${goal.goal_id}-${n}`
-    if (!taken.includes(goal_id) && !(yield* Worktrees.compare({ ...goal, goal_id }))?.ahead) return goal_id
+    if (!taken.includes(goal_id) && !(yield* Worktrees.compare({ ...goal, goal_id }))) return goal_id
   }
 })
 
@@ -125,6 +126,7 @@ export const prepare = Effect.fnUntraced(function* (wishes: Wishes): Effect.fn.R
     const { options, host, fallback, existing, ...found } = yield* rehearsed(choose(wishes, root))
     const connect = Effect.gen(function* () {
       const connected = yield* Goals.connect(options)
+      if (wishes.agentIds) yield* Goals.registerAgents(options, wishes.agentIds)
       const imported = wishes.plan && (yield* wishes.plan.importInto({ goalId: options.goalId }))
       // The import adds the plan to the goal, though a dry run has forgotten both by now.
       return { ...connected, imported, ...(!(yield* DryRun) && { goal: (yield* Goals.get(options)).goal }) }
@@ -140,7 +142,7 @@ export const prepare = Effect.fnUntraced(function* (wishes: Wishes): Effect.fn.R
       if (!hasWorktree) return undefined
       const { setup_command } = trial.goal
       if (setup_command !== undefined && !existing) yield* Output.note(`Setting up a worktree: ${setup_command}`)
-      return yield* Worktrees.prepare(trial.goal)
+      return yield* Worktrees.prepare(trial.goal, wishes.agentIds?.[0])
     }).pipe(Effect.provide(reviewerLayer({}, trial.goal, host, root)), Effect.provide(hostLayer(host, root)))
     const known = { ...found, worktree, hooks: yield* Worktrees.commitHooks }
     if (wishes.dryRun) return { ...trial, ...known }

@@ -46,10 +46,13 @@ export const withBase = Effect.fnUntraced(function* <S extends Settings>(
 })
 
 /** Makes the first worktree and runs its set-up. If that fails for a goal that had no branch, nothing is left of it. */
-export const prepare = Effect.fnUntraced(function* (goal: Goal): Effect.fn.Return<string, LoopxError, Workspace> {
+export const prepare = Effect.fnUntraced(function* (
+  goal: Goal,
+  agentId = "main",
+): Effect.fn.Return<string, LoopxError, Workspace> {
   const workspace = yield* Workspace
   const isNew = !(yield* workspace.branches.exists(Places.targetOf(goal)))
-  const place = Places.placeOf(goal, "main", "worktree")
+  const place = Places.placeOf(goal, agentId, "worktree")
   if (!isNew) yield* catchUp(goal)
   const discard = isNew ? Effect.ignore(workspace.branches.discard(goal.goal_id)) : Effect.void
   return (yield* Effect.onError(workspace.open(place), () => discard)).cwd

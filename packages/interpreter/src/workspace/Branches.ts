@@ -125,7 +125,7 @@ export interface Branches {
   readonly commitHooks: Result<ReadonlyArray<string>>
   /** Looks at the remote too, if the goal has one. */
   readonly exists: (target: Target) => Result<boolean>
-  /** Nothing while the goal has no branch, or its base is gone. */
+  /** Nothing while the goal has no branch. For a base that is gone, it takes the one that a goal without any would get. */
   readonly compare: (target: Target) => Result<Comparison | undefined>
   /** Moves a branch that has nothing of its own up to its base. */
   readonly catchUp: (target: Target) => Result<void>

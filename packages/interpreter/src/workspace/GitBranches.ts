@@ -30,8 +30,10 @@ const nameBase = Effect.fnUntraced(function* (repo: Repo, base: string | undefin
 const compare = Effect.fnUntraced(function* (repo: Repo, target: Target): Steps<Comparison | undefined> {
   const tip = yield* Refs.readOne(repo, Refs.branchRef(target.goalId))
   if (tip === undefined) return undefined
-  const base = target.base ?? (yield* Effect.orElseSucceed(Base.inferred(repo, target.goalId), () => undefined))
-  const commit = base && (yield* Base.findCommit(repo, base))
+  const ofGoal = target.base && (yield* Base.findCommit(repo, target.base))
+  // A base is often deleted once it has been merged itself.
+  const base = ofGoal ? target.base : yield* Effect.orElseSucceed(Base.inferred(repo, target.goalId), () => undefined)
+  const commit = ofGoal || (base && (yield* Base.findCommit(repo, base)))
   if (!base || !commit) return undefined
   const counts = yield* git(repo, ["rev-list", "--count", "--left-right", `${commit}...${tip}`, "--"])
   const [behind = 0, ahead = 0] = counts.split("\t").map(Number)

@@ -8,24 +8,15 @@ import * as GitCheckout from "./GitCheckout.ts"
 import * as Kept from "./Kept.ts"
 import * as Refs from "./Refs.ts"
 import * as Repository from "./Repository.ts"
-import * as Snapshot from "./Snapshot.ts"
 import { type Steps, type Task, exists, remove } from "./Task.ts"
-import * as Trees from "./Trees.ts"
-import * as WorkRecords from "./WorkRecords.ts"
+import type * as WorkRecords from "./WorkRecords.ts"
 import * as WorktreeFolders from "./WorktreeFolders.ts"
 
 const removeIfEmpty = (folder: string): Task<void> => Effect.ignore(Effect.tryPromise(() => rmdir(folder)))
 
 /** Unfinished edits come back with their todo. Gives the ref of whatever else no commit holds. */
-const keepContents = Effect.fnUntraced(function* (site: WorkRecords.Site): Steps<string | undefined> {
-  const { repo, place } = site
-  yield* GitCheckout.setAside(site)
-  const now = yield* Snapshot.take(repo)
-  if (now.dirty.length + now.untracked.length === 0) return undefined
-  const message = `Uncommitted files in the worktree of ${place.agentId}`
-  const commit = yield* Trees.commit(repo, { tree: now.tree, parent: now.head, message }, false)
-  return yield* Kept.object(site, commit)
-})
+const keepContents = (site: WorkRecords.Site): Task<string | undefined> =>
+  Effect.andThen(GitCheckout.setAside(site), WorktreeFolders.keepUncommitted(site))
 
 export const removeWorktrees = Effect.fnUntraced(function* (
   repo: Repo,

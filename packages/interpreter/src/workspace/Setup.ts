@@ -97,6 +97,9 @@ const lockfileDigest = Effect.fnUntraced(function* (worktree: Repo): Steps<strin
 
 const setupTimeoutMs = 30 * 60_000
 
+/** A worktree shares the repository's hooks and settings, which these tools would point at it. */
+const installsNoHooks = { HUSKY: "0", LEFTHOOK: "0", SKIP_INSTALL_SIMPLE_GIT_HOOKS: "1" }
+
 /** Runs the set-up command, unless it has passed on these lockfiles. Gives its result if it fails. */
 export const refresh = Effect.fnUntraced(function* (
   { project, worktree, place }: Pair,
@@ -114,7 +117,7 @@ export const refresh = Effect.fnUntraced(function* (
     command: setupCommand,
     cwd: projectFolder(worktree),
     timeoutMs: setupTimeoutMs,
-    env: { LOOPX_PROJECT_DIR: projectFolder(project) },
+    env: { LOOPX_PROJECT_DIR: projectFolder(project), ...installsNoHooks },
   })
   if (!passed(result)) return result
   const digests = [before, yield* lockfileDigest(worktree)]

@@ -6,9 +6,12 @@ import { digest } from "../model/Digest.ts"
 import * as Base from "./Base.ts"
 import * as Branch from "./Branch.ts"
 import { type Repo, failure, git } from "./Git.ts"
+import * as Kept from "./Kept.ts"
 import * as Refs from "./Refs.ts"
 import * as Repository from "./Repository.ts"
+import * as Snapshot from "./Snapshot.ts"
 import { type Steps, type Task, exists, readJson, remove, writeJson } from "./Task.ts"
+import * as Trees from "./Trees.ts"
 import * as WorkRecords from "./WorkRecords.ts"
 import type { Place } from "./Workspace.ts"
 
@@ -65,10 +68,24 @@ export const find = Effect.fnUntraced(function* (repo: Repo, owner: Owner): Step
   return marker && (yield* at(repo, marker.folder ?? inStateFolder(repo, owner)))
 })
 
+/** Gives the ref that now holds what is in a worktree and in no commit, if there is any. */
+export const keepUncommitted = Effect.fnUntraced(function* (keeper: Kept.Keeper): Steps<string | undefined> {
+  const now = yield* Snapshot.take(keeper.repo)
+  if (now.dirty.length + now.untracked.length === 0) return undefined
+  const message = `Uncommitted files in the worktree of ${keeper.place.agentId}`
+  return yield* Kept.object(
+    keeper,
+    yield* Trees.commit(keeper.repo, { tree: now.tree, parent: now.head, message }, false),
+  )
+})
+
 /** Makes the worktree in place of whatever a killed run left there. */
 const create = Effect.fnUntraced(function* (repo: Repo, place: Place, tip: string): Steps<Repo> {
   const home = homeOf(repo, place)
   const folder = place.outside ? yield* outsideProject(repo, place) : inStateFolder(repo, place)
+  // Its records go with the state folder, which `git clean -x` removes.
+  const forgotten = yield* at(repo, folder)
+  if (forgotten) yield* Effect.ignore(keepUncommitted({ repo: forgotten, place }))
   yield* remove(home)
   yield* remove(folder)
   yield* git(repo, ["worktree", "add", "--quiet", "--force", "--force", "--detach", folder, tip])
