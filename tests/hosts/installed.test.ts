@@ -5,7 +5,7 @@ import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:f
 import { join } from "node:path"
 import { expect, it, onTestFinished, vi } from "vitest"
 import { hostChecks } from "../../packages/cli/src/hosts/checks.ts"
-import { listHooks } from "../../packages/cli/src/hosts/codexHooks.ts"
+import { readSetup } from "../../packages/cli/src/hosts/codexServer.ts"
 import { type AgentRig, agentRig, shellCall } from "../support/agents.ts"
 import { loopxBin } from "../support/cli.ts"
 import { writeFiles } from "../support/files.ts"
@@ -30,7 +30,7 @@ const install = async (rig: AgentRig, ...args: Array<string>) =>
 /** Writes what Codex writes when its user trusts the folder and approves the hooks. */
 const approveInCodex = async (rig: AgentRig) => {
   appendFileSync(join(rig.home, ".codex/config.toml"), `[projects."${rig.cwd}"]\ntrust_level = "trusted"\n`)
-  for (const { key, currentHash } of await inProject(rig, listHooks("codex", rig.cwd))) {
+  for (const { key, currentHash } of (await inProject(rig, readSetup("codex", rig.cwd))).hooks) {
     appendFileSync(join(rig.home, ".codex/config.toml"), `[hooks.state."${key}"]\ntrusted_hash = "${currentHash}"\n`)
   }
 }
@@ -95,6 +95,8 @@ it("checks each host: present, version, hooks installed and trusted", async () =
   await install(rig, "gemini")
   expect(await checks()).toEqual({
     pi: "warning Not installed.",
+    opencode: expect.stringMatching(/^ok Version /),
+    sandbox: expect.stringMatching(/^ok /),
     claude: expect.stringMatching(/^ok Version \d/),
     "claude hooks": expect.stringMatching(/^warning Not installed/),
     codex: expect.stringMatching(/^ok Version \d/),

@@ -26,8 +26,9 @@ const real = (paths: ReadonlyArray<string>): ReadonlyArray<string> =>
 /** A read-only mount does not keep a program from a socket, and these are where services keep theirs. */
 const socketFolders = ["/run", "/var/run"]
 
-/** Programs that are installed under /run, by NixOS and by Node's version managers. */
-const programsInRun = /(?<![\w/.-])\/run\/(?:current-system|wrappers|user\/\d+\/fnm_multishells)\b/g
+/** Programs that are under /run: NixOS's, a Node version manager's, and loopx's own where TMPDIR is there. */
+const programsInRun =
+  /(?<![\w/.-])\/run\/(?:current-system|wrappers|user\/\d+\/fnm_multishells|[\w/.-]+\/loopx-turn-\w+)\b/g
 const entriesOfTmp = /(?<![\w/.-])\/tmp\/(?!ssh-|tmux-|\.X11-unix|\.ICE-unix|vscode-)[^/\s'":;]+/g
 
 export const mountsFor = ({ writable, readOnly, hidden, temporary, mentions }: View): ReadonlyArray<string> => {

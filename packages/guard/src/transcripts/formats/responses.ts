@@ -41,6 +41,9 @@ export const responseItems = (out: Recorder): Reader => {
           endBatch()
           return true
         }
+        // The tools that a model of Codex's code mode is offered.
+        case "additional_tools":
+          return true
         case "reasoning":
           flush()
           thinking = textOf(item.content) || textOf(item.summary)
