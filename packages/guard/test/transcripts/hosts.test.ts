@@ -151,3 +151,50 @@ it.each([
   expect(resultsMissing).toBe(missing)
   expect(notes).toEqual(missing ? [expect.stringContaining("No result could be read")] : [])
 })
+
+it("reads the times, exit status and summaries that OpenCode's first releases kept in a message's metadata", async () => {
+  const [start, end] = [Date.UTC(2025, 5), Date.UTC(2025, 5, 1, 0, 10)]
+  const toolInvocation = { state: "result", toolCallId: "c1", toolName: "bash", args: {}, result: "boom" }
+  const reply = (metadata: object, ...parts: Array<object>) => ({
+    role: "assistant",
+    metadata: { time: { created: start }, ...metadata },
+    parts,
+  })
+  expect(
+    await eventsOf([
+      reply({ tool: { c1: { exit: 2, time: { start, end } } } }, { type: "tool-invocation", toolInvocation }),
+      reply({ assistant: { summary: true } }, text("So far")),
+    ]),
+  ).toMatchObject([{ at: start }, { at: end, isError: true, output: "boom" }, { type: "compaction" }])
+})
+
+const qwenRecord = (type: string, subtype: string, rest: object) => ({ type, subtype, sessionId: "s", ...rest })
+const hello = { role: "user", message: { content: [text("hello")] } }
+const feedback = '{"status":"denied","feedback":"Not that"}'
+
+it.each([
+  [
+    "Qwen Code",
+    [
+      qwenRecord("system", "slash_command", { systemPayload: {} }),
+      ...hosts.qwen,
+      qwenRecord("user", "notification", { message: { role: "user", parts: [{ text: "A job ended" }] } }),
+      qwenRecord("system", "rewind", { systemPayload: {} }),
+    ],
+    "prompt text call result compaction",
+  ],
+  [
+    "Droid",
+    [{ type: "session_start", title: "" }, hello, { type: "compaction_state" }, { type: "session_end" }],
+    "prompt compaction",
+  ],
+  ["Cursor", [hello, { type: "turn_ended", status: "success" }], "prompt"],
+  [
+    "Roo Code",
+    [...hosts.cline.slice(0, 2), user({ type: "tool_result", content: feedback })],
+    "prompt text call result prompt",
+  ],
+])("knows what %s records beside the conversation", async (_, records, types) => {
+  expect((await readAll(jsonl(records))).notes).toEqual([])
+  expect((await eventsOf(records)).map(({ type }) => type).join(" ")).toBe(types)
+})

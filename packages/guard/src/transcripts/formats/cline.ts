@@ -20,7 +20,7 @@ const tools = `access_mcp_resource act_mode_respond apply_diff apply_patch ask_f
   browser_action codebase_search condense delete_file edit_file execute_command fetch_instructions generate_explanation
   generate_image insert_content list_code_definition_names list_files load_mcp_documentation new_rule new_task
   plan_mode_respond plan_mode_response read_file replace_in_file report_bug run_slash_command search_and_replace
-  search_files summarize_task switch_mode update_todo_list use_mcp_tool use_skill use_subagents web_fetch web_search
+  search_files search_replace summarize_task switch_mode update_todo_list use_mcp_tool use_skill use_subagents web_fetch web_search
   write_to_file`
 const taggedCall = new RegExp(`<(${tools.split(/\s+/).join("|")})>(?=\\s*<)([^]*?)(</\\1>|$)`, "g")
 const parameter = /<(\w+)>([^]*?)(?:<\/\1>|$)/g
@@ -35,7 +35,7 @@ const automated =
 const spoken =
   /^(?:(?:\[?The user|You seem|New (?:message|instructions))[^]{0,400}?)?<(task|feedback|answer|user_message|user_input)\b[^>]*>([^]*?)<\/\1>/
 /** A person acted, with or without words. */
-const resumed = /^\[(?:TASK RESUMPTION|The user has switched)/
+const resumed = /^(?:\[(?:TASK RESUMPTION|The user has switched)|\{"status":"(?:approved|denied|guidance)","feedback":)/
 const failure = /^(?:The tool execution failed|The user denied|Command failed with|\{"status":"(?:error|denied)")/
 
 const blocksOf = (content: unknown): ReadonlyArray<Fields> =>

@@ -21,6 +21,9 @@ const folder = /(?:Workspace Directories:\*\*\s+- |working in the directory: )(.
 const framing =
   /^(?:<untrusted_context>\n)?(?:Command: [^]*?\nDirectory: .*\n)?|\nProcess Group PGID: .*|\n<\/untrusted_context>$/g
 
+const isFromQwenItself = ({ type, subtype }: Fields): boolean =>
+  type === "user" && /^(?:notification|goal_runtime|agent_\w+)$/.test(string(subtype))
+
 const partsOf = (content: unknown): ReadonlyArray<Fields> =>
   [content].flat().map((part) => (typeof part === "string" ? { text: part } : fields(part)))
 
@@ -127,9 +130,10 @@ const stored = (out: Recorder): Reader => {
   const read = (record: Fields): boolean => {
     const { role = record.type, parts = record.content } = fields(record.message ?? record)
     out.cwd ??= string(record.cwd) || undefined
+    if (role === "user" && isFromQwenItself(record)) return true
     if (role === "user") user(idOf(record), partsOf(parts))
     else if (role === "gemini" || role === "model") model(idOf(record), record, partsOf(parts))
-    else if ("$rewindTo" in record || record.subtype === "chat_compression") out.compaction()
+    else if ("$rewindTo" in record || /^(?:chat_compression|rewind)$/.test(string(record.subtype))) out.compaction()
     else if ("$set" in record) for (const message of list(fields(record.$set).messages)) read(message)
     else return "$patch" in record || "sessionId" in record || /^(?:info|warning|error)$/.test(string(role))
     return true
@@ -148,6 +152,7 @@ export const geminiCli: Format = {
       (record.type === "gemini" && ("content" in record || "toolCalls" in record)) ||
       (record.type === "user" && "content" in record && "id" in record && "timestamp" in record) ||
       ((role === "user" || role === "model") && Array.isArray(parts) && list(parts).every((part) => !part.type)) ||
+      (record.type === "system" && "systemPayload" in record) ||
       startsStream(record)
     )
   },

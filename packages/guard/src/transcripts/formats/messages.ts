@@ -65,6 +65,9 @@ const unwrapped = (record: Fields): Fields =>
     ? { ...record, type: undefined, ...record.message }
     : record
 
+/** The other records of those two. */
+const bookkeeping = /^(?:session_(?:start|end)|(?:todo|compaction)_state|agent_turn_outcome|turn_ended)$/
+
 const chat = (out: Recorder, mini: boolean): Reader => {
   const items = responseItems(out)
   let replies = 0
@@ -136,7 +139,9 @@ const chat = (out: Recorder, mini: boolean): Reader => {
             )
           return true
         case undefined:
-          if (/^(?:session_start|todo_state)$/.test(string(message.type))) return true
+          out.cwd ??= string(message.cwd) || undefined
+          if (message.type === "compaction_state") out.compaction()
+          if (bookkeeping.test(string(message.type))) return true
           if (!Array.isArray(message.output) || message.type !== undefined) return items.read(message)
           out.usage(message.usage)
           for (const item of list(message.output)) items.read(item)

@@ -18,23 +18,37 @@ import {
 /** Version 2 gives a message a type in place of a role, and calls its parts `content`. */
 const isVersion2 = (record: Fields) => string(record.id).startsWith("msg_") && "type" in record && isFields(record.time)
 
-/** A tool part, in one shape. The first releases stored the AI SDK's `toolInvocation`. */
+/** The first releases stored the AI SDK's `toolInvocation`, and all else about a message in its `metadata`. */
+const upgraded = (record: Fields): Fields => {
+  if (!isFields(record.metadata) || !Array.isArray(record.parts)) return record
+  const { time, error, assistant, tool } = record.metadata
+  const parts = list(record.parts).map((part) => {
+    if (!isFields(part.toolInvocation)) return part
+    const { toolCallId, toolName, args, result } = part.toolInvocation
+    const metadata = fields(fields(tool)[string(toolCallId)])
+    const status = metadata.error === true || reportsFailure(outputOf(result)) ? "error" : "completed"
+    const state = { status, input: args, output: result, metadata, time: metadata.time }
+    return { type: "tool", callID: toolCallId, tool: toolName, state }
+  })
+  return { time, error, ...record, ...fields(assistant), parts }
+}
+
+/** A tool part, in one shape. */
 const toolIn = (part: Fields) => {
-  if (part.type !== "tool" && !isFields(part.toolInvocation)) return []
-  const early = fields(part.toolInvocation)
+  if (part.type !== "tool") return []
   const state = fields(part.state)
   const { exit, output: printed } = fields(state.metadata)
-  const answer = state.output ?? state.content ?? early.result
+  const answer = state.output ?? state.content
   const error = string(fields(state.error).message ?? state.error)
   const failed = state.status === "error"
   const output = joinLines([error, outputOf(answer ?? printed), ...list(state.attachments).map(imageOf)])
   return {
-    id: string(part.callID ?? early.toolCallId ?? part.id),
-    name: string(part.tool ?? part.name ?? early.toolName),
-    args: argumentsOf(state.input ?? early.args),
+    id: string(part.callID ?? part.id),
+    name: string(part.tool ?? part.name),
+    args: argumentsOf(state.input),
     time: fields(state.time ?? part.time),
     output: failed || answer !== undefined ? output : undefined,
-    isError: failed || number(exit) !== 0 || ("result" in early && reportsFailure(output)),
+    isError: failed || number(exit) !== 0,
   }
 }
 
@@ -76,7 +90,7 @@ export const openCode: Format = {
     }
     const add = (part: Fields) => {
       if (part.type === "step-start" || part.type === "step-finish") flush(part.tokens)
-      else if (/^(?:text|reasoning|tool|tool-invocation)$/.test(string(part.type))) parts.push(part)
+      else if (/^(?:text|reasoning|tool)$/.test(string(part.type))) parts.push(part)
     }
 
     return {
@@ -87,8 +101,8 @@ export const openCode: Format = {
           else add(record.part)
           return true
         }
-        const info = fields(record.info ?? record)
-        const own = list(record.parts ?? record.content)
+        const info = upgraded(fields(record.info ?? record))
+        const own = list(info.parts ?? record.parts ?? record.content)
         const role = info.role ?? info.type
         out.cwd ??= string(info.directory ?? fields(info.location).directory ?? fields(info.path).cwd) || undefined
         out.at ??= timeOf(fields(info.time).created)
