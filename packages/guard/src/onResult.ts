@@ -4,8 +4,8 @@ import { decide, decideStall, type Pass } from "./decide.ts"
 import { hashText } from "./facts/hash.ts"
 import type { Intent } from "./facts/intent.ts"
 import { type Output, readOutput } from "./facts/output.ts"
-import { consumed, type Gain, isRefusal, judge } from "./facts/progress.ts"
-import { waitShare } from "./facts/waiting.ts"
+import { consumed, type Gain, judge } from "./facts/progress.ts"
+import { followsPause, waitShare } from "./facts/waiting.ts"
 import {
   ackTool,
   climb,
@@ -50,10 +50,8 @@ const signal = (pass: Pass, { round }: Flight, finding: Finding): Intervention |
   return intervention
 }
 
-const outcomeOf = (intent: Intent, output: Output, error: boolean, gain: Gain): StallTypes["input"]["outcome"] => {
-  if (isRefusal(intent, output, error)) return "refusal"
-  return gain === "news" ? "news" : error ? "failure" : intent.change === "none" ? "answer" : "change"
-}
+const outcomeOf = (intent: Intent, error: boolean, gain: Gain): StallTypes["input"]["outcome"] =>
+  gain === "news" ? "news" : error ? "failure" : intent.change === "none" ? "answer" : "change"
 
 /** A call whose answer differs from that of an equal call was no copy of it. */
 const dropCopy = (draft: Draft, sig: number): void => {
@@ -62,15 +60,21 @@ const dropCopy = (draft: Draft, sig: number): void => {
   if (first !== sigs.lastIndexOf(sig)) draft.batch = { id, sigs: sigs.toSpliced(first, 1) }
 }
 
+/** When a call began to wait, and how. One that does not say that it waits may be a poll by another name. */
+const waitOf = (draft: Draft, { at }: Flight, { waiting, change }: Intent, text: string, output: Output) => {
+  if (waiting.kind !== "no" && waiting.kind !== "maybe") return { at, waiting }
+  const since = draft.window.memory.results.at(-1)?.at || at
+  if (change === "none" && !output.troubled && followsPause(at - since, text))
+    return { at: since, waiting: { kind: "sleep", sleepMs: 0 } as const }
+  return { at, waiting: output.chars === 0 ? ({ kind: "maybe", sleepMs: 0 } as const) : waiting }
+}
+
 const weigh = (pass: Pass, flight: Flight, intent: Intent, result: Trace.Result): Intervention | undefined => {
   const { draft, settings } = pass
   const { tool, round } = flight
   const error = result.isError
   const output = readOutput(result.output, intent.words, intent.ends)
-  // A call that takes its time and prints nothing may be a poll by another name.
-  const silent = output.chars === 0 && intent.waiting.kind === "no"
-  const waiting = silent ? { ...intent.waiting, kind: "maybe" as const } : intent.waiting
-  const share = waitShare({ at: flight.at, waiting }, result, settings.waitAllowanceMs)
+  const share = waitShare(waitOf(draft, flight, intent, result.output, output), result, settings.waitAllowanceMs)
   const { gain, progress, tally, differs, overdue } = judge(draft.progress, {
     intent,
     output,
@@ -89,7 +93,7 @@ const weigh = (pass: Pass, flight: Flight, intent: Intent, result: Trace.Result)
   record(pass, flight, result, output.digest, verdict)
   if (differs) dropCopy(draft, flight.sig)
   if (gain === "nothing") countRepeated(draft, intent.chars + result.output.length)
-  const outcome = outcomeOf(intent, output, error, gain)
+  const outcome = outcomeOf(intent, error, gain)
   if (outcome === "news" && !error && draft.ladder.state !== "IDLE")
     decide(pass, "ladder", { _tag: "Progressed" }, ["pass"])
   if (!error && draft.failure.state !== "HEALTHY") {

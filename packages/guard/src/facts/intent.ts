@@ -23,7 +23,7 @@ export interface Intent extends Identity {
   /** For a replacement: what it does, and what would undo it. They are equal when it does nothing. */
   readonly replaces: readonly [number, number] | null
   readonly looks: "no" | "search" | "read"
-  /** It holds nothing but a note of the model's, as a call to a `think` tool does. */
+  /** It holds nothing but a note of the model's, such as a thought or its list of things to do. */
   readonly remark: boolean
   readonly waiting: Waiting
   // A state that an older version saved lacks the rest.
@@ -58,6 +58,7 @@ const roleOf = (key: string): Role => {
 }
 
 const editingTool = /edit|write(?!_stdin)|patch|replace|insert|create|update|delete|remove|move/i
+const planningTool = /todo_?(?:write|list)|write_?todos|update_plan/i
 const searching = /search|grep|find|glob|query|lookup|\brg\b/i
 const reading = /read|view|open|fetch|s(?:nap|creen)shot|\b(?:cat|sed|head|tail|nl|ls)\b/i
 const writingCommand =
@@ -182,7 +183,7 @@ export const readIntent = (tool: string, args: unknown): Intent => {
     replaces:
       hashes.old && hashes.new ? [replacement(hashes.old, hashes.new), replacement(hashes.new, hashes.old)] : null,
     looks,
-    remark: chars > 0 && chars === remarkChars,
+    remark: edits ? planningTool.test(tool) : chars > 0 && chars === remarkChars,
     waiting: readWaiting(tool, command, action, mayWait),
     shell: command !== "",
     pages: hasOffset || (looks === "read" && slicing.test(opening)),

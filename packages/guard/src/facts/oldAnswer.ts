@@ -13,8 +13,10 @@ const wordChars = 16
 
 /** Commands that print their own words or nothing, and have no effect. */
 const inert =
-  /^(?:\S*sh -l?c )?(?:\s*(?:\w+ -[ce] .(?:print|console\.log)\(["'][^()]*["']\).|(?:echo|printf|Write-(?:Host|Output))\b[^$`|>;&\n]*|true|:|pwd|cd \.|sleep 0|exit 0|#.*)\s*(?:;|&&|\n|$))+$/
-const confirms = /\b(?:ok|done|success\w*|true|20\d|sent|set|written|[a-z]{2,}ed)\b|^\W*[{}]|[^ -~\t…]/i
+  /^(?:\S*sh -l?c )?(?:\s*(?:\w+ -[ce] .(?:print|console\.log)\(["'][^()]*["']\).|(?:echo|printf|Write-(?:Host|Output)|true|:)(?: [^$`|>;&\n]*)?|pwd|cd (?:\.|\S+(?= &&))|sleep 0|exit 0|#.*)\s*(?:;|&&|\n|$))+$/
+const affirms = /\b(?:ok|done|success\w*|[23]0\d)\b/i
+const confirms = /\b(?:true|sent|set|written|[a-z]{2,}ed)\b|^\W*[{}]|[^ -~\t…]/i
+const path = /^[^\s:]*[./][^\s:]*$/
 const address = /\bhttps?:\/\//
 const sends = /POST|PUT|PATCH|DELETE|--data| -[dFT] /
 const option = /^\S+|(?<= )--?[a-z][\w-]*|[|>]/gi
@@ -49,18 +51,27 @@ export const gainOfOldAnswer = (
   if (error || (output.troubled && !content)) return "nothing"
   const own = ownLines(output)
   const says = own > 0 && output.chars > wordChars
-  // Two files may well be equal, but not two pictures, or the pages at two addresses.
-  const page = says && address.test(intent.excerpt) && !sends.test(intent.excerpt)
-  if (again && (output.pictured || (page && (novelty === "none" || output.lines.length > 1)))) return "retry"
+  // Two files may well be equal, but not two pictures, the pages at two addresses, or a page after two clicks.
+  const affirmed = affirms.test(output.verdict)
+  const fetched = says && address.test(intent.excerpt) && !sends.test(intent.excerpt)
+  const page = fetched && (output.lines.length > 1 || (novelty === "none" && !affirmed))
+  const unmoved = intent.refers && onlyNumbersDiffer && own > 3
+  if (again && (output.pictured || page || unmoved)) return "retry"
   if (intent.looks === "no") {
     if (output.chars > receiptChars) return "nothing"
-    if (intent.remark || own === 0) return "echo"
+    if (intent.remark || (own === 0 && !intent.excerpt.includes("&& echo"))) return "echo"
     if (intent.refers && onlyNumbersDiffer) return "miss"
     // An answer that names what was done, or says that it was done, is a receipt.
     if (!again) return "receipt"
     if (intent.shell && !hasSeen(seen, formKey(intent, output))) return "retry"
-    return !says || novelty === "echo" || confirms.test(output.verdict) ? "receipt" : intent.shell ? "echo" : "retry"
+    return !says || novelty === "echo" || affirmed || confirms.test(output.verdict)
+      ? "receipt"
+      : intent.shell
+        ? "echo"
+        : "retry"
   }
+  // Different names may well be found in one file.
+  if (intent.looks === "search" && own <= 2 && path.test(output.verdict)) return "miss"
   if (intent.looks === "search" && !intent.shell && again && says && novelty === "none") return "nothing"
   // Under a heading that quotes the query, old hits are still old hits.
   const headed = intent.looks === "search" && own > 2

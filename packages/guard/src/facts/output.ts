@@ -34,9 +34,9 @@ const frames = (line: string): boolean => framing.test(line) || emptyField.test(
 
 const nothingFound = /^\W{0,3}(?:no|0|nothing|none|null)\b|not found|^\W*$/i
 
-/** Many hosts do not flag a failed command, so its words have to tell. */
+/** Many hosts do not flag a failed command, so its words have to tell. A file's name does not. */
 const trouble =
-  /(?<!\b0 |\bno |\bx|_)(?:error|fail|fatal|denied|refused|timed out|not found|no such|cannot|can't|invalid)(?!\w{0,4}"?[:=] ?(?:0\b|null|false|\[\]))/i
+  /(?<!\b0 |\bno |\bx|_)(?:error|fail|fatal|denied|refused|timed out|not found|no such|cannot|can't|invalid)(?!\w{0,4}"?[:=] ?(?:0\b|null|false|\[\])|\w{0,24}(?:\.[a-z]{1,4}\b|\/\w))/i
 
 const verdictChars = 400
 
@@ -100,18 +100,17 @@ const isId = (text: string, start: number, end: number, classes: number): boolea
   if (length === 10 && text.startsWith("/tmp.", start - 5)) return true
   if ((classes & numeral) === 0) return false
   const before = text.charCodeAt(start - 1)
-  // As in `[12] button`, but not `items[12]` or a list of one number.
-  if (before === 91)
-    return (
-      text.charCodeAt(end) === 93 && characterClass(text.charCodeAt(start - 2)) === 0 && namesElement(text, start, end)
-    )
+  // As in `[12] button` and `Out[12]:`, but not `items[12]` or a list of one number.
+  if (before === 91) return text.charCodeAt(end) === 93 && isLabel(text, start, end)
   if (before !== 61 && before !== 34 && before !== 64 && text.charCodeAt(start - 2) !== 58) return false
   const label = text.slice(Math.max(0, start - 10), start)
   return referenceLabel.test(label) || (length >= 6 && idLabel.test(label))
 }
 
-const namesElement = (text: string, start: number, end: number): boolean =>
-  characterClass(text.charCodeAt(start)) !== numeral || /^\] ?[<:a-z]/i.test(text.slice(end, end + 3))
+const isLabel = (text: string, start: number, end: number): boolean =>
+  characterClass(text.charCodeAt(start - 2)) === 0
+    ? characterClass(text.charCodeAt(start)) !== numeral || /^\] ?[<:a-z]/i.test(text.slice(end, end + 3))
+    : text.startsWith("Out[", start - 4)
 
 /** Whether the number that ends here is part of a whole, as in `40%`, `4/10` or `4 of 10`. */
 const measures = (text: string, end: number): boolean => {

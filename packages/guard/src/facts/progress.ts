@@ -137,7 +137,7 @@ const noveltyOfNumbers = (
   const counted = rise >= 0 && rise <= 2 && output.chars > 20
   if (like.sig !== intent.sig) return counted ? "marks" : "clear"
   const failsAlike =
-    like.excuses === changes + (error ? 0 : effects) && (error || (output.troubled && !/\d/.test(output.verdict)))
+    like.excuses === changes + (error ? 0 : effects) && (error || (output.troubled && !/\b\d+\b/.test(output.verdict)))
   return renumbered ? "none" : counted || failsAlike ? "slight" : "clear"
 }
 
@@ -160,7 +160,9 @@ interface Reading {
 
 const gainOf = (before: Progress, observation: Observation, { attempt, novelty, waits, recalled }: Reading): Gain => {
   const { intent, output, error } = observation
-  if (intent.change === "edit" && error) return "nothing"
+  if (attempt ? intent.change === "edit" && error : isRefusal(intent, output, error)) return "nothing"
+  // A new plan is neither work nor a sign of a loop.
+  if (intent.change === "edit" && intent.remark && attempt) return "receipt"
   // A host may print the start of a long command, and nothing else.
   const terse = (): boolean => output.chars <= receiptChars || (output.chars <= intent.chars && ownLines(output) <= 2)
   const confirmed = novelty === "clear" || (!output.troubled && terse())
@@ -193,7 +195,7 @@ const tallyOf = (
   return {
     sig: intent.sig,
     digest: output.digest,
-    total: last && (same || isRefusal(intent, output, error)) ? last.total + 1 : 1,
+    total: last && same ? last.total + 1 : 1,
     unchanged: again ? last.unchanged + 1 : 1,
     excuses,
     outline: output.outline,
@@ -202,7 +204,7 @@ const tallyOf = (
 }
 
 /** An edit that did not go through. Its reason may be worded anew each time. */
-export const isRefusal = (intent: Intent, output: Output, error: boolean): boolean =>
+const isRefusal = (intent: Intent, output: Output, error: boolean): boolean =>
   (error || (output.troubled && output.lines.length < 3)) &&
   (intent.change === "edit" || intent.excerpt.includes("apply_patch"))
 
@@ -236,13 +238,14 @@ export const judge = (before: Progress, observation: Observation): Judgement => 
   const moved = gain === "change" || gain === "news"
   const excused = moved || gain === "wait"
   // An unknown tool that confirms a new action may well have changed something.
-  const effect = gain === "change" || (gain === "receipt" && newShape)
+  const effect = gain === "change" || (gain === "receipt" && newShape && !intent.remark)
   const effects = before.effects + (effect ? 1 : 0)
   const changes = before.changes + (attempt && intent.change !== "none" && gain !== "nothing" ? 1 : 0)
   const tallies = excused && share > 0 ? uncounted(before.tallies) : before.tallies
   const last = previous && tallies.find(({ sig }) => sig === intent.sig)
-  // A mere receipt does not excuse a call that fails.
-  const tally = tallyOf(last, observation, gain, error ? changes : changes + effects)
+  // A mere receipt does not excuse a call that fails, and nothing excuses an edit that keeps being refused.
+  const excuses = isRefusal(intent, output, error) ? -1 : error ? changes : changes + effects
+  const tally = tallyOf(last, observation, gain, excuses)
   const counts = weights[gain] > 0 && round !== before.stallRound
   const stale = gain === "nothing" || (!attempt && !excused && gain !== "recall")
   const failing = error && !output.blank && gain !== "wait"

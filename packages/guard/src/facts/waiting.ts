@@ -65,6 +65,12 @@ const terms = {
 const hurriedCharge = 1 / 6
 const stepCharge = 1 / 8
 
+const underWay = /\b(?:(?<!\d )pending|in.progress|queued|(?:still|is|status|state)\W{1,4}running)\b/i
+
+/** Whether a call is a poll whose wait came before it: the agent let time pass, and is told that a job goes on. */
+export const followsPause = (pauseMs: number, output: string): boolean =>
+  pauseMs >= terms.no.least && output.length <= 2000 && underWay.test(output)
+
 /** The share of the allowance that a call used, or 0 if it did not wait. */
 export const waitShare = (
   { at, waiting }: { readonly at: number; readonly waiting: Waiting },

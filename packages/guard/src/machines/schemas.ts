@@ -90,12 +90,12 @@ export const StallInput = Schema.TaggedUnion({
     stalled: Num,
     /** This wait used up the allowance. */
     overdue: Flag,
-    /** What the result was: an edit that did not go through, another failure, news, a change made again, or other. */
-    outcome: Schema.Literals(["refusal", "failure", "news", "change", "answer"]),
+    /** What the result was: a failure, news, a change made again, or other. */
+    outcome: Schema.Literals(["failure", "news", "change", "answer"]),
     /** The runs of this call with this outcome: since the last change, and in all. */
     unchanged: Num,
     total: Num,
-    /** The rounds in a row that failed, and that brought no new words and no edit. */
+    /** The attempts in a row that failed, and the rounds that brought no new words and no edit. */
     failures: Num,
     idle: Num,
     /** The settings of the same names. */

@@ -16,7 +16,6 @@ const idleRounds = 96
 
 /** The runs of one call, with no change between them, that make a loop. */
 const runsAllowed: Readonly<Record<Facts["outcome"], (facts: Facts) => number>> = {
-  refusal: ({ fails }) => fails + 1,
   failure: ({ fails }) => fails + 1,
   change: ({ repeats }) => repeats + 1,
   answer: patience,
@@ -43,23 +42,16 @@ export const stall = Machine.runnable<StallTypes>({
       on: "Result",
       when: ({ input }) => input.unchanged >= runsAllowed[input.outcome](input),
       decision: "stalled",
-      because: "One call keeps running with no change between.",
-      observe: ({ input }) => `One call has run ${input.unchanged} times with no change between.`,
+      because: "One call keeps running with no change between, or one edit keeps being refused.",
+      observe: ({ input }) => `One call has run ${input.unchanged} times to no effect.`,
     }),
-    rule("same-failure", {
+    rule("keeps-failing", {
       on: "Result",
-      when: ({ input: { outcome, total, fails } }) =>
-        outcome === "refusal" ? total > fails : outcome === "failure" && total >= 3 * fails,
+      when: ({ input: { outcome, total, failures, fails } }) =>
+        failures >= 4 * fails || (outcome === "failure" && total >= 3 * fails),
       decision: "failing",
-      because: "One edit keeps being refused, or one call keeps failing alike, whatever is done between.",
-      observe: ({ input }) => `One call has failed the same way ${input.total} times.`,
-    }),
-    rule("all-failing", {
-      on: "Result",
-      when: ({ input }) => input.failures >= 4 * input.fails,
-      decision: "failing",
-      because: "Every attempt fails, though for different causes.",
-      observe: ({ input }) => `The last ${input.failures} attempts all failed.`,
+      because: "Attempt after attempt fails: every call, or one call alike whatever is changed between.",
+      observe: ({ input }) => `${Math.max(input.failures, input.total)} attempts in a row have failed.`,
     }),
     rule("backstop", {
       on: "Result",

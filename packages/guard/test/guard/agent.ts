@@ -8,6 +8,7 @@ interface Options {
   readonly parent?: string
   readonly batch?: string
   readonly takes?: number
+  readonly after?: number
 }
 
 /** Drives a guard as a host does: a refused call does not run, and its result is the guard's reason. */
@@ -23,10 +24,10 @@ export const agent = (settings: Partial<Settings> = {}, ...middleware: Array<Mid
     return intervention?.kind ?? "ok"
   }
   const run = (args: unknown, output = "same", options: Options = {}) => {
-    const { tool = "bash", error = false, parent, batch, takes = 100 } = options
+    const { tool = "bash", error = false, parent, batch, takes = 100, after = 1000 } = options
     const id = `c${++calls}`
     const shaped = typeof args === "string" ? { command: args } : args
-    const verdict = send({ type: "call", id, tool, args: shaped, parent, batch, at: (at += 1000) })
+    const verdict = send({ type: "call", id, tool, args: shaped, parent, batch, at: (at += after) })
     if (verdict === "ok") return send({ type: "result", id, isError: error, output, at: (at += takes) })
     send({ type: "result", id, isError: true, output: heard.at(-1)!.reason, at })
     return verdict

@@ -115,7 +115,7 @@ const stall = over(Stall, {
   alphabet: combinations<Machine.TypesOf<typeof Stall>["input"]>(
     { _tag: "Result", outcome: "answer", ...calm },
     {
-      outcome: ["refusal", "failure", "news", "change", "answer"],
+      outcome: ["failure", "news", "change", "answer"],
       stall: [4, 5],
       unchanged: [3, 6],
       total: [3, 9],

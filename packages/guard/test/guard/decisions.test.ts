@@ -42,7 +42,7 @@ const decisions = {
   enablement: { bypass: "off-by-environment off-by-settings suspended suspend while-off", watch: "on resume" },
   stall: {
     stalled: "nothing-new same-answer",
-    failing: "same-failure all-failing",
+    failing: "keeps-failing",
     remark: "backstop",
     pass: "otherwise",
   },

@@ -106,6 +106,36 @@ it.each<Case>([
       send({ type: "compaction" }),
     ],
   ],
+  [
+    "names that are all found in one file",
+    12,
+    ({ run }, n) =>
+      run({ pattern: word(n) }, "Found 1 file\npackages/server/src/billing/invoiceService.ts", { tool: "Grep" }),
+  ],
+  [
+    "many services that are all well",
+    20,
+    ({ run }, n) => run(`curl http://${word(n)}.test/health`, '{"status":"ok","db":"up"}'),
+  ],
+  ["silent checks that echo their success", 20, ({ run }, n) => run(`cd ${word(n)} && tsc && echo OK`, "OK")],
+  [
+    "changes to a file that is named after errors",
+    20,
+    ({ run }, n) => run(`sed -i s/${word(n)}// a.ts`, "patched errors.ts"),
+  ],
+  [
+    "a watch whose pauses lie between its calls",
+    40,
+    ({ run }) => run("gh run view 9", "test: in_progress", { after: 15_000 }),
+  ],
+  [
+    "a plan that is ticked off",
+    20,
+    ({ run }, n) =>
+      run({ todos: times(20, (step) => ({ content: word(step), status: step < n ? "done" : "open" })) }, "Saved.", {
+        tool: "TodoWrite",
+      }),
+  ],
 ])("leaves alone %s", (_, count, act) => {
   const driver = agent()
   times(count, (index) => act(driver, index))
@@ -232,6 +262,37 @@ it.each<Case>([
       return run({ id: "doc", start_index: start }, text.slice(start, start + 900), { tool: "get_text" })
     },
   ]),
+  ["a notebook that numbers its answers", 3, ({ run }, n) => run({ code: "df.shape" }, `Out[${n * 3}]: (0, 0)`)],
+  [
+    "an error with a random request name",
+    6,
+    ({ run }, n) => run({}, `{"error":"bad key","request":"r_Zq${n * 77}xK"}`, { tool: "api" }),
+  ],
+  ["shell no-ops with a comment", 9, ({ run }, n) => run(`${n % 2 ? ":" : "true #"} ${word(n)}`, "")],
+  [
+    "a slow model that reruns a failing suite",
+    3,
+    ({ fail }) => fail("make test", "running 3 tests\n1 pending\n2 passed", { after: 15_000 }),
+  ],
+  [
+    "clicks that each bring back the page, renumbered",
+    9,
+    ({ run }, n) =>
+      run(
+        { uid: `${n}_3` },
+        page((index) => `uid=${n + 1}_${index} $`),
+        { tool: "click" },
+      ),
+  ],
+  [
+    "compactions that are followed by a new plan and the same reads",
+    4,
+    ({ run, send }, n) => [
+      run({ todos: [{ content: word(n) }] }, "Saved.", { tool: "TodoWrite" }),
+      times(3, (file) => run(`cat ${word(file)}`, lines(file * 30, 20))),
+      send({ type: "compaction" }),
+    ],
+  ],
   ["scrolls without end", 11, ({ run }) => run({ direction: "down" }, "Scrolled.", { tool: "scroll" })],
 ])("steps in on %s within %i rounds, and ends it", (_, count, act) => {
   const driver = agent()
