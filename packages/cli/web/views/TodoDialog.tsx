@@ -58,26 +58,23 @@ const moves: Record<Todo["status"], readonly [Move, ...ReadonlyArray<Move>]> = {
   superseded: ["reopen"],
 }
 
-const Standing = ({ goal: { goal_id }, todo }: OfGoal & { readonly todo: Todo }): VNode => {
-  const { data: why } = useQuery<Explain.Explanation>(goalPath(goal_id, "/explain", { todo_id: todo.todo_id }))
-  return (
-    <div class="notice neutral standing">
-      <ul aria-busy={why === undefined}>
-        {(why && why.facts.length > 0 ? why.facts : [why?.summary ?? ""]).map((fact) => (
-          <li>
-            <Message text={fact} />
-          </li>
-        ))}
-        {todo.notes?.map(({ by, text }) => (
-          <li>
-            {by ?? "You"} noted: {text}
-          </li>
-        ))}
-      </ul>
-      <a href={link(goal_id, "turns", { todo: todo.todo_id })}>Its turns</a>
-    </div>
-  )
-}
+const Standing = ({ todo, why }: { readonly todo: Todo; readonly why: Explain.Explanation }): VNode => (
+  <div class="notice neutral standing">
+    <ul>
+      {(why.facts.length > 0 ? why.facts : [why.summary]).map((fact) => (
+        <li>
+          <Message text={fact} />
+        </li>
+      ))}
+      {todo.notes?.map(({ by, text }) => (
+        <li>
+          {by ?? "You"} noted: {text}
+        </li>
+      ))}
+    </ul>
+    <a href={link(why.goal_id, "turns", { todo: todo.todo_id })}>Its turns</a>
+  </div>
+)
 
 const Editor = ({ goal, todo, path }: OfGoal & { readonly todo: Todo; readonly path: string }): VNode => {
   const draft = useDraft(`${goal.goal_id}/todo/${todo.todo_id}/${todo.created_at}`)
@@ -104,16 +101,17 @@ const Editor = ({ goal, todo, path }: OfGoal & { readonly todo: Todo; readonly p
   const typed = Object.keys(draft.fields).length > 0
   return (
     <Form onSubmit={() => resting || make(main)}>
-      <Field label="Note for the agent" help="A hint for its next turn on this todo.">
-        <textarea rows={1} autoFocus {...draft.bind("note")} />
-      </Field>
-      <TodoFields todo={todo} draft={draft} />
-      {typed && !busy && todo.status !== statusAtFirst && others.length === 0 && (
-        <Notice tone="warn">
-          This todo is {stateName(todo.status)} by now. What you typed is still here: Reopen saves it for the agent.
-        </Notice>
-      )}
+      <TodoFields todo={todo} draft={draft}>
+        <Field label="Note for the agent" help="A hint for its next turn on this todo.">
+          <textarea rows={1} autoFocus={todo.status === "blocked"} {...draft.bind("note")} />
+        </Field>
+      </TodoFields>
       <div class="dialog-foot stack tight">
+        {typed && !busy && todo.status !== statusAtFirst && others.length === 0 && (
+          <Notice tone="warn">
+            This todo is {stateName(todo.status)} by now. What you typed is still here: Reopen saves it for the agent.
+          </Notice>
+        )}
         <Problem error={error} />
         <div class="buttons">
           {others.map((move) => (
@@ -139,11 +137,12 @@ const Editor = ({ goal, todo, path }: OfGoal & { readonly todo: Todo; readonly p
 export const OpenTodo = ({ goal, todoId }: OfGoal & { readonly todoId: string }): VNode | null => {
   const path = goalPath(goal.goal_id, `/todos/${encodeURIComponent(todoId)}`)
   const { data: todo, error } = useQuery<Projections.Card>(path)
-  if (todo === undefined) return <Problem error={error} />
+  const why = useQuery<Explain.Explanation>(goalPath(goal.goal_id, "/explain", { todo_id: todoId }))
+  if (todo === undefined || (why.data ?? why.error) === undefined) return <Problem error={error} />
   const state = todo.rolled_back ? "rolled back" : stateName(todo.state)
   return (
     <Dialog title={`${shortId(todo.todo_id)} · ${sentence(state)}`} onClose={closeTodo}>
-      <Standing goal={goal} todo={todo} />
+      {why.data && <Standing todo={todo} why={why.data} />}
       <Editor goal={goal} todo={todo} path={path} />
     </Dialog>
   )

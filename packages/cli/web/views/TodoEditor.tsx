@@ -3,7 +3,7 @@ import type { Todo } from "@loopx/interpreter"
 import type { VNode } from "preact"
 import type { Draft } from "../drafts.ts"
 import { Field } from "../parts/actions.tsx"
-import { Choice, Notice } from "../parts/basics.tsx"
+import { Choice, Notice, type Parent } from "../parts/basics.tsx"
 import { shortId } from "../words.ts"
 
 const labels = {
@@ -38,7 +38,11 @@ export const expectedIn = (draft: Draft): Readonly<Record<string, unknown>> => b
 export const forgetEdits = (draft: Draft, which: ReadonlyArray<Name> = names): void =>
   draft.set(Object.fromEntries(which.flatMap((name) => [name, `was ${name}`]).map((field) => [field, undefined])))
 
-export const TodoFields = ({ todo, draft }: { readonly todo?: Todo; readonly draft: Draft }): VNode => {
+export const TodoFields = ({
+  todo,
+  draft,
+  children,
+}: Parent & { readonly todo?: Todo; readonly draft: Draft }): VNode => {
   const valueOf = (name: Name): string => draft.fields[name] ?? shown(todo, name)
   const change = (name: Name, value: string): void =>
     value === shown(todo, name)
@@ -52,9 +56,27 @@ export const TodoFields = ({ todo, draft }: { readonly todo?: Todo; readonly dra
   const waits = todo?.waits_for?.map(shortId).join(", ")
   return (
     <>
+      {outdated.map((name) => (
+        <Notice key={name} tone="warn">
+          <span class="stack tight">
+            <span class="said">
+              While you were editing, “{labels[name]}” was changed to: <strong>{shown(todo, name) || "nothing"}</strong>
+            </span>
+            <span class="buttons">
+              <button type="button" onClick={() => draft.set({ [`was ${name}`]: stored(todo, name) })}>
+                Keep mine
+              </button>
+              <button type="button" onClick={() => forgetEdits(draft, [name])}>
+                Take that
+              </button>
+            </span>
+          </span>
+        </Notice>
+      ))}
       <Field label={labels.text}>
         <textarea rows={2} required autoFocus={todo === undefined} {...bind("text")} />
       </Field>
+      {children}
       <div class="field">
         <span>{labels.priority}</span>
         <Choice
@@ -88,23 +110,6 @@ export const TodoFields = ({ todo, draft }: { readonly todo?: Todo; readonly dra
       <Field label={labels.context}>
         <textarea rows={2} {...bind("context")} />
       </Field>
-      {outdated.map((name) => (
-        <Notice key={name} tone="warn">
-          <span class="stack tight">
-            <span class="said">
-              While you were editing, “{labels[name]}” was changed to: <strong>{shown(todo, name) || "nothing"}</strong>
-            </span>
-            <span class="buttons">
-              <button type="button" onClick={() => draft.set({ [`was ${name}`]: stored(todo, name) })}>
-                Keep mine
-              </button>
-              <button type="button" onClick={() => forgetEdits(draft, [name])}>
-                Take that
-              </button>
-            </span>
-          </span>
-        </Notice>
-      ))}
     </>
   )
 }

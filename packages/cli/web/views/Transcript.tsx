@@ -11,7 +11,7 @@ type Of<Type extends Entry["type"]> = Extract<Entry, { type: Type }>
 
 const phases = {
   working: "The agent works",
-  validating: "loopx runs the checks",
+  validating: "loopx runs the checks, and then any trials with part of the change taken back",
   reviewing: "The reviewer reads the change",
   final_review: "The reviewer reads the whole goal",
 }
