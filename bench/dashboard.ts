@@ -23,7 +23,7 @@ const rounds = Number(process.argv[2] ?? 15)
 const owner = { goalId: "bench" }
 
 /** Each view, and the part of it that comes last. */
-const views = { overview: ".latest", board: ".todo", turns: ".turn", spend: ".chart" }
+const views = { overview: ".latest", board: ".todo", turns: ".turn", spend: ".by-todo" }
 
 /** Half of the todos are done, each after one failed turn, over the last twenty hours. */
 const fill = Effect.fnUntraced(function* (size: number) {

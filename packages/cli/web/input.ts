@@ -16,9 +16,10 @@ const keepFocus = (): void => {
   document.addEventListener("focusin", (event) => {
     path = event.composedPath().filter((target) => target instanceof HTMLElement)
   })
-  new MutationObserver(() => {
+  new MutationObserver((changes) => {
     const [last] = path
-    if (last === undefined || last.isConnected || document.activeElement !== document.body) return
+    if (last === undefined || document.activeElement !== document.body) return
+    if (!changes.some(({ removedNodes }) => [...removedNodes].some((node) => node.contains(last)))) return
     const heir = document.getElementById(last.id) ?? path.find((each) => each.isConnected && each.matches("[tabindex]"))
     heir?.focus({ preventScroll: true })
   }).observe(document.body, { childList: true, subtree: true })

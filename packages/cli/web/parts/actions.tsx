@@ -72,7 +72,12 @@ export const Dialog = (props: Parent & { readonly title: string; readonly onClos
     return () => dialog?.close()
   }, [])
   return (
-    <dialog ref={element} aria-labelledby={id} tabIndex={-1} onCancel={props.onClose}>
+    <dialog
+      ref={element}
+      aria-labelledby={id}
+      tabIndex={-1}
+      onClose={() => element.current?.isConnected && props.onClose()}
+    >
       <div class="dialog-head">
         <h2 id={id}>{props.title}</h2>
         <button type="button" class="quiet square" aria-label="Close" onClick={props.onClose}>

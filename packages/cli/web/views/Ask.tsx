@@ -165,7 +165,7 @@ export const Ask = ({ question, ...card }: Card & Asked): VNode => {
         <textarea
           rows={1}
           aria-label="Answer"
-          placeholder="Add an answer for the agent (optional)"
+          placeholder="An answer for the agent (optional)"
           {...draft.bind("answer")}
         />
         <div class="buttons">

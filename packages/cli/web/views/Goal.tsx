@@ -31,8 +31,8 @@ export const Goal = ({ goal, route }: OfGoal & { readonly route: Route }): VNode
           <h1 title={goal.objective}>{goal.objective}</h1>
           <p class="meta">
             <Badge {...phases[goal.phase]} />
-            <span>{goal.goal_id}</span>
-            <span>{plural(goal.agents.length, "agent")}</span>
+            <span class="clip">{goal.goal_id}</span>
+            <span class="wide-only nowrap">{plural(goal.agents.length, "agent")}</span>
           </p>
         </div>
         <Controls goal={goal} />

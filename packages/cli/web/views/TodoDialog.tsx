@@ -58,8 +58,8 @@ const moves: Record<Todo["status"], readonly [Move, ...ReadonlyArray<Move>]> = {
   superseded: ["reopen"],
 }
 
-const Standing = ({ todo, why }: { readonly todo: Todo; readonly why: Explain.Explanation }): VNode => (
-  <div class="notice neutral standing">
+const Situation = ({ todo, why }: { readonly todo: Todo; readonly why: Explain.Explanation }): VNode => (
+  <div class="notice neutral situation">
     <ul>
       {(why.facts.length > 0 ? why.facts : [why.summary]).map((fact) => (
         <li>
@@ -142,7 +142,7 @@ export const OpenTodo = ({ goal, todoId }: OfGoal & { readonly todoId: string })
   const state = todo.rolled_back ? "rolled back" : stateName(todo.state)
   return (
     <Dialog title={`${shortId(todo.todo_id)} · ${sentence(state)}`} onClose={closeTodo}>
-      {why.data && <Standing todo={todo} why={why.data} />}
+      {why.data && <Situation todo={todo} why={why.data} />}
       <Editor goal={goal} todo={todo} path={path} />
     </Dialog>
   )

@@ -1,7 +1,7 @@
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import { expect, it } from "vitest"
-import { Goals, Runner, Todos } from "../../src/index.ts"
+import { Facts, Gates, Goals, Quota, Runner, Todos } from "../../src/index.ts"
 import { Projections } from "../../src/internal.ts"
 import * as Testing from "../../src/testing/index.ts"
 
@@ -42,6 +42,62 @@ test("spend tells validated from wasted, and its window lets go of what is old",
     ["02:40", split(0, 0), split(0, 1)],
   ])
   expect(points.at(-4).window.tokens).toEqual(split(10, 10))
+})
+
+test("spend equals the quota at the window's edge, and does not count rolled-back work as validated", function* () {
+  yield* Effect.andThen(TestClock.adjust("61 seconds"), turn)
+  yield* Effect.andThen(TestClock.adjust("1 hour"), turn)
+  for (const [wait, used] of [
+    ["3599999 millis", 2],
+    ["1 millis", 1],
+  ] as const) {
+    yield* TestClock.adjust(wait)
+    const { totals, points } = yield* Projections.spend(owner)
+    const sum = ({ validated, wasted }) => validated + wasted
+    const bars = points.reduce((total, { step }) => total + sum(step.cost_usd), 0)
+    expect([sum(totals.window.cost_usd), bars, (yield* Quota.shouldRun(owner)).quota.cost_usd]).toEqual([
+      used,
+      used,
+      used,
+    ])
+  }
+  expect((yield* Projections.spend(owner, 1, Date.parse("2030-01-01T01:00Z"))).totals).toMatchObject({
+    today: { cost_usd: { validated: 0, wasted: 1 } },
+    all: { cost_usd: { validated: 1, wasted: 1 } },
+  })
+  yield* Facts.rollback(owner, "1")
+  expect((yield* Projections.spend(owner)).totals.all.cost_usd).toEqual({ validated: 0, wasted: 2 })
+  expect(yield* Projections.goalStatus(owner)).toMatchObject({ counts: { done: 0 }, grades: { proven: 0 } })
+})
+
+test("a cap needs the owner, and names the very moment at which it lifts", function* () {
+  for (const _ of [1, 2, 3]) yield* Effect.andThen(TestClock.adjust("10 minutes"), turn)
+  const resumption = (maxCostUsd: number) =>
+    Effect.andThen(Goals.configure(owner, { maxCostUsd }), Projections.goalStatus(owner)).pipe(
+      Effect.map(({ needs_you }) => needs_you.map(({ resumes_at }) => resumes_at)),
+    )
+  expect(yield* resumption(0)).toEqual([null])
+  expect(yield* resumption(2)).toEqual(["2030-01-01T02:20:00.000Z"])
+  yield* TestClock.setTime(Date.parse("2030-01-01T02:20:00.000Z") - 1)
+  expect((yield* Quota.shouldRun(owner)).state).toBe("throttled")
+  yield* TestClock.adjust(1)
+  expect(yield* resumption(2)).toEqual([])
+})
+
+test("a question about a scope says that a no blocks what needs it", function* () {
+  const scope = "production:action:deploy"
+  yield* Todos.update(owner, "1", { requiredDecisionScopes: [scope] })
+  yield* Todos.update(owner, "3", { dependsOn: ["1"] })
+  const { todo_id } = yield* Gates.open(owner, { text: "May I deploy?", decisionScope: scope })
+  expect(yield* Projections.questions(owner)).toMatchObject([
+    {
+      holds: [{ todo_id: "todo_001" }],
+      behind: [{ todo_id: "todo_003" }],
+      holds_agents: [],
+      rejecting: `Rejecting blocks the todos that need \`${scope}\`.`,
+    },
+  ])
+  expect((yield* Gates.reject(owner, todo_id)).changed).toMatchObject([{ todo_id: "todo_001", status: "blocked" }])
 })
 
 test("the timeline pages back to the first turn", function* () {
