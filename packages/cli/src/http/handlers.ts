@@ -18,6 +18,7 @@ import { Projections, revise, sentenceOf } from "@loopx/interpreter/internal"
 import { Effect, Layer, Stream } from "effect"
 import { HttpServerResponse } from "effect/http"
 import { HttpApiBuilder, OpenApi } from "effect/http-api"
+import { mergeConfined } from "../run/landing.ts"
 import { Session, answer, callerOf, inGoal, naming } from "./Access.ts"
 import { Api } from "./Api.ts"
 import type * as Body from "./bodies.ts"
@@ -72,7 +73,7 @@ const goals = HttpApiBuilder.group(Api, "goals", (handlers) =>
     resume: ({ params }) => inGoal(params, Goals.resume),
     stop: ({ params }) => inGoal(params, Runs.stop),
     landing: ({ params }) => inGoal(params, (caller) => Landing.summary(caller)),
-    merge: ({ params }) => inGoal(params, (caller) => Effect.uninterruptible(Landing.merge(caller))),
+    merge: ({ params }) => inGoal(params, (caller) => Effect.uninterruptible(mergeConfined(caller))),
     pullRequest: ({ params }) => inGoal(params, (caller) => Effect.uninterruptible(Landing.pullRequest(caller))),
     shouldRun: ({ params, query }) =>
       inGoal(params, (caller) =>
