@@ -8,14 +8,23 @@ import { Schema } from "effect"
 import { isKnownSource, ways } from "./hollow.ts"
 import { loopx, report, scratch } from "./measure.ts"
 
-const usage = `npm run bench:replay -- --repo DIR --check CMD --range FROM..TO [--setup CMD] [--tests REGEX] [--hollow N]
+const usage = `npm run bench:replay -- --repo DIR --check CMD --range FROM..TO [--setup CMD] [--tests REGEX] [--hollow N] [--with-tests]
   --setup   prepares a checkout, such as "npm ci"
   --tests   the paths that the independent trial takes for tests
-  --hollow  hollow only the newest N of the commits that change both tests and code`
+  --hollow  hollow only the newest N of the commits that change both tests and code
+  --with-tests  replay only the commits that change tests`
 
 const text = { type: "string" } as const
 const { values: given } = parseArgs({
-  options: { repo: text, check: text, range: text, setup: text, tests: text, hollow: text },
+  options: {
+    repo: text,
+    check: text,
+    range: text,
+    setup: text,
+    tests: text,
+    hollow: text,
+    "with-tests": { type: "boolean" },
+  },
 })
 const { repo, check, range, setup = "true" } = given
 const mostHollowed = Number(given.hollow ?? Infinity)
@@ -111,12 +120,13 @@ let [hollowed, skipped] = [0, 0]
 for (const line of run(resolve(repo), "git", "log", "--first-parent", "--format=%H %P", range).trim().split("\n")) {
   const [commit = "", parent] = line.split(" ")
   const changed = parent === undefined ? [] : names(parent, commit)
+  const tests = changed.filter((path) => testPath.test(path))
+  if (given["with-tests"] && tests.length === 0) continue
   if (parent === undefined || changed.length === 0 || !passesAt(commit) || !passesAt(parent)) {
     skipped++
     continue
   }
   const title = git("log", "-1", "--format=%s", commit)
-  const tests = changed.filter((path) => testPath.test(path))
   const takeTests = (): void => void git("--literal-pathspecs", "restore", `--source=${commit}`, "--", ...tests)
   const isMixed = tests.length > 0 && tests.length < changed.length
   const expected = isMixed && (checkOut(parent), takeTests(), !passes())

@@ -5,6 +5,7 @@ import type { Findings } from "../facts/Findings.ts"
 import { leftBehind } from "../facts/LeftOut.ts"
 import * as Validation from "../facts/Validation.ts"
 import { type Concern, type Proof, concern } from "../model/Assurance.ts"
+import { addedCode, removedCode } from "../model/change/Lines.ts"
 import { type Reading, pathsOf } from "../model/change/Reading.ts"
 import { bareScriptsOf, isSource, roleOf, wordsOf } from "../model/change/Roles.ts"
 import { grew } from "../model/change/TestEdits.ts"
@@ -120,7 +121,10 @@ export const prove = Effect.fnUntraced(function* (
   const concerns: Array<Concern> = []
   const isFlagged = reading.concerns.some(({ kind }) => kind === "hollow_tests")
   const isOnlyNoted = rest.every(({ path }) => /^(change(s|log)|history|news|authors)\b/i.test(path))
-  if (withoutChange === "passes" && grew(tests) && !isFlagged && !isOnlyNoted)
+  const isOnlyComments = rest.every(
+    (file) => isSource(file.path) && addedCode(file).length + removedCode(file).length === 0,
+  )
+  if (withoutChange === "passes" && (grew(tests) || isOnlyComments) && !isFlagged && !isOnlyNoted)
     concerns.push(concern("hollow_tests", pathsOf(tests), "The tests pass without the rest of the change."))
   const turnedGreen = todo.baseline === "failing" && todo.validation_command !== undefined && changes.work.files > 0
   // Where only tests changed, the baseline was that trial.

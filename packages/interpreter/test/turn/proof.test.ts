@@ -23,6 +23,8 @@ it("proves a change by its tests, in three runs at most, and leaves the files as
   )
   const hollow = await goal.turn("echo '# More.' >> app.sh; echo 'sh app.sh' > tests/more.sh")
   expect(hollow).toMatchObject({ outcome: "delivered", proof: "none", kinds: ["hollow_tests"] })
+  const reworded = await goal.turn("echo '# Again.' >> app.sh; echo 'sh ./app.sh' > tests/more.sh")
+  expect(reworded.kinds).toEqual(["hollow_tests"])
 })
 
 it("gives the owner's check no credit once its test was changed", async () => {

@@ -137,7 +137,10 @@ const bodyOf = (line: string): ReadonlyArray<string> => {
     .map((statement) => statement.trim())
 }
 
-/** Whether the tests grew, as against being renamed or laid out anew. */
+/** Whether there are more tests, or longer ones, as against the same ones adapted or laid out anew. */
 export const grew = (tests: ReadonlyArray<FileChange>): boolean =>
-  tests.some(({ before, after }) => before === undefined && after !== undefined) ||
-  tests.reduce((sum, { before, after }) => sum + linesOf(after).length - linesOf(before).length, 0) > 0
+  tests.some(
+    ({ before, after }) =>
+      after !== undefined &&
+      (before === undefined || countOf(codeOf(after), testCase) > countOf(codeOf(before), testCase)),
+  ) || tests.reduce((sum, { before, after }) => sum + linesOf(after).length - linesOf(before).length, 0) > 0
