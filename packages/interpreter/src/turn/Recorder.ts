@@ -10,7 +10,7 @@ import { Reviewer, type ReviewerService } from "./Reviewer.ts"
 export interface Recorder {
   /** Starts the transcript of a turn that has just begun. */
   readonly start: Effect.Effect<void>
-  /** One of the turn's few landmarks, which are kept at any size. */
+  /** Written at any size, so it is for the turn's few landmarks. */
   readonly mark: (entry: Entry) => Effect.Effect<void>
   /** What an agent does, of which there may be any amount. */
   readonly hear: (event: HostEvent) => Effect.Effect<void>
@@ -21,7 +21,10 @@ export interface Recorder {
 
 const mostCharacters = 4_000_000
 
-/** Past that size, this many entries are still kept from before each landmark, where an agent's last words are. */
+/** Plain output gets less: so much of it is a flood. */
+const mostLogCharacters = 250_000
+
+/** Past either size, this many entries are still kept from before each landmark, where an agent's last words are. */
 const lastEntries = 30
 
 const silent: Recorder = {
@@ -63,7 +66,7 @@ export const make = Effect.fnUntraced(function* (
   const clock = yield* Clock.Clock
   const place = { goalId, turnId: turn_id }
   let held: Array<Entry> = []
-  let [size, omitted, broken, inKey] = [0, 0, false, false]
+  let [size, logSize, omitted, broken, inKey] = [0, 0, 0, false, false]
 
   const attempt = (write: Effect.Effect<void, Fault>): Effect.Effect<void> =>
     Effect.catch(write, (fault) => ((broken = true), onFault(fault)))
@@ -71,6 +74,7 @@ export const make = Effect.fnUntraced(function* (
     if (broken) return Effect.void
     const lines = entries.map(lineOf).join("")
     size += lines.length
+    if (entries.at(-1)?.type === "log") logSize += lines.length
     return attempt(storage.append(place, lines))
   }
   const dated = (entry: Entry): Entry => ({ ...entry, at: entry.at ?? clock.currentTimeMillisUnsafe() })
@@ -94,7 +98,7 @@ export const make = Effect.fnUntraced(function* (
     Effect.suspend(() => {
       if (event.type === "delta" || event.type === "end") return Effect.void
       if (event.type === "log" && isKeyLine(event.text)) return Effect.void
-      if (size < mostCharacters) return write([dated(event)])
+      if (size < mostCharacters && (event.type !== "log" || logSize < mostLogCharacters)) return mark(event)
       if (held.push(dated(event)) > lastEntries) omitted += held.splice(0, 1).length
       return Effect.void
     })

@@ -1,8 +1,8 @@
 import { expect, it } from "@effect/vitest"
 import { Clock, Effect, Exit, Fiber, Scope } from "effect"
 import { TestClock } from "effect/testing"
-import { Gates, Goals, type Store } from "../../src/index.ts"
-import { Notifications, Sqlite } from "../../src/internal.ts"
+import { Gates, Goals, Notifications, type Store } from "../../src/index.ts"
+import { Sqlite } from "../../src/internal.ts"
 import { amend } from "../../src/services/Authority.ts"
 import * as Channels from "../../src/views/notify/Channels.ts"
 
