@@ -15,8 +15,8 @@ import * as WorktreeFolders from "./WorktreeFolders.ts"
 const removeIfEmpty = (folder: string): Task<void> => Effect.ignore(Effect.tryPromise(() => rmdir(folder)))
 
 /** Unfinished edits come back with their todo. Gives the ref of whatever else no commit holds. */
-const keepContents = (site: WorkRecords.Site): Task<string | undefined> =>
-  Effect.andThen(GitCheckout.setAside(site), WorktreeFolders.keepUncommitted(site))
+const keepContents = (project: Repo, site: WorkRecords.Site): Task<string | undefined> =>
+  Effect.andThen(GitCheckout.setAside(site), WorktreeFolders.keepUncommitted(project, site))
 
 export const removeWorktrees = Effect.fnUntraced(function* (
   repo: Repo,
@@ -30,7 +30,7 @@ export const removeWorktrees = Effect.fnUntraced(function* (
     const worktree = yield* WorktreeFolders.find(repo, place)
     if (worktree) worktrees.push(worktree.top)
     if (dryRun) continue
-    const ref = worktree && keep ? yield* keepContents({ repo: worktree, place, mode: "worktree", home }) : undefined
+    const ref = worktree && keep ? yield* keepContents(repo, { repo: worktree, place, mode: "worktree", home }) : undefined
     if (ref !== undefined) kept.push(ref)
     if (worktree) {
       // `git worktree prune` would also forget a worktree of the owner's on a disk that is not mounted.

@@ -5,6 +5,7 @@ import { Config, Effect, FileSystem, Schema } from "effect"
 import { digest } from "../model/Digest.ts"
 import * as Base from "./Base.ts"
 import * as Branch from "./Branch.ts"
+import * as Disk from "./Disk.ts"
 import { type Repo, failure, git } from "./Git.ts"
 import * as Kept from "./Kept.ts"
 import * as Refs from "./Refs.ts"
@@ -68,10 +69,11 @@ export const find = Effect.fnUntraced(function* (repo: Repo, owner: Owner): Step
   return marker && (yield* at(repo, marker.folder ?? inStateFolder(repo, owner)))
 })
 
-/** Gives the ref that now holds what is in a worktree and in no commit, if there is any. */
-export const keepUncommitted = Effect.fnUntraced(function* (keeper: Kept.Keeper): Steps<string | undefined> {
+/** Gives the ref that now holds what is in a worktree, in no commit and not in the project folder, if there is any. */
+export const keepUncommitted = Effect.fnUntraced(function* (project: Repo, keeper: Kept.Keeper): Steps<string | undefined> {
   const now = yield* Snapshot.take(keeper.repo)
-  if (now.dirty.length + now.untracked.length === 0) return undefined
+  const isCopy = (path: string): boolean => Disk.read(keeper.repo.top, path) === Disk.read(project.top, path)
+  if (now.dirty.length === 0 && now.untracked.every(isCopy)) return undefined
   const message = `Uncommitted files in the worktree of ${keeper.place.agentId}`
   return yield* Kept.object(
     keeper,
@@ -85,7 +87,7 @@ const create = Effect.fnUntraced(function* (repo: Repo, place: Place, tip: strin
   const folder = place.outside ? yield* outsideProject(repo, place) : inStateFolder(repo, place)
   // Its records go with the state folder, which `git clean -x` removes.
   const forgotten = yield* at(repo, folder)
-  if (forgotten) yield* Effect.ignore(keepUncommitted({ repo: forgotten, place }))
+  if (forgotten) yield* Effect.ignore(keepUncommitted(repo, { repo: forgotten, place }))
   yield* remove(home)
   yield* remove(folder)
   yield* git(repo, ["worktree", "add", "--quiet", "--force", "--force", "--detach", folder, tip])
