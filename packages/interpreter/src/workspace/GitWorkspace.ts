@@ -1,6 +1,6 @@
 /** The workspace on real files, kept with git. docs/git.md describes what it does to a repository. */
 import { resolve } from "node:path"
-import { Context, Effect, FiberMap, Layer } from "effect"
+import { Context, Effect, FiberMap, Layer, Semaphore } from "effect"
 import { Fault, type LoopxError, Refused } from "@loopx/core"
 import type { FileNote } from "../model/FileNote.ts"
 import type { FileChange } from "../model/change/Roles.ts"
@@ -60,6 +60,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
   const checker = yield* Checker
   const context = Context.add(yield* Effect.context<Platform>(), Launcher.Launcher, yield* Launcher.make)
   const pulses = yield* FiberMap.make<string>()
+  const merges = new Map<string, Semaphore.Semaphore>()
   const run = <A>(task: Task<A>): Effect.Effect<A, LoopxError> =>
     task.pipe(Effect.mapError(toLoopxError), Effect.provideContext(context))
   const repoAt = (folder: string): Task<Repo | undefined> =>
@@ -156,7 +157,9 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
     }
     if (mode === "branch" && !midTurn) yield* GitCheckout.enter(site)
     if (mode !== "worktree") return withGit(site)
-    return yield* WorktreeCheckout.open(repo, place, midTurn, { checker, run, checkoutOf: withGit })
+    const merging = merges.get(place.goalId) ?? Semaphore.makeUnsafe(1)
+    merges.set(place.goalId, merging)
+    return yield* WorktreeCheckout.open(repo, place, midTurn, { checker, run, checkoutOf: withGit, merging })
   })
 
   const resolves = Effect.fnUntraced(function* (cwd: string, reference: string): Steps<boolean> {

@@ -30,7 +30,8 @@ export const removeWorktrees = Effect.fnUntraced(function* (
     const worktree = yield* WorktreeFolders.find(repo, place)
     if (worktree) worktrees.push(worktree.top)
     if (dryRun) continue
-    const ref = worktree && keep ? yield* keepContents(repo, { repo: worktree, place, mode: "worktree", home }) : undefined
+    const ref =
+      worktree && keep ? yield* keepContents(repo, { repo: worktree, place, mode: "worktree", home }) : undefined
     if (ref !== undefined) kept.push(ref)
     if (worktree) {
       // `git worktree prune` would also forget a worktree of the owner's on a disk that is not mounted.

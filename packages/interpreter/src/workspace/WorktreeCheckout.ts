@@ -1,6 +1,6 @@
 /** A checkout in a worktree: one that is there, has the owner's ignored files and is set up whenever it is used. */
 import { join } from "node:path"
-import { Effect, FileSystem } from "effect"
+import { Effect, FileSystem, type Semaphore } from "effect"
 import type { LoopxError } from "@loopx/core"
 import * as BaseMerge from "./BaseMerge.ts"
 import type { Checker } from "./Checker.ts"
@@ -17,6 +17,8 @@ import * as WorktreeFolders from "./WorktreeFolders.ts"
 export interface Tools {
   readonly checker: Checker["Service"]
   readonly run: <A>(task: Task<A>) => Effect.Effect<A, LoopxError>
+  /** Of merges that run at once only one can win, and the others would run their checks again. */
+  readonly merging: Semaphore.Semaphore
   readonly checkoutOf: (site: WorkRecords.Site) => Checkout
 }
 
@@ -24,7 +26,7 @@ export const open = Effect.fnUntraced(function* (
   project: Repo,
   place: Place,
   midTurn: boolean,
-  { checker, run, checkoutOf }: Tools,
+  { checker, run, checkoutOf, merging }: Tools,
 ): Steps<Checkout> {
   const fs = yield* FileSystem.FileSystem
   const home = WorktreeFolders.homeOf(project, place)
@@ -74,7 +76,7 @@ export const open = Effect.fnUntraced(function* (
         yield* GitCheckout.setAside(site)
         yield* Parking.keepStray(site, yield* Snapshot.take(worktree))
         return yield* BaseMerge.deliver({ repo: worktree, ...place }, commit, check)
-      }).pipe(run),
+      }).pipe(run, merging.withPermits(1)),
     setUp: run(refreshed),
     probablyMissing: (output) => run(Setup.probablyMissing({ project, worktree, place }, output)),
   }

@@ -70,7 +70,10 @@ export const find = Effect.fnUntraced(function* (repo: Repo, owner: Owner): Step
 })
 
 /** Gives the ref that now holds what is in a worktree, in no commit and not in the project folder, if there is any. */
-export const keepUncommitted = Effect.fnUntraced(function* (project: Repo, keeper: Kept.Keeper): Steps<string | undefined> {
+export const keepUncommitted = Effect.fnUntraced(function* (
+  project: Repo,
+  keeper: Kept.Keeper,
+): Steps<string | undefined> {
   const now = yield* Snapshot.take(keeper.repo)
   const isCopy = (path: string): boolean => Disk.read(keeper.repo.top, path) === Disk.read(project.top, path)
   if (now.dirty.length === 0 && now.untracked.every(isCopy)) return undefined
