@@ -99,8 +99,15 @@ export const at = (root: string, platform = NodeServices.layer) => {
     const notes = async () => Object.groupBy(await runtime.runPromise(checkout.leave), (note) => note.kind)
     return { ...files, mode: checkout.mode, notes, call, begin, turn, deliver, merge }
   }
-  const rollback = (turn, options = {}) =>
-    use((workspace) => workspace.rollback("g", turn, { message: "Undo", dryRun: false, ...options }))
+  // In the result of a turn, `work` is a size and not the key.
+  const rollback = ({ work, ...turn }, options = {}) =>
+    use((workspace) =>
+      workspace.rollback(
+        "g",
+        { ...turn, ...(typeof work === "string" && { work }) },
+        { message: "Undo", dryRun: false, ...options },
+      ),
+    )
   return { ...folder(root), use, open, rollback, stop: () => runtime.dispose() }
 }
 
