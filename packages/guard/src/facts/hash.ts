@@ -17,6 +17,8 @@ export const hashText = (text: string): number => {
   return small(hash)
 }
 
+const pairedFrom = 4096
+
 /** A running 52-bit hash, wide enough to stand for a call's identity. */
 export class Digest {
   private high = 0x1b873593
@@ -25,7 +27,14 @@ export class Digest {
   add(text: string): void {
     let high = mix(this.high, text.length)
     let low = this.low
-    for (let index = 0; index < text.length; index++) {
+    let index = 0
+    // A long text goes in two characters at a time, which halves the multiplications.
+    for (; index + pairedFrom < text.length; index += 2) {
+      const pair = text.charCodeAt(index) | (text.charCodeAt(index + 1) << 16)
+      high = mix(high, pair)
+      low = mix(low, ~pair)
+    }
+    for (; index < text.length; index++) {
       const code = text.charCodeAt(index)
       high = mix(high, code)
       low = (Math.imul(low, 0x01000193) + code) | 0
