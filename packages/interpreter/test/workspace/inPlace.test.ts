@@ -13,7 +13,7 @@ it("works among the owner's uncommitted changes, and leaves their index and bran
   await expect(p.rollback(done)).rejects.toMatchObject({ code: "later_edits" })
   await c.call("park", "v")
   expect([p.read("a.txt"), p.read("b.txt")]).toEqual(["a\nstaged\nunstaged\nx\n", "b\n"])
-  expect(await p.rollback(done)).toEqual({ paths: ["a.txt"], commit: undefined })
+  expect(await p.rollback(done)).toEqual({ paths: ["a.txt"], kept: `refs/loopx/g/turns/${done.turnId}/end` })
   expect([p.read("a.txt"), p.sh(state)]).toEqual(["a\nstaged\nunstaged\n", before])
   await expect(p.rollback({ turnId: "unknown" })).rejects.toMatchObject({ code: "no_snapshot" })
 })
