@@ -8,7 +8,7 @@ import { isProjectFile } from "../model/PlanRecord.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Briefing } from "./Briefing.ts"
 import { toPlan } from "./PlanningPrompt.ts"
-import { type Part, ask, bullets, printed, section } from "./PromptParts.ts"
+import { type Part, ask, bullets, continued, printed, section } from "./PromptParts.ts"
 import { reportingWithTools } from "./ToolPrompt.ts"
 
 const aboutTests = (goal: Goal, todo: Todo): ReadonlyArray<Part> => {
@@ -35,7 +35,7 @@ const aboutEarlierTurns = ({ goal, progress, lastTurn }: Briefing, todo: Todo): 
   return [
     section(
       "Progress so far (those edits are kept: `git status` shows them)",
-      bullets(progress),
+      bullets(progress.map(continued)),
       lastTurn?.reworded && "The todo was reworded during the last turn. Make the edits fit what it says now.",
     ),
     failure &&
@@ -143,7 +143,8 @@ const aboutNotes = ({ goal, todo }: Briefing): ReadonlyArray<Part> => {
     ...(goal.notes ?? []),
     ...(todo?.notes ?? []).map((note) => ({ ...note, text: `For this todo: ${note.text}` })),
   ]
-  const texts = (byOwner: boolean) => notes.filter(({ by }) => (by === undefined) === byOwner).map(({ text }) => text)
+  const texts = (byOwner: boolean) =>
+    notes.filter(({ by }) => (by === undefined) === byOwner).map(({ text }) => continued(text))
   return [
     section("Standing instructions from the owner", goal.instructions),
     section("From the owner", bullets([...(goal.answers ?? []), ...(todo?.answers ?? []), ...texts(true)])),

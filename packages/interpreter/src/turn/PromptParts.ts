@@ -9,8 +9,11 @@ export const section = (title: string, ...parts: ReadonlyArray<Part>): Part =>
 export const bullets = (items: ReadonlyArray<Part> = []): string =>
   items
     .filter(Boolean)
-    .map((item) => `- ${String(item).replaceAll("\n", "\n  ")}`)
+    .map((item) => `- ${item}`)
     .join("\n")
+
+/** For a bullet, so that no line of an agent's passes for part of the prompt's own structure. */
+export const continued = (text: string): string => text.replaceAll("\n", "\n  ")
 
 /** Indented, so that nothing a command printed reads as part of the prompt's own structure. */
 export const printed = (output: string | undefined): Part =>
