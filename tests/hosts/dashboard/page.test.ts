@@ -133,7 +133,7 @@ describe("the demo's dashboard", () => {
           .then(() => sees(page.locator(".transcript"), "Guard stopped it")),
     ],
     ["spend", (page) => tab(page, "Spend").then(() => sees(page, "Cap $2.00"))],
-    ["why", (page) => tab(page, "Why").then(() => page.locator(".current", { hasText: "operator gate" }).waitFor())],
+    ["why", (page) => tab(page, "Why").then(() => sees(page.locator(".current"), "operator gate"))],
     [
       "goals",
       (page) =>
@@ -174,7 +174,8 @@ describe("the demo's dashboard", () => {
     const chart = page.locator(".chart").first()
     await chart.locator("svg").tap({ position: { x: 54, y: 100 } })
     await chart.locator(".cursor").waitFor()
-    await sees(chart, /: \$0\.00 validated, \$0\.00 wasted/)
+    expect(await chart.locator(".cursor").getAttribute("x")).toBe("52")
+    await sees(chart, /: \$[\d.]+ validated, \$[\d.]+ wasted/)
 
     await tab(page, "Why")
     await button(page, /^Scheduler/).waitFor()

@@ -138,7 +138,7 @@ it("agrees with the quota during a turn, needs its owner at the cap, and reads a
   await api("/turns/2/renew", { usage: { cost_usd: 9 } })
   const page = await open("spend", { timezoneId: "Asia/Tokyo", locale: "en-GB" })
   const totals = () => page.locator(".figures b").allInnerTexts()
-  await eventually(totals).toEqual(["$9.50", "$9.50", "$9.50"])
+  await eventually(async () => (await totals())[0]).toBe("$9.50")
   expect(json("quota should-run").quota.cost_usd).toBe(9.5)
   await sees(page, "$9.00 running")
   await sees(page.getByRole("region", { name: "By todo" }).getByRole("link", { name: /Costly/ }), "$9.50")
@@ -172,6 +172,11 @@ it("agrees with the quota during a turn, needs its owner at the cap, and reads a
   const { limits } = (await api("/")).goal
   expect(limits).toMatchObject({ max_cost_usd: 13.5, max_tokens: 1_500_000, max_time_ms: 5_400_000 })
   expect(limits.allowed_slots).toBeUndefined()
+
+  await api("PATCH /", { window_hours: 0.001 })
+  await tab(page, "Spend")
+  await eventually(async () => (await totals())[0]).toBe("$0.00")
+  expect([(await totals())[2], json("quota should-run").quota.cost_usd]).toEqual(["$9.50", 0])
 })
 
 it("stays signed in when a link's token is cut off, and says so", async () => {

@@ -72,7 +72,8 @@ describe("a night's work", () => {
       const size = (await page.locator(".size").textContent())?.replace(",", "")
       expect(size).toBe(`${files.length} files ${counts(sum(1), sum(2))}`)
       if (number === 2) expect(files).toHaveLength(3)
-      if (number === 3) expect([size, await page.getByText("Renamed").count()]).toEqual(["2 files +2 −2", 2])
+      if (number === 3)
+        expect([size, await page.getByText("Renamed", { exact: true }).count()]).toEqual(["2 files +2 −2", 2])
       if (number === 5) for (const label of ["Deleted", "Now executable", "Added"]) await sees(page, label)
     }
   })
