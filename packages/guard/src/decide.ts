@@ -9,12 +9,7 @@ import { scriptWindows } from "./machines/scripts.ts"
 import { stall, type StallTypes } from "./machines/stall.ts"
 import { promptWindow } from "./machines/window.ts"
 import type { Settings } from "./settings.ts"
-import type { Control, Draft, Parts } from "./state.ts"
-
-/** The types of each machine, by the key that middleware uses for it. */
-export interface GuardMachines extends Parts {
-  readonly stall: StallTypes
-}
+import type { Control, Draft, GuardMachines, Parts } from "./state.ts"
 
 /** One synchronous step of a machine. */
 export type MachineStep<T extends Machine.Types> = (

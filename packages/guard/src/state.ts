@@ -9,6 +9,7 @@ import { failureStreak, type FailureTypes } from "./machines/failure.ts"
 import { type LadderTypes, textLadder } from "./machines/ladder.ts"
 import { type RepeatTypes, signatureBlock } from "./machines/repeat.ts"
 import { type ScriptTypes, scriptWindows } from "./machines/scripts.ts"
+import type { StallTypes } from "./machines/stall.ts"
 import { promptWindow, type WindowTypes } from "./machines/window.ts"
 import type { Settings } from "./settings.ts"
 
@@ -48,7 +49,8 @@ export type Control =
   /** A new session: forget everything. */
   | { readonly type: "session" }
 
-export interface Parts {
+/** The types of each machine, by the key that middleware uses for it. */
+export interface GuardMachines {
   readonly window: WindowTypes
   readonly repeat: RepeatTypes
   readonly ack: AckTypes
@@ -56,7 +58,11 @@ export interface Parts {
   readonly ladder: LadderTypes
   readonly scripts: ScriptTypes
   readonly enablement: EnablementTypes
+  readonly stall: StallTypes
 }
+
+/** The machines that keep a state. */
+export type Parts = Omit<GuardMachines, "stall">
 type Snapshots = { -readonly [K in keyof Parts]: Machine.Snapshot<Parts[K]> }
 
 /** A step's private copy of the state. Its fields are replaced, never changed in place. */

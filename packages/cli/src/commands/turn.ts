@@ -3,7 +3,7 @@ import { Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { lines, moment } from "../control/words.ts"
-import { seatFlags, seatOf } from "../run/flags.ts"
+import { turnFlags, turnOptionsOf } from "../run/flags.ts"
 import { settledLines } from "../run/lines.ts"
 import { command, group, optional } from "../shell/command.ts"
 import { variable } from "../shell/environment.ts"
@@ -13,11 +13,11 @@ import { callerFlags, withGoal, withWorkspace } from "../shell/project.ts"
 const begin = command("begin", {
   description: "Begin a turn if the quota calls for one, and print its prompt. It exits 0 either way.",
   examples: ["loopx turn begin --format json"],
-  flags: { ...seatFlags, ...callerFlags },
+  flags: { ...turnFlags, ...callerFlags },
   run: (input) =>
     withWorkspace(input, (caller) =>
       Effect.gen(function* () {
-        const begun = yield* Turns.begin(caller, seatOf(input))
+        const begun = yield* Turns.begin(caller, turnOptionsOf(input))
         const { should_run } = begun.verdict
         if (begun.turn === null) return { should_run, turn_id: null, ...begun }
         const env = { ...begun.env, LOOPX_STATE_DIR: (yield* Project.locate()).stateDir }

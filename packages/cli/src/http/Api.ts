@@ -161,7 +161,7 @@ const turns = HttpApiGroup.make("turns")
       query: { todo_id: text, before: whole(1), limit },
       success: Projections.Timeline,
     }).annotateMerge(about("A page of turns, newest first.")),
-    post("begin", "/", { params: goal, payload: maybe(Body.Seat), success: Body.Begun }).annotateMerge(
+    post("begin", "/", { params: goal, payload: maybe(Body.Begin), success: Body.Begun }).annotateMerge(
       about("Begin a turn if the quota calls for one."),
     ),
     get("get", "/:turn_id", { params: turn, success: Body.TurnInFull }).annotateMerge(about("One turn.")),

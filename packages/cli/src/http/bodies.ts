@@ -137,7 +137,7 @@ export const Verdict = Schema.StructWithRest(
   [Schema.Record(string, Schema.Unknown)],
 )
 
-export const Seat = Schema.Struct({ agent_id: text, host: text, capabilities: list })
+export const Begin = Schema.Struct({ agent_id: text, host: text, capabilities: list })
 
 /** Without a turn, the verdict says why there is none. */
 export const Begun = Schema.Struct({ verdict: Verdict, turn: Schema.NullOr(Turn), prompt: text, cwd: text })

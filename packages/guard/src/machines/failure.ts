@@ -3,7 +3,8 @@ import { Machine } from "@loopx/core"
 import { append } from "../facts/lists.ts"
 import type { FailureDecision, FailureInput } from "./schemas.ts"
 
-interface Streak {
+/** What the machine remembers. */
+export interface Streak {
   readonly keys: ReadonlyArray<number>
   /** The tool and round of the latest failure. */
   readonly tool: string

@@ -2,7 +2,8 @@
 import { Machine } from "@loopx/core"
 import type { LadderDecision, LadderInput } from "./schemas.ts"
 
-interface Rungs {
+/** What the machine remembers. */
+export interface Rungs {
   /** Resumes used in this session. */
   readonly resumes: number
   /** The round of the latest steer or abort, and how many results have made progress since. */
@@ -10,6 +11,7 @@ interface Rungs {
   readonly progress: number
 }
 
+/** The states, inputs and decisions of this machine, for middleware. */
 export type LadderTypes = Machine.TypesFrom<
   "IDLE" | "STEERED" | "ABORTED",
   Rungs,

@@ -3,7 +3,8 @@ import { Machine } from "@loopx/core"
 import { append } from "../facts/lists.ts"
 import type { RepeatDecision, RepeatInput } from "./schemas.ts"
 
-interface Blocked {
+/** What the machine remembers. */
+export interface Blocked {
   readonly sig: number
   readonly tool: string
   /** The oldest window entry that the block needed. The block lapses with it. */
@@ -11,6 +12,7 @@ interface Blocked {
   readonly round: number
 }
 
+/** The states, inputs and decisions of this machine, for middleware. */
 export type RepeatTypes = Machine.TypesFrom<
   "CLEAN" | "BLOCKED" | "ESCALATED",
   ReadonlyArray<Blocked>,

@@ -24,7 +24,8 @@ interface Script {
   readonly waited: number
 }
 
-interface Scripts {
+/** What the machine remembers. */
+export interface Scripts {
   readonly live: ReadonlyArray<Script>
   /** Signatures blocked in this prompt, in any script. */
   readonly blocked: ReadonlyArray<number>
@@ -32,6 +33,7 @@ interface Scripts {
   readonly owed: string | null
 }
 
+/** The states, inputs and decisions of this machine, for middleware. */
 export type ScriptTypes = Machine.TypesFrom<
   "NONE" | "LIVE" | "DONE" | "GONE",
   Scripts,

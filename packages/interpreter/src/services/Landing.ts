@@ -24,13 +24,15 @@ export interface Options {
   readonly base?: string | undefined
 }
 
-interface Tidied {
+/** What was cleared away after a landing. */
+export interface Tidied {
   readonly removed_worktrees: ReadonlyArray<string>
   /** Refs that hold files which were in those worktrees and in no commit. */
   readonly kept_refs: ReadonlyArray<string>
 }
 
-interface Route {
+/** From which branch to which. */
+export interface Route {
   readonly goal_id: string
   readonly base: string
   readonly branch: string

@@ -37,6 +37,7 @@ const Delivered = Schema.Struct({
   /** Of all its attempts. */
   cost_usd: Schema.Finite,
 })
+/** One delivered todo, with what backs it. */
 export type Delivered = typeof Delivered.Type
 
 const Listed = Schema.Struct({ todo_id: string, text: string, status: Status, reason: maybe })

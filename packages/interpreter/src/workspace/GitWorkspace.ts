@@ -17,7 +17,7 @@ import * as Lately from "./Lately.ts"
 import * as Holding from "./Holding.ts"
 import * as Patches from "./Patches.ts"
 import * as Repository from "./Repository.ts"
-import * as Shelf from "./Shelf.ts"
+import * as HiddenFiles from "./HiddenFiles.ts"
 import * as Snapshot from "./Snapshot.ts"
 import { type Platform, type Steps, type Task, exists, toLoopxError } from "./Task.ts"
 import * as Trees from "./Trees.ts"
@@ -89,7 +89,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
         files: (trees) => run(Trials.files(site.repo, trees)),
         patch: (trees) => run(Trials.patch(site.repo, trees)),
         patchSince: (start) => run(Trials.patchSince(site, start)),
-        without: (hidden, fresh, work) => run(Shelf.without(site, hidden, fresh, work)),
+        without: (hidden, fresh, work) => run(HiddenFiles.without(site, hidden, fresh, work)),
         altered: (alteration, work) => run(Trials.altered(site, alteration, work)),
       },
       env: WorkRecords.commits(site) ? { GIT_COMMITTER_NAME: markOf(site.place) } : {},

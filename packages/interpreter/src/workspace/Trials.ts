@@ -4,7 +4,7 @@ import { Effect, Schema } from "effect"
 import type { FileChange } from "../model/change/Roles.ts"
 import { type Repo, attempt, decoded, git, records, shown } from "./Git.ts"
 import * as Refs from "./Refs.ts"
-import * as Shelf from "./Shelf.ts"
+import * as HiddenFiles from "./HiddenFiles.ts"
 import * as Snapshot from "./Snapshot.ts"
 import { type Steps, type Task, readJson, remove, writeJson } from "./Task.ts"
 import * as Trees from "./Trees.ts"
@@ -119,7 +119,7 @@ const restore = Effect.fnUntraced(function* (
 
 /** Undoes what a killed process left altered or set aside. */
 export const recover = (site: WorkRecords.Site): Task<void> =>
-  Effect.andThen(restore(site, { afterKill: true }), Shelf.putBack(site))
+  Effect.andThen(restore(site, { afterKill: true }), HiddenFiles.putBack(site))
 
 /** A syntax error in every language. */
 const spoiledText = ")]} loopx is seeing whether this test can fail ((\n"

@@ -6,8 +6,8 @@ import * as Snapshot from "./Snapshot.ts"
 import { type Steps, type Task, exists, infoOf, readJson, remove, writeJson } from "./Task.ts"
 import * as WorkRecords from "./WorkRecords.ts"
 
-const listIn = (home: string): string => join(home, "shelf.json")
-const placeIn = (home: string, index: number): string => join(home, "shelf", String(index))
+const listIn = (home: string): string => join(home, "hidden.json")
+const placeIn = (home: string, index: number): string => join(home, "hidden", String(index))
 
 const move = Effect.fnUntraced(function* (from: string, to: string): Steps<void> {
   const fs = yield* FileSystem.FileSystem
