@@ -3,7 +3,7 @@ import { Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { lines, moment } from "../control/words.ts"
-import { turnFlags, turnOptionsOf } from "../run/flags.ts"
+import { workerFlags, turnOptionsOf } from "../run/flags.ts"
 import { settledLines } from "../run/lines.ts"
 import { command, group, optional } from "../shell/command.ts"
 import { variable } from "../shell/environment.ts"
@@ -13,7 +13,7 @@ import { callerFlags, withGoal, withWorkspace } from "../shell/project.ts"
 const begin = command("begin", {
   description: "Begin a turn if the quota calls for one, and print its prompt. It exits 0 either way.",
   examples: ["loopx turn begin --format json"],
-  flags: { ...turnFlags, ...callerFlags },
+  flags: { ...workerFlags, ...callerFlags },
   run: (input) =>
     withWorkspace(input, (caller) =>
       Effect.gen(function* () {

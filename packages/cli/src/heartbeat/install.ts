@@ -13,7 +13,7 @@ import { accountVariables } from "../hosts/programs.ts"
 import { Self } from "../hosts/self.ts"
 import { fallbackFlags } from "../run/fallback.ts"
 import { withSaved } from "../run/savedHost.ts"
-import { turnFlags } from "../run/flags.ts"
+import { workerFlags } from "../run/flags.ts"
 import { optional, toggle } from "../shell/command.ts"
 import { listFlag, spelledFlag, textFlag } from "../shell/flags.ts"
 import { variable } from "../shell/environment.ts"
@@ -25,7 +25,7 @@ export const installFlags = {
   agent: hostFlags,
   fallback: fallbackFlags,
   agentIds: listFlag("agent-id", "ID", "An agent to run (default: main)"),
-  turn: turnFlags,
+  turn: workerFlags,
   every: spelledFlag("every", "DURATION", Spelling.duration, "How often to look for work (default: 10m)"),
   via: optional(Flag.Literals("via", Schedulers.names), "The scheduler (default: the one that this computer has)"),
   environmentFile: textFlag("environment-file", "FILE", "NAME=value lines, such as API keys, read at each tick"),

@@ -4,7 +4,7 @@ import type { Command } from "effect/cli"
 import { toggle } from "../shell/command.ts"
 import { listFlag } from "../shell/flags.ts"
 
-export const turnFlags = {
+export const workerFlags = {
   noCommit: toggle("no-commit", "Work in the folder as it stands, with no branch and no commits"),
   capabilities: listFlag("available-capability", "NAME", "A capability that the agent has"),
 }
@@ -12,4 +12,4 @@ export const turnFlags = {
 export const turnOptionsOf = ({
   noCommit,
   capabilities,
-}: Command.Command.Config.Infer<typeof turnFlags>): Turns.BeginOptions => ({ commit: !noCommit, capabilities })
+}: Command.Command.Config.Infer<typeof workerFlags>): Turns.BeginOptions => ({ commit: !noCommit, capabilities })

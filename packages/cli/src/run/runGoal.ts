@@ -17,7 +17,7 @@ import { callerOf, withWorkspace } from "../shell/project.ts"
 import { keepAwake } from "./awake.ts"
 import * as Detached from "./detached.ts"
 import { crewOf, fallbackFlags, fallbackOf } from "./fallback.ts"
-import { turnFlags, turnOptionsOf } from "./flags.ts"
+import { workerFlags, turnOptionsOf } from "./flags.ts"
 import { closingOf, limitsOf, totalsOf } from "./lines.ts"
 import { noticesOf, unmetered } from "./metering.ts"
 import { progress } from "./progress.ts"
@@ -29,7 +29,7 @@ export const runFlags = {
   fallback: fallbackFlags,
   untilIdle: toggle("until-idle", "Stop at the first verdict not to run"),
   maxTurns: spelledFlag("max-turns", "N", Spelling.count, "Stop after this many turns"),
-  ...turnFlags,
+  ...workerFlags,
   agentIds: listFlag("agent-id", "ID", "The agent to run. Several run side by side, each in a git worktree"),
 }
 
