@@ -55,6 +55,6 @@ export const parallel = async (): Promise<void> => {
   const [todos, seconds] = [8, 8]
   console.log(`\`loopx start --parallel 4\` over ${todos} independent todos of ${seconds} s, against their sum`)
   const took = await timeStart(todos, `sleep ${seconds}; ${writesItsFile}`, "--independent", "--parallel", "4")
-  const sum = todos * seconds * 1000
-  report("the run's share of the sum", took / sum, 1 / 3.2, "", `${(sum / took).toFixed(2)} times as fast`)
+  const sum = todos * seconds
+  report("the whole run", took / 1000, sum / 3.2, "s", `${((sum * 1000) / took).toFixed(2)} times as fast`)
 }
