@@ -1,5 +1,6 @@
 /** The flags that say how to read a plan, and what an import did, in words. */
 import { Text } from "@loopx/core"
+import type { Todo } from "@loopx/interpreter"
 import { Plans } from "@loopx/interpreter/internal"
 import { Flag } from "effect/cli"
 import { optional } from "../shell/command.ts"
@@ -47,13 +48,14 @@ export const describeChanges = (changes: ReadonlyArray<Plans.Change> = []): stri
         .join("\n")
 
 /** All but the list of new todos. */
-export const describeImport = (
-  imported: Omit<Plans.Imported, "added">,
-  added: ReadonlyArray<{ status: string }>,
-): string => {
+export const describeImport = (imported: Omit<Plans.Imported, "added">, added: ReadonlyArray<Todo>): string => {
   const { known, changes = [] } = imported
   const count = (status: string) => added.filter((todo) => todo.status === status).length
+  const checked = added.filter((todo) => todo.validation_command ?? todo.proposed_command).length
+  const withCriteria = added.filter((todo) => todo.criteria).length
   const states = [
+    checked > 0 && `${checked} with a check`,
+    withCriteria > 0 && `${withCriteria} with acceptance criteria`,
     count("done") > 0 && `${count("done")} done`,
     count("suggested") > 0 && `${count("suggested")} optional, which run only after \`loopx todo promote\``,
   ].filter(Boolean)

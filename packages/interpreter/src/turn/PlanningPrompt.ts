@@ -32,7 +32,7 @@ check: \`a shell command, on one line\``
 const toDraft = ({ goal, lastTurn }: Briefing, name: string): ReadonlyArray<Part> => [
   section(
     "Write the plan",
-    `Read the code first, and run its tests if that helps. Then write the plan to \`${name}\`, in this folder. Do none of the work: every other edit is dropped.`,
+    `Read the code first, and run its tests if that helps. Then write the plan to \`${name}\`, in this folder. Every other edit is dropped, so change the code only to try an idea or a check.`,
     goal.plan_approval && "The owner reads, edits and approves the plan before any of it runs.",
     bullets(goodSteps),
   ),
@@ -45,14 +45,15 @@ const toDraft = ({ goal, lastTurn }: Briefing, name: string): ReadonlyArray<Part
   section(
     "Its form",
     example.replace(/^(?=.)/gm, "    "),
-    "\n" + bullets([
-      "Give each step a heading of that form, and use no checkboxes. An agent gets its own step, and all that is not a step.",
-      "A step's check runs in this folder. It has to fail now, and pass once the step is rightly done. Best is a command that tries the new behaviour itself. Leave it out where no command can tell.",
-      goal.validation_command
-        ? `\`${goal.validation_command}\` is run after every step as well, so do not repeat it.`
-        : "If the project has tests that pass now, add a section `## Validation Commands` with that command as a bullet in backticks. It is run after every step.",
-      goal.acceptance_command && `The goal closes when \`${goal.acceptance_command}\` passes.`,
-    ]),
+    "\n" +
+      bullets([
+        "Give each step a heading of that form, and use no checkboxes. An agent gets its own step, and all that is not a step, so add any other sections that help.",
+        "A step's check runs in this folder, under `/bin/sh` and in the owner's environment. It has to fail now, and pass once the step is rightly done. Best is a command that tries the new behaviour itself. Leave it out where no command can tell.",
+        goal.validation_command
+          ? `\`${goal.validation_command}\` is run after every step as well, so do not repeat it.`
+          : "If the project has tests that pass now, add a section `## Validation Commands` with that command as a bullet in backticks. It is run after every step.",
+        goal.acceptance_command && `The goal closes when \`${goal.acceptance_command}\` passes.`,
+      ]),
   ),
   section(
     "Reporting",

@@ -95,7 +95,7 @@ const toDeliver = (briefing: Briefing, todo: Todo): ReadonlyArray<Part> => {
       "Do only this todo. Leave your changes uncommitted, even where the plan says to commit: loopx checks and commits them. Never run `git clean -x`, which deletes its records.",
       `Before you claim it, ${(own ?? shared) ? "run the checks yourself, and " : ""}read the todo again and see that every part of it is done.`,
       bullets([
-        "When it is done: `loopx todo complete --evidence FILE --note SUMMARY`, then stop.",
+        "When it is done: `loopx todo complete --evidence FILE --note SUMMARY`, then stop. FILE is a file that shows the work, such as its test.",
         turnsLeft > 0 &&
           `If it is too much for one turn: \`loopx todo progress --note WHAT_IS_DONE_AND_LEFT\`, then stop. Your edits are kept for the next turn. This todo may do so ${turnsLeft === 1 ? "once more" : `${turnsLeft} more times`}.`,
         "If you cannot finish it: `loopx todo block --reason REASON`, then stop.",

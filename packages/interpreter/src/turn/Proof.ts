@@ -90,6 +90,9 @@ const touchesOwnCheck = (subject: Subject): boolean => {
   return runners.length > 0 || editsScript || ((named.length > 0 || mayRunTests.test(command)) && tests.some(isItsTest))
 }
 
+const searchedBy = (command: string): ReadonlyArray<string> =>
+  (command.match(/\b(?:[ef]?grep|rg) [^;&|]*/g) ?? []).flatMap(wordsOf)
+
 const runOldTests = Effect.fnUntraced(function* (subject: Subject): Stage<Result> {
   const { todo, reading } = subject
   // A check that was failing, and may have been waiting for a test or a script that is new, has no old tests to run.
@@ -97,7 +100,10 @@ const runOldTests = Effect.fnUntraced(function* (subject: Subject): Stage<Result
   const named = namedTests(subject)
   const hasOldTests =
     todo.baseline !== "failing" || !addsFiles || pathsOf(editedTests(reading)).some((path) => named.includes(path))
-  const judged = hasOldTests ? todo : { ...todo, validation_command: undefined }
+  // One that searches a test for new words fails on the old text, whatever the code does.
+  const searched = searchedBy(todo.validation_command ?? "")
+  const asksForEdits = todo.baseline === "failing" && pathsOf(reading.tests).some((path) => searched.includes(path))
+  const judged = hasOldTests && !asksForEdits ? todo : { ...todo, validation_command: undefined }
   return yield* trial(subject, judged, { takeBack: pathsOf([...reading.tests, ...reading.runners]) })
 })
 

@@ -40,6 +40,13 @@ it("gives the owner's check no credit once its test was changed", async () => {
   })
 })
 
+it("does not take a check that searches a test for a run of the old tests", async () => {
+  const goal = await goalIn(files, check)
+  const todo = { validationCommand: `${says("bye", "ciao")} && grep -q bye tests/hi.sh` }
+  const turn = await goal.turn(`${addsBye}; echo '${says("bye", "ciao")}' >> tests/hi.sh`, { todo })
+  expect(turn).toMatchObject({ outcome: "delivered", proof: "new_tests", kinds: [] })
+})
+
 it.each([
   ["in the owner's checkout", { workspace: "checkout" }],
   ["when they are turned off", { trials: false }],
