@@ -198,6 +198,6 @@ describe("the demo's dashboard", () => {
     const page = await visit(url)
     await button(page, "Approve").click()
     await sees(page, /^Closed$/)
-    await sees(page, "1 claimed")
+    await sees(page, "4 of 4")
   })
 })
