@@ -16,7 +16,8 @@ interface NestedCall {
   readonly epoch: number
 }
 
-interface Script {
+/** A script that ran. */
+export interface Script {
   readonly parent: string
   readonly calls: ReadonlyArray<NestedCall>
   readonly failed: ReadonlyArray<number>
