@@ -5,7 +5,8 @@ import { nearCalls } from "../facts/similarity.ts"
 import type { Waiting } from "../facts/waiting.ts"
 import type { ScriptDecision, ScriptInput } from "./schemas.ts"
 
-interface NestedCall {
+/** A call that a script made. */
+export interface NestedCall {
   readonly id: string
   readonly sig: number
   readonly tokens: ReadonlyArray<number>
