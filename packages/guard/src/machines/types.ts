@@ -1,4 +1,5 @@
 /** The types of the machines that middleware can wrap. */
+export type { Waiting } from "../facts/waiting.ts"
 export type { AckTypes, Credits } from "./ack.ts"
 export type { EnablementTypes } from "./enablement.ts"
 export type { FailureTypes, Streak } from "./failure.ts"

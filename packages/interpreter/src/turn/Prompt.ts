@@ -60,7 +60,13 @@ const aboutEarlierTurns = ({ goal, progress, lastTurn }: Briefing, todo: Todo): 
 
 const toDeliver = (briefing: Briefing, todo: Todo): ReadonlyArray<Part> => {
   const { goal, vision, mustAdvance, unfinished, unlisted } = briefing
-  const { validation_command: own, context = "" } = todo
+  const { validation_command: own } = todo
+  // The check has a section of its own, and can be long.
+  const context = (todo.context ?? "")
+    .split("\n")
+    .filter((line) => line !== `check: \`${own}\``)
+    .join("\n")
+    .trimEnd()
   const inContext = context.replace(/\s+/g, " ")
   const criteria = bullets(todo.criteria?.filter((criterion) => !inContext.includes(criterion.replace(/…$/, ""))))
   const turnsLeft = progressTurnsLeft(goal, todo)
