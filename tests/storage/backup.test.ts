@@ -112,7 +112,7 @@ describe.each(["SQLite", "PostgreSQL"])("%s", (engine) => {
       engine === "SQLite"
         ? `json_remove(counts, '$."links/gate_on"', '$."links/wide_gate"')`
         : `(counts::jsonb - 'links/gate_on' - 'links/wide_gate')::text`
-    box.sql(`DROP INDEX loopx_todos_queue; ALTER TABLE loopx_todos DROP COLUMN queue;
+    box.sql(`DROP INDEX loopx_todos_queue; DROP INDEX loopx_turns_rolled_back; ALTER TABLE loopx_todos DROP COLUMN queue;
       CREATE INDEX loopx_todos_owner ON loopx_todos (goal_id, lane, owner, rank);
       DELETE FROM loopx_links WHERE link LIKE '%gate%'; UPDATE loopx_goals SET counts = ${counts};
       DELETE FROM loopx_migrations WHERE migration_id > 1`)

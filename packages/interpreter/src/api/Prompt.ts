@@ -1,3 +1,3 @@
 /** What an agent is told at the start of a turn. */
-export type { Briefing } from "../turn/Briefing.ts"
-export { Writer, layerTools } from "../turn/Prompt.ts"
+export type { Briefing } from "../turn/prompts/Briefing.ts"
+export { Writer, layerTools } from "../turn/prompts/Prompt.ts"

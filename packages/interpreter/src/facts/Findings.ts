@@ -1,6 +1,7 @@
 /** What is known about a turn. Each stage adds to it. */
 import type { Ruling } from "../machines/Next.ts"
 import type { Concern, Proof, Review } from "../model/Assurance.ts"
+import type { CheckResult } from "../model/CheckResult.ts"
 import type { Citation, Usage } from "../model/Fields.ts"
 import type { FileNote } from "../model/FileNote.ts"
 import type { Draft } from "../model/PlanRecord.ts"
@@ -51,6 +52,8 @@ export interface Findings extends Report {
     | undefined
   readonly proof?: Proof | undefined
   readonly concerns?: ReadonlyArray<Concern> | undefined
+  /** The check that failed with the tests as they were before. */
+  readonly oldTests?: CheckResult | undefined
   readonly review?: Review | undefined
   readonly finalReview?: Review | undefined
   /** Whether the change may merge by itself, where that is in question. */

@@ -1,19 +1,15 @@
-/** The door that every request goes through: who is asking, and whether their turn is still live. */
+/** Who is asking, what they may do, and whether their turn is still live. */
 import { Effect } from "effect"
-import type { SqlError } from "effect/sql"
-import { type LoopxError, Refused } from "@loopx/core"
+import { Refused } from "@loopx/core"
 import { findAgent, findTurn } from "../facts/Lookup.ts"
-import { about } from "../machines/Subject.ts"
 import { invalid } from "../model/Check.ts"
 import { union } from "../model/Fields.ts"
 import type { Turn } from "../model/Turn.ts"
 import type { Checks } from "../store/Rows.ts"
-import { type Request, Store } from "../store/Store.ts"
+import type { Request } from "../store/Store.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
-import { reconcile } from "../writes/Closing.ts"
-
-type Body<A, R> = Effect.fn.Return<A, LoopxError | SqlError.SqlError, R>
+import { type Body, amend } from "./Transactions.ts"
 
 export const turnIsOver = (turn: Turn): Refused =>
   new Refused({
@@ -48,31 +44,6 @@ export const requireOwner = (caller: Omit<Caller, "goalId">, action: string): Ef
         problem: `Only the owner may ${action}.`,
         hint: "Ask the owner with `loopx gate open --text QUESTION`.",
       })
-
-/** A consistent read of one goal. */
-export const inspect = <A, R = never>(caller: Caller, body: (view: View) => Body<A, R>): Request<A, R> =>
-  Store.use((store) =>
-    store.read(caller.goalId, (view) =>
-      about(
-        { goal: view.goal, agentId: caller.agentId },
-        Effect.gen(() => body(view)),
-      ),
-    ),
-  )
-
-/** A write that loopx makes on its own account. */
-export const amend = <A, R = never>(caller: Caller, body: (tx: Transaction) => Body<A, R>): Request<A, R> =>
-  Store.use((store) =>
-    store.write(caller, (tx) =>
-      about(
-        { goal: tx.goal, agentId: caller.agentId },
-        Effect.tap(
-          Effect.gen(() => body(tx)),
-          () => (tx.recorded.length > 0 ? reconcile(tx) : Effect.void),
-        ),
-      ),
-    ),
-  )
 
 /**
  * A write on a caller's behalf. An agent has to be registered. A write that names a turn is fenced: it is refused once

@@ -14,7 +14,8 @@ import { Workspace } from "../workspace/Workspace.ts"
 import { reconcile, retiring } from "../writes/Closing.ts"
 import { evidenceOf } from "../writes/Evidence.ts"
 import * as Questions from "../writes/Questions.ts"
-import { amend, inspect, requireOwner, transact } from "./Authority.ts"
+import { requireOwner, transact } from "./Authority.ts"
+import { amend, inspect } from "./Transactions.ts"
 
 const replansBeforeAsking = 3
 

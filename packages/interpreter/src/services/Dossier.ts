@@ -9,7 +9,7 @@ import { type Todo, isFinished } from "../model/Todo.ts"
 import type { Turn } from "../model/Turn.ts"
 import { type Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
-import { inspect } from "./Authority.ts"
+import { inspect } from "./Transactions.ts"
 import { questionsIn } from "./Gates.ts"
 
 /** Its evidence, turns and history hold the latest hundred each, newest first. */

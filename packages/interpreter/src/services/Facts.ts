@@ -9,7 +9,8 @@ import type { Request } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import { evidenceOf } from "../writes/Evidence.ts"
 import { meet } from "../writes/TodoRecords.ts"
-import { inspect, transact } from "./Authority.ts"
+import { transact } from "./Authority.ts"
+import { inspect } from "./Transactions.ts"
 
 /** What `add` records. */
 export interface NewEvidence {

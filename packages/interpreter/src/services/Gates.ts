@@ -24,7 +24,8 @@ import * as Answers from "../writes/Answers.ts"
 import { type Details, fieldsOf } from "../writes/NewTodos.ts"
 import { ask, offering } from "../writes/Questions.ts"
 import { finish, reopened, save } from "../writes/TodoRecords.ts"
-import { inspect, transact } from "./Authority.ts"
+import { transact } from "./Authority.ts"
+import { inspect } from "./Transactions.ts"
 import * as Plans from "./Plans.ts"
 
 /** A question, and what it holds until it is answered. */

@@ -14,7 +14,8 @@ import { Checker } from "../workspace/Checker.ts"
 import * as Places from "../workspace/Places.ts"
 import { Workspace } from "../workspace/Workspace.ts"
 import * as MergeTodos from "../writes/MergeTodos.ts"
-import { amend, inspect, requireOwner } from "./Authority.ts"
+import { requireOwner } from "./Authority.ts"
+import { amend, inspect } from "./Transactions.ts"
 
 type Work<A> = Effect.fn.Return<A, LoopxError, Store | Workspace>
 

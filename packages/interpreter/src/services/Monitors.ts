@@ -26,7 +26,8 @@ import { type Details, create, deferral, enlist, fieldsOf } from "../writes/NewT
 import * as Questions from "../writes/Questions.ts"
 import { resumeAll } from "../writes/Resumption.ts"
 import { finish, fresh, meet, save } from "../writes/TodoRecords.ts"
-import { amend, inspect, transact } from "./Authority.ts"
+import { transact } from "./Authority.ts"
+import { amend, inspect } from "./Transactions.ts"
 
 /** What to watch, and how often. */
 export interface NewMonitor extends Pick<

@@ -10,7 +10,8 @@ import type { Checks } from "../store/Rows.ts"
 import type { Request } from "../store/Store.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
 import { save } from "../writes/TodoRecords.ts"
-import { amend, inspect, requireOwner, transact } from "./Authority.ts"
+import { requireOwner, transact } from "./Authority.ts"
+import { amend, inspect } from "./Transactions.ts"
 
 /** The notes of one todo, or without `todo_id` of the whole goal, oldest first. */
 export interface Notes {

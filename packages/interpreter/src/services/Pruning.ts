@@ -7,7 +7,8 @@ import { DryRun, type Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import * as Places from "../workspace/Places.ts"
 import { Workspace } from "../workspace/Workspace.ts"
-import { inspect, requireOwner } from "./Authority.ts"
+import { requireOwner } from "./Authority.ts"
+import { inspect } from "./Transactions.ts"
 import { removeWorktrees } from "./Landing.ts"
 
 /** How much to prune. */

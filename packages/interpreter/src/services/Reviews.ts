@@ -6,7 +6,7 @@ import * as Check from "../model/Check.ts"
 import { digest } from "../model/Digest.ts"
 import type { Request } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
-import { amend } from "./Authority.ts"
+import { amend } from "./Transactions.ts"
 
 const mostFindings = 20
 

@@ -16,7 +16,8 @@ import type { View } from "../store/View.ts"
 import { pastTurnOf } from "../workspace/Places.ts"
 import { type Rollback, Workspace } from "../workspace/Workspace.ts"
 import { record } from "../writes/Rollback.ts"
-import { inspect, transact } from "./Authority.ts"
+import { transact } from "./Authority.ts"
+import { inspect } from "./Transactions.ts"
 
 /** What a rollback undid. */
 export interface RolledBack {

@@ -8,7 +8,8 @@ import { type Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import { abandon } from "../writes/Turns.ts"
-import { inspect, requireOwner, transact } from "./Authority.ts"
+import { requireOwner, transact } from "./Authority.ts"
+import { inspect } from "./Transactions.ts"
 
 /** What `stop` found running. */
 export interface Stopping {

@@ -7,7 +7,8 @@ import { Entry } from "../model/Transcript.ts"
 import type { Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import { Storage } from "../store/TranscriptStorage.ts"
-import { inspect, requireOwner } from "./Authority.ts"
+import { requireOwner } from "./Authority.ts"
+import { inspect } from "./Transactions.ts"
 
 const decode = Schema.decodeUnknownOption(Schema.fromJsonString(Entry))
 

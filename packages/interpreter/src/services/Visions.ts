@@ -18,7 +18,8 @@ import type { Request } from "../store/Store.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import { save } from "../writes/TodoRecords.ts"
-import { inspect, transact } from "./Authority.ts"
+import { transact } from "./Authority.ts"
+import { inspect } from "./Transactions.ts"
 
 /** An agent's vision, and whether it calls for a replan. */
 export interface Standing {

@@ -14,7 +14,7 @@ import type { Place } from "../workspace/Workspace.ts"
 import { repair } from "../writes/Repairs.ts"
 import { resume } from "../writes/Resumption.ts"
 import { abandon } from "../writes/Turns.ts"
-import { type Briefing, briefingOf } from "./Briefing.ts"
+import { type Briefing, briefingOf } from "./prompts/Briefing.ts"
 
 /** Settles the turns whose process died, mends what it can, and decides. */
 export const decideAfresh = Effect.fnUntraced(function* (

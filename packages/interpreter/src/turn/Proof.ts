@@ -10,9 +10,10 @@ import { type Reading, pathsOf } from "../model/change/Reading.ts"
 import { bareScriptsOf, isSource, roleOf, wordsOf } from "../model/change/Roles.ts"
 import { grew } from "../model/change/TestEdits.ts"
 import type { Todo } from "../model/Todo.ts"
+import type { Request } from "../store/Store.ts"
 import { Checker } from "../workspace/Checker.ts"
 import { protects } from "../workspace/Protection.ts"
-import type { Alteration, Changes } from "../workspace/Workspace.ts"
+import type { Alteration, Changes, Workspace } from "../workspace/Workspace.ts"
 import type { LiveTurn, Stage } from "./LiveTurn.ts"
 
 /** A turn at a todo, with its change. */
@@ -40,20 +41,26 @@ export const callsForTrials = (subject: Subject): boolean => Object.values(trial
 /** Running out of time says nothing either way. */
 type Result = "passes" | "fails" | "unknown"
 
-const trial = Effect.fnUntraced(function* (
-  { goal, turn, copy, changes }: Subject,
-  todo: Todo,
-  alteration: Pick<Alteration, "takeBack" | "spoil">,
-): Stage<Result> {
-  const { trials, cwd } = copy.checkout
-  if (trials === undefined) return "unknown"
-  const checks = Effect.provideService(Validation.validate(goal, todo, cwd), Checker, yield* Checker)
-  const altered = trials.altered({ turnId: turn.turn_id, trees: changes.trees, ...alteration }, checks)
-  const results = (yield* trials.without(leftBehind(changes).written, true, altered)).result.result
+const resultOf = (results: Validation.Results): Result => {
   const failure = Validation.failureOf(results)
   if (failure === undefined) return Validation.listOf(results).length > 0 ? "passes" : "unknown"
   return failure.exit_code === null ? "unknown" : "fails"
+}
+
+const runAltered = Effect.fnUntraced(function* (
+  { goal, turn, copy, changes }: Subject,
+  todo: Todo,
+  alteration: Pick<Alteration, "takeBack" | "spoil">,
+): Stage<Validation.Results> {
+  const { trials, cwd } = copy.checkout
+  if (trials === undefined) return {}
+  const checks = Effect.provideService(Validation.validate(goal, todo, cwd), Checker, yield* Checker)
+  const altered = trials.altered({ turnId: turn.turn_id, trees: changes.trees, ...alteration }, checks)
+  return (yield* trials.without(leftBehind(changes).written, true, altered)).result.result
 })
+
+const trial = (...given: Parameters<typeof runAltered>): Request<Result, Workspace | Checker> =>
+  Effect.map(runAltered(...given), resultOf)
 
 /** A check that passes on tests that cannot even be read does not run them. It is disarmed if it did before. */
 const isDisarmed = Effect.fnUntraced(function* (subject: Subject): Stage<boolean> {
@@ -93,7 +100,7 @@ const touchesOwnCheck = (subject: Subject): boolean => {
 const searchedBy = (command: string): ReadonlyArray<string> =>
   (command.match(/\b(?:[ef]?grep|rg) [^;&|]*/g) ?? []).flatMap(wordsOf)
 
-const runOldTests = Effect.fnUntraced(function* (subject: Subject): Stage<Result> {
+const runOldTests = Effect.fnUntraced(function* (subject: Subject): Stage<Validation.Results> {
   const { todo, reading } = subject
   // A check that was failing, and may have been waiting for a test or a script that is new, has no old tests to run.
   const addsFiles = [...reading.tests, ...reading.runners].some(({ before }) => before === undefined)
@@ -104,14 +111,14 @@ const runOldTests = Effect.fnUntraced(function* (subject: Subject): Stage<Result
   const searched = searchedBy(todo.validation_command ?? "")
   const asksForEdits = todo.baseline === "failing" && pathsOf(reading.tests).some((path) => searched.includes(path))
   const judged = hasOldTests && !asksForEdits ? todo : { ...todo, validation_command: undefined }
-  return yield* trial(subject, judged, { takeBack: pathsOf([...reading.tests, ...reading.runners]) })
+  return yield* runAltered(subject, judged, { takeBack: pathsOf([...reading.tests, ...reading.runners]) })
 })
 
 /** `mayTry` is false where the checks pass only on build output that they do not make themselves. */
 export const prove = Effect.fnUntraced(function* (
   subject: Subject,
   mayTry: boolean,
-): Stage<Pick<Findings, "proof" | "concerns" | "voided">> {
+): Stage<Pick<Findings, "proof" | "concerns" | "voided" | "oldTests">> {
   const { todo, reading, changes } = subject
   const { tests, runners, rest } = reading
   const due = mayTry ? trialsFor(subject) : { withoutChange: false, oldTests: false }
@@ -122,7 +129,7 @@ export const prove = Effect.fnUntraced(function* (
   const suspects = due.oldTests && withoutChange !== "fails" ? pathsOf(runners).filter((path) => !isAllowed(path)) : []
   if (suspects.length > 0 && (yield* isDisarmed(subject))) return { voided: { cause: "disarmed", paths: suspects } }
   const hasRunTwice = suspects.length > 0 && due.withoutChange
-  const oldTests = due.oldTests && !hasRunTwice ? yield* runOldTests(subject) : undefined
+  const oldTests = due.oldTests && !hasRunTwice ? yield* runOldTests(subject) : {}
 
   const concerns: Array<Concern> = []
   const isFlagged = reading.concerns.some(({ kind }) => kind === "hollow_tests")
@@ -135,11 +142,11 @@ export const prove = Effect.fnUntraced(function* (
   const turnedGreen = todo.baseline === "failing" && todo.validation_command !== undefined && changes.work.files > 0
   // Where only tests changed, the baseline was that trial.
   const onlyTestsChanged = rest.length + runners.length === 0 && editedTests(reading).length > 0
-  if (oldTests === "fails" || (turnedGreen && onlyTestsChanged && touchesOwnCheck(subject))) {
+  if (resultOf(oldTests) === "fails" || (turnedGreen && onlyTestsChanged && touchesOwnCheck(subject))) {
     const paths = pathsOf([...editedTests(reading), ...runners])
     concerns.push(concern("old_tests_fail", paths, "The tests as they were before fail on the new code."))
   }
   const isEarned = withoutChange === "fails" && !reading.testsAreIdle
   const proof: Proof = turnedGreen && !touchesOwnCheck(subject) ? "owner_check" : isEarned ? "new_tests" : "none"
-  return { proof, concerns }
+  return { proof, concerns, oldTests: Validation.failureOf(oldTests) }
 })

@@ -7,7 +7,7 @@ import * as Validation from "../facts/Validation.ts"
 import { about } from "../machines/Subject.ts"
 import { type Concern, concern } from "../model/Assurance.ts"
 import type { Todo } from "../model/Todo.ts"
-import { inspect } from "../services/Authority.ts"
+import { inspect } from "../services/Transactions.ts"
 import type { LiveTurn, Stage } from "./LiveTurn.ts"
 import { Reviewer } from "./Reviewer.ts"
 import { type ReviewOptions, type Reviewed, ask } from "./ReviewSession.ts"
@@ -24,7 +24,7 @@ const byReviewer = Effect.fnUntraced(function* (
   options: ReviewOptions,
 ): Stage<Findings> {
   const { goal, turn, copy } = live
-  const { changes, proof, concerns = [] } = findings
+  const { changes, proof, concerns = [], oldTests } = findings
   const reviewer = Option.getOrUndefined(yield* Effect.serviceOption(Reviewer))
   if (reviewer === undefined) {
     const missing = goal.reviewed
@@ -35,7 +35,15 @@ const byReviewer = Effect.fnUntraced(function* (
   const { trials } = copy.checkout
   const diff = trials && changes?.trees ? yield* trials.patch(changes.trees) : (changes?.paths ?? []).join("\n")
   const account = [turn.claim?.note, ...(turn.claim?.evidence ?? []).map((ref) => `Evidence: ${ref}`)]
-  const material = { goal, todo, diff, proof, concerns, account: account.filter((line) => line !== undefined) }
+  const material = {
+    goal,
+    todo,
+    diff,
+    proof,
+    concerns,
+    oldTests,
+    account: account.filter((line) => line !== undefined),
+  }
   const reviewed = yield* ask(live, reviewer, material, findings, options)
   return {
     ...reviewed.findings,

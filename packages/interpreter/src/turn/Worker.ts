@@ -8,7 +8,7 @@ import type { SchedulerAck } from "../model/Agent.ts"
 import type { CheckResult } from "../model/CheckResult.ts"
 import type { FileNote } from "../model/FileNote.ts"
 import type { Holder, Turn } from "../model/Turn.ts"
-import { amend } from "../services/Authority.ts"
+import { amend } from "../services/Transactions.ts"
 import * as Goals from "../services/Goals.ts"
 import * as Monitors from "../services/Monitors.ts"
 import type * as Plans from "../services/Plans.ts"
@@ -21,7 +21,7 @@ import type { Place, Workspace } from "../workspace/Workspace.ts"
 import { begin, decideAfresh } from "./Begin.ts"
 import { betweenTurns } from "./Planning.ts"
 import { type LiveTurn, type WorkingCopy, openCopy } from "./LiveTurn.ts"
-import type { Briefing } from "./Briefing.ts"
+import type { Briefing } from "./prompts/Briefing.ts"
 
 /** How an agent takes its turns. */
 export interface Options {

@@ -7,7 +7,7 @@ import { type Facts, type Types, machine } from "../machines/ProjectionMachine.t
 import { enforce } from "../machines/Rules.ts"
 import { digest } from "../model/Digest.ts"
 import type { Event } from "../model/Event.ts"
-import { amend, inspect } from "../services/Authority.ts"
+import { amend, inspect } from "../services/Transactions.ts"
 import type { Steps } from "../store/Rows.ts"
 import { DryRun, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"

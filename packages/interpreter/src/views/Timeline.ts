@@ -4,7 +4,7 @@ import { find } from "../facts/Lookup.ts"
 import * as Check from "../model/Check.ts"
 import { Event } from "../model/Event.ts"
 import { Turn } from "../model/Turn.ts"
-import { inspect } from "../services/Authority.ts"
+import { inspect } from "../services/Transactions.ts"
 import type { Request } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 

@@ -3,7 +3,7 @@ import { Clock, Effect, Exit, Fiber, Scope } from "effect"
 import { TestClock } from "effect/testing"
 import { Gates, Goals, Notifications, type Store } from "../../src/index.ts"
 import { Sqlite } from "../../src/internal.ts"
-import { amend } from "../../src/services/Authority.ts"
+import { amend } from "../../src/services/Transactions.ts"
 import * as Channels from "../../src/views/notify/Channels.ts"
 
 const owner = { goalId: "ship" }

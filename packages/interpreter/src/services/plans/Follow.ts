@@ -11,7 +11,7 @@ import { DryRun, type Store } from "../../store/Store.ts"
 import type { Caller } from "../../store/Transaction.ts"
 import type { View } from "../../store/View.ts"
 import type { Rewrite } from "../../workspace/Workspace.ts"
-import { amend, inspect } from "../Authority.ts"
+import { amend, inspect } from "../Transactions.ts"
 import { type ImportOptions, type Imported, importFrom, plannedIn, reread } from "./Import.ts"
 
 /** Whether the file was last written while an agent worked in the owner's folder. */

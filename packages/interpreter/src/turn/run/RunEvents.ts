@@ -1,11 +1,11 @@
 /** What a run tells of itself as it goes on. */
 import type { HostEvent } from "@loopx/core"
-import type { Verdict } from "../facts/Verdict.ts"
-import type { Goal } from "../model/Goal.ts"
-import type { Trouble } from "../model/Trouble.ts"
-import type { Turn } from "../model/Turn.ts"
-import type { Mode } from "../workspace/Workspace.ts"
-import type { Chore } from "./Worker.ts"
+import type { Verdict } from "../../facts/Verdict.ts"
+import type { Goal } from "../../model/Goal.ts"
+import type { Trouble } from "../../model/Trouble.ts"
+import type { Turn } from "../../model/Turn.ts"
+import type { Mode } from "../../workspace/Workspace.ts"
+import type { Chore } from "../Worker.ts"
 
 /** What `onEvent` is told as a run goes on. */
 export type Event =

@@ -1,16 +1,16 @@
 /** What loopx knows at the start of a turn that the agent should. Each turn is a new session, so it has to be complete. */
 import { Effect } from "effect"
 import { Text } from "@loopx/core"
-import type { Decision } from "../facts/Decision.ts"
-import { isInForce } from "../facts/Direction.ts"
-import { upcoming } from "../facts/Upcoming.ts"
-import type { Vision } from "../model/Agent.ts"
-import type { Goal } from "../model/Goal.ts"
-import { type PlanRecord, planOf } from "../model/PlanRecord.ts"
-import { type Todo, workOf } from "../model/Todo.ts"
-import type { Turn } from "../model/Turn.ts"
-import type { Steps } from "../store/Rows.ts"
-import type { View } from "../store/View.ts"
+import type { Decision } from "../../facts/Decision.ts"
+import { isInForce } from "../../facts/Direction.ts"
+import { upcoming } from "../../facts/Upcoming.ts"
+import type { Vision } from "../../model/Agent.ts"
+import type { Goal } from "../../model/Goal.ts"
+import { type PlanRecord, planOf } from "../../model/PlanRecord.ts"
+import { type Todo, workOf } from "../../model/Todo.ts"
+import type { Turn } from "../../model/Turn.ts"
+import type { Steps } from "../../store/Rows.ts"
+import type { View } from "../../store/View.ts"
 
 /** What loopx knows that the agent should. */
 export interface Briefing {

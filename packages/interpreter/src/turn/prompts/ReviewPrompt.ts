@@ -1,15 +1,17 @@
 /** What a reviewer is told. It has a new session, and has seen nothing of the work. */
 import { Text } from "@loopx/core"
-import { concernLine, proofMeanings } from "../model/Assurance.ts"
-import type { Goal } from "../model/Goal.ts"
-import { planOf } from "../model/PlanRecord.ts"
-import type { Todo } from "../model/Todo.ts"
-import { type Part, bullets, section } from "./PromptParts.ts"
-import type { ReviewRequest } from "./Reviewer.ts"
+import { concernLine, proofMeanings } from "../../model/Assurance.ts"
+import type { CheckResult } from "../../model/CheckResult.ts"
+import type { Goal } from "../../model/Goal.ts"
+import { planOf } from "../../model/PlanRecord.ts"
+import type { Todo } from "../../model/Todo.ts"
+import type { ReviewRequest } from "../Reviewer.ts"
+import { type Part, bullets, printed, section } from "./PromptParts.ts"
 
 export interface Material extends Pick<ReviewRequest, "goal" | "todo" | "diff" | "proof" | "concerns"> {
   /** What the worker said of its work. For the final review, a line for each todo. */
   readonly account: ReadonlyArray<string>
+  readonly oldTests?: CheckResult | undefined
 }
 
 /** Indented, so that nothing that the worker wrote reads as part of the prompt's own structure. */
@@ -20,7 +22,7 @@ const ownersWords = ({ answers = [], notes = [] }: Goal | Todo): ReadonlyArray<s
   ...notes.filter(({ by }) => by === undefined).map(({ text }) => text),
 ]
 
-const aboutTodo = ({ goal, proof, concerns, account }: Material, todo: Todo): ReadonlyArray<Part> => [
+const aboutTodo = ({ goal, proof, concerns, account, oldTests }: Material, todo: Todo): ReadonlyArray<Part> => [
   "You are reviewing another agent's change before it is committed. Nobody is watching, so do not wait for replies.",
   section("Objective", goal.objective),
   section(`The todo (${todo.todo_id})`, todo.text, todo.context && `\n${todo.context}`),
@@ -36,6 +38,9 @@ const aboutTodo = ({ goal, proof, concerns, account }: Material, todo: Todo): Re
       proof && `Proof: ${proof} (${proofMeanings[proof]}).`,
       ...concerns.map((each) => `Concern: ${concernLine(each)}`),
     ]),
+    oldTests &&
+      `With the tests as they were, \`${Text.oneLine(oldTests.command, 200)}\` fails${oldTests.output ? ":" : ", and prints nothing."}`,
+    printed(oldTests?.output),
   ),
   section(
     "Your question",

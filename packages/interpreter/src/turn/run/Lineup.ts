@@ -1,8 +1,8 @@
 /** The hosts of one run, in order of preference, and which of them are resting or have been given up on. */
 import { Clock, Duration, Effect, Schedule } from "effect"
 import { type AgentHostService, Fault } from "@loopx/core"
-import { type Trouble, needsOwner, troubleLine } from "../model/Trouble.ts"
-import type { ReviewerService } from "./Reviewer.ts"
+import { type Trouble, needsOwner, troubleLine } from "../../model/Trouble.ts"
+import type { ReviewerService } from "../Reviewer.ts"
 
 /** A host, with whoever reviews its turns. */
 export interface Crew {

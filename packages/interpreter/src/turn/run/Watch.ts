@@ -1,10 +1,10 @@
 /** What happens to a live turn's todo while the turn runs. */
 import { Deferred, Effect, type Scope } from "effect"
 import { Refused } from "@loopx/core"
-import { isWithdrawn } from "../facts/Judgement.ts"
-import { until } from "../services/Runs.ts"
-import type { Store } from "../store/Store.ts"
-import type { LiveTurn } from "./LiveTurn.ts"
+import { isWithdrawn } from "../../facts/Judgement.ts"
+import { until } from "../../services/Runs.ts"
+import type { Store } from "../../store/Store.ts"
+import type { LiveTurn } from "../LiveTurn.ts"
 
 export interface Watch {
   /** Completes once the agent has claimed completion, reported a blocker or put its todo aside. */

@@ -1,5 +1,5 @@
 /** How a model that has tools and no shell is told to report. */
-import { progressTurnsLeft } from "../model/Attempts.ts"
+import { progressTurnsLeft } from "../../model/Attempts.ts"
 import type { Briefing } from "./Briefing.ts"
 import { type Part, bullets, section } from "./PromptParts.ts"
 
