@@ -42,7 +42,13 @@ export const goalIn = async (
     sh(cwd, script)
     rmSync(counter, { force: true })
     if (claims) await runtime.runPromise(Todos.complete({ ...owner, agentId: "main" }, begun.todo_id))
-    const review = () => Stream.sync(() => (sh(cwd, reviewer), { type: "verdict", verdict: "approved", findings: [] }))
+    let reviewPrompt
+    const review = ({ prompt }) =>
+      Stream.sync(() => {
+        reviewPrompt = prompt
+        sh(cwd, reviewer)
+        return { type: "verdict", verdict: "approved", findings: [] }
+      })
     const settling = Turns.settle(owner, begun.turn_id)
     const settled = await runtime.runPromise(
       reviewer
@@ -50,7 +56,7 @@ export const goalIn = async (
         : settling,
     )
     const runs = existsSync(counter) ? readFileSync(counter, "utf8").length : 0
-    return { ...settled, cwd, runs, kinds: settled.concerns?.map(({ kind }) => kind) }
+    return { ...settled, cwd, runs, reviewPrompt, kinds: settled.concerns?.map(({ kind }) => kind) }
   }
   return { ...repo, outside, turn, run: runtime.runPromise }
 }

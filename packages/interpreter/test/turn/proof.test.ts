@@ -15,7 +15,10 @@ it("proves a change by its tests, in three runs at most, and leaves the files as
   const goal = await goalIn(files, check)
   expect(await goal.turn("echo '# Greets.' >> app.sh")).toMatchObject({ proof: "none", kinds: [], runs: 1 })
   expect(await goal.turn(`${addsBye}; ${testsBye}`)).toMatchObject({ proof: "new_tests", kinds: [], runs: 2 })
-  const changed = await goal.turn("sed -i.old s/hello/hey/ app.sh tests/hi.sh; rm app.sh.old tests/*.old")
+  const changed = await goal.turn("sed -i.old s/hello/hey/ app.sh tests/hi.sh; rm app.sh.old tests/*.old", {
+    reviewer: "true",
+  })
+  expect(changed.reviewPrompt).toMatch(/With the tests as they were, `.*tests\/\*\.sh.*` fails/)
   expect(changed).toMatchObject({ proof: "new_tests", kinds: ["old_tests_fail"], runs: 3 })
   expect(sh(changed.cwd, "git status --porcelain; sh app.sh hi")).toBe("hey\n")
   expect(goal.sh("git log -1 --format='%(trailers)' loopx/g")).toMatch(
