@@ -45,7 +45,7 @@ export const goalIn = async (
     let reviewPrompt
     const review = ({ prompt }) =>
       Stream.sync(() => {
-        reviewPrompt = prompt
+        reviewPrompt ??= prompt
         sh(cwd, reviewer)
         return { type: "verdict", verdict: "approved", findings: [] }
       })
