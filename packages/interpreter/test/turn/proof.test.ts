@@ -22,7 +22,7 @@ it("proves a change by its tests, in three runs at most, and leaves the files as
   expect(changed).toMatchObject({ proof: "new_tests", kinds: ["old_tests_fail"], runs: 3 })
   expect(sh(changed.cwd, "git status --porcelain; sh app.sh hi")).toBe("hey\n")
   expect(goal.sh("git log -1 --format='%(trailers)' loopx/g")).toMatch(
-    /Loopx-Proof: new_tests\nLoopx-Concern: old_tests_fail: .*tests\/hi\.sh/,
+    /Loopx-Proof: new_tests\nLoopx-Review: approved\nLoopx-Concern: old_tests_fail: .*tests\/hi\.sh/,
   )
   const hollow = await goal.turn("echo '# More.' >> app.sh; echo 'sh app.sh' > tests/more.sh")
   expect(hollow).toMatchObject({ outcome: "delivered", proof: "none", kinds: ["hollow_tests"] })
