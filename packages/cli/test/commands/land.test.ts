@@ -181,7 +181,7 @@ describe("loopx prune", () => {
       ...new Set(box.git("for-each-ref", "--format=%(refname:lstrip=3)", "refs/loopx").match(/^\w+/gm)),
     ]
     expect(box.json(["prune"]).goals[0]).toMatchObject({ removed_refs: 0, removed_worktrees: [] })
-    expect(box.json(["prune", "--older-than", "1s", "--dry-run"]).goals[0].removed_refs).toBeGreaterThan(0)
+    expect(box.json(["prune", "--older-than", "1ms", "--dry-run"]).goals[0].removed_refs).toBeGreaterThan(0)
     expect(kinds()).toContain("turns")
 
     box.exec("sh", ["-c", "echo by hand > mine.txt"], { cwd: worktree })
