@@ -45,15 +45,36 @@ it("kills a program that ignores the request to stop", async () => {
   expect(running(line.text)).toBe(false)
 })
 
+it("shares a watchdog between programs that follow each other, and still ends what each leaves", async () => {
+  const mark = "env | grep ^LOOPX_PROCESS_ | sort | xargs"
+  const firstLine = (script) => Effect.map(Stream.runCollect(start(script)), ([line]) => line.text)
+  const steps = Effect.gen(function* () {
+    const first = yield* firstLine(mark)
+    expect(yield* firstLine(mark)).toBe(first)
+    // The end of one program leaves another alone.
+    const [slow, quick] = yield* Effect.forEach([`sleep 0.5; ${mark}`, mark], firstLine, { concurrency: 2 })
+    expect(slow).toMatch(/^LOOPX_PROCESS_/)
+    expect(slow).not.toBe(quick)
+    for (const script of [detached, "sleep 60 & echo $!", detached])
+      expect(running(yield* firstLine(script))).toBe(false)
+    yield* firstLine(mark)
+  })
+  await Effect.runPromise(steps.pipe(Subprocess.sharingWatchdogs, Effect.provide(NodeServices.layer)))
+  const processes = spawnSync("ps", ["-Aww", "-o", "ppid=,command="], { encoding: "utf8" }).stdout
+  expect(processes).not.toMatch(RegExp(`^ *${process.pid} /bin/sh`, "m"))
+})
+
 /** A process that runs an agent as loopx does, and the ids of the agent and of a command that the agent has detached. */
-const runAgent = async () => {
+const runAgent = async (shared) => {
   const program = `
     import { NodeServices } from "@effect/platform-node"
     import { Subprocess } from "@loopx/core"
     import { Effect, Stream } from "effect"
-    Subprocess.lines({ ...Subprocess.shell(process.argv[1]), cwd: ".", followSuspension: true }).pipe(
+    Subprocess.lines({ ...Subprocess.shell("true"), cwd: "." }).pipe(
+      Stream.drain,
+      Stream.concat(Subprocess.lines({ ...Subprocess.shell(process.argv[1]), cwd: ".", followSuspension: true })),
       Stream.runForEach((line) => Effect.sync(() => console.log(line.text))),
-      Effect.provide(NodeServices.layer), Effect.runFork)`
+      ${shared ? "Subprocess.sharingWatchdogs," : ""} Effect.provide(NodeServices.layer), Effect.runFork)`
   const agent = `echo $$ $(${detached} | head -1); sleep 60`
   const args = ["-C", "@loopx/source", "--input-type=module", "-e", program, agent]
   const loopx = spawn(process.execPath, args, { cwd: import.meta.dirname, stdio: ["ignore", "pipe", "inherit"] })
@@ -65,15 +86,15 @@ const runAgent = async () => {
   return { loopx, become }
 }
 
-it("leaves no orphan when loopx itself is killed", async () => {
-  const { loopx, become } = await runAgent()
+it.each([false, true])("leaves no orphan when loopx itself is killed (shared watchdog: %s)", async (shared) => {
+  const { loopx, become } = await runAgent(shared)
   await become("SS")
   loopx.kill("SIGKILL")
   await become("Z*")
 })
 
 it("suspends the agent for as long as loopx is suspended, and ends it if loopx dies meanwhile", async () => {
-  const { loopx, become } = await runAgent()
+  const { loopx, become } = await runAgent(true)
   for (const [signal, states] of [
     ["SIGSTOP", "TT"],
     ["SIGCONT", "SS"],

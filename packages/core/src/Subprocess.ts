@@ -1,5 +1,5 @@
 /** Runs a program that loopx does not trust to behave: it may flood, hang, or leave other processes behind. */
-import { Cause, Context, Deferred, Effect, type PlatformError, type Scope, Stream } from "effect"
+import { Cause, Context, Deferred, Effect, Exit as Exits, type PlatformError, Queue, Scope, Stream } from "effect"
 import { ChildProcess, type ChildProcessSpawner } from "effect/process"
 import { Fault } from "./Errors.ts"
 
@@ -79,10 +79,10 @@ const signalNumbers: Readonly<Record<string, number>> = {
 // Waits for a second line, or for the end of its input when loopx dies, then ends the program's process group. Agents
 // put each command into a group of its own, so it also ends whatever inherited the program's mark. After a death the
 // grace is short, because nothing keeps the next run from starting in the same folder. It watches for a suspension
-// from outside, because no process can catch its own SIGSTOP.
+// from outside, because no process can catch its own SIGSTOP. A shared one that found nothing left prints a line, and
+// waits for the next program.
 const reaper = `
 mark="LOOPX_PROCESS_\${REAP:?}="
-read -r group
 marked() {
   if [ -r /proc/self/environ ]; then
     for file in $(grep -lsF "$mark" /proc/[0-9]*/environ); do file=\${file#/proc/}; echo "\${file%/*}"; done
@@ -106,15 +106,83 @@ follow() {
     esac
   done
 }
-if [ -n "$FOLLOW" ]; then follow & fi
-grace="0.02 0.03"
-read -r _ && grace="$grace 0.05 0.1 0.1 0.2 0.5 0.5 0.5"
-[ -z "$FOLLOW" ] || { kill $!; wait; }
-signal TERM || exit 0
+while :; do
+  read -r group FOLLOW
+  if [ -n "$FOLLOW" ]; then follow >/dev/null & fi
+  grace="0.02 0.03"
+  read -r _ && grace="$grace 0.05 0.1 0.1 0.2 0.5 0.5 0.5" || SHARED=
+  [ -z "$FOLLOW" ] || { kill $!; wait; }
+  signal TERM && break
+  [ -n "$SHARED" ] && echo || exit 0
+done
 [ -z "$FOLLOW" ] || signal CONT
 for pause in $grace; do sleep $pause; [ -n "$(marked)" ] || break; done
 signal KILL && signal KILL
 exit 0`
+
+interface Watchdog {
+  /** For the environment of the program that it watches. */
+  readonly mark: string
+  readonly tell: (line: string) => Effect.Effect<unknown>
+  /** Waits until it has dealt with its program. */
+  readonly outcome: Effect.Effect<"free" | "exited" | "failed">
+  readonly isRunning: Effect.Effect<boolean>
+  readonly close: Effect.Effect<void>
+}
+
+interface Pool {
+  readonly free: Array<Watchdog>
+  isOpen: boolean
+}
+
+const Watchdogs = Context.Reference<Pool | undefined>("@loopx/core/Watchdogs", { defaultValue: () => undefined })
+
+/**
+ * Lets the programs that an effect runs take over the watchdog of one that has ended, which saves starting a process
+ * for each. Those that are free end with the effect.
+ */
+export const sharingWatchdogs = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+  Effect.acquireUseRelease(
+    Effect.sync((): Pool => ({ free: [], isOpen: true })),
+    (pool) => Effect.provideService(effect, Watchdogs, pool),
+    (pool) => {
+      pool.isOpen = false
+      return Effect.forEach(pool.free.splice(0), ({ close }) => close, { concurrency: "unbounded", discard: true })
+    },
+  )
+
+const takeWatchdog = Effect.fnUntraced(function* (
+  pool: Pool | undefined,
+): Effect.fn.Return<Watchdog, PlatformError.PlatformError, ChildProcessSpawner.ChildProcessSpawner> {
+  const free = pool?.free.pop()
+  if (free !== undefined) {
+    if (yield* free.isRunning) return free
+    yield* free.close
+  }
+  const scope = yield* Scope.make()
+  const close = Scope.close(scope, Exits.void)
+  const mark = crypto.randomUUID().replaceAll("-", "")
+  const input = yield* Queue.unbounded<string>()
+  const shell = yield* ChildProcess.make("/bin/sh", ["-c", reaper], {
+    env: { REAP: mark, SHARED: pool ? "1" : "", PATH: "/usr/bin:/bin:/run/current-system/sw/bin" },
+    stdin: encode(Stream.fromQueue(input)),
+    stderr: "ignore",
+  }).pipe(
+    Scope.provide(scope),
+    Effect.onError(() => close),
+  )
+  const printed = yield* Scope.provide(Stream.toPull(shell.stdout), scope)
+  return {
+    mark,
+    close,
+    tell: (line) => Queue.offer(input, `${line}\n`),
+    outcome: Effect.as(printed, "free" as const).pipe(
+      Effect.catch(() => Effect.map(shell.exitCode, (code) => (code === 0 ? "exited" : "failed"))),
+      Effect.orElseSucceed(() => "failed" as const),
+    ),
+    isRunning: Effect.orElseSucceed(shell.isRunning, () => false),
+  }
+})
 
 const encode = (text: string | Stream.Stream<string>): Stream.Stream<Uint8Array> =>
   Stream.encodeText(typeof text === "string" ? Stream.succeed(text) : text)
@@ -171,19 +239,14 @@ export const blocks = (given: Options): Stream.Stream<Block | Exit, Fault, Child
   Effect.gen(function* () {
     const confine = given.confined ? yield* Confinement : undefined
     const options = confine === undefined ? given : yield* confine(given)
-    const mark = crypto.randomUUID().replaceAll("-", "")
-    const watchdog = yield* ChildProcess.make("/bin/sh", ["-c", reaper], {
-      env: {
-        REAP: mark,
-        FOLLOW: options.followSuspension ? "1" : "",
-        PATH: "/usr/bin:/bin:/run/current-system/sw/bin",
-      },
-      stdout: "ignore",
-      stderr: "ignore",
-    })
+    const pool = yield* Watchdogs
+    let isFree = false
+    const watchdog = yield* Effect.acquireRelease(takeWatchdog(pool), (taken) =>
+      pool?.isOpen && isFree ? Effect.sync(() => pool.free.push(taken)) : taken.close,
+    )
     const child = yield* ChildProcess.make(options.command, options.args, {
       cwd: options.cwd,
-      env: { ...options.env, [`LOOPX_PROCESS_${mark}`]: "1" },
+      env: { ...options.env, [`LOOPX_PROCESS_${watchdog.mark}`]: "1" },
       extendEnv: true,
       stdin: options.stdin === undefined ? "ignore" : encode(options.stdin),
       forceKillAfter: "1 second",
@@ -192,14 +255,15 @@ export const blocks = (given: Options): Stream.Stream<Block | Exit, Fault, Child
     const ending = yield* Deferred.make<void>()
     const over = yield* Deferred.make<void>()
     const reap = Effect.andThen(Deferred.succeed(ending, undefined), Deferred.await(over))
-    yield* Stream.concat(
-      encode(`${child.pid}\n`),
-      encode(Stream.fromEffect(Effect.as(Deferred.await(ending), "\n"))),
-    ).pipe(
-      Stream.run(watchdog.stdin),
-      Effect.andThen(watchdog.exitCode),
-      // With everything ended, the spawner need not wait for the system to collect the dead.
-      Effect.flatMap((code) => (code === 0 ? child.unref : Effect.void)),
+    yield* watchdog.tell(`${child.pid} ${options.followSuspension ? "1" : ""}`).pipe(
+      Effect.andThen(Deferred.await(ending)),
+      Effect.andThen(watchdog.tell("")),
+      Effect.andThen(watchdog.outcome),
+      Effect.flatMap((outcome) => {
+        isFree = outcome === "free"
+        // With everything ended, the spawner need not wait for the system to collect the dead.
+        return outcome === "failed" ? Effect.void : child.unref
+      }),
       Effect.ignore,
       Effect.ensuring(Deferred.succeed(over, undefined)),
       Effect.forkScoped({ startImmediately: true }),

@@ -91,8 +91,9 @@ const collect = <E>(bytes: Stream.Stream<Uint8Array, E>, limit: number): Effect.
 
 /** Commands that end soon, and leave no process behind. */
 const quickCommands = new Set(
-  `cat-file check-ignore checkout commit-tree diff-tree for-each-ref hash-object ls-files ls-tree merge-base mktree read-tree
-  reset rev-list rev-parse status symbolic-ref update-index update-ref write-tree`.split(/\s+/),
+  `cat-file check-ignore checkout cherry-pick commit-tree config diff-tree for-each-ref hash-object log ls-files
+  ls-tree merge-base mktree read-tree reset rev-list rev-parse show-ref status symbolic-ref update-index update-ref
+  write-tree`.split(/\s+/),
 )
 
 const isQuick = (args: ReadonlyArray<string>, { hooks, limit }: Options): boolean =>

@@ -5,18 +5,15 @@ import { Effect } from "effect"
 import { limits } from "../model/plan/Reading.ts"
 import { carryTicks } from "../model/plan/Ticking.ts"
 import { type Repo, attempt, git, raw, records, terminated } from "./Git.ts"
-import * as Memo from "./Memo.ts"
+import * as LooseObjects from "./LooseObjects.ts"
 import type { Steps, Task } from "./Task.ts"
 import * as Trees from "./Trees.ts"
 import type { Rewrite } from "./Workspace.ts"
 
-/** One turn's tick is made in what the last one stored. */
-const contents = Memo.make<string>(1)
-
 /** Raw, and nothing for what is no file or is too large for a plan. */
 const contentOf = Effect.fnUntraced(function* (repo: Repo, entry: Trees.Entry): Steps<string | undefined> {
   if (!entry?.startsWith("100")) return undefined
-  const known = contents.get(repo, entry.slice(7))
+  const known = LooseObjects.read(repo, "blob", entry.slice(7))
   if (known !== undefined) return known
   const { code, stdout } = yield* attempt(repo, ["cat-file", "blob", entry.slice(7)], { limit: limits.bytes + 1 })
   return code === 0 && stdout.length <= limits.bytes ? stdout : undefined
@@ -24,7 +21,6 @@ const contentOf = Effect.fnUntraced(function* (repo: Repo, entry: Trees.Entry): 
 
 const stored = Effect.fnUntraced(function* (repo: Repo, like: string, content: string): Steps<string> {
   const id = yield* git(repo, ["hash-object", "-w", "--stdin"], { stdin: content })
-  contents.set(repo, id, content)
   return `${like.slice(0, 6)} ${id}`
 })
 
@@ -43,7 +39,7 @@ export const applied = Effect.fnUntraced(function* (
   if (rewrite === undefined) return undefined
   const path = raw(posix.normalize(repo.prefix + rewrite.path))
   const [name, ...below] = path.slice(above.length).split("/")
-  const lines = records(yield* git(repo, ["ls-tree", "-z", tree]))
+  const lines = LooseObjects.listing(repo, tree) ?? records(yield* git(repo, ["ls-tree", "-z", tree]))
   const at = lines.findIndex((line) => line.slice(line.indexOf("\t") + 1) === name)
   const [mode, type, id = ""] = lines[at]?.split(/[ \t]/, 3) ?? []
   const treeWith = (other: string): Task<string> =>
@@ -67,7 +63,8 @@ export const amended = Effect.fnUntraced(function* (
   commit: string,
   rewrite: Rewrite | undefined,
 ): Steps<{ readonly commit: string; readonly tree: string } | undefined> {
-  const { tree } = (yield* applied(repo, commit, rewrite)) ?? {}
+  if (rewrite === undefined) return undefined
+  const { tree } = (yield* applied(repo, yield* Trees.treeOf(repo, commit), rewrite)) ?? {}
   if (tree === undefined) return undefined
   const [{ parent }, message] = [yield* Trees.linksOf(repo, commit), yield* Trees.messageOf(repo, commit)]
   return { commit: yield* Trees.commit(repo, { tree, parent, message }, true), tree }

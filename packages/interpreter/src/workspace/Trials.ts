@@ -5,6 +5,7 @@ import type { FileChange } from "../model/change/Roles.ts"
 import { type Repo, attempt, decoded, git, records, shown } from "./Git.ts"
 import * as Refs from "./Refs.ts"
 import * as HiddenFiles from "./HiddenFiles.ts"
+import * as LooseObjects from "./LooseObjects.ts"
 import * as Snapshot from "./Snapshot.ts"
 import { type Steps, type Task, readJson, remove, writeJson } from "./Task.ts"
 import * as Trees from "./Trees.ts"
@@ -13,6 +14,8 @@ import type { Alteration, TreePair, Trials } from "./Workspace.ts"
 
 const mostBytesOfFile = 2_000_000
 const mostBytesRead = 64_000_000
+/** Git is quicker at reading more. */
+const mostLooseObjects = 20
 
 /** The texts of those blobs that are text, as far as the limits allow. */
 const textsOf = Effect.fnUntraced(function* (
@@ -20,8 +23,14 @@ const textsOf = Effect.fnUntraced(function* (
   ids: ReadonlyArray<string>,
 ): Steps<ReadonlyMap<string, string>> {
   const texts = new Map<string, string>()
-  if (ids.length === 0) return texts
-  const sizes = yield* git(repo, ["cat-file", "--batch-check"], { stdin: `${ids.join("\n")}\n` })
+  const others: Array<string> = []
+  for (const id of ids) {
+    const bytes = ids.length > mostLooseObjects ? undefined : LooseObjects.read(repo, "blob", id)
+    if (bytes === undefined) others.push(id)
+    else if (!bytes.includes("\0")) texts.set(id, decoded(bytes))
+  }
+  if (others.length === 0) return texts
+  const sizes = yield* git(repo, ["cat-file", "--batch-check"], { stdin: `${others.join("\n")}\n` })
   let total = 0
   const wanted = [...sizes.matchAll(/^(\w+) blob (\d+)$/gm)]
     .map(([, id = "", size]) => ({ id, size: Number(size) }))

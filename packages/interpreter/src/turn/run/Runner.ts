@@ -1,6 +1,6 @@
 /** The run loop: turns follow each other while the quota calls for them, and in between it waits at no cost. */
 import { Cause, Clock, Effect, FiberSet, Latch, Option, type Scope } from "effect"
-import { AgentHost, type LoopxError, Text } from "@loopx/core"
+import { AgentHost, type LoopxError, Subprocess, Text } from "@loopx/core"
 import { Presence } from "../../facts/Leases.ts"
 import { agentAmong } from "../../facts/Lookup.ts"
 import { troubleOf } from "../../facts/Troubles.ts"
@@ -76,122 +76,126 @@ const clearFault = (goalId: string): Request<void> =>
     yield* Troubles.clear(tx, ({ cause }) => cause === "fault")
   })
 
-const drive = Effect.fnUntraced(function* (
-  options: Options,
-  goal: Goal,
-  agentIds: ReadonlyArray<string>,
-  lineup: Lineup.Lineup,
-): Effect.fn.Return<Summary, LoopxError, Needs | Scope.Scope> {
-  const { goalId, maxTurns = Infinity, onEvent = () => Effect.void } = options
-  const [store, { self }] = [yield* Store, yield* Presence]
-  const workers = agentIds.map((agentId) => Worker.make({ goalId, agentId }, options, self))
-  const busy = new Set<Worker.Worker>()
-  const fibers = yield* FiberSet.make<void, never>()
-  const turnEnded = yield* Latch.make()
-  const outcomes: Partial<Record<Outcome, number>> = {}
-  let [usage, turns, stopRequested, faultStands] = [noUsage, 0, false, troubleOf(goal, undefined) !== undefined]
-  let [lastHost] = lineup.names
-  let failure: Effect.Effect<never, LoopxError> | undefined
+const drive = Effect.fnUntraced(
+  function* (
+    options: Options,
+    goal: Goal,
+    agentIds: ReadonlyArray<string>,
+    lineup: Lineup.Lineup,
+  ): Effect.fn.Return<Summary, LoopxError, Needs | Scope.Scope> {
+    const { goalId, maxTurns = Infinity, onEvent = () => Effect.void } = options
+    const [store, { self }] = [yield* Store, yield* Presence]
+    const workers = agentIds.map((agentId) => Worker.make({ goalId, agentId }, options, self))
+    const busy = new Set<Worker.Worker>()
+    const fibers = yield* FiberSet.make<void, never>()
+    const turnEnded = yield* Latch.make()
+    const outcomes: Partial<Record<Outcome, number>> = {}
+    let [usage, turns, stopRequested, faultStands] = [noUsage, 0, false, troubleOf(goal, undefined) !== undefined]
+    let [lastHost] = lineup.names
+    let failure: Effect.Effect<never, LoopxError> | undefined
 
-  const afterTurn = Effect.fnUntraced(function* (turn: Turn) {
-    const trouble = turn.cause && troubleOf((yield* Goals.get({ goalId })).goal, turn.host)
-    if (trouble) for (const worker of workers) worker.waited = true
-    const millis = yield* lineup.note(turn.host, turn.number, trouble)
-    const isAlone = lineup.usable(yield* Clock.currentTimeMillis).length === 0
-    if (millis !== undefined && isAlone && turns < maxTurns) yield* onEvent({ type: "backing_off", millis })
-  })
+    const afterTurn = Effect.fnUntraced(function* (turn: Turn) {
+      const trouble = turn.cause && troubleOf((yield* Goals.get({ goalId })).goal, turn.host)
+      if (trouble) for (const worker of workers) worker.waited = true
+      const millis = yield* lineup.note(turn.host, turn.number, trouble)
+      const isAlone = lineup.usable(yield* Clock.currentTimeMillis).length === 0
+      if (millis !== undefined && isAlone && turns < maxTurns) yield* onEvent({ type: "backing_off", millis })
+    })
 
-  const launch = Effect.fnUntraced(function* (worker: Worker.Worker, started: Worker.Started) {
-    turns++
-    busy.add(worker)
-    const to = started.live.turn.host
-    const trouble =
-      to === lastHost || to === lineup.names[0] ? undefined : troubleOf(started.live.goal, lineup.names[0])
-    lastHost = to
-    if (trouble && to !== undefined) yield* onEvent({ type: "falling_back", trouble, to })
+    const launch = Effect.fnUntraced(function* (worker: Worker.Worker, started: Worker.Started) {
+      turns++
+      busy.add(worker)
+      const to = started.live.turn.host
+      const trouble =
+        to === lastHost || to === lineup.names[0] ? undefined : troubleOf(started.live.goal, lineup.names[0])
+      lastHost = to
+      if (trouble && to !== undefined) yield* onEvent({ type: "falling_back", trouble, to })
 
-    let called = false
-    const tell = (event: Event): Effect.Effect<void> => {
-      called ||= event.type === "phase" && event.phase === "working"
-      if (event.type !== "turn_settled" || event.turn.outcome === undefined) return onEvent(event)
-      outcomes[event.turn.outcome] = (outcomes[event.turn.outcome] ?? 0) + 1
-      usage = addUsage(usage, event.turn.usage ?? {})
-      if (!called) turns--
-      return onEvent(event)
-    }
-    const { host, reviewer } = lineup.crewOf(to)
-    const interruption = () => (stopRequested ? Runs.stoppedByOwner : undefined)
-    const turn = hostedTurn(started, { ...options, tell, interruption }).pipe(
-      Effect.provideService(AgentHost, host),
-      (self) => (reviewer ? Effect.provideService(self, Reviewer, reviewer) : self),
-      Effect.flatMap((settled) => (called ? afterTurn(settled) : Effect.void)),
-      // Another process took this turn for dead and settled it, or its todo was dropped. The goal goes on.
-      Effect.catchIf(
-        ({ code }) => code === "turn_over" || code === "todo_withdrawn",
-        () => Effect.void,
-      ),
-      // The other agents' turns are paid for, so they run to their end first.
-      Effect.catchCause((cause) => Effect.sync(() => void (failure ??= Effect.failCause(cause)))),
-      Effect.ensuring(Effect.suspend(() => (busy.delete(worker), turnEnded.open))),
-    )
-    yield* FiberSet.run(fibers, Effect.uninterruptible(turn))
-  })
-
-  const summary = Effect.fnUntraced(function* (reason: string, known?: Quota.Verdict) {
-    const question = { capabilities: options.capabilities, hosts: lineup.names }
-    const verdict = known ?? (yield* Quota.shouldRun({ goalId, agentId: agentIds[0] }, question))
-    const stopped = verdict.state === "terminal_no_followup" ? "goal_closed" : reason
-    return { goal_id: goalId, turns, stopped, outcomes, usage, verdict }
-  })
-
-  /** With no turn live, the summary if the run is over. */
-  const whenIdle = Effect.fnUntraced(function* (idle: ReadonlyArray<Worker.Idle>, restMs: number) {
-    yield* failure ?? lineup.fault() ?? Effect.void
-    const step = idle.find(({ verdict }) => verdict.interaction_contract.user_channel.action_required) ?? idle[0]
-    if (step === undefined) return turns >= maxTurns ? yield* summary("max_turns") : undefined
-    const { verdict, limitMs } = step
-    if (faultStands) yield* clearFault(goalId)
-    faultStands = false
-    const goesOnSoon = limitMs !== undefined && (limitMs <= shortLimitMs || restMs < Infinity)
-    if (verdict.state === "terminal_no_followup" || (options.untilIdle && !goesOnSoon))
-      return yield* summary(verdict.effective_action, verdict)
-    return yield* Effect.as(onEvent({ type: "waiting", verdict }), undefined)
-  })
-
-  const loop = Effect.gen(function* () {
-    while (true) {
-      yield* turnEnded.close
-      const idle: Array<Worker.Idle> = []
-      const now = yield* Clock.currentTimeMillis
-      for (const worker of workers) {
-        worker.hosts = { all: lineup.names, usable: lineup.usable(now) }
-        if (busy.has(worker) || failure || turns >= maxTurns || worker.hosts.usable.length === 0) continue
-        const step = yield* Worker.next(worker, onEvent, idle.length > 0)
-        if (step.live === undefined) idle.push(step)
-        else yield* Effect.uninterruptible(launch(worker, step))
+      let called = false
+      const tell = (event: Event): Effect.Effect<void> => {
+        called ||= event.type === "phase" && event.phase === "working"
+        if (event.type !== "turn_settled" || event.turn.outcome === undefined) return onEvent(event)
+        outcomes[event.turn.outcome] = (outcomes[event.turn.outcome] ?? 0) + 1
+        usage = addUsage(usage, event.turn.usage ?? {})
+        if (!called) turns--
+        return onEvent(event)
       }
-      if (turnEnded.isOpen()) continue
-      // One agent's chore may have made work for another that had been asked before it.
-      if (idle.some(({ seq }) => seq !== idle[0]?.seq) && busy.size === 0) continue
+      const { host, reviewer } = lineup.crewOf(to)
+      const interruption = () => (stopRequested ? Runs.stoppedByOwner : undefined)
+      const turn = hostedTurn(started, { ...options, tell, interruption }).pipe(
+        Effect.provideService(AgentHost, host),
+        (self) => (reviewer ? Effect.provideService(self, Reviewer, reviewer) : self),
+        Effect.flatMap((settled) => (called ? afterTurn(settled) : Effect.void)),
+        // Another process took this turn for dead and settled it, or its todo was dropped. The goal goes on.
+        Effect.catchIf(
+          ({ code }) => code === "turn_over" || code === "todo_withdrawn",
+          () => Effect.void,
+        ),
+        // The other agents' turns are paid for, so they run to their end first.
+        Effect.catchCause((cause) => Effect.sync(() => void (failure ??= Effect.failCause(cause)))),
+        Effect.ensuring(Effect.suspend(() => (busy.delete(worker), turnEnded.open))),
+      )
+      yield* FiberSet.run(fibers, Effect.uninterruptible(turn))
+    })
 
-      const restMs = lineup.restMs(now)
-      const over = busy.size === 0 ? yield* whenIdle(idle, restMs) : undefined
-      if (over) return over
-      const waitMs = Math.min(restMs, ...idle.map((step) => step.waitMs))
-      const changed = idle[0] ? store.changed(goalId, idle[0].seq) : Effect.never
-      yield* Effect.raceAllFirst([turnEnded.await, changed, Effect.sleep(waitMs)])
-    }
-  })
+    const summary = Effect.fnUntraced(function* (reason: string, known?: Quota.Verdict) {
+      const question = { capabilities: options.capabilities, hosts: lineup.names }
+      const verdict = known ?? (yield* Quota.shouldRun({ goalId, agentId: agentIds[0] }, question))
+      const stopped = verdict.state === "terminal_no_followup" ? "goal_closed" : reason
+      return { goal_id: goalId, turns, stopped, outcomes, usage, verdict }
+    })
 
-  const stop = Runs.untilStopped(goal)
-  const finished = yield* Effect.raceFirst(loop, Effect.as(stop, undefined)).pipe(
-    Effect.tapCause((cause) => noteFault(goalId, cause, busy.size + Object.keys(outcomes).length > 0)),
-  )
-  if (finished) return finished
-  stopRequested = true
-  yield* FiberSet.clear(fibers)
-  return yield* summary("stopped")
-}, Effect.scoped)
+    /** With no turn live, the summary if the run is over. */
+    const whenIdle = Effect.fnUntraced(function* (idle: ReadonlyArray<Worker.Idle>, restMs: number) {
+      yield* failure ?? lineup.fault() ?? Effect.void
+      const step = idle.find(({ verdict }) => verdict.interaction_contract.user_channel.action_required) ?? idle[0]
+      if (step === undefined) return turns >= maxTurns ? yield* summary("max_turns") : undefined
+      const { verdict, limitMs } = step
+      if (faultStands) yield* clearFault(goalId)
+      faultStands = false
+      const goesOnSoon = limitMs !== undefined && (limitMs <= shortLimitMs || restMs < Infinity)
+      if (verdict.state === "terminal_no_followup" || (options.untilIdle && !goesOnSoon))
+        return yield* summary(verdict.effective_action, verdict)
+      return yield* Effect.as(onEvent({ type: "waiting", verdict }), undefined)
+    })
+
+    const loop = Effect.gen(function* () {
+      while (true) {
+        yield* turnEnded.close
+        const idle: Array<Worker.Idle> = []
+        const now = yield* Clock.currentTimeMillis
+        for (const worker of workers) {
+          worker.hosts = { all: lineup.names, usable: lineup.usable(now) }
+          if (busy.has(worker) || failure || turns >= maxTurns || worker.hosts.usable.length === 0) continue
+          const step = yield* Worker.next(worker, onEvent, idle.length > 0)
+          if (step.live === undefined) idle.push(step)
+          else yield* Effect.uninterruptible(launch(worker, step))
+        }
+        if (turnEnded.isOpen()) continue
+        // One agent's chore may have made work for another that had been asked before it.
+        if (idle.some(({ seq }) => seq !== idle[0]?.seq) && busy.size === 0) continue
+
+        const restMs = lineup.restMs(now)
+        const over = busy.size === 0 ? yield* whenIdle(idle, restMs) : undefined
+        if (over) return over
+        const waitMs = Math.min(restMs, ...idle.map((step) => step.waitMs))
+        const changed = idle[0] ? store.changed(goalId, idle[0].seq) : Effect.never
+        yield* Effect.raceAllFirst([turnEnded.await, changed, Effect.sleep(waitMs)])
+      }
+    })
+
+    const stop = Runs.untilStopped(goal)
+    const finished = yield* Effect.raceFirst(loop, Effect.as(stop, undefined)).pipe(
+      Effect.tapCause((cause) => noteFault(goalId, cause, busy.size + Object.keys(outcomes).length > 0)),
+    )
+    if (finished) return finished
+    stopRequested = true
+    yield* FiberSet.clear(fibers)
+    return yield* summary("stopped")
+  },
+  Effect.scoped,
+  Subprocess.sharingWatchdogs,
+)
 
 /** Works through a goal with the `AgentHost`. Interrupting it ends the agents and settles their turns. */
 export const run = Effect.fnUntraced(function* (options: Options): Effect.fn.Return<Summary, LoopxError, Needs> {
