@@ -82,6 +82,25 @@ const body = (source: string): string => {
   return widenFences(shared ? lines.map((line) => line.slice(margin.length)) : lines).join("\n")
 }
 
+const quotesBox = (node: Node): boolean =>
+  node.type === "code" || node.type === "html"
+    ? /\[[ x]\]/.test(node.value)
+    : "children" in node && node.children.some(quotesBox)
+
+let lastParsed: { readonly unticked: string; readonly tree: Root } | undefined
+
+/**
+ * A run reads its plan again for every tick. A tick moves no block, so the last tree still holds, unless the box may
+ * be in code or HTML, whose text is taken from the tree.
+ */
+const treeOf = (text: string): Root => {
+  const unticked = text.replace(/^( *(?:[-*+]|\d+[.)]) )\[x\]/gm, "$1[ ]")
+  if (lastParsed?.unticked === unticked) return lastParsed.tree
+  const tree = fromMarkdown(text, blocksOnly)
+  lastParsed = quotesBox(tree) ? undefined : { unticked, tree }
+  return tree
+}
+
 export interface Outline {
   readonly blocks: ReadonlyArray<Block>
   readonly lines: ReadonlyArray<string>
@@ -147,6 +166,6 @@ export const read = (source: string): Outline => {
         if ("children" in node) node.children.forEach(visit)
     }
   }
-  visit(fromMarkdown(text, blocksOnly))
+  visit(treeOf(text))
   return { blocks, lines }
 }
