@@ -125,6 +125,27 @@ it.effect("reads a file by its boxes where the goal's todos came from them", () 
   }),
 )
 
+it.effect("keeps what was changed by hand in todos from before plans were remembered", () =>
+  scenario(function* () {
+    yield* amend(owner, function* (tx) {
+      for (const text of ["one", "two", "three"]) {
+        const todo = fresh(tx, { text, validation_command: "old", priority: "P2", plan_key: `${wordingOf(text)}-1` })
+        yield* save(tx, todo, { kind: "todo_add", summary: text })
+      }
+    })
+    yield* Todos.update(owner, "1", { text: "my words", validationCommand: "mine", priority: "P0", context: "why" })
+    yield* Todos.update(owner, "3", { dependsOn: ["1"] })
+    const item = (text, check = "old") => `- [ ] [P2] ${text}\n  - check: ${check}\n`
+    yield* load(item("one") + item("two", "new") + item("three") + item("four"))
+    expect(yield* Todos.list(owner)).toMatchObject([
+      { text: "my words", validation_command: "mine", priority: "P0", context: "why" },
+      { text: "two", validation_command: "new" },
+      { text: "three", depends_on: ["todo_001"] },
+      { text: "four" },
+    ])
+  }),
+)
+
 it.effect("moves a todo within its plan, and status and the list agree with what runs", () =>
   scenario(function* () {
     yield* load(boxes("apples", "bread", "[P0] cheese", "dates"))

@@ -105,24 +105,35 @@ const promoted = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Chec
   return yield* enlist(tx, { ...todo, status: "open" }, "todo_promote", rule)
 })
 
+/** For a todo from before plans were remembered, only the journal tells what the plan said from what was set by hand. */
+const pastOf = Effect.fnUntraced(function* (tx: Transaction, todo: Todo) {
+  const events = todo.plan_item ? [] : yield* tx.history(todo.todo_id, { limit: Infinity })
+  const imported = events.at(-1)?.records.todos?.find(({ todo_id }) => todo_id === todo.todo_id) ?? todo
+  const isRelinked = events.some(
+    ({ kind, summary }) => kind === "todo_update" && /^Changed: .*\bdepends_on\b/.test(summary),
+  )
+  return { imported, todo: isRelinked ? { ...todo, waits_by_hand: true } : todo }
+})
+
 /** Brings over what the plan says differently from the last time. */
 export const update = Effect.fnUntraced(function* (
   tx: Transaction,
-  todo: Todo,
+  stored: Todo,
   item: Item,
   file: string | undefined,
   isRunning: boolean,
 ): Checks<ReadonlyArray<Change>> {
+  const { imported, todo } = yield* pastOf(tx, stored)
   const now = recordOf(
     item,
     file ?? todo.plan_item?.file,
     todo.plan_item ?? { index: todo.position, group: item.group },
   )
-  // A todo from before plans were remembered takes what the plan states, and loses nothing.
+  // A todo from before plans were remembered takes what the plan now states anew, and loses nothing.
   const before = todo.plan_item ?? {
-    ...recordOf({ ...item, text: todo.text, context: todo.context ?? "", done: false }, file, now),
-    check: item.check && todo.validation_command,
-    priority: item.priority && todo.priority,
+    ...recordOf({ ...item, text: imported.text, context: imported.context ?? "", done: false }, file, now),
+    check: item.check && imported.validation_command,
+    priority: item.priority && imported.priority,
   }
   const differs = (name: keyof PlanItem) => now[name] !== before[name]
   const said = ["file", "id", "wording", "detail", "check", "priority", "ticked", "optional"] as const
