@@ -52,9 +52,10 @@ const checkOf = (number: number): string => `npm test -- part${number}`
 
 /** One whole turn without an agent. It fails unless the todo was proven done. */
 export const takeTurn = Effect.gen(function* () {
-  const { turn, verdict } = yield* Turns.begin(owner)
-  if (turn === null) return yield* Effect.die(`No turn began: ${verdict.reason}`)
-  yield* Todos.complete({ ...owner, agentId: turn.agent_id }, turn.todo_id ?? "")
+  const begun = yield* Turns.begin(owner)
+  if (begun.turn === null) return yield* Effect.die(`No turn began: ${begun.verdict.reason}`)
+  const { turn, cwd } = begun
+  yield* Testing.Files.use((files) => files.edit({ "billing.txt": turn.turn_id }, cwd))
   const usage = { input_tokens: 9000, output_tokens: 400, cost_usd: 0.03 }
   const settled = yield* Turns.settle(owner, turn.turn_id, { usage })
   return settled.grade === "proven" ? settled : yield* Effect.die(`The turn was ${settled.outcome}: ${settled.summary}`)

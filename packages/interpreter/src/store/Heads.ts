@@ -14,13 +14,20 @@ export const load = Effect.fnUntraced(function* (
   location: string,
   goalId: string,
 ): Queries<Head | undefined> {
-  const [row] = yield* sql<
-    Row & { seq: number | null; counts: string; format: number }
-  >`SELECT seq, counts, body, format
-    FROM (${sql.literal(Format.query)}) AS stored LEFT JOIN loopx_goals ON goal_id = CAST(${goalId} AS TEXT)`
+  const id = sql`CAST(${goalId} AS TEXT)`
+  // Nearly every transaction needs the agents and the leases, and one statement costs less than three.
+  const rows = yield* sql<Row & { part: string; seq: number | null; counts: string; format: number }>`
+    SELECT 'goal' AS part, goal_id AS name, seq, counts, body, format
+      FROM (${sql.literal(Format.query)}) AS stored LEFT JOIN loopx_goals ON goal_id = ${id}
+    UNION ALL SELECT 'agent', agent_id, 0, '', body, 0 FROM loopx_agents WHERE goal_id = ${id}
+    UNION ALL SELECT 'lease', turn_id, 0, '', body, 0 FROM loopx_leases WHERE goal_id = ${id}
+    ORDER BY 2`
+  const partOf = (name: string): typeof rows => rows.filter(({ part }) => part === name)
+  const [row] = partOf("goal")
   yield* Format.admit(location, row?.format ?? 0)
   if (row === undefined || row.seq === null) return undefined
-  return { goal: yield* decodeGoal(row.body), seq: row.seq, counts: { ...(yield* decodeCounts(row.counts)) } }
+  const counts = { ...(yield* decodeCounts(row.counts)) }
+  return { goal: yield* decodeGoal(row.body), seq: row.seq, counts, agents: partOf("agent"), leases: partOf("lease") }
 })
 
 export const save = (sql: SqlClient.SqlClient, { goal, seq, counts }: Head): Query<unknown> =>

@@ -127,6 +127,7 @@ export const make = (sql: SqlClient.SqlClient, head: View.Head, now: number, cal
   const apply = Effect.fnUntraced(function* (records: Records) {
     if (records.goal) head.goal = records.goal
     for (const agent of records.agents ?? []) {
+      head.agents = undefined
       yield* sql`INSERT INTO loopx_agents (goal_id, agent_id, body) VALUES (${id}, ${agent.agent_id}, ${json(agent)})
         ON CONFLICT (goal_id, agent_id) DO UPDATE SET body = excluded.body`
     }
@@ -163,6 +164,8 @@ export const make = (sql: SqlClient.SqlClient, head: View.Head, now: number, cal
     yield* append(sql, event)
   })
 
+  const changingLeases = (write: Query<unknown>): Query<void> => Effect.map(write, () => (head.leases = undefined))
+
   const read = view.todo
   return Object.assign(view, {
     caller,
@@ -174,10 +177,10 @@ export const make = (sql: SqlClient.SqlClient, head: View.Head, now: number, cal
         todoId !== undefined && known.has(todoId) ? Effect.succeed(known.get(todoId)) : read(todoId),
       ),
     putLease: (lease: Lease) =>
-      Effect.asVoid(sql`INSERT INTO loopx_leases (goal_id, turn_id, body) VALUES (${id}, ${lease.turn_id}, ${json(lease)})
+      changingLeases(sql`INSERT INTO loopx_leases (goal_id, turn_id, body) VALUES (${id}, ${lease.turn_id}, ${json(lease)})
         ON CONFLICT (goal_id, turn_id) DO UPDATE SET body = excluded.body`),
     dropLease: (turnId: string) =>
-      Effect.asVoid(sql`DELETE FROM loopx_leases WHERE goal_id = ${id} AND turn_id = ${turnId}`),
+      changingLeases(sql`DELETE FROM loopx_leases WHERE goal_id = ${id} AND turn_id = ${turnId}`),
     putMark: (name: string, value: string) =>
       Effect.asVoid(sql`INSERT INTO loopx_marks (goal_id, name, body) VALUES (${id}, ${name}, ${value})
         ON CONFLICT (goal_id, name) DO UPDATE SET body = excluded.body`),

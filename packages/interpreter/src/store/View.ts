@@ -17,6 +17,9 @@ export interface Head {
   goal: Goal
   seq: number
   counts: Record<string, number>
+  /** The rows that were read with it, until a write outdates them. */
+  agents?: ReadonlyArray<Row> | undefined
+  leases?: ReadonlyArray<Row> | undefined
 }
 
 export interface Page {
@@ -127,9 +130,13 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
     now,
     at: iso(now),
     count,
-    get agents() {
-      return agentRows(sql`SELECT body FROM loopx_agents WHERE goal_id = ${id} ORDER BY agent_id`)
-    },
+    agents: agentRows(
+      Effect.suspend(() =>
+        head.agents
+          ? Effect.succeed(head.agents)
+          : sql<Row>`SELECT body FROM loopx_agents WHERE goal_id = ${id} ORDER BY agent_id`,
+      ),
+    ),
     todo: (todoId) =>
       todoId === undefined
         ? Effect.undefined
@@ -173,9 +180,13 @@ export const make = (sql: SqlClient.SqlClient, head: Head, now: number, seen?: (
     get rolledBack() {
       return turnRows(sql`SELECT body FROM loopx_turns WHERE goal_id = ${id} AND body LIKE '%"rolled_back":true%'`)
     },
-    get leases() {
-      return leaseRows(sql`SELECT body FROM loopx_leases WHERE goal_id = ${id} ORDER BY turn_id`)
-    },
+    leases: leaseRows(
+      Effect.suspend(() =>
+        head.leases
+          ? Effect.succeed(head.leases)
+          : sql<Row>`SELECT body FROM loopx_leases WHERE goal_id = ${id} ORDER BY turn_id`,
+      ),
+    ),
     evidence: ({ limit = 100, todoId, before = last } = {}) =>
       evidenceRows(sql`SELECT body FROM loopx_evidence WHERE goal_id = ${id} ${ofTodo(todoId)} AND number < ${before}
         ORDER BY number DESC ${atMost(limit)}`),

@@ -61,7 +61,7 @@ export const make = ({ goalId, agentId }: Caller, options: Options, holder: Hold
   ack: undefined,
   rechecked: false,
   waited: false,
-  hasPlans: true,
+  hasPlans: false,
   saidOfPlans: "",
 })
 
@@ -162,10 +162,14 @@ export const next = Effect.fnUntraced(function* (
   onChore: (chore: Chore) => Effect.Effect<void>,
   polled = false,
 ): Effect.fn.Return<Started | Idle, LoopxError, Needs> {
-  const picked = worker.hasPlans ? yield* betweenTurns(worker.caller.goalId) : []
-  if (JSON.stringify(picked) !== worker.saidOfPlans)
-    for (const each of picked) yield* onChore({ type: "plan", ...each })
-  worker.saidOfPlans = JSON.stringify(picked)
+  const readPlans = Effect.gen(function* () {
+    const picked = yield* betweenTurns(worker.caller.goalId)
+    if (JSON.stringify(picked) !== worker.saidOfPlans)
+      for (const each of picked) yield* onChore({ type: "plan", ...each })
+    worker.saidOfPlans = JSON.stringify(picked)
+  })
+  let plansRead = worker.hasPlans
+  if (plansRead) yield* readPlans
   let choresDoneAt: number | undefined
   while (true) {
     const step = yield* Telemetry.decision(
@@ -174,6 +178,12 @@ export const next = Effect.fnUntraced(function* (
       ({ verdict }) => verdict,
     )
     for (const turn of step.abandoned) yield* Telemetry.countTurn(worker.caller.goalId, turn)
+    // Only a decision tells a new worker that its goal follows a plan.
+    if (step.live === undefined && worker.hasPlans && !plansRead) {
+      plansRead = true
+      yield* readPlans
+      continue
+    }
     if (step.live !== undefined || step.first === undefined) {
       // A check that passed just now says nothing after a wait.
       if (step.live === undefined && worker.copy) worker.copy.green = undefined

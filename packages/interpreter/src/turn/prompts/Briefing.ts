@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import { Text } from "@loopx/core"
 import type { Decision } from "../../facts/Decision.ts"
 import { isInForce } from "../../facts/Direction.ts"
-import { upcoming } from "../../facts/Upcoming.ts"
+import { inRunningOrder } from "../../facts/Upcoming.ts"
 import type { Vision } from "../../model/Agent.ts"
 import type { Goal } from "../../model/Goal.ts"
 import { type PlanRecord, planOf } from "../../model/PlanRecord.ts"
@@ -61,7 +61,10 @@ const onTheList = Effect.fnUntraced(function* (view: View): Steps<ReadonlyArray<
 })
 
 const toCome = Effect.fnUntraced(function* (view: View, todo: Todo): Steps<ReadonlyArray<string>> {
-  const others = (yield* upcoming(view, most.toCome + 1)).filter(({ todo_id }) => todo_id !== todo.todo_id)
+  const lanes = yield* Effect.forEach(["ready", "waiting"] as const, (lane) =>
+    view.lane(lane, { limit: most.toCome + 1 }),
+  )
+  const others = inRunningOrder(lanes.flat()).filter(({ todo_id }) => todo_id !== todo.todo_id)
   return others.slice(0, most.toCome).map(({ todo_id, text }) => `${todo_id}: ${Text.oneLine(text, 160)}`)
 })
 
