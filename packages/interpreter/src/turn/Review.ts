@@ -90,7 +90,11 @@ export const finalReview = Effect.fnUntraced(function* (
   const commits = [...earlier, landing].flatMap(({ commit }) => commit ?? [])
   const turnId = turns.find(({ todo_id }) => todo_id === earlier[0]?.todo_id)?.turn_id ?? turn.turn_id
   const diff = yield* copy.checkout.trials?.patchSince({ commits, turnId }) ?? Effect.succeed("")
-  const account = [...earlier, turn].slice(-200).map(({ title = "" }) => Text.oneLine(title))
+  const account = [...earlier, turn]
+    .slice(-200)
+    .map(({ title = "", concerns = [] }) =>
+      [Text.oneLine(title), ...concerns.map(({ kind }) => `(concern: ${kind})`)].join(" "),
+    )
   const material = { goal, todo: undefined, diff, proof: undefined, concerns: [], account }
   const reviewed = yield* ask(live, reviewer, material, findings, options)
   return {

@@ -165,7 +165,11 @@ export const readingOf = (
   const others = nested.entries.filter((entry) => !entry.isUnit && !holding.has(entry))
   const isBox = ({ block }: Entry) => block.box !== undefined && !block.emoji
   const blocksOf = (entries: ReadonlyArray<Entry>) => entries.map(({ block }) => block)
-  const plain = blocksOf(others.filter((entry) => !isBox(entry) && entry.parents.length === 0 && !describes(entry.block) && entry.block.role !== "facts"))
+  const plain = blocksOf(
+    others.filter(
+      (entry) => !isBox(entry) && entry.parents.length === 0 && !describes(entry.block) && entry.block.role !== "facts",
+    ),
+  )
   return {
     ...generalOf(document, new Set(units.map(({ block }) => block.section))),
     unit,
