@@ -63,7 +63,7 @@ const installAndUse = async (...source: Array<string>) => {
     return response.text()
   }
   expect(await fetched("/")).toContain("/main.js")
-  await fetched(/\/layout-[\w-]+\.js/.exec(await fetched("/main.js"))![0])
+  await fetched(/\/Patch-[\w-]+\.js/.exec(await fetched("/main.js"))![0])
   await fetched(/\/\w+\.woff2/.exec(await fetched("/main.css"))![0])
   expect(JSON.parse(await fetched("/api/status")).goals).toMatchObject([{ goal_id: "ship-it" }])
   return join(prefix, "lib/node_modules")
