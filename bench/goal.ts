@@ -88,7 +88,11 @@ const fill = Effect.fnUntraced(function* (size: number) {
       owner,
       Effect.fnUntraced(function* (tx) {
         for (let number = first; number <= Math.min(size, first + batch - 1); number++) {
-          const [todo_id, turn_id, evidence_id] = [idOf("todo", number), idOf("turn", number), idOf("evidence", number)]
+          const [todo_id, turn_id, evidence_id] = [
+            idOf("todo", number),
+            idOf("turn", number),
+            idOf("evidence", number + 1),
+          ]
           const [summary, before] = [textOf(number), [idOf("todo", number - 1)]]
           const own = { todo_id, text: summary, position: number, plan_key: `${number}`, depends_on: before }
           const todo: Todo = { ...unfinished, ...own, validation_command: checkOf(number) }
@@ -101,7 +105,7 @@ const fill = Effect.fnUntraced(function* (size: number) {
               summary,
               subject: todo_id,
               turns: [{ ...turn, turn_id, number, todo_id, evidence_id, title: summary }],
-              evidence: [{ ...proof, evidence_id, number, todo_id, turn_id }],
+              evidence: [{ ...proof, evidence_id, number: number + 1, todo_id, turn_id }],
               ledger: [{ ...spent, number, at: tx.at }],
             })
             yield* tx.record({ kind: "todo_complete", summary, todos: [{ ...finished, ...own, evidence_id }] })

@@ -27,7 +27,13 @@ it("completes commands, flags and choices in fish", () => {
   const script = `loopx --completions fish | source
     for line in $argv; complete --do-complete "loopx $line" | cut -f1; end`
   const printed = succeeded(box.exec(shell("fish"), ["--no-config", "--command", script, ...typed]))
-  expect(printed.trim().split("\n")).toEqual(completed)
+  // Newer versions of fish also offer what holds the typed word further on, such as --no-require-tag.
+  expect(
+    printed
+      .trim()
+      .split("\n")
+      .filter((word) => !word.startsWith("--no-")),
+  ).toEqual(completed)
 })
 
 it("completes commands, flags and choices in zsh", () => {
