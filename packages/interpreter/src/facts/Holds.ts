@@ -1,6 +1,6 @@
 /** What, if anything, keeps one agent from one todo. */
 import { Effect } from "effect"
-import { Fault, Interpreter, type Machine, Refused } from "@loopx/core"
+import { type Fault, Interpreter, type Machine, type Refused } from "@loopx/core"
 import { type Types, machine } from "../machines/GateMachine.ts"
 import { asksFor } from "../machines/Next.ts"
 import { enforce } from "../machines/Rules.ts"

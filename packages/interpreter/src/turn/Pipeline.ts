@@ -46,9 +46,9 @@ export const takeTurn = Effect.fnUntraced(function* <R>(
   const live = agent.resumed ? begun : yield* reread(begun)
   if (live.turn.kind === "merge") return yield* settle(live, storable(report))
 
-  const verified = yield* holding(caller, turn_id, whileWanted(verify(live, storable(report))))
-  const reviewed = yield* holding(caller, turn_id, whileWanted(review(live, verified, agent.reviews)))
-  return yield* settle(live, reviewed, agent.reviews)
+  const examined = Effect.flatMap(verify(live, storable(report)), (verified) => review(live, verified, agent.reviews))
+  const findings = yield* holding(caller, turn_id, whileWanted(examined))
+  return yield* settle(live, findings, agent.reviews)
 })
 
 /** The agent and the owner may both have written during the turn. */

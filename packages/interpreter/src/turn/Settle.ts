@@ -132,8 +132,10 @@ export const settle = Effect.fnUntraced(function* (
     const { turn, lease } = yield* leased(view, caller, turn_id)
     return yield* judge(view, turn, lease.writebacks ?? [], findings)
   })
-  const filed = yield* holding(caller, turn_id, settleFiles(live, judgement, findings))
-  const settled = yield* holding(caller, turn_id, finalReview(live, filed, reviews))
+  const carriedOut = Effect.flatMap(settleFiles(live, judgement, findings), (filed) =>
+    finalReview(live, filed, reviews),
+  )
+  const settled = yield* holding(caller, turn_id, carriedOut)
   // The turn has to be settled whatever state its folder is in. Notes that are left come with the next one.
   const fileNotes = asLanded(yield* Effect.orElseSucceed(live.copy.checkout.leave, () => []), settled)
   const turn = yield* about(
