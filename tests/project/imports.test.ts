@@ -60,6 +60,9 @@ const layers = {
   ],
 }
 
+/** The folders of the interpreter's `workspace/`, lowest first. Its ports and layers lie beside them. */
+const workspaceFolders = ["git", "recovery", "protection", "branch", "checkout", "worktree", "history", "landing"]
+
 const specifiersIn = (source: string) =>
   [...source.matchAll(/(?:\bfrom|\bimport)\s*\(?\s*["']([^"'\s]+)["']/g)].map((match) => match[1])
 
@@ -104,6 +107,19 @@ it.each(Object.keys(layers))("%s gives each part a layer, and imports only from 
   expect(findIn(name, upward)).toEqual([])
 })
 
+it("orders the workspace's folders, which know its ports and not its layers", () => {
+  const workspace = join(packages, "interpreter/src/workspace")
+  const partOf = (file: string) => relative(workspace, file).split("/")[0]
+  const wrong = findIn("interpreter", (file, source) => {
+    const own = partOf(file)
+    if (own === ".." || own.endsWith(".ts")) return []
+    const below = workspaceFolders.slice(0, workspaceFolders.indexOf(own) + 1)
+    const allowed = ["..", "Workspace.ts", "Branches.ts", "Checker.ts", ...below]
+    return specifiersIn(source).filter((to) => to[0] === "." && !allowed.includes(partOf(resolve(dirname(file), to))))
+  })
+  expect(wrong).toEqual([])
+})
+
 it("notices an import against the layering, however it is written", () => {
   const source = `import { a } from "@loopx/interpreter"; import("../../cli/src/main.ts"); import "@loopx/core"`
   expect(trespasses(join(packages, "guard/src/x.ts"), source)).toEqual(["@loopx/interpreter", "../../cli/src/main.ts"])
@@ -111,7 +127,7 @@ it("notices an import against the layering, however it is written", () => {
 })
 
 it("notices an import of a higher layer, of a part in the same layer and of an unknown part", () => {
-  const wrong = ["../../facts/Budget.ts", "../../workspace/Git.ts", "../../other/x.ts", "../../index.ts"]
+  const wrong = ["../../facts/Budget.ts", "../../workspace/git/Git.ts", "../../other/x.ts", "../../index.ts"]
   const source = [...wrong, "../Store.ts", "../../model/Words.ts"].map((to) => `import type { A } from "${to}"`)
   expect(upward(join(packages, "interpreter/src/store/sql/x.ts"), source.join("\n"))).toEqual(wrong)
 })

@@ -5,8 +5,8 @@ import { type Conventions, type FileChange, roleOf, wordsOf } from "../model/cha
 import type { Goal } from "../model/Goal.ts"
 import { followedFiles } from "../model/PlanRecord.ts"
 import type { Todo } from "../model/Todo.ts"
-import { isManifest, repaired, runsScripts } from "../workspace/PackageScripts.ts"
-import { forbids, protects } from "../workspace/Protection.ts"
+import { isManifest, repaired, runsScripts } from "../workspace/protection/PackageScripts.ts"
+import { forbids, protects } from "../workspace/protection/Globs.ts"
 import type { Changes, Mode, Protection } from "../workspace/Workspace.ts"
 
 const commandsOf = (goal: Goal, todo: Todo | undefined): ReadonlyArray<string> =>

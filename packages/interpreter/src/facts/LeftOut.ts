@@ -1,7 +1,7 @@
 /** What it means that a commit lacks some of what its work wrote. */
 import { type Concern, concern } from "../model/Assurance.ts"
 import { pathsOf } from "../model/change/Reading.ts"
-import { packageFolders } from "../workspace/HeldBack.ts"
+import { packageFolders } from "../workspace/git/FileKinds.ts"
 import type { Changes, LeftOut } from "../workspace/Workspace.ts"
 
 const isInstalled = ({ path, reason }: LeftOut): boolean =>

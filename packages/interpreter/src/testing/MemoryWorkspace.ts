@@ -4,9 +4,10 @@
  */
 import { Context, Effect, Layer } from "effect"
 import { Refused } from "@loopx/core"
+import { isTest } from "../model/change/Roles.ts"
 import { digest } from "../model/Digest.ts"
 import * as Branches from "../workspace/Branches.ts"
-import { forbids, isTest } from "../workspace/Protection.ts"
+import { forbids } from "../workspace/protection/Globs.ts"
 import {
   type Checkout,
   type Merge,

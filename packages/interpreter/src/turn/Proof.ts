@@ -12,7 +12,7 @@ import { grew } from "../model/change/TestEdits.ts"
 import type { Todo } from "../model/Todo.ts"
 import type { Request } from "../store/Store.ts"
 import { Checker } from "../workspace/Checker.ts"
-import { protects } from "../workspace/Protection.ts"
+import { protects } from "../workspace/protection/Globs.ts"
 import type { Alteration, Changes, Workspace } from "../workspace/Workspace.ts"
 import type { LiveTurn, Stage } from "./LiveTurn.ts"
 

@@ -1,17 +1,17 @@
 /** A goal's branch as a whole, with git. */
 import { Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
-import * as Base from "./Base.ts"
-import * as Branch from "./Branch.ts"
+import * as Base from "./branch/Base.ts"
+import * as Branch from "./branch/Branch.ts"
+import * as ProjectFiles from "./branch/ProjectFiles.ts"
 import { type Branches, type Comparison, type Contents, type Target, noRepository } from "./Branches.ts"
 import type { Checker } from "./Checker.ts"
-import { type Repo, git, shown } from "./Git.ts"
-import * as Landing from "./Landing.ts"
-import * as Pruning from "./Pruning.ts"
-import * as PullRequest from "./PullRequest.ts"
-import * as Refs from "./Refs.ts"
-import * as Survey from "./Survey.ts"
-import type { Steps, Task } from "./Task.ts"
+import { type Repo, git, shown } from "./git/Git.ts"
+import type { Steps, Task } from "./git/Io.ts"
+import * as Refs from "./git/Refs.ts"
+import * as Landing from "./landing/Landing.ts"
+import * as Pruning from "./landing/Pruning.ts"
+import * as PullRequest from "./landing/PullRequest.ts"
 
 export interface Tools {
   readonly root: string
@@ -93,12 +93,12 @@ export const make = ({ root, repository, run, checker }: Tools): Branches => {
           return {
             inGit: repo !== undefined,
             base,
-            files: yield* repo && base ? Survey.filesAt(repo, base) : Survey.filesIn(root),
-            uncommitted: repo ? yield* Survey.uncommitted(repo) : [],
+            files: yield* repo && base ? ProjectFiles.filesAt(repo, base) : ProjectFiles.filesIn(root),
+            uncommitted: repo ? yield* ProjectFiles.uncommitted(repo) : [],
           }
         }),
       ),
-    commitHooks: inGit([], Survey.commitHooks),
+    commitHooks: inGit([], ProjectFiles.commitHooks),
     exists: (target) => inGit(false, (repo) => exists({ repo, ...target })),
     compare: (target) => inGit(undefined, (repo) => compare(repo, target)),
     catchUp: (target) => inGit(undefined, (repo) => catchUp(repo, target)),

@@ -2,28 +2,28 @@
 import { resolve } from "node:path"
 import { Context, Effect, FiberMap, Layer, Semaphore } from "effect"
 import { Fault, type LoopxError, Refused } from "@loopx/core"
-import type { FileNote } from "../model/FileNote.ts"
 import type { FileChange } from "../model/change/Roles.ts"
+import type { FileNote } from "../model/FileNote.ts"
 import { sizeOf } from "../model/Turn.ts"
+import { markOf } from "./branch/MovedBranches.ts"
 import { Checker } from "./Checker.ts"
-import { projectFolder, type Repo, succeeds } from "./Git.ts"
+import * as AwaitingReview from "./checkout/AwaitingReview.ts"
+import * as GitCheckout from "./checkout/GitCheckout.ts"
+import * as LeftOutFiles from "./checkout/LeftOutFiles.ts"
+import * as Trials from "./checkout/Trials.ts"
+import * as WithoutGit from "./checkout/WithoutGit.ts"
+import { projectFolder, type Repo, succeeds } from "./git/Git.ts"
+import { type Platform, type Steps, type Task, exists, toLoopxError } from "./git/Io.ts"
+import * as Launcher from "./git/Launcher.ts"
+import * as Repository from "./git/Repository.ts"
+import * as Snapshot from "./git/Snapshot.ts"
+import * as Trees from "./git/Trees.ts"
 import * as GitBranches from "./GitBranches.ts"
-import * as GitCheckout from "./GitCheckout.ts"
-import * as History from "./History.ts"
-import * as Kept from "./Kept.ts"
-import { markOf } from "./MovedBranches.ts"
-import * as Launcher from "./Launcher.ts"
-import * as Lately from "./Lately.ts"
-import * as Holding from "./Holding.ts"
-import * as Patches from "./Patches.ts"
-import * as Repository from "./Repository.ts"
-import * as HiddenFiles from "./HiddenFiles.ts"
-import * as Snapshot from "./Snapshot.ts"
-import { type Platform, type Steps, type Task, exists, toLoopxError } from "./Task.ts"
-import * as Trees from "./Trees.ts"
-import * as Trials from "./Trials.ts"
-import * as Unversioned from "./Unversioned.ts"
-import * as WorkRecords from "./WorkRecords.ts"
+import * as Changes from "./history/Changes.ts"
+import * as Patches from "./history/Patches.ts"
+import * as Rollback from "./history/Rollback.ts"
+import * as Kept from "./recovery/Kept.ts"
+import * as Ledger from "./recovery/Ledger.ts"
 import {
   type Attempt,
   type Checkout,
@@ -33,7 +33,7 @@ import {
   Workspace,
   type WorkspaceService,
 } from "./Workspace.ts"
-import * as WorktreeCheckout from "./WorktreeCheckout.ts"
+import * as WorktreeCheckout from "./worktree/WorktreeCheckout.ts"
 
 export interface Options {
   /** The project folder. It may lie inside a repository, or outside git. */
@@ -66,18 +66,17 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
   const repoAt = (folder: string): Task<Repo | undefined> =>
     Effect.map(Repository.find(folder, stateDir), (found) => (typeof found === "object" ? found : undefined))
 
-  const withGit = (site: WorkRecords.Site): Checkout => {
+  const withGit = (site: Ledger.Site): Checkout => {
     const stopPulse = FiberMap.remove(pulses, site.home)
-    let openTurn: WorkRecords.Ledger | undefined
+    let openTurn: Ledger.Ledger | undefined
     let hasWorked = false
     const worked = Effect.sync(() => void (hasWorked = true))
 
     /** `git clean -x` takes the ledger with the state folder. The files are put right before the run hears of it. */
-    const finish = Effect.fnUntraced(function* (attempt: Attempt, protection: Protection): Steps<WorkRecords.Outcome> {
-      const lost = (yield* WorkRecords.isSaved(site.home)) || site.repo.shadow ? undefined : openTurn
+    const finish = Effect.fnUntraced(function* (attempt: Attempt, protection: Protection): Steps<Ledger.Outcome> {
+      const lost = (yield* Ledger.isSaved(site.home)) || site.repo.shadow ? undefined : openTurn
       openTurn = undefined
-      if (lost !== undefined)
-        yield* Effect.andThen(Repository.prepareStateDir(stateDir), WorkRecords.save(site.home, lost))
+      if (lost !== undefined) yield* Effect.andThen(Repository.prepareStateDir(stateDir), Ledger.save(site.home, lost))
       const outcome = yield* Effect.tap(GitCheckout.finish(site, attempt, protection), worked)
       return lost === undefined ? outcome : yield* stateDeleted(stateDir)
     })
@@ -86,18 +85,18 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
       cwd: site.mode === "worktree" ? projectFolder(site.repo) : root,
       mode: site.mode,
       trials: {
-        files: (trees) => run(Trials.files(site.repo, trees)),
-        patch: (trees) => run(Trials.patch(site.repo, trees)),
-        patchSince: (start) => run(Trials.patchSince(site, start)),
-        without: (hidden, fresh, work) => run(HiddenFiles.without(site, hidden, fresh, work)),
+        files: (trees) => run(Changes.files(site.repo, trees)),
+        patch: (trees) => run(Changes.patch(site.repo, trees)),
+        patchSince: (start) => run(Changes.patchSince(site, start)),
+        without: (hidden, fresh, work) => run(LeftOutFiles.without(site, hidden, fresh, work)),
         altered: (alteration, work) => run(Trials.altered(site, alteration, work)),
       },
-      env: WorkRecords.commits(site) ? { GIT_COMMITTER_NAME: markOf(site.place) } : {},
+      env: Ledger.commits(site) ? { GIT_COMMITTER_NAME: markOf(site.place) } : {},
       start: (attempt) => stopPulse.pipe(Effect.andThen(run(GitCheckout.start(site, attempt))), Effect.tap(worked)),
       handOver: (attempt, protection) =>
         run(GitCheckout.handOver(site, attempt, protection)).pipe(
           Effect.map((ledger) => void (openTurn = ledger)),
-          Effect.tap(FiberMap.run(pulses, site.home, run(WorkRecords.pulse(site.home, attempt.turnId)))),
+          Effect.tap(FiberMap.run(pulses, site.home, run(Ledger.pulse(site.home, attempt.turnId)))),
         ),
       finish: (attempt, protection) => Effect.ensuring(run(finish(attempt, protection)), stopPulse),
       reinstate: () => run(GitCheckout.reinstate(site)),
@@ -114,22 +113,22 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
         }),
       ),
       ...(site.mode !== "worktree" && {
-        hold: (attempt, message) => run(Holding.hold(site, attempt, message)),
-        release: (attempt, check) => run(Holding.release(site, attempt, check)),
+        hold: (attempt, message) => run(AwaitingReview.hold(site, attempt, message)),
+        release: (attempt, check) => run(AwaitingReview.release(site, attempt, check)),
       }),
     }
   }
 
   const withoutGit = (home: string): Checkout => {
     const notes: Array<FileNote> = []
-    const folder: Unversioned.Folder = { root, home, tell: (more) => notes.push(...more) }
+    const folder: WithoutGit.Folder = { root, home, tell: (more) => notes.push(...more) }
     return {
       cwd: root,
       mode: "plain",
       env: {},
       start: () => Effect.succeed(undefined),
-      handOver: (attempt, protection) => run(Unversioned.handOver(folder, attempt, protection)),
-      finish: (attempt, protection) => run(Unversioned.finish(folder, attempt, protection)),
+      handOver: (attempt, protection) => run(WithoutGit.handOver(folder, attempt, protection)),
+      finish: (attempt, protection) => run(WithoutGit.finish(folder, attempt, protection)),
       reinstate: () => Effect.succeed([]),
       commit: () => Effect.succeed(undefined),
       merge: () => Effect.fail(outsideGit(root)),
@@ -142,14 +141,14 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
   const open = Effect.fnUntraced(function* (place: Place, midTurn: boolean): Steps<Checkout> {
     yield* Repository.prepareStateDir(stateDir)
     const repo = yield* Repository.find(root, stateDir)
-    const plainHome = WorkRecords.homeOf(stateDir, "plain", place)
+    const plainHome = Ledger.homeOf(stateDir, "plain", place)
     if (repo === "no_git") return withoutGit(plainHome)
     // A turn that began outside git ends there, even if its agent ran `git init`.
-    if (repo === "outside" || (midTurn && (yield* WorkRecords.load(plainHome)).turn?.ended === false)) {
+    if (repo === "outside" || (midTurn && (yield* Ledger.load(plainHome)).turn?.ended === false)) {
       return withGit({ repo: yield* Repository.shadow(root, stateDir), place, mode: "plain", home: plainHome })
     }
     const { mode } = place
-    const site = { repo, place, mode, home: WorkRecords.homeOf(stateDir, mode, place) }
+    const site = { repo, place, mode, home: Ledger.homeOf(stateDir, mode, place) }
     if (repo.signs && mode !== "in_place" && !midTurn) {
       // Better to learn now that signing fails than after a turn has been paid for.
       const tree = yield* Trees.edited(repo, undefined, [])
@@ -179,7 +178,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
   const changesSince = Effect.fnUntraced(function* (time: number): Steps<ReadonlyArray<FileChange>> {
     const found = yield* Repository.find(root, stateDir)
     if (found === "no_git") return []
-    return yield* Lately.changesSince(found === "outside" ? yield* Repository.shadow(root, stateDir) : found, time)
+    return yield* Changes.since(found === "outside" ? yield* Repository.shadow(root, stateDir) : found, time)
   })
 
   /** Reads a past turn's change, or gives `none` where there is no record of it. */
@@ -212,8 +211,11 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
         Effect.flatMap(repoAt(root), (repo) => {
           if (repo === undefined) return Effect.fail(outsideGit(root))
           return turn.commit === undefined
-            ? History.undoTurn(repo, goalId, turn, options.dryRun)
-            : History.undoCommit({ repo, goalId, remote: options.remote }, turn.commit, { ...options, work: turn.work })
+            ? Rollback.undoTurn(repo, goalId, turn, options.dryRun)
+            : Rollback.undoCommit({ repo, goalId, remote: options.remote }, turn.commit, {
+                ...options,
+                work: turn.work,
+              })
         }),
       ),
   } satisfies WorkspaceService

@@ -4,8 +4,8 @@ import type { LoopxError } from "@loopx/core"
 import { union } from "../model/Fields.ts"
 import type { Goal } from "../model/Goal.ts"
 import { followedFiles, isProjectFile } from "../model/PlanRecord.ts"
-import type { Target } from "./Branches.ts"
 import type { Turn } from "../model/Turn.ts"
+import type { Target } from "./Branches.ts"
 import type { Checkout, PastTurn, Place } from "./Workspace.ts"
 
 export const modeFor = (goal: Goal, agents: number, commit = true): Place["mode"] =>

@@ -1,7 +1,7 @@
 import { NodeServices } from "@effect/platform-node"
 import { Effect } from "effect"
 import { expect, it } from "vitest"
-import * as Launcher from "../../src/workspace/Launcher.ts"
+import * as Launcher from "../../src/workspace/git/Launcher.ts"
 import { scratch } from "./project.ts"
 
 const withLauncher = (use) =>

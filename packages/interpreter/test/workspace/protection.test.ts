@@ -1,6 +1,7 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest"
-import { commandsElsewhere, repaired } from "../../src/workspace/PackageScripts.ts"
-import { isTest, protects } from "../../src/workspace/Protection.ts"
+import { commandsElsewhere, repaired } from "../../src/workspace/protection/PackageScripts.ts"
+import { isTest } from "../../src/model/change/Roles.ts"
+import { protects } from "../../src/workspace/protection/Globs.ts"
 import { init, project } from "./project.ts"
 
 const manifest = (scripts, more = {}) => `${JSON.stringify({ name: "p", scripts, ...more }, undefined, "\t")}\n`

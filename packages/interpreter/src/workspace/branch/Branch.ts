@@ -1,0 +1,186 @@
+/** The goal's branch: switching to it, finding its tip, and moving it forward while others try the same. */
+import { join } from "node:path"
+import { Effect } from "effect"
+import { Fault, Refused } from "@loopx/core"
+import * as Disk from "../git/Disk.ts"
+import { type Output, type Repo, attempt, decoded, failure, git, raw, reason } from "../git/Git.ts"
+import { type Steps, type Task, exists } from "../git/Io.ts"
+import * as Refs from "../git/Refs.ts"
+import * as Repository from "../git/Repository.ts"
+import * as Ledger from "../recovery/Ledger.ts"
+import * as Base from "./Base.ts"
+import { vettedTip } from "./MovedBranches.ts"
+
+export interface Branch {
+  readonly repo: Repo
+  readonly goalId: string
+  readonly remote?: string | undefined
+  /** Where it starts. Default: HEAD. */
+  readonly base?: string | undefined
+  /** For moving another local branch than the goal's. */
+  readonly name?: string | undefined
+}
+
+const nameOf = ({ name, goalId }: Branch): string => name ?? Refs.branchName(goalId)
+
+const operations = [
+  ["rebase-merge", "rebase"],
+  ["rebase-apply/applying", "am"],
+  ["rebase-apply", "rebase"],
+  ["MERGE_HEAD", "merge"],
+  ["CHERRY_PICK_HEAD", "cherry-pick"],
+  ["REVERT_HEAD", "revert"],
+] as const
+
+/** The git command that was begun in this working tree and not finished. */
+export const operationInProgress = Effect.fnUntraced(function* (repo: Repo): Steps<string | undefined> {
+  for (const [marker, command] of operations) if (yield* exists(join(repo.gitDir, marker))) return command
+  return undefined
+})
+
+const unavailable = (goalId: string, output: Output): Refused =>
+  new Refused({
+    code: "branch_unavailable",
+    problem: `Could not use the branch ${Refs.branchName(goalId)}: ${reason(output)}`,
+    hint: "Clear away what git names, or use --no-commit to work in place.",
+  })
+
+/** Checks the branch out, making it at HEAD if need be. */
+export const switchTo = Effect.fnUntraced(function* ({ repo, goalId }: Branch): Steps<void> {
+  const isNew = (yield* Refs.readOne(repo, Refs.branchRef(goalId))) === undefined
+  const how = isNew ? ["--no-track", "-b"] : ["--no-overwrite-ignore"]
+  const output = yield* attempt(repo, ["checkout", "--quiet", ...how, Refs.branchName(goalId), "--"])
+  if (output.code !== 0) return yield* unavailable(goalId, output)
+})
+
+/** Mostly the working trees' HEAD files settle it, and git need not be asked. */
+const mayBeCheckedOut = ({ commonDir }: Repo, ref: string): boolean =>
+  Disk.statOf(commonDir, "reftable") !== undefined ||
+  ["", ...Disk.namesIn(commonDir, "worktrees").map((name) => `worktrees/${name}/`)].some(
+    (folder) => Disk.read(commonDir, `${folder}HEAD`)?.includes(raw(ref)) !== false,
+  )
+
+/** The local branch's commit, and the working tree that has it checked out. */
+export const local = Effect.fnUntraced(function* (branch: Branch): Steps<{
+  readonly tip: string | undefined
+  readonly checkout: Repo | undefined
+}> {
+  const { repo } = branch
+  const ref = `refs/heads/${nameOf(branch)}`
+  if (!mayBeCheckedOut(repo, ref)) return { tip: yield* Refs.readOne(repo, ref), checkout: undefined }
+  const format = "--format=%(objectname)%00%(worktreepath)"
+  const [tip, folder] = decoded(yield* git(repo, ["for-each-ref", format, ref])).split("\0")
+  const found = folder && (yield* exists(folder)) ? yield* Repository.find(folder, repo.stateDir) : undefined
+  return { tip: tip || undefined, checkout: typeof found === "object" ? found : undefined }
+})
+
+const advanceLocal = Effect.fnUntraced(function* (
+  branch: Branch,
+  from: string | undefined,
+  to: string,
+): Steps<boolean> {
+  const { repo, goalId } = branch
+  const name = nameOf(branch)
+  const { tip, checkout } = yield* local(branch)
+  if (tip !== from) return false
+  if (checkout === undefined) {
+    const output = yield* attempt(repo, ["update-ref", "-m", "loopx", `refs/heads/${name}`, to, from ?? ""])
+    if (output.code === 0) return true
+    if ((yield* local(branch)).tip !== from) return false
+    return yield* from === undefined ? unavailable(goalId, output) : failure("update-ref", output)
+  }
+  // The end of a turn would take the new commit for the agent's.
+  if (Date.now() < ((yield* Ledger.agentUntil(Ledger.branchHome(repo.stateDir))) ?? 0)) {
+    return yield* new Refused({
+      code: "workspace_busy",
+      problem: `A turn is running on ${name} in ${checkout.top}.`,
+      hint: "Wait for it to end, or settle it, then try again.",
+    })
+  }
+  const flags = ["--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"]
+  const output = yield* attempt(checkout, ["merge", ...flags, "--no-verify-signatures", to])
+  if (output.code === 0) return true
+  if ((yield* local(branch)).tip !== from) return false
+  return yield* new Refused({
+    code: "checkout_in_the_way",
+    problem: `${name} is checked out in ${checkout.top}, and cannot move forward there: ${reason(output)}`,
+    hint: "Commit or stash that work, or switch that folder to another branch, then try again.",
+  })
+})
+
+const unreachable = (remote: string, output: Output): Fault =>
+  new Fault({
+    code: "remote_failed",
+    problem: `Could not exchange commits with the git remote: ${reason(output)}`,
+    hint: `Check that git can fetch from and push to ${remote.includes("@") ? "it" : remote} without asking for a password.`,
+  })
+
+/** Fetches one ref to another name. False where the remote has no such ref. */
+export const fetch = Effect.fnUntraced(function* (repo: Repo, remote: string, ref: string, to: string): Steps<boolean> {
+  const args = ["fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap=", "--", remote]
+  for (let tries = 1; ; tries++) {
+    const output = yield* attempt(repo, [...args, `+${ref}:${to}`])
+    if (output.code === 0) return true
+    if (/couldn't find remote ref/i.test(output.stderr)) return false
+    // Another process here may be fetching the same ref, or be half-way through making its worktree.
+    if (tries === 10 || !/lock ref|update local ref|bad object|worktrees/.test(output.stderr)) {
+      return yield* unreachable(remote, output)
+    }
+    yield* Effect.sleep(20 * tries)
+  }
+})
+
+/** The owner's pre-push hook runs: it guards what leaves the machine, and Git LFS needs it. */
+export const push = (repo: Repo, remote: string, ...args: ReadonlyArray<string>): Task<Output> =>
+  attempt(repo, ["push", "--quiet", "--no-follow-tags", ...args.slice(0, -1), "--", remote, ...args.slice(-1)], {
+    hooks: true,
+  })
+
+/** Lets the local branch follow the remote's, where that loses nothing. */
+const follow = Effect.fnUntraced(function* (branch: Branch, to: string): Steps<void> {
+  const from = yield* Refs.readOne(branch.repo, Refs.branchRef(branch.goalId))
+  if (from === to || (from !== undefined && !(yield* Refs.contains(branch.repo, to, from)))) return
+  yield* Effect.catchTag(
+    Repository.exclusively(branch.repo, advanceLocal(branch, from, to)),
+    "Refused",
+    () => Effect.void,
+  )
+})
+
+/** The branch's commit. With a remote, it is the remote's. */
+export const tip = Effect.fnUntraced(function* (branch: Branch): Steps<string | undefined> {
+  const { repo, goalId, remote } = branch
+  if (remote === undefined) return yield* vettedTip(repo, goalId)
+  const fetched = Refs.privateRef(goalId, "remote")
+  return (yield* fetch(repo, remote, Refs.branchRef(goalId), fetched)) ? yield* Refs.readOne(repo, fetched) : undefined
+})
+
+/** Moves the branch to a descendant of `from`. False when it is no longer at `from`. */
+export const advance = Effect.fnUntraced(function* (
+  branch: Branch,
+  from: string | undefined,
+  to: string,
+): Steps<boolean> {
+  const { repo, goalId, remote } = branch
+  if (remote === undefined) return yield* Repository.exclusively(repo, advanceLocal(branch, from, to))
+  const ref = Refs.branchRef(goalId)
+  for (let tries = 1; ; tries++) {
+    const output = yield* push(repo, remote, `--force-with-lease=${ref}:${from ?? ""}`, `${to}:${ref}`)
+    if (output.code === 0) return yield* Effect.as(follow(branch, to), true)
+    if ((yield* tip(branch)) !== from) return false
+    if (tries === 5 || !/lock/.test(output.stderr)) return yield* unreachable(remote, output)
+    yield* Effect.sleep(100 * tries)
+  }
+})
+
+/** The tip of the branch, which is made at its base if there is none. */
+export const ensure = Effect.fnUntraced(function* (branch: Branch): Steps<string> {
+  const { repo, goalId, remote, base } = branch
+  for (;;) {
+    const found = yield* tip(branch)
+    if (found !== undefined)
+      return yield* remote === undefined ? Effect.succeed(found) : Effect.as(follow(branch, found), found)
+    const first = (yield* Refs.readOne(repo, Refs.branchRef(goalId))) ?? (yield* Base.commitOf(repo, base ?? "HEAD"))
+    if (yield* advance(branch, undefined, first)) return first
+  }
+})

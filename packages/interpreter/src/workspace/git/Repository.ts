@@ -1,0 +1,127 @@
+/** Finds the repository that holds a folder, or gives a folder outside git a private one. */
+import { mkdirSync } from "node:fs"
+import { join } from "node:path"
+import { Effect, FileSystem } from "effect"
+import { Fault } from "@loopx/core"
+import { isRunning } from "../../model/System.ts"
+import { generatedFolders } from "./FileKinds.ts"
+import { type Repo, decoded, failure, records, runIn, succeeds } from "./Git.ts"
+import { type Steps, type Task, discard, exists, modifiedAt, onDisk, remove } from "./Io.ts"
+
+const scratchDir = (stateDir: string): string => join(stateDir, "workspace", "tmp")
+
+/** Makes the state folder, hidden from git, and clears what killed runs left in it. */
+export const prepareStateDir = Effect.fnUntraced(function* (stateDir: string): Steps<void> {
+  const fs = yield* FileSystem.FileSystem
+  const scratch = scratchDir(stateDir)
+  yield* fs.makeDirectory(scratch, { recursive: true, mode: 0o700 })
+  if (!(yield* exists(join(stateDir, ".gitignore")))) yield* fs.writeFileString(join(stateDir, ".gitignore"), "*\n")
+  for (const name of yield* fs.readDirectory(scratch)) {
+    const touched = yield* modifiedAt(join(scratch, name))
+    if (touched !== undefined && Date.now() - touched > 3_600_000) yield* remove(join(scratch, name))
+  }
+})
+
+/** Runs `use` with an empty folder, which is gone afterwards. */
+export const withScratch = <A>(stateDir: string, use: (folder: string) => Task<A>): Task<A> =>
+  Effect.suspend(() => {
+    const folder = join(scratchDir(stateDir), crypto.randomUUID())
+    return Effect.acquireUseRelease(
+      onDisk(() => mkdirSync(folder, { recursive: true, mode: 0o700 })),
+      () => use(folder),
+      () => Effect.ignore(discard(folder)),
+    )
+  })
+
+const identity = { "user.name": "loopx", "user.email": "loopx@localhost" }
+
+/** The repository around a folder. A folder that its repository ignores is outside git. */
+export const find = Effect.fnUntraced(function* (folder: string, stateDir: string): Steps<Repo | "outside" | "no_git"> {
+  const places = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix"]
+  const found = yield* runIn(folder, ["rev-parse", "--path-format=absolute", ...places]).pipe(
+    Effect.catchTag("PlatformError", (error) =>
+      error.reason._tag === "NotFound" && error.reason.module === "ChildProcess"
+        ? Effect.succeed(undefined)
+        : Effect.fail(error),
+    ),
+  )
+  if (found === undefined) return "no_git"
+  if (/not a git repository/i.test(found.stderr)) return "outside"
+  if (found.code !== 0) return yield* failure("rev-parse", found)
+  // Git echoes an option that it does not know.
+  if (found.stdout.startsWith("--")) {
+    return yield* new Fault({
+      code: "git_too_old",
+      problem: "This git is too old.",
+      hint: "Install git 2.34 or later.",
+    })
+  }
+  const [top = "", gitDir = "", commonDir = "", prefix = ""] = decoded(found.stdout).split("\n")
+
+  const wanted = "^(user\\.(name|email)|commit\\.gpgsign)$"
+  const config = yield* runIn(folder, ["config", "-z", "--type=bool-or-str", "--get-regexp", wanted])
+  const values = new Map(records(config.stdout).map((record) => [record.split("\n")[0], record.split("\n")[1]]))
+  const repo: Repo = {
+    top,
+    gitDir,
+    commonDir,
+    prefix,
+    stateDir: yield* FileSystem.FileSystem.use((fs) => Effect.orElseSucceed(fs.realPath(stateDir), () => stateDir)),
+    shadow: false,
+    signs: values.get("commit.gpgsign") === "true",
+    settings: Object.entries(identity).flatMap(([name, value]) => (values.get(name) ? [] : [`${name}=${value}`])),
+  }
+  return prefix !== "" && (yield* succeeds(repo, ["check-ignore", "-q", "--", `./${prefix.slice(0, -1)}`]))
+    ? "outside"
+    : repo
+})
+
+/** The private repository of a folder outside git. It stores files byte for byte, whatever the owner's settings say. */
+export const shadow = Effect.fnUntraced(function* (root: string, stateDir: string): Steps<Repo> {
+  const fs = yield* FileSystem.FileSystem
+  const gitDir = join(stateDir, "workspace", "shadow.git")
+  if (!(yield* exists(gitDir))) {
+    yield* withScratch(
+      stateDir,
+      Effect.fnUntraced(function* (folder) {
+        const made = yield* runIn(folder, ["init", "--quiet", "--bare", "--template="])
+        if (made.code !== 0) return yield* failure("init", made)
+        yield* fs.makeDirectory(join(folder, "info"))
+        yield* fs.writeFileString(join(folder, "info/exclude"), generatedFolders.map((name) => `${name}/\n`).join(""))
+        yield* fs.writeFileString(join(folder, "info/attributes"), "* -text -filter -ident -working-tree-encoding\n")
+        // Another process may have got there first.
+        yield* Effect.ignore(fs.rename(folder, gitDir))
+      }),
+    )
+  }
+  const settings = Object.entries(identity).map(([name, value]) => `${name}=${value}`)
+  return { top: root, gitDir, commonDir: gitDir, prefix: "", stateDir, shadow: true, signs: false, settings }
+})
+
+/** Runs a task that takes several steps in the repository while no other loopx process runs one. */
+export const exclusively = <A>(repo: Repo, task: Task<A>): Task<A> => {
+  const lock = join(repo.commonDir, "loopx.lock")
+  const take = Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const holder = Effect.orElseSucceed(fs.readLink(lock), () => undefined)
+    const claim = fs.symlink(String(process.pid), lock).pipe(
+      Effect.as(true),
+      Effect.catchIf(
+        (error) => error.reason._tag === "AlreadyExists",
+        () => Effect.succeed(false),
+      ),
+    )
+    while (!(yield* claim)) {
+      const pid = yield* holder
+      const age = Date.now() - ((yield* modifiedAt(lock)) ?? Date.now())
+      // A dead holder's git gets a moment to finish.
+      const stale = age > 120_000 || (age > 2_000 && !isRunning(Number(pid)))
+      yield* stale && pid === (yield* holder) ? remove(lock) : Effect.interruptible(Effect.sleep(25))
+    }
+  })
+  return Effect.acquireUseRelease(
+    take,
+    () => task,
+    () => Effect.ignore(discard(lock)),
+  )
+}
