@@ -39,7 +39,10 @@ const row = (...cells: ReadonlyArray<string>): string =>
   `| ${cells.map((cell) => cell.replaceAll("|", "\\|").replaceAll("\n", " ")).join(" | ")} |`
 
 const meaning = ({ description = "", required, variadic }: CommandSpec.Flag | CommandSpec.Argument): string => {
-  const notes = [...(required ? ["required"] : []), ...(variadic ? ["repeatable"] : [])]
+  const notes = [
+    ...(required ? ["required"] : []),
+    ...(variadic && !description.endsWith("(repeatable)") ? ["repeatable"] : []),
+  ]
   return notes.length === 0 ? description : `${description} (${notes.join(", ")})`
 }
 

@@ -24,6 +24,7 @@ const layers = {
     "facts release settings.ts",
     "machines",
     "state.ts",
+    "middleware.ts",
     "decide.ts",
     "interventions.ts",
     "onCall.ts onResult.ts onText.ts status.ts",

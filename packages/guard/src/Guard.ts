@@ -2,7 +2,7 @@
 import { AgentHost, type AgentHostService, type Fault, type HostEvent, type TurnRequest } from "@loopx/core"
 import { Context, Deferred, Effect, Layer, Option, Stream } from "effect"
 import { createGuard } from "./createGuard.ts"
-import type { Middleware } from "./decide.ts"
+import type { Middleware } from "./middleware.ts"
 import { ackOf, onlookerState } from "./replay.ts"
 import { resolveSettings, type Settings } from "./settings.ts"
 import type { Status } from "./status.ts"
@@ -15,6 +15,7 @@ export interface GuardService {
   /**
    * A new guard with this one's middleware and settings, but for `changes`, to follow a turn whose calls it cannot
    * stop. Without it, a guarded host sends each turn to this guard as a new session.
+   * @internal
    */
   readonly onlooker?: (changes: Partial<Settings>) => Effect.Effect<GuardService>
 }

@@ -1,5 +1,5 @@
 /** The guard for programs without Effect: an object that holds the state. */
-import type { Middleware } from "./decide.ts"
+import type { Middleware } from "./middleware.ts"
 import { resolveSettings, type Settings } from "./settings.ts"
 import { initialState, type State } from "./state.ts"
 import { type Status, status } from "./status.ts"

@@ -8,20 +8,12 @@ import { signatureBlock } from "./machines/repeat.ts"
 import { scriptWindows } from "./machines/scripts.ts"
 import { stall, type StallTypes } from "./machines/stall.ts"
 import { promptWindow } from "./machines/window.ts"
+import type { MachineStep } from "./middleware.ts"
 import type { Settings } from "./settings.ts"
 import type { Control, Draft, GuardMachines, Parts } from "./state.ts"
 
-/** One synchronous step of a machine. */
-export type MachineStep<T extends Machine.Types> = (
-  snapshot: Machine.Snapshot<T>,
-  input: T["input"],
-) => Machine.Transition<T>
-
-/**
- * For each machine that it names, sees every input before the table does and every transition after it, and may change
- * either. `event` is what the guard was told. Of several, the first is the outermost.
- */
-export type Middleware = {
+/** `Middleware` with the machines' full types. It compiles only while the published names match the tables. */
+type Wrappers = {
   readonly [K in keyof GuardMachines]?: (
     next: MachineStep<GuardMachines[K]>,
     event: Trace.Event | Control,
@@ -32,7 +24,7 @@ export type Middleware = {
 export interface Pass {
   readonly draft: Draft
   readonly settings: Settings
-  readonly middleware: ReadonlyArray<Middleware>
+  readonly middleware: ReadonlyArray<Wrappers>
   readonly event: Trace.Event | Control
   /** Why middleware objected where the table did not. The guard's own account of the evidence would then mislead. */
   overruled: string | undefined

@@ -1,8 +1,8 @@
 /** The guard as an onlooker: it reads events that it cannot stop, from a transcript or from a running host. */
 import type { Trace } from "@loopx/core"
 import { createGuard } from "./createGuard.ts"
-import type { Middleware } from "./decide.ts"
 import { ackTool, type Intervention } from "./interventions.ts"
+import type { Middleware } from "./middleware.ts"
 import type { Settings } from "./settings.ts"
 import { blank, type Draft, type State } from "./state.ts"
 import type { Status } from "./status.ts"

@@ -1,8 +1,9 @@
 /** The guard as one pure, synchronous function. Nothing on this path loads Effect. */
 import type { Trace } from "@loopx/core"
-import { decide, type Middleware, type Pass } from "./decide.ts"
+import { decide, type Pass } from "./decide.ts"
 import { compacted, consumed } from "./facts/progress.ts"
 import { type Intervention, quote } from "./interventions.ts"
+import type { Middleware } from "./middleware.ts"
 import { onCall } from "./onCall.ts"
 import { onResult, takeFlight } from "./onResult.ts"
 import { onDelta, onText } from "./onText.ts"

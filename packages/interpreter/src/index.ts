@@ -1,28 +1,29 @@
 // The public API. `api/` lists what each namespace promises. What only the CLI and the plugin need is in `internal.ts`.
 
-// Services. Each function takes the caller first, and needs the `Store`.
+// Services. A function about one goal takes the caller first, and needs the `Store`.
 export * as AgentTools from "./api/AgentTools.ts"
 export * as Backup from "./api/Backup.ts"
 export * as Explain from "./api/Explain.ts"
 export * as Facts from "./api/Facts.ts"
 export * as Gates from "./api/Gates.ts"
 export * as Goals from "./api/Goals.ts"
-export * as Landing from "./api/Landing.ts"
 export * as Health from "./api/Health.ts"
+export * as Landing from "./api/Landing.ts"
 export * as Monitors from "./api/Monitors.ts"
 export * as Notes from "./api/Notes.ts"
 export * as Notifications from "./api/Notifications.ts"
 export * as Onboarding from "./api/Onboarding.ts"
+export * as Plans from "./api/Plans.ts"
 export * as Projections from "./api/Projections.ts"
 export * as Prompt from "./api/Prompt.ts"
 export * as Quota from "./api/Quota.ts"
 export * as Reviews from "./api/Reviews.ts"
 export * as Runner from "./api/Runner.ts"
-export * as Runs from "./api/Runs.ts"
 export * as Todos from "./api/Todos.ts"
 export * as Transcripts from "./api/Transcripts.ts"
 export * as Turns from "./api/Turns.ts"
 export * as Visions from "./api/Visions.ts"
+export * as Worktrees from "./api/Worktrees.ts"
 export type { Caller } from "./store/Transaction.ts"
 export type { Request } from "./store/Store.ts"
 

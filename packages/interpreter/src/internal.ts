@@ -1,27 +1,25 @@
 // For the CLI and the pi plugin, which bundle it. This entry point is not published, and promises nothing.
-export * as Plans from "./services/Plans.ts"
-export * as Python from "./services/python/Python.ts"
-export * as Spelling from "./model/Spelling.ts"
-export * as Sqlite from "./store/Sqlite.ts"
-export * as Worktrees from "./services/Worktrees.ts"
-export { make as makeTool } from "./services/Tool.ts"
-export { revise } from "./services/Revision.ts"
-export { requireOwner } from "./services/Authority.ts"
-export { assuranceLines, concernLine, proofMeanings, urgencyOf } from "./model/Assurance.ts"
-export { attemptDefaults } from "./model/Attempts.ts"
-export { troubleLine } from "./model/Trouble.ts"
-export { untilStopped } from "./services/Runs.ts"
-export { invalid } from "./model/Check.ts"
-export { dollars, gradeCounts, listed, plural, span, spending, spentInWindow } from "./model/Words.ts"
-export { sentenceOf } from "./model/FileNote.ts"
-export { waitOf } from "./facts/Pacing.ts"
-export { isRunning, reasonOf, replaceFile } from "./model/System.ts"
-export { find as findProject } from "./store/Location.ts"
+// What a command does belongs in `api/`. This holds only the parts that a command shares with the services.
 
-// Whole modules, of which `api/` exports a part.
-export * as Goals from "./services/Goals.ts"
-export * as Onboarding from "./services/Onboarding.ts"
-export * as Project from "./services/Project.ts"
-export * as Projections from "./views/Projections.ts"
-export * as Quota from "./services/Quota.ts"
-export * as Todos from "./services/Todos.ts"
+// Reading what people type.
+export * as Spelling from "./model/Spelling.ts"
+export { invalid } from "./model/Check.ts"
+
+// Wording, and the figures in it.
+export { assuranceLines, concernLine } from "./model/Assurance.ts"
+export { attemptDefaults } from "./model/Attempts.ts"
+export { sentenceOf } from "./model/FileNote.ts"
+export { troubleLine } from "./model/Trouble.ts"
+export { dollars, gradeCounts, listed, plural, span, spending, spentInWindow } from "./model/Words.ts"
+export { allowedSlots } from "./facts/Budget.ts"
+export { chosen as chosenThreshold } from "./facts/Handoffs.ts"
+export { waitOf } from "./facts/Pacing.ts"
+export { aside as countsBesideList } from "./services/Dossier.ts"
+export { byState } from "./services/Quota.ts"
+
+// Helpers for the shell itself.
+export { isOnPath, isRunning, reasonOf, replaceFile } from "./model/System.ts"
+export { find as findProject } from "./store/Location.ts"
+export * as Sqlite from "./store/Sqlite.ts"
+export { requireOwner } from "./services/Authority.ts"
+export { make as makeTool } from "./services/Tool.ts"

@@ -1,5 +1,4 @@
-import { Goals } from "@loopx/interpreter"
-import { Worktrees } from "@loopx/interpreter/internal"
+import { Goals, Worktrees } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { describeSettings, settingFlags, settingsOf } from "../control/settings.ts"
 import { lines } from "../control/words.ts"

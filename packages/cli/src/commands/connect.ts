@@ -1,5 +1,4 @@
-import { DryRun, type Goal, Goals, Project } from "@loopx/interpreter"
-import { Worktrees } from "@loopx/interpreter/internal"
+import { DryRun, type Goal, Goals, Project, Worktrees } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { hooksNotice } from "../control/branches.ts"
 import { onboard, onboardingFlags } from "../control/connecting.ts"
@@ -7,7 +6,7 @@ import { describeSettings, settingFlags, settingsOf } from "../control/settings.
 import { lines } from "../control/words.ts"
 import { anyOnPath } from "../heartbeat/schedulers.ts"
 import { flagOrWord, required, textFlag } from "../shell/flags.ts"
-import { callerFlags, dryRunFlag, whoAsks } from "../shell/project.ts"
+import { callerFlags, creatingProject, dryRunFlag, whoAsks } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 import { registryLayer } from "../views/everywhere.ts"
 
@@ -31,27 +30,24 @@ export default write("connect", {
     Effect.gen(function* () {
       const objective = yield* required(input.objective, 'Say what the goal is: loopx connect "Ship CSV export"')
       const options = { ...(yield* settingsOf(input.settings)), objective, goalId: input.goalId }
-      const connect = (dryRun: boolean) =>
-        Effect.gen(function* () {
-          const isMeant = (goal: Goal): boolean =>
-            input.goalId === undefined ? goal.objective === objective.trim() : goal.goal_id === input.goalId
-          const based = yield* Worktrees.withBase(options, (yield* Goals.list).find(isMeant))
-          const { goal, created } = yield* Goals.connect({ ...based, ...(yield* whoAsks(input)) })
-          const others = (yield* Goals.list).filter((other) => other.goal_id !== goal.goal_id && !other.closed_at)
-          return {
-            ...goal,
-            created,
-            other_goals: others.map((other) => other.goal_id),
-            repository_hooks: yield* Effect.orElseSucceed(Worktrees.commitHooks, () => []),
-            onboarding: dryRun ? null : yield* onboard({ goal, created }, input, yield* anyOnPath),
-          }
-        }).pipe(
-          Effect.provide([Project.layer({ create: true }), registryLayer()]),
-          Effect.provideService(DryRun, dryRun),
-        )
-      // A rehearsal comes first, so that a refusal leaves no state folder behind.
-      if (!input.dryRun && !(yield* Project.locate(".", { create: true })).exists) yield* connect(true)
-      return yield* connect(input.dryRun)
+      const connect = Effect.gen(function* () {
+        const isMeant = (goal: Goal): boolean =>
+          input.goalId === undefined ? goal.objective === objective.trim() : goal.goal_id === input.goalId
+        const based = yield* Worktrees.withBase(options, (yield* Goals.list).find(isMeant))
+        const { goal, created } = yield* Goals.connect({ ...based, ...(yield* whoAsks(input)) })
+        const others = (yield* Goals.list).filter((other) => other.goal_id !== goal.goal_id && !other.closed_at)
+        return {
+          ...goal,
+          created,
+          other_goals: others.map((other) => other.goal_id),
+          repository_hooks: yield* Effect.orElseSucceed(Worktrees.commitHooks, () => []),
+          onboarding: (yield* DryRun) ? null : yield* onboard({ goal, created }, input, yield* anyOnPath),
+        }
+      })
+      return yield* creatingProject(
+        Effect.provide(connect, [Project.layer({ create: true }), registryLayer()]),
+        input.dryRun,
+      )
     }),
   text: (goal) => {
     const named = goal.other_goals.length > 0 ? ` --goal-id ${goal.goal_id}` : ""

@@ -1,6 +1,5 @@
 import type { Fault } from "@loopx/core"
-import { Backup } from "@loopx/interpreter"
-import { Project } from "@loopx/interpreter/internal"
+import { Backup, Project } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { plural } from "../control/words.ts"

@@ -1,5 +1,4 @@
-import type { Quota } from "@loopx/interpreter"
-import { Onboarding } from "@loopx/interpreter/internal"
+import { Onboarding, type Quota } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { fields, indent, lines, moment, plural, spaced } from "../control/words.ts"
 import { install, installFlags, uninstall } from "../heartbeat/install.ts"

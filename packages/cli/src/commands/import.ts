@@ -1,5 +1,4 @@
-import { Backup, DryRun } from "@loopx/interpreter"
-import { Project } from "@loopx/interpreter/internal"
+import { Backup, DryRun, Project } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { Command } from "effect/cli"
 import { plural } from "../control/words.ts"

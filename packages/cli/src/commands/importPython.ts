@@ -1,13 +1,12 @@
-import { DryRun, Project } from "@loopx/interpreter"
-import { Python } from "@loopx/interpreter/internal"
+import { Backup, Project } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { plural } from "../control/words.ts"
 import { optional } from "../shell/command.ts"
-import { dryRunFlag, ownerOnly } from "../shell/project.ts"
+import { creatingProject, dryRunFlag, ownerOnly } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 
-const describeGoal = ({ goal_id, added, commands }: Python.Report["goals"][number]): Array<string> => {
+const describeGoal = ({ goal_id, added, commands }: Backup.PythonImported["goals"][number]): Array<string> => {
   const { agents, todos, runs, spends } = added
   if (agents + todos + runs === 0) return [`Goal ${goal_id} has nothing new.`]
   const parts = [plural(todos, "todo"), plural(agents, "agent"), plural(runs, "run"), plural(spends, "spend")]
@@ -31,11 +30,8 @@ export default write("loopx-python", {
   run: ({ project = ".", runtimeRoot, dryRun }) =>
     Effect.gen(function* () {
       yield* ownerOnly("import goals")
-      const store = yield* Python.prepare({ project, runtimeRoot })
-      return yield* store.pipe(
-        Effect.provide(Project.layerStore({ create: true })),
-        Effect.provideService(DryRun, dryRun),
-      )
+      const importing = Backup.importPython({ project, runtimeRoot })
+      return yield* creatingProject(Effect.provide(importing, Project.layerStore({ create: true })), dryRun)
     }),
   text: ({ goals, not_carried_over }) =>
     [

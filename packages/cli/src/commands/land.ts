@@ -1,8 +1,17 @@
 import { InvalidInput, type LoopxError } from "@loopx/core"
-import { type Caller, type Checker, Goals, Landing, Project, type Store, type Workspace } from "@loopx/interpreter"
-import { Worktrees, listed } from "@loopx/interpreter/internal"
+import {
+  type Caller,
+  type Checker,
+  Goals,
+  Landing,
+  Project,
+  type Store,
+  type Workspace,
+  Worktrees,
+} from "@loopx/interpreter"
+import { listed } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
-import { baseMoved, describeLanding } from "../control/branches.ts"
+import { baseMoved, describeLanding, landCommand } from "../control/branches.ts"
 import { lines, plural } from "../control/words.ts"
 import { mergeConfined } from "../run/landing.ts"
 import { toggle } from "../shell/command.ts"
@@ -19,12 +28,11 @@ const land = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Result, LoopxError, Store | Workspace | Checker | Platform> {
   if (merge) return yield* mergeConfined(caller, { base })
   if (pr) return yield* Landing.pullRequest(caller, { base })
-  const named = (yield* Goals.list).length > 1 ? ` --goal-id ${caller.goalId}` : ""
-  return { ...(yield* Landing.summary(caller, { base })), land_command: `loopx land${named}` }
+  return { ...(yield* Landing.summary(caller, { base })), land_command: yield* landCommand(caller.goalId) }
 })
 
 /** The goal to land is usually a closed one, so of several it is the only one that has something to land. */
-const goalMeant = Effect.fnUntraced(function* (goalId: string | undefined) {
+const goalToLand = Effect.fnUntraced(function* (goalId: string | undefined) {
   const goals = yield* Goals.list
   if (goalId !== undefined || goals.length < 2) return goalId
   const ready = yield* Effect.filter(goals, (goal) =>
@@ -43,7 +51,7 @@ const nextSteps = ({ branch, land_command }: Extract<Result, { land_command: str
   if (branch.ahead === 0) return `${branch.base} has all that ${branch.name} holds.`
   return lines(
     `${branch.name} has ${plural(branch.ahead, "commit")} to land on ${branch.base}.`,
-    baseMoved({ ...branch, branch: branch.name }),
+    baseMoved(branch),
     `  git diff ${branch.base}...${branch.name}`,
     `  ${land_command} --merge   # or --pr`,
   )
@@ -64,7 +72,7 @@ export default write("land", {
   run: (input) =>
     input.merge && input.pr
       ? badUsage("--merge and --pr are two ways to land.", "Give one of them.")
-      : Effect.flatMap(goalMeant(input.goalId), (goalId) =>
+      : Effect.flatMap(goalToLand(input.goalId), (goalId) =>
           withWorkspace({ ...input, goalId }, (caller) => land(caller, input)),
         ),
   text: (result) =>

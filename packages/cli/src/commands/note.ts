@@ -26,7 +26,7 @@ export default write("note", {
       const [text, number] = [yield* given(input.text), yield* input.remove]
       if (text !== undefined && number !== undefined)
         return yield* badUsage("A note was given together with --remove.", "Remove the old note, then add the new one.")
-      const { todo_id = null, ...rest } = yield* withGoal(input, (caller) => {
+      const { todo_id, ...rest } = yield* withGoal(input, (caller) => {
         if (number !== undefined) return Notes.remove(caller, number, input)
         return text === undefined ? Notes.list(caller, input) : Notes.add(caller, text, input)
       })

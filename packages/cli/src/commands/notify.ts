@@ -1,9 +1,8 @@
-import { randomUUID } from "node:crypto"
 import { text as readAll } from "node:stream/consumers"
 import { InvalidInput, Text } from "@loopx/core"
 import { type Caller, Goals, Notifications, Project } from "@loopx/interpreter"
 import { Spelling } from "@loopx/interpreter/internal"
-import { DateTime, Effect, Option } from "effect"
+import { Effect, Option } from "effect"
 import { Argument, Flag } from "effect/cli"
 import * as Delivery from "../notify/Delivery.ts"
 import * as Webhooks from "../notify/Webhooks.ts"
@@ -25,7 +24,7 @@ const forget = (channel: Notifications.Channel | undefined): Effect.Effect<void>
   channel?.target.type === "webhook" ? Webhooks.forget(channel.target.secret) : Effect.void
 
 const backlogOf = (caller: Caller, channel: Notifications.Channel) =>
-  Effect.map(Notifications.undelivered(caller, channel), (undelivered) => ({
+  Effect.map(Notifications.undelivered(caller, channel.name), (undelivered) => ({
     goal_id: caller.goalId,
     name: channel.name,
     failures: channel.failures,
@@ -51,7 +50,7 @@ const set = command("set", {
     name: textFlag("name", "NAME", "Tells several channels apart. Default: webhook or command"),
     on: repeated(
       Flag.withMetavar(Flag.Literals("on", Notifications.Kind.literals), "KIND"),
-      "Only events of this kind. May be repeated",
+      "Only events of this kind (repeatable)",
     ),
     ...writeFlags,
   },
@@ -94,7 +93,7 @@ const remove = command("remove", {
   flags: { name: Argument.String("name").pipe(Argument.withDescription("The channel")), ...writeFlags },
   run: (input) =>
     withGoal(input, (caller) => Notifications.remove(caller, input.name)).pipe(
-      Effect.flatMap(([channel]) => (input.dryRun ? Effect.void : forget(channel))),
+      Effect.flatMap((channel) => (input.dryRun ? Effect.void : forget(channel))),
       Effect.as({ removed: input.name }),
     ),
   text: ({ removed }, { dryRun }) => `${dryRun ? "Would remove" : "Removed"} channel ${removed}.`,
@@ -108,7 +107,7 @@ const status = command("status", {
   run: (input) =>
     withGoal(input, (caller) =>
       Effect.flatMap(
-        Notifications.get(caller),
+        Notifications.list(caller),
         Effect.forEach((channel) =>
           Effect.map(backlogOf(caller, channel), (backlog) => ({
             ...backlog,
@@ -143,33 +142,13 @@ const test = command("test", {
     withGoal(
       input,
       Effect.fnUntraced(function* (caller) {
-        const channels = yield* Notifications.get(caller, input.name)
+        const channels = yield* Notifications.test(caller, { sender: yield* Delivery.sender(), name: input.name })
         if (channels.length === 0) {
           const hint = "Add one with `loopx notify set --webhook URL` or `--command CMD`."
           return yield* new InvalidInput({ code: "no_channel", problem: "No notifications are set up.", hint })
         }
-        const sender = yield* Delivery.sender()
-        const notice: Notifications.Notice = {
-          id: `${caller.goalId}/test-${randomUUID()}`,
-          kind: "test",
-          goal_id: caller.goalId,
-          todo_id: null,
-          at: DateTime.formatIso(yield* DateTime.now),
-          title: `${caller.goalId}: a test from loopx`,
-          text: "Notices about this goal will arrive here.",
-          next: `loopx notify status --goal-id ${caller.goalId}`,
-        }
-        const results = yield* Effect.forEach(
-          channels,
-          ({ name, target }) =>
-            Effect.match(Notifications.attempt(sender, target, notice), {
-              onSuccess: () => ({ name, ok: true, error: null }),
-              onFailure: ({ reason }) => ({ name, ok: false, error: reason }),
-            }),
-          { concurrency: "unbounded" },
-        )
-        if (results.some(({ ok }) => !ok)) yield* Output.exitWith(1)
-        return { channels: results }
+        if (channels.some(({ ok }) => !ok)) yield* Output.exitWith(1)
+        return { channels }
       }),
     ),
   text: ({ channels }) => Output.table(channels.map(({ name, error }) => [name, error ?? "Delivered."])),
@@ -218,10 +197,8 @@ const deliver = command("deliver", {
         ].join("\n"),
 })
 
-export default group("notify", "Be told when a gate opens, a todo is blocked, a cap is reached or a goal closes.", [
-  set,
-  test,
-  status,
-  deliver,
-  remove,
-])
+export default group(
+  "notify",
+  "Be told when a gate opens, a todo is blocked, a cap is reached, a host or a run fails, or a goal closes.",
+  [set, test, status, deliver, remove],
+)

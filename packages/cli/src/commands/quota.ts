@@ -1,6 +1,6 @@
 import { type LoopxError, Text } from "@loopx/core"
-import { Project } from "@loopx/interpreter"
-import { Quota, Spelling } from "@loopx/interpreter/internal"
+import { Project, Quota } from "@loopx/interpreter"
+import { Spelling, byState } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { dollars, fields, grouped, lines, moment, plural } from "../control/words.ts"
 import { command, group } from "../shell/command.ts"
@@ -88,7 +88,7 @@ const plan = command("plan", {
   run: ({ global }): Effect.Effect<Ranking, LoopxError, Platform> =>
     global
       ? Effect.map(everywhere(Quota.plan), ({ found, unreachable }) => ({
-          verdicts: found.toSorted(Quota.byState),
+          verdicts: found.toSorted(byState),
           unreachable,
         }))
       : Effect.map(Effect.provide(Quota.plan, Project.layerStore()), (verdicts) => ({ verdicts })),

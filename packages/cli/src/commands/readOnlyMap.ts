@@ -1,5 +1,4 @@
-import { Project } from "@loopx/interpreter"
-import { Onboarding } from "@loopx/interpreter/internal"
+import { Onboarding, Project } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { fields, lines, plural } from "../control/words.ts"
 import { withGoal, writeFlags } from "../shell/project.ts"

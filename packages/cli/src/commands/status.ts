@@ -1,6 +1,5 @@
 import type { LoopxError } from "@loopx/core"
-import { Goals, Project, Projections, type Workspace } from "@loopx/interpreter"
-import { Worktrees } from "@loopx/interpreter/internal"
+import { Goals, Project, Projections, type Workspace, Worktrees } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { baseMoved } from "../control/branches.ts"
@@ -16,7 +15,7 @@ import { goalBrief, goalScreen } from "../views/status.ts"
 interface Shown extends Projections.GoalStatus {
   readonly project?: string
   /** For a goal that has a base and a branch. */
-  readonly branch?: Worktrees.Comparison | undefined
+  readonly branch?: Worktrees.Branch | undefined
 }
 
 interface Screen {
@@ -44,9 +43,7 @@ const withBranches = Effect.fnUntraced(function* (shown: ReadonlyArray<Projectio
 
 const branchLines = ({ branch, phase }: Shown): string =>
   lines(
-    branch?.ahead
-      ? `${branch.branch} has ${plural(branch.ahead, "commit")} to land on ${branch.base}: loopx land`
-      : null,
+    branch?.ahead ? `${branch.name} has ${plural(branch.ahead, "commit")} to land on ${branch.base}: loopx land` : null,
     (phase !== "closed" || Boolean(branch?.ahead)) && baseMoved(branch),
   )
 

@@ -1,5 +1,4 @@
-import { type Caller, DryRun, Project, Runs, Turns } from "@loopx/interpreter"
-import { Onboarding } from "@loopx/interpreter/internal"
+import { type Caller, DryRun, Onboarding, Project, Runner, Turns } from "@loopx/interpreter"
 import { Effect, Schedule } from "effect"
 import { lines } from "../control/words.ts"
 import * as Detached from "../run/detached.ts"
@@ -7,13 +6,13 @@ import { dryRunFlag, goalFlag, withGoal } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 
 const stop = Effect.fnUntraced(function* (caller: Caller) {
-  const { goal_id, turns } = yield* Runs.stop(caller)
+  const { goal_id, turns } = yield* Runner.stop(caller)
   const background = Detached.find((yield* Project.locate()).stateDir, goal_id)
   const pid = (yield* background)?.pid ?? null
   // A run that was only just started in the background may have read the goal after the request.
-  const askAgain = Effect.repeat(Effect.delay(Runs.stop(caller), "2 seconds"), Schedule.forever)
+  const askAgain = Effect.repeat(Effect.delay(Runner.stop(caller), "2 seconds"), Schedule.forever)
   const backgroundEnded = Effect.repeat(background, { while: Boolean, schedule: Schedule.spaced("100 millis") })
-  const ending = Effect.andThen(Runs.untilSettled(caller, turns), Effect.raceFirst(backgroundEnded, askAgain))
+  const ending = Effect.andThen(Turns.untilSettled(caller, turns), Effect.raceFirst(backgroundEnded, askAgain))
   if (!(yield* DryRun)) yield* Effect.timeoutOption(ending, "20 seconds")
   const after = yield* Effect.forEach(turns, (id) => Turns.get(caller, id))
   return {

@@ -1,6 +1,6 @@
 import { Text } from "@loopx/core"
-import { Project, Status } from "@loopx/interpreter"
-import { Plans, Spelling, Todos } from "@loopx/interpreter/internal"
+import { Plans, Project, Status, Todos } from "@loopx/interpreter"
+import { Spelling, countsBesideList } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { Flag } from "effect/cli"
 import { describeImport, planFlags } from "../control/plans.ts"
@@ -70,7 +70,7 @@ const list = command("list", {
       input,
       Effect.fnUntraced(function* (caller) {
         const todos = yield* Todos.list(caller, { ...input, limit: yield* input.limit })
-        return { goal_id: caller.goalId, todos, ...(yield* Todos.aside(caller)) }
+        return { goal_id: caller.goalId, todos, ...(yield* countsBesideList(caller)) }
       }),
     ),
   text: ({ todos, suggested, open_gates }, { status, claimedBy }) =>
@@ -141,10 +141,10 @@ const importPlan = write("import", {
       const source = yield* Plans.open(file, root)
       const {
         added,
-        offeredCheck = null,
+        offered_check = null,
         ...rest
       } = yield* withGoal(input, (caller) => Plans.importFrom(caller, source, input.reading))
-      return { added: added.length, ...rest, offered_check: offeredCheck, todos: added }
+      return { added: added.length, ...rest, offered_check, todos: added }
     }),
   text: ({ added, todos, offered_check, ...rest }) =>
     lines(

@@ -1,6 +1,6 @@
 import { Project, Turns } from "@loopx/interpreter"
 import { Spelling } from "@loopx/interpreter/internal"
-import { Effect } from "effect"
+import { Effect, Struct } from "effect"
 import { Flag } from "effect/cli"
 import { lines, moment } from "../control/words.ts"
 import { workerFlags, turnOptionsOf } from "../run/flags.ts"
@@ -21,7 +21,7 @@ const begin = command("begin", {
         const { should_run } = begun.verdict
         if (begun.turn === null) return { should_run, turn_id: null, ...begun }
         const env = { ...begun.env, LOOPX_STATE_DIR: (yield* Project.locate()).stateDir }
-        return { should_run, turn_id: begun.turn.turn_id, ...begun, env }
+        return { should_run, turn_id: begun.turn.turn_id, ...Struct.omit(begun, ["caller"]), env }
       }),
     ),
   text: (begun) =>

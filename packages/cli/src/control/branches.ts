@@ -1,15 +1,20 @@
 /** What the owner should know about a goal's branch and its repository. */
-import type { Goal, Landing } from "@loopx/interpreter"
-import { type Worktrees, listed } from "@loopx/interpreter/internal"
+import { type Goal, Goals, type Landing, type Request, type Worktrees } from "@loopx/interpreter"
+import { listed } from "@loopx/interpreter/internal"
+import { Effect } from "effect"
 import { lines, plural } from "./words.ts"
 
-export const baseMoved = (comparison: Worktrees.Comparison | undefined): string | undefined => {
-  if (!comparison?.behind) return undefined
-  const { base, branch, ahead, behind } = comparison
+export const baseMoved = (branch: Worktrees.Branch | undefined): string | undefined => {
+  if (!branch?.behind) return undefined
+  const { base, name, ahead, behind } = branch
   const sequel =
     ahead > 0 ? "`loopx land --merge` joins the two and checks the result." : "A run carries on from there."
-  return `The base has moved: ${base} has ${plural(behind, "commit")} that ${branch} lacks. ${sequel}`
+  return `The base has moved: ${base} has ${plural(behind, "commit")} that ${name} lacks. ${sequel}`
 }
+
+/** With several goals, it names the goal. */
+export const landCommand = (goalId: string): Request<string> =>
+  Effect.map(Goals.list, (goals) => (goals.length > 1 ? `loopx land --goal-id ${goalId}` : "loopx land"))
 
 export const hooksNotice = (goal: Goal, hooks: ReadonlyArray<string>): string | undefined => {
   const skipped = hooks.filter((name) => !(goal.commit_hooks && name === "pre-commit"))

@@ -1,7 +1,6 @@
 /** What `connect` and `start` share once a goal is stored. */
 import type { LoopxError } from "@loopx/core"
-import { Project, type Registry, type Store } from "@loopx/interpreter"
-import { type Goals, Onboarding } from "@loopx/interpreter/internal"
+import { type Goals, Onboarding, Project, type Registry, type Store } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { type Command, Flag } from "effect/cli"
 import { optional, toggle } from "../shell/command.ts"

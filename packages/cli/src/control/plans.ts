@@ -1,7 +1,6 @@
 /** The flags that say how to read a plan, and what an import did, in words. */
 import { Text } from "@loopx/core"
-import type { Todo } from "@loopx/interpreter"
-import { Plans } from "@loopx/interpreter/internal"
+import { PlanRecord, Plans, type Todo, type Todos } from "@loopx/interpreter"
 import { Flag } from "effect/cli"
 import { optional } from "../shell/command.ts"
 import { textFlag } from "../shell/flags.ts"
@@ -13,7 +12,7 @@ export const planFlags = {
     "Items do not wait for the one before; --no-independent takes it back",
   ),
   format: optional(
-    Flag.withMetavar(Flag.Literals("plan-format", Plans.formats), "FORMAT"),
+    Flag.withMetavar(Flag.Literals("plan-format", PlanRecord.fields.format.literals), "FORMAT"),
     "How to read the plan, where the guess is wrong",
   ),
   tag: textFlag("plan-tag", "NAME", "Which of Task Master's lists to read (default: master)"),
@@ -34,7 +33,7 @@ const formatNames: Record<Plans.Format, string> = {
   backlog: "Backlog.md's tasks",
 }
 
-export const describeReading = ({ format, unit = "", notes }: Omit<Plans.Imported, "added">): string =>
+export const describeReading = ({ format, unit = "", notes }: Omit<Todos.Imported, "added">): string =>
   lines(
     format && `Read as ${formatNames[format]} (--plan-format ${format}). A todo is ${Text.oneLine(unit, 200)}.`,
     ...notes.map((note) => `Note: ${Text.oneLine(note, 600)}`),
@@ -48,7 +47,7 @@ export const describeChanges = (changes: ReadonlyArray<Plans.Change> = []): stri
         .join("\n")
 
 /** All but the list of new todos. */
-export const describeImport = (imported: Omit<Plans.Imported, "added">, added: ReadonlyArray<Todo>): string => {
+export const describeImport = (imported: Omit<Todos.Imported, "added">, added: ReadonlyArray<Todo>): string => {
   const { known, changes = [] } = imported
   const count = (status: string) => added.filter((todo) => todo.status === status).length
   const checked = added.filter((todo) => todo.validation_command ?? todo.proposed_command).length

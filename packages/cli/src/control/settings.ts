@@ -1,7 +1,7 @@
 /** A goal's settings, as flags and as text. */
 import { InvalidInput, Text } from "@loopx/core"
-import type { Goal } from "@loopx/interpreter"
-import { Goals, Quota, Spelling, attemptDefaults } from "@loopx/interpreter/internal"
+import { type Goal, Goals } from "@loopx/interpreter"
+import { Spelling, allowedSlots, attemptDefaults, chosenThreshold } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { type Command, Flag } from "effect/cli"
 import { optional } from "../shell/command.ts"
@@ -146,14 +146,12 @@ export const describeSettings = (goal: Goal, agentIds: ReadonlyArray<string> = [
   const caps = [
     dollars(limits.max_cost_usd),
     `${grouped(limits.max_tokens)} tokens`,
-    `${grouped(Quota.allowedSlots(limits))} slots`,
+    `${grouped(allowedSlots(limits))} slots`,
     ...(limits.max_time_ms === undefined ? [] : [`${formatDuration(limits.max_time_ms)} of agent time`]),
   ]
   const byDefault = goal.workspace !== "worktree" && (agentIds.length > 1 || goal.remote !== undefined)
   const thresholds = (["files", "lines"] as const).flatMap((unit) =>
-    byDefault || Goals.chosenThreshold(goal, `review_${unit}`) !== undefined
-      ? [`${limits[`review_${unit}`]} ${unit}`]
-      : [],
+    byDefault || chosenThreshold(goal, `review_${unit}`) !== undefined ? [`${limits[`review_${unit}`]} ${unit}`] : [],
   )
   return fields([
     ["Objective", goal.objective],

@@ -93,7 +93,7 @@ export const progress = write("progress", {
       ? missing("note", "Say what is done and what is left, for the next turn.")
       : Effect.map(
           withTodo(input, (caller, id) => Todos.progress(caller, id, note)),
-          ({ todo, turnsLeft }) => ({ ...todo, progress_turns_left: turnsLeft }),
+          ({ todo, turns_left }) => ({ ...todo, progress_turns_left: turns_left }),
         ),
   text: ({ todo_id, progress_turns_left }) =>
     progress_turns_left > 0

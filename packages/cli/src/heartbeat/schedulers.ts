@@ -1,11 +1,10 @@
 /** Puts a heartbeat into the user's own scheduler, and takes it out. Nothing here needs root. */
 import { existsSync } from "node:fs"
 import { homedir, userInfo } from "node:os"
-import { delimiter, join } from "node:path"
+import { join } from "node:path"
 import { Fault, InvalidInput, type LoopxError, Text } from "@loopx/core"
 import { Effect, FileSystem, Option } from "effect"
-import { reasonOf, replaceFile } from "@loopx/interpreter/internal"
-import { variable } from "../shell/environment.ts"
+import { isOnPath, reasonOf, replaceFile } from "@loopx/interpreter/internal"
 import type { Platform } from "../shell/platform.ts"
 import { type Answer, answerOf } from "../shell/program.ts"
 import * as Formats from "./formats.ts"
@@ -121,8 +120,8 @@ const cron: Scheduler = {
 
 export const schedulers: Readonly<Record<Name, Scheduler>> = { systemd, launchd, cron }
 
-const onPath: Effect.Effect<ReadonlyArray<Name>> = Effect.map(variable("PATH"), (path = "") =>
-  names.filter((name) => path.split(delimiter).some((folder) => existsSync(join(folder, schedulers[name].program)))),
+const onPath: Effect.Effect<ReadonlyArray<Name>> = Effect.map(isOnPath, (isInstalled) =>
+  names.filter((name) => isInstalled(schedulers[name].program)),
 )
 
 /** A guess that starts no process. */

@@ -1,6 +1,5 @@
 /** Every route under `/api`. The OpenAPI document and the checks of each request are made from this. */
-import { ChangedFile, Explain, Landing, Transcripts } from "@loopx/interpreter"
-import { Projections } from "@loopx/interpreter/internal"
+import { ChangedFile, Explain, Landing, Projections, Transcripts } from "@loopx/interpreter"
 import { type Context, Schema } from "effect"
 import { HttpApi, HttpApiEndpoint, HttpApiGroup, HttpApiSchema, OpenApi } from "effect/http-api"
 import { Access } from "./Access.ts"
@@ -169,7 +168,9 @@ const turns = HttpApiGroup.make("turns")
       params: turn,
       payload: maybe(Body.Progress),
       success: Body.Renewed,
-    }).annotateMerge(about("Keep the lease, note the usage so far, and learn whether a cap is reached.")),
+    }).annotateMerge(
+      about("Keep the lease, note the usage so far, and learn whether a cap is reached or the owner has stopped it."),
+    ),
     post("settle", "/:turn_id/settle", { params: turn, payload: maybe(Body.Report), success: Turn }).annotateMerge(
       about("Have loopx validate and settle the turn. It is safe to repeat."),
     ),

@@ -1,6 +1,5 @@
 /** The JSON of requests, and of the results that no service has a Schema for. Fields are named as in the records. */
 import * as Records from "@loopx/interpreter"
-import { Projections } from "@loopx/interpreter/internal"
 import { Schema } from "effect"
 
 const string = Schema.String
@@ -82,7 +81,7 @@ export const NewGate = Schema.Struct({
   global_gate: flag,
 })
 
-export const Questions = Schema.Struct({ gates: Schema.Array(Projections.Question) })
+export const Questions = Schema.Struct({ gates: Schema.Array(Records.Projections.Question) })
 export type Questions = typeof Questions.Type
 
 export const Stopping = Schema.Struct({ goal_id: string, turns: Schema.Array(string) })
@@ -150,6 +149,7 @@ export const Progress = Schema.Struct({
 export const Renewed = Schema.Struct({
   cap_reached: Schema.NullOr(Schema.Literals(["money", "tokens", "time"])),
   expires_at: string,
+  stopped: Schema.optional(boolean),
 })
 
 export const Report = Schema.Struct({

@@ -7,14 +7,15 @@ import {
   Goals,
   Landing,
   Machines,
+  Projections,
   Quota,
-  Runs,
+  Runner,
   Store,
   Todos,
   Transcripts,
   Turns,
 } from "@loopx/interpreter"
-import { Projections, revise, sentenceOf } from "@loopx/interpreter/internal"
+import { sentenceOf } from "@loopx/interpreter/internal"
 import { Effect, Layer, Stream } from "effect"
 import { HttpServerResponse } from "effect/http"
 import { HttpApiBuilder, OpenApi } from "effect/http-api"
@@ -71,7 +72,7 @@ const goals = HttpApiBuilder.group(Api, "goals", (handlers) =>
       inGoal(params, (caller) => Effect.flatMap(settingsOf(payload), (settings) => Goals.configure(caller, settings))),
     pause: ({ params }) => inGoal(params, Goals.pause),
     resume: ({ params }) => inGoal(params, Goals.resume),
-    stop: ({ params }) => inGoal(params, Runs.stop),
+    stop: ({ params }) => inGoal(params, Runner.stop),
     landing: ({ params }) => inGoal(params, (caller) => Landing.summary(caller)),
     merge: ({ params }) => inGoal(params, (caller) => Effect.uninterruptible(mergeConfined(caller))),
     pullRequest: ({ params }) => inGoal(params, (caller) => Effect.uninterruptible(Landing.pullRequest(caller))),
@@ -90,8 +91,9 @@ const goals = HttpApiBuilder.group(Api, "goals", (handlers) =>
       ),
     machines: ({ params, query }) =>
       inGoal(params, (caller) => Effect.flatMap(naming(caller, query.agent_id), Explain.machines)),
-    spend: ({ params, query }) => inGoal(params, (caller) => Projections.spend(caller, query.hours, query.midnight_ms)),
-    spendByTodo: ({ params, query }) => inGoal(params, (caller) => Projections.spendByTodo(caller, query.turns)),
+    spend: ({ params, query }) =>
+      inGoal(params, (caller) => Projections.spend(caller, { hours: query.hours, midnight: query.midnight_ms })),
+    spendByTodo: ({ params, query }) => inGoal(params, (caller) => Projections.spendByTodo(caller, query)),
     journal: ({ params, query }) => inGoal(params, (caller) => Projections.journal(caller, query)),
   }),
 )
@@ -123,7 +125,7 @@ const todos = HttpApiBuilder.group(Api, "todos", (handlers) =>
       ),
     get: ({ params }) => inGoal(params, (caller) => Todos.get(caller, params.todo_id)),
     update: ({ params, payload }) =>
-      inGoal(params, (caller) => revise(caller, params.todo_id, { ...payload, details: detailsOf(payload) })),
+      inGoal(params, (caller) => Todos.revise(caller, params.todo_id, { ...payload, details: detailsOf(payload) })),
     move: ({ params, payload }) => inGoal(params, (caller) => Todos.move(caller, params.todo_id, payload)),
     complete: ({ params, payload }) =>
       inGoal(params, (caller) =>
@@ -140,7 +142,9 @@ const todos = HttpApiBuilder.group(Api, "todos", (handlers) =>
 const gates = HttpApiBuilder.group(Api, "gates", (handlers) =>
   handlers.handleAll({
     list: ({ params, query }) =>
-      inGoal(params, (caller) => Effect.map(Projections.questions(caller, query.todo_id), (all) => ({ gates: all }))),
+      inGoal(params, (caller) =>
+        Effect.map(Projections.questions(caller, { todoId: query.todo_id }), (all) => ({ gates: all })),
+      ),
     open: ({ params, payload }) =>
       inGoal(params, (caller) =>
         Gates.open(caller, {

@@ -2,10 +2,10 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { type LoopxError, ProcessHost, Text } from "@loopx/core"
-import { Health, Store } from "@loopx/interpreter"
-import { Project } from "@loopx/interpreter/internal"
+import { Health, Project, Store } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { plural } from "../control/words.ts"
+import { variable } from "../shell/environment.ts"
 import type { Platform } from "../shell/platform.ts"
 import { type Check, isOlder } from "./check.ts"
 
@@ -65,7 +65,7 @@ const openStoreChecks = Effect.fnUntraced(function* (repair: boolean) {
 /** A shell without the variable would carry on in the old file, unnoticed. */
 const leftoverChecks = Effect.gen(function* () {
   const file = join((yield* Project.locate()).stateDir, "state.db")
-  if ((yield* Project.databaseUrl) === undefined || !existsSync(file)) return []
+  if (!(yield* variable("LOOPX_DATABASE_URL"))?.trim() || !existsSync(file)) return []
   return [check("old store", "warning", `${file} is used wherever LOOPX_DATABASE_URL is unset.`, "Move it away.")]
 })
 

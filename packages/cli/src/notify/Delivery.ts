@@ -45,7 +45,7 @@ export const sender = (cwd?: string): Effect.Effect<Notifications.Sender<Spawner
 
 const warnOfBacklog = Effect.fnUntraced(function* (goalId: string) {
   for (const channel of yield* Notifications.list({ goalId })) {
-    const { length } = yield* Notifications.undelivered({ goalId }, channel)
+    const { length } = yield* Notifications.undelivered({ goalId }, channel.name)
     if (length > 0)
       yield* Output.note(`Channel ${channel.name} has ${length} undelivered. \`loopx notify status\` says why.`)
   }

@@ -34,12 +34,12 @@ export const savedFallback = (fallback: HostOptions | undefined): Goals.Settings
   (fallback && toSaved(fallback)) ?? null
 
 /** It also reviews its own turns, wherever the first host would have. */
-export const crewOf = Effect.fnUntraced(function* (
+export const buildFallback = Effect.fnUntraced(function* (
   options: HostOptions,
   review: ReviewChoice,
   goal: Goal,
   root: string,
-): Effect.fn.Return<Runner.Crew, LoopxError, Platform | Scope.Scope> {
+): Effect.fn.Return<NonNullable<Runner.Options["fallback"]>, LoopxError, Platform | Scope.Scope> {
   const host = Context.get(yield* Layer.build(Layer.fresh(hostLayer(options, root))), AgentHost)
   // A command cannot be told to review, so its turns keep the run's reviewer.
   if (host.name === "exec") return { host }

@@ -1,10 +1,10 @@
 /** What `run` and `start` share: the flags of a run, the run itself, and its closing words. */
 import { AgentHost, type LoopxError, Refused, Text } from "@loopx/core"
-import { type Goal, Runner, type Turn, Turns } from "@loopx/interpreter"
-import { Goals, Project, Spelling, Worktrees } from "@loopx/interpreter/internal"
+import { type Goal, Goals, Project, Runner, type Turn, Turns, Worktrees } from "@loopx/interpreter"
+import { Spelling } from "@loopx/interpreter/internal"
 import { Effect, type Scope } from "effect"
 import type { Command } from "effect/cli"
-import { baseMoved } from "../control/branches.ts"
+import { baseMoved, landCommand } from "../control/branches.ts"
 import type { ReviewChoice } from "../control/review.ts"
 import { lines } from "../control/words.ts"
 import { hostFlags, hostLayer, sandboxNotice } from "../hosts/index.ts"
@@ -16,7 +16,7 @@ import type { Platform } from "../shell/platform.ts"
 import { callerOf, withWorkspace } from "../shell/project.ts"
 import { keepAwake } from "./awake.ts"
 import * as Detached from "./detached.ts"
-import { crewOf, fallbackFlags, fallbackOf } from "./fallback.ts"
+import { buildFallback, fallbackFlags, fallbackOf } from "./fallback.ts"
 import { workerFlags, turnOptionsOf } from "./flags.ts"
 import { closingOf, limitsOf, totalsOf } from "./lines.ts"
 import { noticesOf, unmetered } from "./metering.ts"
@@ -64,10 +64,6 @@ export interface Ran extends Runner.Summary {
   readonly land_command: string | null
 }
 
-const landCommand = Effect.fnUntraced(function* (goal: Goal) {
-  return (yield* Goals.list).length > 1 ? `loopx land --goal-id ${goal.goal_id}` : "loopx land"
-})
-
 export const runGoal = Effect.fnUntraced(function* (
   input: RunFlags & {
     readonly goalId: string | undefined
@@ -88,7 +84,7 @@ export const runGoal = Effect.fnUntraced(function* (
     yield* Effect.forEach(input.agentIds ?? [], (id) => callerOf({ goalId, agentId: id }))
     const host = yield* AgentHost
     const standIn = fallbackOf(input.fallback, goal.fallback_host, withSaved(input, goal.host))
-    const fallback = standIn && (yield* crewOf(standIn, input.reviewer ?? {}, goal, root))
+    const fallback = standIn && (yield* buildFallback(standIn, input.reviewer ?? {}, goal, root))
     const hosts = fallback ? [host, fallback.host] : [host]
     const [lastTurn] = yield* Turns.list({ goalId }, { limit: 1 })
     const told = new Set<string | undefined>([undefined])
@@ -139,14 +135,14 @@ export const runGoal = Effect.fnUntraced(function* (
     return {
       ...summary,
       branch: onBranch ? `loopx/${goalId}` : null,
-      land_command: comparison?.ahead ? yield* landCommand(goal) : null,
+      land_command: comparison?.ahead ? yield* landCommand(goalId) : null,
     }
   })
   return yield* withWorkspace(input, (caller) =>
     Effect.flatMap(Goals.get(caller), ({ goal }) =>
       run(goal, caller.agentId).pipe(
         Effect.scoped,
-        Effect.catch((error) => Project.rescueStore({ root, stateDir }, error)),
+        Project.withStoreRescue,
         Effect.provide(reviewerLayer(input.reviewer ?? {}, goal, withSaved(input, goal.host), root)),
         Effect.provide(hostLayer(withSaved(input, goal.host), root)),
         Effect.onInterrupt(() => say("\nInterrupted. Nothing is lost: run again to carry on.")),

@@ -77,3 +77,13 @@ export const withWorkspace = <A>(
   given: Asking,
   body: (caller: Caller) => Effect.Effect<A, LoopxError, Store | Workspace | Checker | Platform>,
 ): Effect.Effect<A, LoopxError, Platform> => Effect.provide(withGoal(given, body), Project.layerWorkspace())
+
+/** Runs a write that may make the project. There a dry run comes first, so that a refusal leaves no state folder behind. */
+export const creatingProject = Effect.fnUntraced(function* <A, R>(
+  write: Effect.Effect<A, LoopxError, R>,
+  dryRun: boolean,
+): Effect.fn.Return<A, LoopxError, R> {
+  if (!dryRun && !(yield* Project.locate(".", { create: true })).exists)
+    yield* Effect.provideService(write, DryRun, true)
+  return yield* Effect.provideService(write, DryRun, dryRun)
+})

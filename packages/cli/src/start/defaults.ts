@@ -1,8 +1,7 @@
 /** What `start` gives a new goal, where no flag says otherwise. `connect` gives none of it. */
 import { existsSync } from "node:fs"
 import { join } from "node:path"
-import type { Goals } from "@loopx/interpreter"
-import type { Worktrees } from "@loopx/interpreter/internal"
+import type { Goals, Worktrees } from "@loopx/interpreter"
 import type { HostOptions } from "../hosts/index.ts"
 import type { StartPlan } from "./plan.ts"
 import { nameIn } from "../run/savedHost.ts"

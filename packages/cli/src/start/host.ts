@@ -1,30 +1,11 @@
 /** The host for a goal that names none: the one that is installed. */
-import { accessSync, constants, statSync } from "node:fs"
-import { delimiter, join } from "node:path"
 import { InvalidInput } from "@loopx/core"
+import { isOnPath } from "@loopx/interpreter/internal"
 import { Effect, Stdio } from "effect"
 import { Prompt } from "effect/cli"
 import { type HostOptions, hostNames } from "../hosts/index.ts"
 import * as Output from "../shell/Output.ts"
-import { variable } from "../shell/environment.ts"
 import type { Platform } from "../shell/platform.ts"
-
-const isProgram = (path: string): boolean => {
-  try {
-    accessSync(path, constants.X_OK)
-    return statSync(path).isFile()
-  } catch {
-    return false
-  }
-}
-
-/** Tells whether a program is on the PATH, without running it. */
-export const lookUp: Effect.Effect<(program: string) => boolean> = Effect.map(
-  variable("PATH"),
-  (path = "") =>
-    (program: string) =>
-      path.split(delimiter).some((folder) => folder !== "" && isProgram(join(folder, program))),
-)
 
 /** The hosts that are programs of their own name. The others run --command. */
 const programs = hostNames.filter((name) => !["exec", "acp"].includes(name))
@@ -40,7 +21,7 @@ export const pickHost = Effect.fnUntraced(function* (
   given: HostOptions,
 ): Effect.fn.Return<HostOptions, InvalidInput, Platform> {
   if (given.host !== undefined || given.command !== undefined) return given
-  const [first, ...others] = programs.filter(yield* lookUp)
+  const [first, ...others] = programs.filter(yield* isOnPath)
   if (first === undefined) {
     return yield* new InvalidInput({
       code: "no_host",

@@ -1,8 +1,7 @@
 /** The plan that `start` is given. */
 import { basename } from "node:path"
 import { type LoopxError, Text } from "@loopx/core"
-import type { Caller, Store } from "@loopx/interpreter"
-import { Plans } from "@loopx/interpreter/internal"
+import { type Caller, Plans, type Store, type Todos } from "@loopx/interpreter"
 import { Effect } from "effect"
 
 export interface StartPlan {
@@ -11,7 +10,7 @@ export interface StartPlan {
   readonly title: string
   /** The plan's own validation commands. */
   readonly check: string | undefined
-  readonly importInto: (caller: Caller) => Effect.Effect<Plans.Imported, LoopxError, Store>
+  readonly importInto: (caller: Caller) => Effect.Effect<Todos.Imported, LoopxError, Store>
 }
 
 export const openPlan = Effect.fnUntraced(function* (
@@ -22,7 +21,7 @@ export const openPlan = Effect.fnUntraced(function* (
   const source = yield* Plans.open(path, root)
   const { file } = source
   // The import says what is wrong with a plan, and it also knows how the goal read this one before.
-  const plan = yield* Effect.orElseSucceed(Plans.read(source, options), () => undefined)
+  const plan = yield* Effect.orElseSucceed(Plans.outline(source, options), () => undefined)
   return {
     file,
     title: Text.oneLine(plan?.title || `Carry out ${file === undefined ? "the plan" : basename(file)}`, 200),

@@ -1,13 +1,13 @@
 /** From the flags of `start` to a goal that is ready to run. Nothing is stored until all that can fail has been tried. */
 import { AgentHost, InvalidInput, type LoopxError } from "@loopx/core"
-import { DryRun, type Goal, Project, Reviewer, type Todos } from "@loopx/interpreter"
-import { Goals, Sqlite, Worktrees } from "@loopx/interpreter/internal"
+import { DryRun, type Goal, Goals, Project, Reviewer, type Todos, Worktrees } from "@loopx/interpreter"
+import { Sqlite } from "@loopx/interpreter/internal"
 import { Effect, FileSystem } from "effect"
 import type { Command } from "effect/cli"
 import { onboard, type onboardingFlags } from "../control/connecting.ts"
 import { anyOnPath } from "../heartbeat/schedulers.ts"
 import { type HostOptions, hostLayer } from "../hosts/index.ts"
-import { type FallbackFlags, crewOf, fallbackOf, savedFallback } from "../run/fallback.ts"
+import { type FallbackFlags, buildFallback, fallbackOf, savedFallback } from "../run/fallback.ts"
 import { reviewerLayer } from "../run/reviewer.ts"
 import { toSaved, withSaved } from "../run/savedHost.ts"
 import * as Output from "../shell/Output.ts"
@@ -15,11 +15,11 @@ import { badUsage } from "../shell/flags.ts"
 import type { Platform } from "../shell/platform.ts"
 import { registryLayer } from "../views/everywhere.ts"
 import { startDefaults } from "./defaults.ts"
-import { lookUp, pickHost } from "./host.ts"
+import { pickHost } from "./host.ts"
 import { goalMeant } from "./identity.ts"
 import type { StartPlan } from "./plan.ts"
 
-export interface Wishes extends Command.Command.Config.Infer<typeof onboardingFlags> {
+export interface StartOptions extends Command.Command.Config.Infer<typeof onboardingFlags> {
   readonly plan: StartPlan | undefined
   readonly goalId: string | undefined
   readonly settings: Goals.Settings
@@ -50,7 +50,7 @@ const nothingToStart = new InvalidInput({
   hint: "Name a plan, as in `loopx start PLAN.md`, or say what you want with --objective TEXT.",
 })
 
-const existingGoal = Effect.fnUntraced(function* ({ plan, goalId, settings }: Wishes, root: string) {
+const existingGoal = Effect.fnUntraced(function* ({ plan, goalId, settings }: StartOptions, root: string) {
   const goals = yield* Goals.list
   if (plan !== undefined || settings.objective !== undefined) {
     const objective = settings.objective?.trim() ?? plan?.title
@@ -74,22 +74,22 @@ const newGoalId = Effect.fnUntraced(function* (options: Goals.Settings & { reado
 const withoutBlanks = (settings: Goals.Settings): Goals.Settings =>
   Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined))
 
-const choose = Effect.fnUntraced(function* (wishes: Wishes, root: string) {
-  const { plan, settings } = wishes
-  const existing = yield* existingGoal(wishes, root)
-  const host = yield* pickHost(withSaved(wishes.host, existing?.host))
-  const fallback = fallbackOf(wishes.fallback, existing?.fallback_host, host)
+const choose = Effect.fnUntraced(function* (asked: StartOptions, root: string) {
+  const { plan, settings } = asked
+  const existing = yield* existingGoal(asked, root)
+  const host = yield* pickHost(withSaved(asked.host, existing?.host))
+  const fallback = fallbackOf(asked.fallback, existing?.fallback_host, host)
   const given = withoutBlanks(yield* Worktrees.withBase(settings, existing))
-  const wantsWorktree = !wishes.noCommit && given.workspace !== "checkout"
-  const { inGit, base, files, uncommitted } = yield* Worktrees.survey(wantsWorktree && !existing ? given : undefined)
+  const wantsWorktree = !asked.noCommit && given.workspace !== "checkout"
+  const survey = yield* Worktrees.survey(wantsWorktree && !existing ? { ...given, workspace: "worktree" } : {})
+  const { in_git: inGit, base, toolchain, uncommitted } = survey
   const inPlace = !inGit || !wantsWorktree
-  if ((given.parallel ?? 1) > 1 && (!inGit || wishes.noCommit)) {
+  if ((given.parallel ?? 1) > 1 && (!inGit || asked.noCommit)) {
     return yield* badUsage(
       "--parallel gives each agent a git worktree, and this goal works in place.",
       inGit ? "Leave out --no-commit." : "Leave it out, or run `git init` and commit the files.",
     )
   }
-  const toolchain = existing ? undefined : Worktrees.detect(files, yield* lookUp)
   const defaults = existing ? {} : startDefaults({ root, base, toolchain, host, plan, inPlace })
   const objective = given.objective ?? existing?.objective ?? plan?.title ?? ""
   const options = {
@@ -104,7 +104,7 @@ const choose = Effect.fnUntraced(function* (wishes: Wishes, root: string) {
     (key) => defaults[key] && defaults[key] !== plan?.check && !(key in given),
   )
   return {
-    options: { ...options, goalId: existing?.goal_id ?? wishes.goalId ?? (yield* newGoalId(options)) },
+    options: { ...options, goalId: existing?.goal_id ?? asked.goalId ?? (yield* newGoalId(options)) },
     host,
     fallback,
     existing,
@@ -115,7 +115,9 @@ const choose = Effect.fnUntraced(function* (wishes: Wishes, root: string) {
   }
 })
 
-export const prepare = Effect.fnUntraced(function* (wishes: Wishes): Effect.fn.Return<Prepared, LoopxError, Platform> {
+export const prepare = Effect.fnUntraced(function* (
+  asked: StartOptions,
+): Effect.fn.Return<Prepared, LoopxError, Platform> {
   const fs = yield* FileSystem.FileSystem
   const { root, stateDir } = yield* Project.locate(".", { create: true })
   const hadStateDir = yield* Effect.orElseSucceed(fs.exists(stateDir), () => true)
@@ -123,31 +125,33 @@ export const prepare = Effect.fnUntraced(function* (wishes: Wishes): Effect.fn.R
   const steps = Effect.gen(function* () {
     const rehearsed = <A, E, R>(effect: Effect.Effect<A, E, R>) =>
       Effect.provideService(Effect.provide(effect, store), DryRun, true)
-    const { options, host, fallback, existing, ...found } = yield* rehearsed(choose(wishes, root))
+    const { options, host, fallback, existing, ...found } = yield* rehearsed(choose(asked, root))
     const connect = Effect.gen(function* () {
       const connected = yield* Goals.connect(options)
-      if (wishes.agentIds) yield* Goals.registerAgents(options, wishes.agentIds)
-      const imported = wishes.plan && (yield* wishes.plan.importInto({ goalId: options.goalId }))
+      if (asked.agentIds) yield* Goals.registerAgents(options, asked.agentIds)
+      const imported = asked.plan && (yield* asked.plan.importInto({ goalId: options.goalId }))
       // The import adds the plan to the goal, though a dry run has forgotten both by now.
       return { ...connected, imported, ...(!(yield* DryRun) && { goal: (yield* Goals.get(options)).goal }) }
     })
     // A dry run forgets each write at once, so a goal that is not there yet is tried in a store of its own.
     const trial = yield* existing ? rehearsed(connect) : Effect.provide(connect, Sqlite.layerMemory)
-    const hasWorktree = trial.goal.workspace === "worktree" && found.inGit && !wishes.noCommit && !wishes.dryRun
+    const hasWorktree = trial.goal.workspace === "worktree" && found.inGit && !asked.noCommit && !asked.dryRun
     const worktree = yield* Effect.gen(function* () {
       yield* (yield* AgentHost).preflight
       yield* Reviewer.preflight
       if (fallback)
-        yield* Effect.scoped(Effect.flatMap(crewOf(fallback, {}, trial.goal, root), (crew) => crew.host.preflight))
+        yield* Effect.scoped(
+          Effect.flatMap(buildFallback(fallback, {}, trial.goal, root), (built) => built.host.preflight),
+        )
       if (!hasWorktree) return undefined
       const { setup_command } = trial.goal
       if (setup_command !== undefined && !existing) yield* Output.note(`Setting up a worktree: ${setup_command}`)
-      return yield* Worktrees.prepare(trial.goal, wishes.agentIds?.[0])
+      return yield* Worktrees.prepare(trial.goal, asked.agentIds?.[0])
     }).pipe(Effect.provide(reviewerLayer({}, trial.goal, host, root)), Effect.provide(hostLayer(host, root)))
     const known = { ...found, worktree, hooks: yield* Worktrees.commitHooks }
-    if (wishes.dryRun) return { ...trial, ...known }
+    if (asked.dryRun) return { ...trial, ...known }
     const schedulable = yield* anyOnPath
-    const stored = Effect.tap(connect, (connected) => onboard(connected, wishes, schedulable))
+    const stored = Effect.tap(connect, (connected) => onboard(connected, asked, schedulable))
     return { ...(yield* Effect.provide(stored, [store, registryLayer()])), ...known }
   })
   const leaveNothing = Effect.gen(function* () {

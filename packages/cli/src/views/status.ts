@@ -1,7 +1,8 @@
 /** A goal's status as one screen of text. */
 import { fstatSync } from "node:fs"
 import { Text } from "@loopx/core"
-import { Projections, concernLine, dollars, gradeCounts, span, spentInWindow } from "@loopx/interpreter/internal"
+import { Projections } from "@loopx/interpreter"
+import { concernLine, dollars, gradeCounts, span, spentInWindow } from "@loopx/interpreter/internal"
 
 type Goal = Projections.GoalStatus
 

@@ -1,5 +1,5 @@
 /** One question: all that it holds, and the three answers. */
-import type { Projections } from "@loopx/interpreter/internal"
+import type { Projections } from "@loopx/interpreter"
 import type { VNode } from "preact"
 import { useId, useState } from "preact/hooks"
 import type { Questions } from "../../src/http/bodies.ts"

@@ -1,5 +1,5 @@
 /** Todos by state and agent. Each lane shows one page, however long it is. The search and the pages are in the address. */
-import type { Projections } from "@loopx/interpreter/internal"
+import type { Projections } from "@loopx/interpreter"
 import type { VNode } from "preact"
 import { useEffect, useRef, useState } from "preact/hooks"
 import type { Questions } from "../../src/http/bodies.ts"

@@ -1,5 +1,5 @@
 /** What was spent: the totals, against the caps over time, and by todo. */
-import type { Projections } from "@loopx/interpreter/internal"
+import type { Projections } from "@loopx/interpreter"
 import type { VNode } from "preact"
 import { useState } from "preact/hooks"
 import { goalPath } from "../api.ts"

@@ -1,5 +1,5 @@
 /** A todo on the board, and moving it in the running order: by its arrows, or by dragging it onto another. */
-import type { Projections } from "@loopx/interpreter/internal"
+import type { Projections } from "@loopx/interpreter"
 import type { VNode } from "preact"
 import { goalPath, post } from "../api.ts"
 import { Icon } from "../parts/Icon.tsx"

@@ -1,6 +1,5 @@
 /** Adding a todo, and everything about one: why it stands where it does, editing it, and moving it on. */
-import type { Explain, Todo } from "@loopx/interpreter"
-import type { Projections } from "@loopx/interpreter/internal"
+import type { Explain, Projections, Todo } from "@loopx/interpreter"
 import type { VNode } from "preact"
 import { useState } from "preact/hooks"
 import { goalPath, patch, post } from "../api.ts"

@@ -3,7 +3,6 @@ import { Machine } from "@loopx/core"
 import { append } from "../facts/lists.ts"
 import type { AckDecision, AckInput } from "./schemas.ts"
 
-/** What the machine remembers. */
 export interface Credits {
   /** The tool of the pending block. */
   readonly tool: string
@@ -12,7 +11,6 @@ export interface Credits {
   readonly spent: ReadonlyArray<string>
 }
 
-/** The states, inputs and decisions of this machine, for middleware. */
 export type AckTypes = Machine.TypesFrom<
   "NOTHING" | "PENDING",
   Credits,

@@ -3,7 +3,6 @@ import { Machine } from "@loopx/core"
 import { append } from "../facts/lists.ts"
 import type { FailureDecision, FailureInput } from "./schemas.ts"
 
-/** What the machine remembers. */
 export interface Streak {
   readonly keys: ReadonlyArray<number>
   /** The tool and round of the latest failure. */

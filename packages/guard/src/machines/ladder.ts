@@ -2,7 +2,6 @@
 import { Machine } from "@loopx/core"
 import type { LadderDecision, LadderInput } from "./schemas.ts"
 
-/** What the machine remembers. */
 export interface Rungs {
   /** Resumes used in this session. */
   readonly resumes: number
@@ -11,7 +10,6 @@ export interface Rungs {
   readonly progress: number
 }
 
-/** The states, inputs and decisions of this machine, for middleware. */
 export type LadderTypes = Machine.TypesFrom<
   "IDLE" | "STEERED" | "ABORTED",
   Rungs,

@@ -3,7 +3,6 @@ import { Machine } from "@loopx/core"
 import { append } from "../facts/lists.ts"
 import type { RepeatDecision, RepeatInput } from "./schemas.ts"
 
-/** What the machine remembers. */
 export interface Blocked {
   readonly sig: number
   readonly tool: string
@@ -12,7 +11,6 @@ export interface Blocked {
   readonly round: number
 }
 
-/** The states, inputs and decisions of this machine, for middleware. */
 export type RepeatTypes = Machine.TypesFrom<
   "CLEAN" | "BLOCKED" | "ESCALATED",
   ReadonlyArray<Blocked>,

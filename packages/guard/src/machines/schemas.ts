@@ -13,7 +13,6 @@ const Numbers = Schema.Array(Num)
 /** `seq` orders the entries of all three windows. `at` is 0 when the host gives no time. */
 const entry = { seq: Num, at: Num }
 
-/** A call in the window. */
 export const CallEntry = Schema.Struct({ ...entry, tool: Str, sig: Num, tokens: Numbers, excerpt: Str })
 export type CallEntry = typeof CallEntry.Type
 

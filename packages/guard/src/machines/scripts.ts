@@ -17,7 +17,6 @@ export interface NestedCall {
   readonly epoch: number
 }
 
-/** A script that ran. */
 export interface Script {
   readonly parent: string
   readonly calls: ReadonlyArray<NestedCall>
@@ -26,7 +25,6 @@ export interface Script {
   readonly waited: number
 }
 
-/** What the machine remembers. */
 export interface Scripts {
   readonly live: ReadonlyArray<Script>
   /** Signatures blocked in this prompt, in any script. */
@@ -35,7 +33,6 @@ export interface Scripts {
   readonly owed: string | null
 }
 
-/** The states, inputs and decisions of this machine, for middleware. */
 export type ScriptTypes = Machine.TypesFrom<
   "NONE" | "LIVE" | "DONE" | "GONE",
   Scripts,

@@ -2,7 +2,6 @@
 import { Machine } from "@loopx/core"
 import type { StallDecision, StallInput } from "./schemas.ts"
 
-/** The states, inputs and decisions of this machine, for middleware. */
 export type StallTypes = Machine.TypesFrom<
   "WEIGHING",
   undefined,

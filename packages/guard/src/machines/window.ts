@@ -3,14 +3,12 @@ import { Machine } from "@loopx/core"
 import { append } from "../facts/lists.ts"
 import type { CallEntry, ResultEntry, TextEntry, WindowDecision, WindowInput } from "./schemas.ts"
 
-/** What the machine remembers. */
 export interface Windows {
   readonly calls: ReadonlyArray<CallEntry>
   readonly results: ReadonlyArray<ResultEntry>
   readonly texts: ReadonlyArray<TextEntry>
 }
 
-/** The states, inputs and decisions of this machine, for middleware. */
 export type WindowTypes = Machine.TypesFrom<
   "EMPTY" | "ACCUMULATING" | "FULL",
   Windows,

@@ -4,6 +4,7 @@ export {
   layerStore,
   layerWorkspace,
   locate,
+  withStoreRescue,
   type Location,
   type Options,
   type Platform,

@@ -1,26 +1,12 @@
-/** Views of a goal, and sinks that keep a copy of it elsewhere. */
-export {
-  Freshness,
-  GoalStatus,
-  Journal,
-  PublicTodo,
-  PublicTodos,
-  SinkState,
-  Status,
-  Timeline,
-  act,
-  follow,
-  freshness,
-  goalStatus,
-  journal,
-  markdownSink,
-  publicText,
-  publicTodos,
-  status,
-  sync,
-  timeline,
-  type Sink,
-  type StatusOptions,
-  type TimelineOptions,
-  type Update,
-} from "../views/Projections.ts"
+/** Read-only views of a goal, and the sinks that carry them elsewhere. Each view's JSON has a Schema of its name. */
+export { Freshness } from "../facts/Freshness.ts"
+export { PublicTodo, PublicTodos, publicText, publicTodos } from "../views/Public.ts"
+export { type Sink, SinkState, type Update, act, follow, freshness, sync } from "../views/Sinks.ts"
+export { GoalStatus, Status } from "../views/GoalStatus.ts"
+export { type StatusOptions, goalStatus, status } from "../views/Status.ts"
+export { markdown, markdownSink } from "../views/Markdown.ts"
+export { Frontstage, ManagerSummary, ReviewPacket, frontstage, managerSummary, reviewPacket } from "../views/Reports.ts"
+export { Board, type BoardOptions, Card, Lane, board } from "../views/Board.ts"
+export { Question, questions } from "../views/Questions.ts"
+export { Spend, SpendByTodo, type SpendOptions, spend, spendByTodo } from "../views/Spend.ts"
+export { Journal, Timeline, type TimelineOptions, journal, timeline } from "../views/Timeline.ts"

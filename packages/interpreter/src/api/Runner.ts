@@ -1,6 +1,5 @@
-/** The run loop, which takes an `AgentHost` through a goal. */
+/** The run loop, which takes an `AgentHost` through a goal, and stopping it from anywhere. */
 export { run, type Needs, type Options, type Summary } from "../turn/run/Runner.ts"
-export type { Crew } from "../turn/run/Lineup.ts"
+export { stop, untilStopped, type Stopping } from "../services/Runs.ts"
 export type { Event } from "../turn/run/RunEvents.ts"
 export type { Chore } from "../turn/Worker.ts"
-export type { PickedUp } from "../services/Plans.ts"

@@ -31,4 +31,4 @@ export {
 export type { Claim } from "../services/Completion.ts"
 export type { Superseded } from "../writes/Todos.ts"
 export type { State } from "../facts/TodoState.ts"
-export type { Change, Format, ImportOptions } from "../services/Plans.ts"
+export { revise, type Revision } from "../services/Revision.ts"

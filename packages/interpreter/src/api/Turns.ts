@@ -14,6 +14,7 @@ export {
   type Renewed,
   type Report,
 } from "../turn/Turns.ts"
+export { untilSettled } from "../services/Runs.ts"
 export type { HostFailure } from "../facts/Findings.ts"
 export type { Options } from "../turn/Worker.ts"
 export type { Intervention } from "../model/Turn.ts"

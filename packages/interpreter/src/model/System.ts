@@ -1,6 +1,7 @@
 /** The few things that several parts of loopx ask of the operating system. */
-import { dirname } from "node:path"
-import { Effect, FileSystem, PlatformError, Predicate } from "effect"
+import { accessSync, constants, statSync } from "node:fs"
+import { delimiter, dirname, join } from "node:path"
+import { Config, Effect, FileSystem, PlatformError, Predicate } from "effect"
 
 /** What went wrong, in the system's own words where there are any. */
 export const reasonOf = (error: unknown): string => {
@@ -16,6 +17,23 @@ export const isRunning = (pid: number): boolean => {
     return Predicate.hasProperty(error, "code") && error.code === "EPERM"
   }
 }
+
+const isProgram = (path: string): boolean => {
+  try {
+    accessSync(path, constants.X_OK)
+    return statSync(path).isFile()
+  } catch {
+    return false
+  }
+}
+
+/** Tells whether a program is on the PATH, without running it. */
+export const isOnPath: Effect.Effect<(program: string) => boolean> = Effect.suspend(() => Config.String("PATH")).pipe(
+  Effect.orElseSucceed(() => ""),
+  Effect.map(
+    (path) => (program) => path.split(delimiter).some((folder) => folder !== "" && isProgram(join(folder, program))),
+  ),
+)
 
 /** Readers see the old content or the new, whenever this process dies. A folder that has to be made is private. */
 export const replaceFile = Effect.fnUntraced(function* (

@@ -8,6 +8,7 @@ export interface ProjectFiles {
   readonly texts: Readonly<Record<string, string>>
 }
 
+/** A project's check and set-up, going by its files. `name` is the tool's, such as `Cargo`. */
 export interface Toolchain {
   readonly name: string
   readonly check: string | undefined

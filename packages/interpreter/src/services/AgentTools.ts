@@ -167,8 +167,8 @@ export const reportProgress = make(
   },
   Schema.Struct({ note: text("What is done, and what is left") }),
   function* (caller, { note }) {
-    const { turnsLeft } = yield* Todos.progress(caller, yield* namedTodo(caller, undefined), note)
-    return turnsLeft > 0
+    const { turns_left } = yield* Todos.progress(caller, yield* namedTodo(caller, undefined), note)
+    return turns_left > 0
       ? "Noted. End your reply now, and the next turn goes on from here."
       : "This todo has had all its turns of progress. Finish it now if you can, or this counts as a failed attempt."
   },

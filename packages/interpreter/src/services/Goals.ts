@@ -20,7 +20,6 @@ import { requireOwner, transact } from "./Authority.ts"
 import { amend, inspect } from "./Transactions.ts"
 
 export { accept, close } from "./Closing.ts"
-export { chosen as chosenThreshold } from "../facts/Handoffs.ts"
 export type { Settings } from "../model/Settings.ts"
 
 /** A goal's id from the first words of its objective. */

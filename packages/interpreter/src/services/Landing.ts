@@ -25,22 +25,18 @@ export interface Options {
   readonly base?: string | undefined
 }
 
-/** What was cleared away after a landing. */
-export interface Tidied {
+/** From which branch to which a goal has landed, and what was cleared away afterwards. */
+export interface Landed {
+  readonly goal_id: string
+  readonly base: string
+  readonly branch: string
   readonly removed_worktrees: ReadonlyArray<string>
   /** Refs that hold files which were in those worktrees and in no commit. */
   readonly kept_refs: ReadonlyArray<string>
 }
 
-/** From which branch to which. */
-export interface Route {
-  readonly goal_id: string
-  readonly base: string
-  readonly branch: string
-}
-
 /** What `merge` did. */
-export interface Merged extends Route, Tidied {
+export interface Merged extends Landed {
   /** False where the base had all of the work already. */
   readonly merged: boolean
   /** The base's new commit. */
@@ -54,7 +50,7 @@ export interface Merged extends Route, Tidied {
 }
 
 /** The pull request that was opened, or brought up to date. */
-export interface Opened extends Route, Tidied {
+export interface Opened extends Landed {
   readonly remote: string
   readonly url: string | null
   readonly updated: boolean
@@ -82,7 +78,9 @@ const routeOf = Effect.fnUntraced(function* (caller: Caller, options: Options) {
 const nothingRemoved: Removed = { worktrees: [], kept: [] }
 
 /** A goal with a live turn keeps its worktrees. */
-export const removeWorktrees = Effect.fnUntraced(function* (caller: Caller): Work<Tidied> {
+export const removeWorktrees = Effect.fnUntraced(function* (
+  caller: Caller,
+): Work<Pick<Landed, "removed_worktrees" | "kept_refs">> {
   const { live } = yield* inspect(caller, function* (view) {
     return yield* Leases.survey(view)
   })

@@ -13,16 +13,16 @@ import { save } from "../writes/TodoRecords.ts"
 import { requireOwner, transact } from "./Authority.ts"
 import { amend, inspect } from "./Transactions.ts"
 
-/** The notes of one todo, or without `todo_id` of the whole goal, oldest first. */
+/** The notes of one todo, or where `todo_id` is null of the whole goal, oldest first. */
 export interface Notes {
-  readonly todo_id: string | undefined
+  readonly todo_id: string | null
   readonly notes: ReadonlyArray<Note>
   /** The notes that this change took out of later prompts. */
   readonly removed: ReadonlyArray<Note>
 }
 
-/** Without a todo, a note is for the whole goal. */
-export interface Subject {
+/** Whose notes: those of one todo, or without `todoId` those of the whole goal. */
+export interface Options {
   readonly todoId?: string | undefined
 }
 
@@ -42,27 +42,27 @@ export const addIn = Effect.fnUntraced(function* (
   if (todo) yield* save(tx, { ...todo, notes }, { kind: "note", summary })
   else yield* tx.record({ kind: "note", summary, goal: { ...tx.goal, notes } })
   return {
-    todo_id: todo?.todo_id,
+    todo_id: todo?.todo_id ?? null,
     notes,
     removed: before.filter((old) => !notes.includes(old) && old.text !== summary),
   }
 })
 
 /** Records the owner's hint or an agent's lesson. The oldest notes give way when there is no more room. */
-export const add = (caller: Caller, text: string, { todoId }: Subject = {}): Request<Notes> =>
+export const add = (caller: Caller, text: string, { todoId }: Options = {}): Request<Notes> =>
   transact(caller, function* (tx) {
     return yield* addIn(tx, text, todoId)
   })
 
 /** The notes that prompts carry now. */
-export const list = (caller: Caller, { todoId }: Subject = {}): Request<Notes> =>
+export const list = (caller: Caller, { todoId }: Options = {}): Request<Notes> =>
   inspect(caller, function* (view) {
     const todo = yield* Check.given(todoId, (id) => find(view, id))
-    return { todo_id: todo?.todo_id, notes: (todo ?? view.goal).notes ?? [], removed: [] }
+    return { todo_id: todo?.todo_id ?? null, notes: (todo ?? view.goal).notes ?? [], removed: [] }
   })
 
 /** Takes a note out of later prompts. The first is number 1. Only the owner may. */
-export const remove = (caller: Caller, number: number, { todoId }: Subject = {}): Request<Notes> =>
+export const remove = (caller: Caller, number: number, { todoId }: Options = {}): Request<Notes> =>
   amend(caller, function* (tx) {
     yield* requireOwner(caller, "remove a note")
     const todo = yield* Check.given(todoId, (id) => findWork(tx, id))
@@ -74,5 +74,5 @@ export const remove = (caller: Caller, number: number, { todoId }: Subject = {})
     const entry = { kind: "note_removed", summary: note.text }
     if (todo) yield* save(tx, { ...todo, notes: present(notes) }, entry)
     else yield* tx.record({ ...entry, goal: { ...tx.goal, notes: present(notes) } })
-    return { todo_id: todo?.todo_id, notes, removed: [note] }
+    return { todo_id: todo?.todo_id ?? null, notes, removed: [note] }
   })

@@ -13,7 +13,6 @@ import { amend, inspect } from "./Transactions.ts"
 import { type Verdict, shouldRun } from "./Quota.ts"
 
 export type { Heartbeat } from "../facts/OnboardingProgress.ts"
-export { type Mapped, type ProjectMap, readOnlyMap } from "./ProjectMap.ts"
 
 /** How far a goal's onboarding has come. */
 export interface Standing {
@@ -58,6 +57,7 @@ const standingAfter = (caller: Caller, changes?: Notes): Request<Standing> =>
 /** How far the goal's onboarding has come, and the next step. */
 export const standing = (caller: Caller): Request<Standing> => standingAfter(caller)
 
+/** What the owner wants of a heartbeat. What is left out stays as it is. */
 export interface Preferences {
   /** Default: `ask`. */
   readonly consent?: Consent | undefined
@@ -65,6 +65,7 @@ export interface Preferences {
   readonly schedulable?: boolean | undefined
 }
 
+/** Records whether the goal may have a heartbeat, and whether it can. Only the owner may. */
 export const prefer = (caller: Caller, { consent, schedulable }: Preferences): Request<Standing> =>
   Effect.andThen(
     requireOwner(caller, "decide about a heartbeat"),
@@ -100,7 +101,7 @@ export const leaveGlobal = (caller: Caller, root: string): Request<Standing, Reg
     return yield* standingAfter(caller, { sync: "none", sync_problem: undefined })
   })
 
-/** Runs `install` if the table allows a heartbeat, and only then counts it as enabled. A dry run never runs it. */
+/** Runs your `install` if the table allows a heartbeat, and only then counts it as enabled. A dry run never runs it. */
 export const installHeartbeat = <R>(
   caller: Caller,
   options: Omit<Heartbeat, "installed_at" | "last_tick_at"> & { readonly confirmed: boolean },
@@ -122,7 +123,7 @@ export const installHeartbeat = <R>(
     return yield* standing(caller)
   })
 
-/** Runs `uninstall`, and then forgets the heartbeat. A dry run never runs it. */
+/** Runs your `uninstall`, and then forgets the heartbeat. A dry run never runs it. */
 export const uninstallHeartbeat = <R>(caller: Caller, uninstall: Request<void, R>): Request<Standing, R> =>
   Effect.gen(function* () {
     yield* requireOwner(caller, "remove a heartbeat")

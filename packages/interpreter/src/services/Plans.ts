@@ -4,7 +4,7 @@ import type { InvalidInput, LoopxError } from "@loopx/core"
 import { find } from "../facts/Lookup.ts"
 import type { Goal } from "../model/Goal.ts"
 import { digestOfSource } from "../model/plan/Matching.ts"
-import { type Plan, type Source, isRecords } from "../model/plan/Reading.ts"
+import { type Format, type Plan, type Source, isRecords } from "../model/plan/Reading.ts"
 import { isProjectFile, planOf } from "../model/PlanRecord.ts"
 import { type Todo, isFinished } from "../model/Todo.ts"
 import type { Request, Store } from "../store/Store.ts"
@@ -16,7 +16,7 @@ import * as Goals from "./Goals.ts"
 import type { ImportOptions, Imported } from "./plans/Import.ts"
 import type { Change } from "./plans/Items.ts"
 
-export { type Format, type Plan, type Source, formats } from "../model/plan/Reading.ts"
+export type { Format, Source } from "../model/plan/Reading.ts"
 export { open } from "../workspace/PlanFiles.ts"
 export type { ImportOptions, Imported } from "./plans/Import.ts"
 export type { Change } from "./plans/Items.ts"
@@ -28,6 +28,19 @@ export const read = (source: Source, options?: ImportOptions): Effect.Effect<Pla
     ({ parse }) => parse(source, options),
   )
 
+/** What a plan says of the goal as a whole. */
+export interface Outline {
+  readonly format: Format
+  readonly title: string | undefined
+  /** The plan's own validation commands, as one. */
+  readonly check: string | undefined
+}
+
+/** Reads a plan before there is a goal, for that goal's objective and check. */
+export const outline = (source: Source, options?: ImportOptions): Effect.Effect<Outline, InvalidInput> =>
+  Effect.map(read(source, options), ({ format, title, check }) => ({ format, title, check }))
+
+/** Makes a todo of each item of a plan. Importing it again brings over ticks, rewordings, deletions and order. */
 export const importFrom = (caller: Caller, source: Source, options?: ImportOptions): Request<Imported> =>
   Effect.flatMap(
     Effect.promise(() => import("./plans/Import.ts")),
@@ -46,7 +59,7 @@ export const importPlan = (
 
 const following = Effect.promise(() => import("./plans/Follow.ts"))
 
-/** As `importFrom`, except that edits which could be an agent's are left where they are. */
+/** As `importFrom`, but it takes no edits from a file that changed while an agent could write to it. */
 export const importUnlessAgents = (caller: Caller, source: Source, options?: ImportOptions): Request<Imported> =>
   Effect.flatMap(following, (plans) => plans.importIfOwners(caller, source, options))
 
@@ -103,7 +116,7 @@ export const adoptDraft = Effect.fnUntraced(function* (
   const { path, file = "" } = gate.draft ?? {}
   if (path === undefined || isFinished(gate)) return []
   const source = yield* open(path, path.slice(0, -file.length))
-  const { added, offeredCheck } = yield* importFrom(caller, { ...source, name: file, beside: undefined })
-  yield* Goals.configure(caller, { planFile: file, validationCommand: offeredCheck })
+  const { added, offered_check } = yield* importFrom(caller, { ...source, name: file, beside: undefined })
+  yield* Goals.configure(caller, { planFile: file, validationCommand: offered_check })
   return added
 })

@@ -13,7 +13,7 @@ import { transact } from "./Authority.ts"
 export interface Progress {
   readonly todo: Todo
   /** The turns that may still end so, this one included. With none, this one counts as a failed attempt. */
-  readonly turnsLeft: number
+  readonly turns_left: number
 }
 
 /** Inside the todo's turn: says that the work goes on in the next turn, which gets the edits and this note. */
@@ -30,5 +30,5 @@ export const progress = (caller: Caller, todoId: string, note: string): Request<
     }
     const reported = { ...turn, progress: summary, claim: undefined, blocker: undefined }
     yield* tx.record({ kind: "progress_reported", summary, subject: todo.todo_id, turns: [reported] })
-    return { todo, turnsLeft: progressTurnsLeft(tx.goal, todo) }
+    return { todo, turns_left: progressTurnsLeft(tx.goal, todo) }
   })

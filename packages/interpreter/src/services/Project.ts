@@ -42,9 +42,8 @@ const onDisk = <A>(folder: string, work: () => A): Effect.Effect<A, Fault> =>
   })
 
 /** The URL of the shared database, if one is chosen. */
-export const databaseUrl: Effect.Effect<Redacted.Redacted | undefined> = Effect.map(
-  variable("LOOPX_DATABASE_URL"),
-  (url) => (url?.trim() ? Redacted.make(url.trim()) : undefined),
+const databaseUrl: Effect.Effect<Redacted.Redacted | undefined> = Effect.map(variable("LOOPX_DATABASE_URL"), (url) =>
+  url?.trim() ? Redacted.make(url.trim()) : undefined,
 )
 
 /**
@@ -99,11 +98,7 @@ export const layerStore = ({ cwd, create }: Options = {}): Layer.Layer<Store, In
     }),
   )
 
-/**
- * For a failure while the store is open. `git clean -x` deletes `.loopx`, but the open connection can still read the
- * database, and writes it back.
- */
-export const rescueStore = Effect.fnUntraced(function* <E>(
+const rescueStore = Effect.fnUntraced(function* <E>(
   location: Location.Location,
   error: E,
 ): Effect.fn.Return<never, E | Fault> {
@@ -118,6 +113,16 @@ export const rescueStore = Effect.fnUntraced(function* <E>(
     hint: "Run again to carry on. If it refuses the edits that the turn left, commit or discard them first.",
   })
 })
+
+/**
+ * Put it around a run, inside the project's layer. An agent's `git clean -x` deletes `.loopx`, and the run then fails.
+ * The open connection can still read the database, so this writes it back and fails as `state_deleted`.
+ */
+export const withStoreRescue = <A, E, R>(
+  run: Effect.Effect<A, E, R>,
+  { cwd }: Pick<Options, "cwd"> = {},
+): Effect.Effect<A, E | Fault, R> =>
+  Effect.flatMap(locate(cwd), (location) => Effect.catch(run, (error) => rescueStore(location, error)))
 
 /** The services that a workspace needs. `NodeServices.layer` gives them. */
 export type Platform = FileSystem.FileSystem | ChildProcessSpawner.ChildProcessSpawner

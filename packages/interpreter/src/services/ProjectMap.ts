@@ -16,17 +16,13 @@ import { evidenceOf } from "../writes/Evidence.ts"
 import { ask } from "../writes/Questions.ts"
 import { transact } from "./Authority.ts"
 
-interface Tally {
-  readonly name: string
-  readonly files: number
-}
-
+/** What a project holds, going by the names of its files. */
 export interface ProjectMap {
   readonly files: number
   /** The project has more than was counted. */
   readonly truncated: boolean
-  readonly folders: ReadonlyArray<Tally>
-  readonly extensions: ReadonlyArray<Tally>
+  readonly folders: ReadonlyArray<{ readonly name: string; readonly files: number }>
+  readonly extensions: ProjectMap["folders"]
   readonly documents: ReadonlyArray<string>
   readonly manifests: ReadonlyArray<string>
 }
@@ -55,7 +51,7 @@ const filesUnder = async (root: string): Promise<{ paths: ReadonlyArray<string>;
   return { paths, truncated: false }
 }
 
-const tally = (names: ReadonlyArray<string>): ReadonlyArray<Tally> =>
+const tally = (names: ReadonlyArray<string>): ProjectMap["folders"] =>
   [...Map.groupBy(names.filter(Boolean), (name) => name)]
     .map(([name, all]) => ({ name, files: all.length }))
     .sort((a, b) => b.files - a.files || a.name.localeCompare(b.name))
@@ -80,6 +76,7 @@ const survey = (root: string): Effect.Effect<ProjectMap, Fault> =>
 /** No todo needs this scope, so the question holds no work. It is wide enough for its answer to stand. */
 const scope = "private_read:project:read_only_map"
 
+/** A map, and whether it was recorded. */
 export interface Mapped {
   readonly map: ProjectMap
   readonly reason: string
@@ -90,7 +87,7 @@ export interface Mapped {
   readonly next_command: string | null
 }
 
-/** Records the map as evidence if the owner has opted in. Otherwise it asks them, once. */
+/** Maps the project at `root`, and records that as evidence if the owner has opted in. Otherwise it asks them, once. */
 export const readOnlyMap = (caller: Caller, root: string): Request<Mapped> =>
   Effect.flatMap(Effect.zip(survey(root), spellerFor(caller)), ([map, spell]) =>
     transact(caller, function* (tx) {

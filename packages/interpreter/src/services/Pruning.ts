@@ -31,8 +31,9 @@ export interface Pruned {
 /** Removes old turns' snapshots, a closed goal's worktrees, and all snapshots of a goal that is closed and has landed. */
 export const prune = Effect.fnUntraced(function* (
   caller: Caller,
-  { olderThanMs = 30 * 86_400_000, all = false }: PruneOptions = {},
+  options: PruneOptions = {},
 ): Effect.fn.Return<Pruned, LoopxError, Store | Workspace> {
+  const { olderThanMs = 30 * 86_400_000, all = false } = options
   yield* requireOwner(caller, "prune a goal")
   yield* Check.between(olderThanMs, "The age in milliseconds", 0, Infinity)
   const { goal, busy, oldTurns } = yield* inspect(caller, function* (view) {

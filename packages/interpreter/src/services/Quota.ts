@@ -20,7 +20,7 @@ import { transact } from "./Authority.ts"
 import { inspect } from "./Transactions.ts"
 import * as Telemetry from "./Telemetry.ts"
 
-export { allowedSlots, type Budget } from "../facts/Budget.ts"
+export type { Budget } from "../facts/Budget.ts"
 export { callsForTurn } from "../machines/QuotaMachine.ts"
 export type { Verdict } from "../facts/Verdict.ts"
 

@@ -21,10 +21,15 @@ const names = {
 
 type Field = keyof typeof names
 
+/** An edit of a todo, with a note and a reopening that belong to it. */
 export interface Revision {
   readonly details: Details
-  /** The values that the edit started from. It is refused if somebody has changed one since. */
-  readonly expected?: { readonly [Name in Field]?: string | ReadonlyArray<string> | undefined } | undefined
+  /** The values that the edit started from, with "" for none. It is refused if somebody has changed one since. */
+  readonly expected?:
+    | (Pick<Partial<Todo>, "text" | "context" | "validation_command" | "depends_on"> & {
+        readonly priority?: string | undefined
+      })
+    | undefined
   /** A hint for the agent's next prompt. */
   readonly note?: string | undefined
   readonly reopen?: boolean | undefined
@@ -32,6 +37,7 @@ export interface Revision {
 
 const isField = (name: string): name is Field => Object.hasOwn(names, name)
 
+/** Updates a todo, gives its agent a note and reopens it in one transaction, so that no turn begins on half of that. */
 export const revise = (caller: Caller, todoId: string, revision: Revision): Request<Todo> =>
   transact(caller, function* (tx) {
     const { details, expected = {}, note, reopen } = revision

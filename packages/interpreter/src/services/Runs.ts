@@ -59,6 +59,6 @@ export const until = (
 export const untilSettled = (caller: Caller, turnIds: ReadonlyArray<string>): Request<void> =>
   until(caller, (view) => Effect.map(view.leases, (leases) => !leases.some(({ turn_id }) => turnIds.includes(turn_id))))
 
-/** Ends once the owner has stopped the goal since this record of it was read. */
+/** Ends once the owner has stopped the goal since this record of it was read. It is for a loop of your own around `run`. */
 export const untilStopped = ({ goal_id, stops }: Goal): Request<void> =>
   until({ goalId: goal_id }, (view) => Effect.succeed(view.goal.stops !== stops))

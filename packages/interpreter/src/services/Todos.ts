@@ -25,7 +25,7 @@ import { transact } from "./Authority.ts"
 import { inspect } from "./Transactions.ts"
 
 export { complete, type Completion } from "./Completion.ts"
-export { aside, dossier, type Dossier } from "./Dossier.ts"
+export { dossier, type Dossier } from "./Dossier.ts"
 export type { Details } from "../writes/NewTodos.ts"
 export { importPlan, type Imported } from "./Plans.ts"
 export { type Progress, progress } from "./Progress.ts"

@@ -11,13 +11,13 @@ import type { Workspace } from "../workspace/Workspace.ts"
 export type AgentCaller = Caller & { readonly agentId: string }
 
 /** A tool for any host: JSON in, text out. */
-export interface Tool<R = Store | Workspace | Checker, Who = AgentCaller> {
+export interface Tool {
   readonly name: string
   readonly title: string
   readonly description: string
   readonly readOnly: boolean
   readonly inputSchema: JsonSchema.JsonSchema & { readonly type: "object" }
-  readonly call: (caller: Who, input: unknown) => Effect.Effect<string, LoopxError, R>
+  readonly call: (caller: AgentCaller, input: unknown) => Effect.Effect<string, LoopxError, Store | Workspace | Checker>
 }
 
 /** A tool as `effect/ai` knows it. A refusal is a result, so that the model reads it and can act on its hint. */
@@ -35,7 +35,10 @@ export const make = <const Name extends string, Input, R, Who = AgentCaller>(
   about: Omit<Tool, "inputSchema" | "call"> & { readonly name: Name },
   parameters: Schema.Codec<Input, unknown>,
   run: (caller: Who, input: Input) => Effect.fn.Return<string, LoopxError, R>,
-): Tool<R, Who> & { readonly definition: Definition<Name> } => {
+): Omit<Tool, "call"> & {
+  readonly definition: Definition<Name>
+  readonly call: (caller: Who, input: unknown) => Effect.Effect<string, LoopxError, R>
+} => {
   const { name, title, description, readOnly } = about
   const input: Schema.Codec<unknown, unknown> = parameters
   const text = { success: Schema.String, failure: Schema.String, failureMode: "return" } as const

@@ -3,32 +3,66 @@ import { Effect } from "effect"
 import { InvalidInput, type LoopxError } from "@loopx/core"
 import type { Goal } from "../model/Goal.ts"
 import type { Settings } from "../model/Settings.ts"
-import type { Branches, Comparison, Survey } from "../workspace/Branches.ts"
+import { isOnPath } from "../model/System.ts"
+import { type Toolchain, detect } from "../model/Toolchain.ts"
+import type { Branches } from "../workspace/Branches.ts"
 import * as Places from "../workspace/Places.ts"
 import { Workspace } from "../workspace/Workspace.ts"
 
-export { type Toolchain, detect } from "../model/Toolchain.ts"
-export type { Comparison, Survey } from "../workspace/Branches.ts"
+/** What a new goal would find. */
+export interface Survey {
+  readonly in_git: boolean
+  /** The base that a worktree would start from. */
+  readonly base: string | undefined
+  /** Of the base for a worktree, else of the project folder. */
+  readonly toolchain: Toolchain | undefined
+  /** The owner's changed files, which a worktree would not have. */
+  readonly uncommitted: ReadonlyArray<string>
+}
 
-type Work<A> = Effect.Effect<A, LoopxError, Workspace>
+/** A goal's branch against its base. */
+export interface Branch {
+  readonly name: string
+  readonly base: string
+  /** Commits that only the goal's branch has. */
+  readonly ahead: number
+  /** Commits that only the base has. */
+  readonly behind: number
+}
 
-const onBranches = <A>(use: (branches: Branches) => Effect.Effect<A, LoopxError>): Work<A> =>
-  Workspace.use(({ branches }) => use(branches))
+const onBranches = <A>(
+  use: (branches: Branches) => Effect.Effect<A, LoopxError>,
+): Effect.Effect<A, LoopxError, Workspace> => Workspace.use(({ branches }) => use(branches))
 
-/** The base that a new goal would start from, the files that it has, and what is not committed. */
-export const survey = (worktree: Pick<Settings, "base"> | undefined): Work<Survey> =>
-  onBranches((branches) => branches.survey(worktree))
+/** Looks at the project for a goal with these settings, and changes nothing. */
+export const survey = ({ workspace, base }: Pick<Settings, "workspace" | "base"> = {}): Effect.Effect<
+  Survey,
+  LoopxError,
+  Workspace
+> =>
+  Effect.zipWith(
+    onBranches((branches) => branches.survey(workspace === "worktree" ? { base } : undefined)),
+    isOnPath,
+    ({ inGit, files, ...found }, isInstalled) => ({ ...found, in_git: inGit, toolchain: detect(files, isInstalled) }),
+  )
 
-export const commitHooks: Work<ReadonlyArray<string>> = onBranches((branches) => branches.commitHooks)
+/** The names of the repository's commit hooks. loopx runs only `pre-commit`, and only with the setting `commitHooks`. */
+export const commitHooks: Effect.Effect<ReadonlyArray<string>, LoopxError, Workspace> = onBranches(
+  (branches) => branches.commitHooks,
+)
 
-/** How the goal's branch and its base stand to each other. */
-export const compare = (goal: Goal): Work<Comparison | undefined> =>
-  onBranches((branches) => branches.compare(Places.targetOf(goal)))
+/** How the goal's branch and its base stand to each other. Nothing, if it has no branch. */
+export const compare = (goal: Goal): Effect.Effect<Branch | undefined, LoopxError, Workspace> =>
+  Effect.map(
+    onBranches((branches) => branches.compare(Places.targetOf(goal))),
+    (found) => found && { name: found.branch, base: found.base, ahead: found.ahead, behind: found.behind },
+  )
 
 /** Moves a goal's branch that has nothing of its own up to its base. */
-export const catchUp = (goal: Goal): Work<void> => onBranches((branches) => branches.catchUp(Places.targetOf(goal)))
+export const catchUp = (goal: Goal): Effect.Effect<void, LoopxError, Workspace> =>
+  onBranches((branches) => branches.catchUp(Places.targetOf(goal)))
 
-/** The settings with their base checked and named, or chosen if a goal gets a worktree and has none. */
+/** For `Goals.connect` and `Goals.configure`: the settings with their base checked, or chosen if a worktree needs one. */
 export const withBase = Effect.fnUntraced(function* <S extends Settings>(
   settings: S,
   goal?: Goal,
@@ -45,10 +79,10 @@ export const withBase = Effect.fnUntraced(function* <S extends Settings>(
   })
 })
 
-/** Makes the first worktree and runs its set-up. If that fails for a goal that had no branch, nothing is left of it. */
+/** Makes an agent's worktree, runs its set-up and gives its path. If that fails for a new goal, nothing is left of it. */
 export const prepare = Effect.fnUntraced(function* (
   goal: Goal,
-  agentId = "main",
+  agentId: string = "main",
 ): Effect.fn.Return<string, LoopxError, Workspace> {
   const workspace = yield* Workspace
   const isNew = !(yield* workspace.branches.exists(Places.targetOf(goal)))

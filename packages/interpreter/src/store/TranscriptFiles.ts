@@ -4,7 +4,7 @@ import { dirname, join } from "node:path"
 import { Config, Effect, Layer, Schema } from "effect"
 import { Fault, Text } from "@loopx/core"
 import { reasonOf } from "../model/System.ts"
-import { type Place, Storage, type StorageService } from "./TranscriptStorage.ts"
+import { type Key, Storage, type StorageService } from "./TranscriptStorage.ts"
 
 const hour = 3_600_000
 
@@ -47,7 +47,7 @@ const readFrom = (path: string, position: number): Buffer => {
 }
 
 const make = (folder: string): StorageService => {
-  const pathOf = ({ goalId, turnId }: Place): string =>
+  const pathOf = ({ goalId, turnId }: Key): string =>
     join(folder, encodeURIComponent(goalId), `${encodeURIComponent(turnId)}.jsonl`)
   const onDisk = <A>(work: () => A): Effect.Effect<A, Fault> =>
     Effect.try({
@@ -63,7 +63,7 @@ const make = (folder: string): StorageService => {
   let prunedAt = 0
   let secrets: ReadonlyArray<string> | undefined
 
-  const start = (place: Place, days: number): void => {
+  const start = (place: Key, days: number): void => {
     // Files are dated by the system's clock, whichever clock the run has.
     const now = Date.now()
     if (now - prunedAt > hour) {

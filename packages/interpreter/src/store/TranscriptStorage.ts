@@ -3,7 +3,7 @@ import { Context, Effect, Layer } from "effect"
 import type { Fault } from "@loopx/core"
 
 /** Names a transcript. */
-export interface Place {
+export interface Key {
   readonly goalId: string
   readonly turnId: string
 }
@@ -11,11 +11,11 @@ export interface Place {
 /** Keeps text. It comes masked and bounded, in whole lines. */
 export interface StorageService {
   /** Starts an empty transcript. This is also the time to drop old ones. */
-  readonly start: (place: Place) => Effect.Effect<void, Fault>
-  readonly append: (place: Place, lines: string) => Effect.Effect<void, Fault>
+  readonly start: (place: Key) => Effect.Effect<void, Fault>
+  readonly append: (place: Key, lines: string) => Effect.Effect<void, Fault>
   /** The whole lines from `position` on, which is 0 or an earlier `next`. None where there is no such transcript. */
   readonly read: (
-    place: Place,
+    place: Key,
     position: number,
   ) => Effect.Effect<{ readonly lines: string; readonly next: number }, Fault>
 }
@@ -26,7 +26,7 @@ export const Storage: Context.Reference<StorageService | undefined> = Context.Re
   { defaultValue: (): StorageService | undefined => undefined },
 )
 
-const keyOf = ({ goalId, turnId }: Place): string => `${goalId}/${turnId}`
+const keyOf = ({ goalId, turnId }: Key): string => `${goalId}/${turnId}`
 
 /** Keeps the latest 100 transcripts, for as long as the layer lives. */
 export const layerMemory: Layer.Layer<never> = Layer.sync(Storage, (): StorageService => {

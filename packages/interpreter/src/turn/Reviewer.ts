@@ -33,7 +33,7 @@ export interface ReviewerService {
 
 /** Reads a change that has passed its checks, and approves it or sends it back. */
 export class Reviewer extends Context.Service<Reviewer, ReviewerService>()("@loopx/interpreter/Reviewer") {
-  /** The preflight of the reviewer that is provided, if one is. */
+  /** @internal The preflight of the reviewer that is provided, if one is. */
   static readonly preflight: Effect.Effect<void, InvalidInput | Fault> = Effect.flatMap(
     Effect.serviceOption(Reviewer),
     (found) => Option.getOrUndefined(found)?.preflight ?? Effect.void,

@@ -11,6 +11,7 @@ import type { Request } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 
+/** A part of the list, such as the todos that are ready or those that wait. */
 export const Lane = Schema.Literals(allLanes)
 export type Lane = typeof Lane.Type
 
@@ -18,6 +19,7 @@ export type Lane = typeof Lane.Type
 export const Card = Schema.Struct({ ...Todo.fields, state: Schema.String, handoff_state: text })
 export type Card = typeof Card.Type
 
+/** A page of each lane. */
 export const Board = Schema.Struct({
   seq: Schema.Int,
   lanes: Schema.Array(
@@ -37,6 +39,7 @@ export const Board = Schema.Struct({
 })
 export type Board = typeof Board.Type
 
+/** Which lanes, and which page of them. */
 export interface BoardOptions {
   /** Default: every lane. */
   readonly lanes?: ReadonlyArray<Lane> | undefined

@@ -107,7 +107,7 @@ const progressOf = ({ delivered, open, closed, check, final_review }: Summary): 
     check === null ? "The goal has no check." : `The goal's check: ${Text.redact(check)}`,
   ).join(" ")
 
-/** Every line of somebody's text is indented, so that none passes for a heading. */
+/** The summary as `loopx land` prints it. Every line of somebody's text is indented, so that none passes for a heading. */
 export const plainText = (summary: Summary): string => {
   const lineOf = (line: string, at: number): string =>
     `${at === 0 ? "  " : "      "}${Text.printable(line).replace(/[\n\t]+/g, " ")}`

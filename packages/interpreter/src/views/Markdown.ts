@@ -29,7 +29,7 @@ const sectionOf = ({ task_class, status, archived }: PublicTodo): string | undef
   return task_class === "continuous_monitor" ? "Monitors" : "For the owner"
 }
 
-/** It holds no time, so it changes only when the list does. */
+/** The list as a public Markdown checklist. It holds no time, so it changes only when the list does. */
 export const markdown = (caller: Caller): Request<string> =>
   Effect.map(publicTodos(caller), ({ objective, todos }) => {
     const sections = ["For the owner", "Todos", "Monitors"].flatMap((title) => {

@@ -16,6 +16,7 @@ import type { View } from "../store/View.ts"
 
 const Briefs = Schema.Array(Schema.Struct({ todo_id: Schema.String, text: Schema.String }))
 
+/** An undecided gate, with all that waits for it and what a no would do. */
 export const Question = Schema.Struct({
   goal_id: Schema.String,
   gate: Todo,
@@ -69,8 +70,11 @@ const fateAtLarge = ({ topic, decision_scope: scope }: Todo, holdsAgents: boolea
   return "Rejecting drops nothing: all work starts, and the agent is told your no. To keep it waiting, defer this or pause the goal."
 }
 
-/** `todoId` asks for one question, with its lists in full. */
-export const questions = (caller: Caller, todoId?: string): Request<ReadonlyArray<Question>> =>
+/** The goal's undecided gates, with up to ten todos for each. `todoId` asks for one gate, with all of them. */
+export const questions = (
+  caller: Caller,
+  { todoId }: { readonly todoId?: string | undefined } = {},
+): Request<ReadonlyArray<Question>> =>
   inspect(caller, function* (view) {
     const limit = todoId === undefined ? 10 : Infinity
     const gates = (yield* openGates(view)).filter((gate) => gate.todo_id === idOf("todo", todoId ?? gate.todo_id))

@@ -58,6 +58,7 @@ const Change = Schema.Struct({
   cautions: Schema.Array(string),
 })
 
+/** What somebody needs to review the latest turns. */
 export const ReviewPacket = Schema.Struct({
   ...heading,
   needs_you: Schema.Array(Need),
@@ -118,6 +119,7 @@ export const reviewPacket = (
     }),
   )
 
+/** A goal's progress, in a form that is fit to share. */
 export const Frontstage = Schema.Struct({
   ...heading,
   counts: Counts,
@@ -152,6 +154,7 @@ export const frontstage = (caller: Caller): Request<Frontstage> =>
     }
   })
 
+/** Every goal in a row. */
 export const ManagerSummary = Schema.Struct({
   goals: Schema.Array(Schema.Struct({ ...heading, counts: Counts, grades: Grades, quota: Spending })),
 })

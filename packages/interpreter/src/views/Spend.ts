@@ -18,6 +18,7 @@ const Split = Schema.Struct({ validated: number, wasted: number, running: Schema
 const Meters = Schema.Struct({ cost_usd: Split, tokens: Split, time_ms: Split })
 type Meters = typeof Meters.Type
 
+/** Usage in total and over time, with what bought validated work apart from the rest. */
 export const Spend = Schema.Struct({
   step_ms: number,
   window_hours: number,
@@ -73,11 +74,16 @@ const between = (limits: Limits, early: Since, late: Since, running: Usage | und
   }
 }
 
-/**
- * The last `hours`, in at most 49 steps. Default: the rolling window, or the goal's life if that is shorter. Today
- * begins at `midnight`, by default this machine's.
- */
-export const spend = (caller: Caller, hours?: number, midnight?: number): Request<Spend> =>
+/** Which time `spend` covers. */
+export interface SpendOptions {
+  /** Default: the rolling window, or the goal's life if that is shorter. */
+  readonly hours?: number | undefined
+  /** When today began, in epoch milliseconds. Default: this machine's midnight. */
+  readonly midnight?: number | undefined
+}
+
+/** What the goal has used, in at most 49 steps. */
+export const spend = (caller: Caller, { hours, midnight }: SpendOptions = {}): Request<Spend> =>
   inspect(caller, function* (view) {
     const { limits, created_at } = view.goal
     const { now } = view
@@ -109,6 +115,7 @@ export const spend = (caller: Caller, hours?: number, midnight?: number): Reques
     return { step_ms, window_hours: limits.window_hours, caps, totals, points }
   })
 
+/** Usage for each todo. */
 export const SpendByTodo = Schema.Struct({
   /** How many turns were counted, and whether there are older ones. */
   turns: Schema.Int,
@@ -127,8 +134,11 @@ export const SpendByTodo = Schema.Struct({
 })
 export type SpendByTodo = typeof SpendByTodo.Type
 
-/** What each todo used in the latest turns, the running ones included. */
-export const spendByTodo = (caller: Caller, limit = 100): Request<SpendByTodo> =>
+/** What each todo used in the latest `turns` turns, by default 100, the running ones included. */
+export const spendByTodo = (
+  caller: Caller,
+  { turns: limit = 100 }: { readonly turns?: number | undefined } = {},
+): Request<SpendByTodo> =>
   inspect(caller, function* (view) {
     const live = new Map((yield* view.leases).map((lease) => [lease.turn_id, lease]))
     const turns = yield* view.turns({ limit })

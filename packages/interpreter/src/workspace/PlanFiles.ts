@@ -77,7 +77,7 @@ const folderAt = async (path: string, name: string, root: string): Promise<Sourc
   return { name, file: fromRoot(root, path), files, modifiedAt, isFolder: true }
 }
 
-/** `name` is a path from `from`, or "-" for standard input. `root` is the project folder. */
+/** Reads a plan's file or folder. `name` is a path from `from`, or "-" for standard input. `root` is the project folder. */
 export const open = (name: string, root: string, from = "."): Effect.Effect<Source, InvalidInput> =>
   Effect.tryPromise({
     try: async () => {

@@ -1,7 +1,6 @@
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
-import { Machines, Monitors, Todos, Visions } from "../../src/index.ts"
-import { Goals } from "../../src/internal.ts"
+import { Goals, Machines, Monitors, Todos, Visions } from "../../src/index.ts"
 import { type AgentScript, Files } from "../../src/testing/index.ts"
 import { delivers, idles, run } from "./agents.ts"
 import { add, ask, goal, main, minutes, owner, peer, refused, scenario, table, verdictIs, withPeer } from "./table.ts"

@@ -142,7 +142,7 @@ it("makes an issue wait for the issues of an epic, and for what holds its own ep
 it.effect("offers a plan's commands, and keeps its general sections with the goal", () =>
   scenario(function* () {
     const text = `${fixture("ralphex.md")}\n## Long\n${"word ".repeat(3000)}\n## Out of scope\nNo refunds.`
-    expect((yield* load(text)).offeredCheck).toBe("true")
+    expect((yield* load(text)).offered_check).toBe("true")
     const { goal } = yield* Goals.get(owner)
     expect(goal.validation_command).toBeUndefined()
     expect(goal.plans![0]!.rules).toMatch(/Finish one task[^]*Out of scope\nNo refunds/)

@@ -1,6 +1,6 @@
 import { expect } from "@effect/vitest"
 import { Clock, Effect, Stream } from "effect"
-import { Quota, Runs, Todos, Turns } from "../../src/index.ts"
+import { Quota, Runner, Todos, Turns } from "../../src/index.ts"
 import { delivers } from "../machines/agents.ts"
 import { add, main, minutes, owner, refused, scenario } from "../machines/table.ts"
 import { attempts, hangs, hostOf, inOrder, midnight, runWith, spends, story, turns } from "./night.ts"
@@ -93,7 +93,7 @@ scenario(
   "stop ends every live turn as no attempt, and the run, but not the next run",
   function* () {
     yield* Effect.all([add(), add()])
-    const stops = () => Effect.delay(Runs.stop(owner), 2000)
+    const stops = () => Effect.delay(Runner.stop(owner), 2000)
     const { host } = yield* hostOf([inOrder(spends, hangs), inOrder(stops, hangs)])
     const both = { agentIds: ["main", "peer"] }
     expect(yield* runWith(host, both)).toMatchObject({ stopped: "stopped", turns: 2, usage: { input_tokens: 10 } })
@@ -106,19 +106,19 @@ scenario(
 
 scenario("stop ends a run that only waits", function* () {
   yield* add({ resumeWhen: "resume_at:2031-01-01T00:00:00Z" })
-  yield* Effect.forkChild(Effect.delay(Runs.stop(owner), minutes(10)))
+  yield* Effect.forkChild(Effect.delay(Runner.stop(owner), minutes(10)))
   expect(yield* runWith((yield* hostOf([])).host)).toMatchObject({ stopped: "stopped", turns: 0 })
 })
 
 scenario("stop reaches a harness's turns, and is the owner's alone", function* () {
   yield* add()
   yield* Turns.begin(main)
-  yield* refused("owner_only", Runs.stop(main))
-  expect(yield* Runs.stop(owner)).toMatchObject({ turns: ["turn_001"] })
+  yield* refused("owner_only", Runner.stop(main))
+  expect(yield* Runner.stop(owner)).toMatchObject({ turns: ["turn_001"] })
   yield* refused("turn_over", Turns.renew(main, "turn_001"))
 
   yield* Turns.begin(main, { attended: true })
-  yield* Runs.stop(owner)
+  yield* Runner.stop(owner)
   expect(yield* Turns.renew(main, "turn_002")).toMatchObject({ stopped: true })
   yield* Turns.settle(main, "turn_002", { ending: "failed" })
   expect([yield* story, yield* attempts]).toEqual(["released released", 0])

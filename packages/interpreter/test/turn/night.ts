@@ -56,6 +56,4 @@ export const status = Projections.goalStatus(owner)
 
 export const listen = Notifications.set(owner, { name: "me", target: { type: "command", command: "true" } })
 
-export const notices = Effect.flatMap(Notifications.list(owner), ([channel]) =>
-  Notifications.undelivered(owner, channel!),
-)
+export const notices = Notifications.undelivered(owner, "me")

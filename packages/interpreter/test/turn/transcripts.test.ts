@@ -123,7 +123,7 @@ scenario("files are private, read by whole lines, and pruned by age", function* 
     (days?: string) =>
     <A, E, R>(effect: Effect.Effect<A, E, R>) =>
       Effect.provide(effect, [
-        Transcripts.layerFiles(folder),
+        Transcripts.layer(folder),
         ConfigProvider.layer(ConfigProvider.fromUnknown({ LOOPX_TRANSCRIPT_DAYS: days })),
       ])
   yield* Effect.replicateEffect(add(), 5)
@@ -150,6 +150,6 @@ scenario("a transcript that cannot be written warns once, and the turn goes on",
   yield* add()
   const warnings: Array<unknown> = []
   const onEvent = (event) => Effect.sync(() => void (event.event?.level && warnings.push(event.event.text)))
-  yield* Effect.provide(runWith((yield* hostOf([])).host, { onEvent }), Transcripts.layerFiles(join(blocked, "in")))
+  yield* Effect.provide(runWith((yield* hostOf([])).host, { onEvent }), Transcripts.layer(join(blocked, "in")))
   expect([yield* story, warnings]).toEqual(["delivered", [expect.stringContaining("Could not use the transcripts")]])
 })

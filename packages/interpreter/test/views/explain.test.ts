@@ -1,7 +1,6 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { Explain, Gates, Goals, Machines, Monitors, Runner, Todos, Turns } from "../../src/index.ts"
-import { Projections } from "../../src/internal.ts"
+import { Explain, Gates, Goals, Machines, Monitors, Projections, Runner, Todos, Turns } from "../../src/index.ts"
 import { agent, codeOf, owner, scenario } from "./support.ts"
 
 const add = (more = {}) => Todos.add(owner, { text: "Work", ...more })

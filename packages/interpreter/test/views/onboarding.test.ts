@@ -4,8 +4,7 @@ import { join } from "node:path"
 import { afterAll, expect, it } from "@effect/vitest"
 import { Deferred, Effect, Fiber } from "effect"
 import { Explorer, Fault } from "@loopx/core"
-import { DryRun, Gates, Machines, Projections, Quota, Registry, Todos } from "../../src/index.ts"
-import { Onboarding } from "../../src/internal.ts"
+import { DryRun, Gates, Machines, Onboarding, Projections, Quota, Registry, Todos } from "../../src/index.ts"
 import { agent, codeOf, movesOf, owner, scenario } from "./support.ts"
 
 const root = mkdtempSync(join(tmpdir(), "loopx-map-"))

@@ -1,8 +1,7 @@
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import { expect, it } from "vitest"
-import { Facts, Gates, Goals, Quota, Runner, Todos } from "../../src/index.ts"
-import { Projections } from "../../src/internal.ts"
+import { Facts, Gates, Goals, Projections, Quota, Runner, Todos } from "../../src/index.ts"
 import * as Testing from "../../src/testing/index.ts"
 
 const owner = { goalId: "g" }
@@ -29,7 +28,7 @@ test("spend tells validated from wasted, and its window lets go of what is old",
   yield* Effect.andThen(TestClock.adjust("10 minutes"), turn)
   yield* Effect.andThen(TestClock.adjust("1 hour"), turn)
   yield* TestClock.adjust("90 minutes")
-  const { points, caps, step_ms } = yield* Projections.spend(owner, 24)
+  const { points, caps, step_ms } = yield* Projections.spend(owner, { hours: 24 })
   expect([caps.cost_usd, step_ms, points.length]).toEqual([25, 1_800_000, 49])
   const last = points.slice(-6).map(({ at, step, window }) => [at.slice(11, 16), step.cost_usd, window.cost_usd])
   const split = (validated: number, wasted: number) => ({ validated, wasted })
@@ -61,7 +60,9 @@ test("spend equals the quota at the window's edge, and does not count rolled-bac
       used,
     ])
   }
-  expect((yield* Projections.spend(owner, 1, Date.parse("2030-01-01T01:00Z"))).totals).toMatchObject({
+  expect(
+    (yield* Projections.spend(owner, { hours: 1, midnight: Date.parse("2030-01-01T01:00Z") })).totals,
+  ).toMatchObject({
     today: { cost_usd: { validated: 0, wasted: 1 } },
     all: { cost_usd: { validated: 1, wasted: 1 } },
   })

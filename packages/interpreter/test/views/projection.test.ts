@@ -2,8 +2,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, Queue, Schema } from "effect"
 import { TestClock } from "effect/testing"
 import { Explorer } from "@loopx/core"
-import { Gates, Goals, Machines, Monitors, Store, Todos } from "../../src/index.ts"
-import { Projections } from "../../src/internal.ts"
+import { Gates, Goals, Machines, Monitors, Projections, Store, Todos } from "../../src/index.ts"
 import { agent, codeOf, movesOf, owner, scenario } from "./support.ts"
 
 const add = (text = "Work", more = {}) => Todos.add(owner, { text, ...more })

@@ -1,6 +1,7 @@
 /** A goal as the plugin shows it. */
 import { Text } from "@loopx/core"
-import { Projections, dollars, gradeCounts, spentInWindow } from "@loopx/interpreter/internal"
+import { Projections } from "@loopx/interpreter"
+import { dollars, gradeCounts, spentInWindow } from "@loopx/interpreter/internal"
 
 type Goal = Projections.GoalStatus
 

@@ -1,8 +1,8 @@
 /** Works through a goal in the conversation, with the run loop that `loopx run` uses. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import { AgentHost, InvalidInput, Text } from "@loopx/core"
-import { type AgentTools, Goals, Runner, Store, type Turn, Workspace } from "@loopx/interpreter"
-import { Projections, spending, untilStopped, waitOf } from "@loopx/interpreter/internal"
+import { type AgentTools, Goals, Projections, Runner, Store, type Turn, Workspace } from "@loopx/interpreter"
+import { spending, waitOf } from "@loopx/interpreter/internal"
 import { Clock, Deferred, Effect } from "effect"
 import { resolve } from "node:path"
 import { conversationHost, untilAtRest } from "./conversation.ts"
@@ -100,7 +100,7 @@ export const work = Effect.fnUntraced(function* (shift: Shift) {
   })
   const stopped = yield* Effect.raceFirst(
     Effect.as(Effect.provideService(turns, AgentHost, host), false),
-    Effect.as(Effect.raceFirst(Deferred.await(escaped), untilStopped(goal)), true),
+    Effect.as(Effect.raceFirst(Deferred.await(escaped), Runner.untilStopped(goal)), true),
   )
   if (stopped) say("Stopped. /loopx start carries on.")
 })

@@ -80,23 +80,24 @@ export interface Plan extends Reading {
   readonly check: string | undefined
 }
 
-/** A plan as it lies on disk. */
+/** A plan as it lies on disk. Only `Plans.open` makes one. */
 export interface Source {
   /** For messages. */
   readonly name: string
   /** Its path from the project folder, by which it is known when it is imported again. */
   readonly file?: string | undefined
-  /** One file, or the tasks of a Backlog.md folder. */
+  /** @internal One file, or the tasks of a Backlog.md folder. */
   readonly files: ReadonlyArray<{
     readonly name: string
     readonly bytes: Uint8Array
     /** Where it went, if it was moved out of the list. */
     readonly moved?: "completed" | "archived" | undefined
   }>
-  /** When it was last written, in epoch milliseconds. */
+  /** @internal When it was last written, in epoch milliseconds. */
   readonly modifiedAt?: number | undefined
+  /** @internal */
   readonly isFolder?: boolean | undefined
-  /** The documents next to it, as paths from the project folder. */
+  /** @internal The documents next to it, as paths from the project folder. */
   readonly beside?: ReadonlyArray<string> | undefined
 }
 

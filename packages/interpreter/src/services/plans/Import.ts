@@ -42,7 +42,7 @@ export interface Imported {
   /** What happened to the todos of an earlier import. */
   readonly changes?: ReadonlyArray<Items.Change> | undefined
   /** The plan's own validation commands as one, if the goal has no check yet. */
-  readonly offeredCheck?: string | undefined
+  readonly offered_check?: string | undefined
 }
 
 /** The todos that an item could be. A replacement stands for the todo that it replaced. */
@@ -173,7 +173,7 @@ export const importFrom = Effect.fnUntraced(function* (
       format: plan.format,
       unit: plan.unit,
       changes,
-      offeredCheck: tx.goal.validation_command === undefined ? plan.check : undefined,
+      offered_check: tx.goal.validation_command === undefined ? plan.check : undefined,
     }
   })
 })

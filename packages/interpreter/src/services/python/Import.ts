@@ -14,19 +14,24 @@ import * as Items from "./Items.ts"
 import * as Runs from "./Runs.ts"
 import type { Entry, Note, Source, SourceGoal } from "./Source.ts"
 
-export interface GoalReport {
-  readonly goal_id: string
-  readonly created: boolean
-  /** Gates and monitors count among the todos, and spends among the runs. */
-  readonly added: { readonly agents: number; readonly todos: number; readonly runs: number; readonly spends: number }
-  /** The validation commands that came along, which `loopx run` will execute. */
-  readonly commands: ReadonlyArray<string>
+/** What an import from the Python LoopX added, and what it could not carry over as it was. */
+export interface Report {
+  readonly goals: ReadonlyArray<{
+    readonly goal_id: string
+    readonly created: boolean
+    /** Gates and monitors count among the todos, and spends among the runs. */
+    readonly added: { readonly agents: number; readonly todos: number; readonly runs: number; readonly spends: number }
+    /** The validation commands that came along, which `loopx run` will execute. */
+    readonly commands: ReadonlyArray<string>
+  }>
+  readonly not_carried_over: ReadonlyArray<{
+    readonly goal_id?: string
+    readonly subject: string
+    readonly reason: string
+  }>
 }
 
-export interface Report {
-  readonly goals: ReadonlyArray<GoalReport>
-  readonly not_carried_over: ReadonlyArray<Note & { readonly goal_id?: string }>
-}
+type GoalReport = Report["goals"][number]
 
 const imported = "goal_import"
 

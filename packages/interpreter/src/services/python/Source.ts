@@ -76,6 +76,7 @@ export interface Source {
   readonly unreadable: ReadonlyArray<Note>
 }
 
+/** Where the Python LoopX keeps its state. */
 export interface Folders {
   /** The folder that holds `.loopx/registry.json`. */
   readonly project: string

@@ -1,6 +1,6 @@
 /** The run loop: turns follow each other while the quota calls for them, and in between it waits at no cost. */
 import { Cause, Clock, Effect, FiberSet, Latch, Option, type Scope } from "effect"
-import { AgentHost, type LoopxError, Subprocess, Text } from "@loopx/core"
+import { AgentHost, type AgentHostService, type LoopxError, Subprocess, Text } from "@loopx/core"
 import { Presence } from "../../facts/Leases.ts"
 import { agentAmong } from "../../facts/Lookup.ts"
 import { troubleOf } from "../../facts/Troubles.ts"
@@ -21,7 +21,7 @@ import * as Parallel from "../../writes/Parallel.ts"
 import * as Troubles from "../../writes/Troubles.ts"
 import { hostedTurn } from "./HostedTurn.ts"
 import * as Lineup from "./Lineup.ts"
-import { Reviewer } from "../Reviewer.ts"
+import { Reviewer, type ReviewerService } from "../Reviewer.ts"
 import type { Event } from "./RunEvents.ts"
 import * as Worker from "../Worker.ts"
 
@@ -37,8 +37,8 @@ export interface Options extends Omit<Worker.Options, "host"> {
   readonly turnTimeoutMs?: number | undefined
   /** Added to the agents' environment. */
   readonly env?: Readonly<Record<string, string>> | undefined
-  /** Takes the turns while the `AgentHost` is under a limit, is down or cannot sign in. */
-  readonly fallback?: Lineup.Crew | undefined
+  /** Takes the turns while the `AgentHost` is under a limit, is down or cannot sign in. Default reviewer: the run's. */
+  readonly fallback?: { readonly host: AgentHostService; readonly reviewer?: ReviewerService | undefined } | undefined
   readonly onEvent?: ((event: Event) => Effect.Effect<void>) | undefined
 }
 

@@ -8,11 +8,12 @@ import type { LoopxError } from "@loopx/core"
 import { iso } from "../../model/Fields.ts"
 import { amend } from "../../services/Transactions.ts"
 import { type Request, Store } from "../../store/Store.ts"
+import type { Caller } from "../../store/Transaction.ts"
 import * as Sinks from "../Sinks.ts"
 import * as Channels from "./Channels.ts"
 import { type Notice, noticeOf } from "./Notice.ts"
 
-/** `reason` is stored and shown, so it holds no secret. */
+/** A `Sender`'s failure. `reason` is stored and shown, so it must hold no secret. */
 export class Undelivered extends Data.TaggedError("Undelivered")<{
   readonly reason: string
   /** How long the receiver asked to be left alone. */
@@ -40,23 +41,19 @@ const shortPauseMs = 2000
 class Wait extends Data.TaggedError("Wait")<{ readonly ms: number }> {}
 
 /** One try, with the time limit that every try has. */
-export const attempt = <R>(
-  sender: Sender<R>,
-  target: Channels.Target,
-  notice: Notice,
-): Effect.Effect<void, Undelivered, R> =>
+const attempt = <R>(sender: Sender<R>, target: Channels.Target, notice: Notice): Effect.Effect<void, Undelivered, R> =>
   Effect.timeoutOrElse(sender.send(target, notice), {
     duration: sendTimeoutMs,
     orElse: () => new Undelivered({ reason: `It took longer than ${sendTimeoutMs / 1000} seconds.` }),
   })
 
-const change = (goalId: string, name: string, edit: (channel: Channels.Channel, now: number) => Channels.Channel) =>
+const change = (goalId: string, name: string, edit: (channel: Channels.Stored, now: number) => Channels.Stored) =>
   amend({ goalId }, function* (tx) {
     const channel = yield* Channels.named(tx, name)
     if (channel) yield* Channels.put(tx, name, edit(channel, tx.now))
   })
 
-const failed = (channel: Channels.Channel, now: number, { reason, retryAfterMs }: Undelivered): Channels.Channel => {
+const failed = (channel: Channels.Stored, now: number, { reason, retryAfterMs }: Undelivered): Channels.Stored => {
   const backoffMs = Math.min(1000 * 2 ** channel.failures, longestBackoffMs)
   return {
     ...channel,
@@ -67,7 +64,7 @@ const failed = (channel: Channels.Channel, now: number, { reason, retryAfterMs }
   }
 }
 
-const waitFor = ({ claim, retry_at, throttled }: Channels.Channel, now: number, early: boolean): number => {
+const waitFor = ({ claim, retry_at, throttled }: Channels.Stored, now: number, early: boolean): number => {
   if (claim && Date.parse(claim.until) > now) return 250
   return retry_at === undefined || (early && !throttled) ? 0 : Date.parse(retry_at) - now
 }
@@ -78,7 +75,7 @@ const deliverOne = <R>(
   name: string,
   seq: number,
   early: boolean,
-  send: (channel: Channels.Channel) => Effect.Effect<void, Undelivered, R>,
+  send: (channel: Channels.Stored) => Effect.Effect<void, Undelivered, R>,
 ): Effect.Effect<void, Wait | LoopxError, R | Store> => {
   const token = randomUUID()
   const claim = amend({ goalId }, function* (tx) {
@@ -115,7 +112,7 @@ const deliverOne = <R>(
 }
 
 /** What `serve` takes. */
-export interface Options<R> {
+export interface ServeOptions<R> {
   readonly sender: Sender<R>
   /** Left out: every goal in the store, new ones too. */
   readonly goalId?: string | undefined
@@ -126,7 +123,7 @@ export interface Options<R> {
 
 /** Serves one channel until it is removed, or until `ending` and nothing more can be sent soon. */
 const follow = Effect.fnUntraced(function* <R>(
-  { sender, onDelivered }: Options<R>,
+  { sender, onDelivered }: ServeOptions<R>,
   goalId: string,
   name: string,
   ending: Deferred.Deferred<void>,
@@ -134,7 +131,7 @@ const follow = Effect.fnUntraced(function* <R>(
   const store = yield* Store
   let triedEarly = false
 
-  const write = Effect.fnUntraced(function* (channel: Channels.Channel, early: boolean, update: Sinks.Update) {
+  const write = Effect.fnUntraced(function* (channel: Channels.Stored, early: boolean, update: Sinks.Update) {
     if (update.rebuild) return yield* change(goalId, name, (current) => ({ ...current, sent: update.seq }))
     for (const event of update.events) {
       const notice = event.seq > channel.sent ? noticeOf(event, channel.on) : undefined
@@ -149,7 +146,7 @@ const follow = Effect.fnUntraced(function* <R>(
     const isLast = Deferred.isDoneUnsafe(ending)
     const early: boolean = isLast && !triedEarly
     triedEarly ||= early
-    const channel = (yield* Channels.list({ goalId })).find((other) => other.name === name)
+    const channel = (yield* Channels.stored({ goalId })).find((other) => other.name === name)
     if (channel === undefined || !sender.reaches(channel.target)) return
     const waitMs = waitFor(channel, yield* Clock.currentTimeMillis, early)
     const sink = { name: Channels.sinkOf(name), write: (update: Sinks.Update) => write(channel, early, update) }
@@ -172,7 +169,7 @@ const follow = Effect.fnUntraced(function* <R>(
  * of at most `flushMs`. It never fails: what did not arrive stays in the journal for the next process.
  */
 export const serve = Effect.fnUntraced(function* <R>(
-  options: Options<R>,
+  options: ServeOptions<R>,
 ): Effect.fn.Return<void, never, R | Store | Scope.Scope> {
   const store = yield* Store
   const ending = yield* Deferred.make<void>()
@@ -180,7 +177,7 @@ export const serve = Effect.fnUntraced(function* <R>(
   const startFollowers = Effect.gen(function* () {
     const goalIds = options.goalId ? [options.goalId] : (yield* store.goals).map((goal) => goal.goal_id)
     for (const goalId of goalIds) {
-      for (const { name } of yield* Channels.list({ goalId })) {
+      for (const { name } of yield* Channels.stored({ goalId })) {
         const follower = Effect.ignore(follow(options, goalId, name, ending))
         yield* FiberMap.run(followers, `${goalId}/${name}`, follower, { onlyIfMissing: true })
       }
@@ -195,4 +192,34 @@ export const serve = Effect.fnUntraced(function* <R>(
     ),
   )
   yield* Effect.forkScoped(Effect.forever(Effect.andThen(startFollowers, Effect.sleep(lookAgainMs))))
+})
+
+/** Sends a test notice to the channel `name`, or to every one, and says for each whether it arrived. */
+export const test = Effect.fnUntraced(function* <R>(
+  caller: Caller,
+  options: { readonly sender: Sender<R>; readonly name?: string | undefined },
+): Effect.fn.Return<
+  ReadonlyArray<{ readonly name: string; readonly ok: boolean; readonly error: string | null }>,
+  LoopxError,
+  R | Store
+> {
+  const { goalId } = caller
+  const channels =
+    options.name === undefined ? yield* Channels.list(caller) : [yield* Channels.get(caller, options.name)]
+  const notice: Notice = {
+    id: `${goalId}/test-${randomUUID()}`,
+    kind: "test",
+    goal_id: goalId,
+    todo_id: null,
+    at: iso(yield* Clock.currentTimeMillis),
+    title: `${goalId}: a test from loopx`,
+    text: "Notices about this goal will arrive here.",
+    next: `loopx notify status --goal-id ${goalId}`,
+  }
+  const tryOne = ({ name, target }: Channels.Channel) =>
+    Effect.match(attempt(options.sender, target, notice), {
+      onSuccess: () => ({ name, ok: true, error: null }),
+      onFailure: ({ reason }) => ({ name, ok: false, error: reason }),
+    })
+  return yield* Effect.forEach(channels, tryOne, { concurrency: "unbounded" })
 })
