@@ -48,7 +48,8 @@ const layers = {
   ],
   "pi-adapter": ["wiring.ts", "piEvents.ts", "PiHost.ts plugin", "index.ts"],
   cli: [
-    "home.ts machines.ts shell",
+    "home.ts machines.ts",
+    "shell",
     "control hook lark notify telemetry",
     "maintenance scan views",
     "hosts",

@@ -2,17 +2,16 @@
 import { Effect } from "effect"
 import { registry } from "./commands/registry.ts"
 import { runCommandLine } from "./shell/app.ts"
+import { variablesStarting } from "./shell/environment.ts"
 import { start } from "./shell/process.ts"
 import { telemetrySettings } from "./telemetry/settings.ts"
 
 const command = runCommandLine(registry)
-const telemetry = telemetrySettings(process.env)
-const program =
-  telemetry === undefined
-    ? command
-    : Effect.flatMap(
-        Effect.promise(() => import("./telemetry/Export.ts")),
-        ({ exported }) => exported(command, telemetry),
-      )
+const program = Effect.gen(function* () {
+  const telemetry = telemetrySettings(yield* variablesStarting("OTEL_"))
+  if (telemetry === undefined) return yield* command
+  const { exported } = yield* Effect.promise(() => import("./telemetry/Export.ts"))
+  return yield* exported(command, telemetry)
+})
 
 start(program)

@@ -45,7 +45,7 @@ export default write("connect", {
         }
       })
       return yield* creatingProject(
-        Effect.provide(connect, [Project.layer({ create: true }), registryLayer()]),
+        Effect.provide(connect, [Project.layer({ create: true }), registryLayer]),
         input.dryRun,
       )
     }),

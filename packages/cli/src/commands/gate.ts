@@ -6,8 +6,8 @@ import { priorityFlag, resumeWhenFlag } from "../control/todoFlags.ts"
 import { nextStep, todoLine } from "../control/todos.ts"
 import { lines } from "../control/words.ts"
 import { command, group, toggle } from "../shell/command.ts"
-import { type Either, flagOrWord, listFlag, missing, required, textFlag } from "../shell/flags.ts"
-import { type Asking, callerFlags, withGoal, writeFlags } from "../shell/project.ts"
+import { type FlagOrWord, flagOrWord, listFlag, missing, required, textFlag } from "../shell/flags.ts"
+import { type CallerFlags, callerFlags, withGoal, writeFlags } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 
 const open = write("open", {
@@ -43,7 +43,7 @@ const gateFlag = { gate: flagOrWord("todo-id", "ID", "The gate, from `loopx inbo
 const answerFlag = { answer: textFlag("answer", "TEXT", "Your words, for the agent's next prompt") }
 
 const decide = Effect.fnUntraced(function* (
-  input: Asking & { readonly gate: Either },
+  input: CallerFlags & { readonly gate: FlagOrWord },
   decision: (caller: Caller, gateId: string) => Effect.Effect<Gates.Decided, LoopxError, Store>,
 ) {
   const id = yield* required(input.gate, "Run `loopx inbox` to see the open questions and their ids.")

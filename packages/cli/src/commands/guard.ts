@@ -10,6 +10,7 @@ import { histories } from "../scan/histories.ts"
 import { report, type Scanned, shortPath } from "../scan/report.ts"
 import { command, group, optional, toggle } from "../shell/command.ts"
 import * as Output from "../shell/Output.ts"
+import { guardVariables, variablesStarting } from "../shell/environment.ts"
 
 /** Remarks on files that were only found in a folder stop after this many. */
 const shownRemarks = 5
@@ -72,10 +73,10 @@ const scanCommand = command("scan", {
     const json = (yield* Output.Format) === "json"
     const oldest =
       since === undefined ? 0 : (yield* Clock.currentTimeMillis) - (yield* Spelling.duration(since, "--since"))
-    const configured = readSettings(process.env)
+    const configured = readSettings(yield* guardVariables)
     // Switching the live guard off is no reason to find nothing.
     const settings = { ...configured.settings, offByEnv: false, policy: policy ?? configured.settings.policy }
-    const { ofHosts, inEditors } = histories(process.env)
+    const { ofHosts, inEditors } = histories(yield* variablesStarting(""))
     const { sources, notes } = yield* find(paths, [...ofHosts, ...inEditors], oldest)
     for (const note of [...configured.warnings, ...notes]) yield* Output.note(note)
     if (sources.length === 0) {

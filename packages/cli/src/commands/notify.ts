@@ -2,8 +2,9 @@ import { text as readAll } from "node:stream/consumers"
 import { InvalidInput, Text } from "@loopx/core"
 import { type Caller, Goals, Notifications, Project } from "@loopx/interpreter"
 import { Spelling } from "@loopx/interpreter/internal"
-import { Effect, Option } from "effect"
+import { Effect } from "effect"
 import { Argument, Flag } from "effect/cli"
+import { randomUUID } from "node:crypto"
 import * as Delivery from "../notify/Delivery.ts"
 import * as Webhooks from "../notify/Webhooks.ts"
 import { command, group, repeated } from "../shell/command.ts"
@@ -15,21 +16,21 @@ import { standardInput } from "../shell/stdio.ts"
 const noChannels = "No notifications are set up. Add one with `loopx notify set --webhook URL` or `--command CMD`."
 
 /** A webhook shows only its host. */
-const destinationOf = (target: Notifications.Target): string =>
+const destinationOf = (target: Notifications.Target): Effect.Effect<string> =>
   target.type === "command"
-    ? Text.redact(target.command)
-    : Option.match(Webhooks.addressOf(target.secret), { onNone: () => "elsewhere", onSome: (url) => url.host })
+    ? Effect.succeed(Text.redact(target.command))
+    : Effect.map(Webhooks.addressOf(target.secret), (url) => url?.host ?? "elsewhere")
 
 const forget = (channel: Notifications.Channel | undefined): Effect.Effect<void> =>
   channel?.target.type === "webhook" ? Webhooks.forget(channel.target.secret) : Effect.void
 
 const backlogOf = (caller: Caller, channel: Notifications.Channel) =>
-  Effect.map(Notifications.undelivered(caller, channel.name), (undelivered) => ({
+  Effect.zipWith(Notifications.undelivered(caller, channel.name), Webhooks.isHere, (undelivered, isHere) => ({
     goal_id: caller.goalId,
     name: channel.name,
     failures: channel.failures,
     last_error:
-      channel.target.type === "webhook" && !Webhooks.isHere(channel.target.secret)
+      channel.target.type === "webhook" && !isHere(channel.target.secret)
         ? Webhooks.elsewhere
         : (channel.last_error ?? null),
     retry_at: channel.retry_at ?? null,
@@ -69,7 +70,7 @@ const set = command("set", {
             ? yield* Effect.flatMap(standardInput, (bytes) => Effect.promise(() => readAll(bytes)))
             : input.webhook
         const url = address === undefined ? undefined : yield* Webhooks.parse(address)
-        const secret = Webhooks.newSecret()
+        const secret = randomUUID()
         const target: Notifications.Target =
           input.command === undefined ? { type: "webhook", secret } : { type: "command", command: input.command }
         if (url && !input.dryRun) yield* Webhooks.keep(secret, url)
@@ -79,7 +80,13 @@ const set = command("set", {
         )
         if (!input.dryRun) yield* forget(replaced)
         const { name, on } = channel
-        return { name, type: target.type, to: url?.host ?? destinationOf(target), on, replaced: replaced !== undefined }
+        return {
+          name,
+          type: target.type,
+          to: url?.host ?? (yield* destinationOf(target)),
+          on,
+          replaced: replaced !== undefined,
+        }
       }),
     ),
   text: ({ name, to, on, replaced }, { dryRun }) =>
@@ -109,10 +116,10 @@ const status = command("status", {
       Effect.flatMap(
         Notifications.list(caller),
         Effect.forEach((channel) =>
-          Effect.map(backlogOf(caller, channel), (backlog) => ({
+          Effect.zipWith(backlogOf(caller, channel), destinationOf(channel.target), (backlog, to) => ({
             ...backlog,
             type: channel.target.type,
-            to: destinationOf(channel.target),
+            to,
             on: channel.on,
           })),
         ),

@@ -5,7 +5,7 @@ import { DryRun, Goals, Onboarding, Project, Registry } from "@loopx/interpreter
 import { Effect } from "effect"
 import { lines, plural } from "../control/words.ts"
 import { toggle } from "../shell/command.ts"
-import { type Asking, dryRunFlag, goalFlag, whoAsks } from "../shell/project.ts"
+import { type CallerFlags, dryRunFlag, goalFlag, whoAsks } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 import { hasOwnStore, inProject, registryLayer } from "../views/everywhere.ts"
 
@@ -31,7 +31,7 @@ const prune = Effect.fnUntraced(function* (dryRun: boolean): Effect.fn.Return<Sy
 })
 
 const sync = Effect.fnUntraced(function* (
-  asking: Asking,
+  asking: CallerFlags,
   remove: boolean,
 ): Effect.fn.Return<Synced, LoopxError, Registry.Registry> {
   const { root } = yield* Project.locate()
@@ -56,7 +56,7 @@ export default write("sync-global", {
     ...goalFlag,
     ...dryRunFlag,
   },
-  run: (input) => Effect.provide(input.prune ? prune(input.dryRun) : sync(input, input.remove), registryLayer()),
+  run: (input) => Effect.provide(input.prune ? prune(input.dryRun) : sync(input, input.remove), registryLayer),
   text: ({ goals, pruned }, input) =>
     input.prune
       ? lines(

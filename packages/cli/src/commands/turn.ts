@@ -7,11 +7,11 @@ import { workerFlags, turnOptionsOf } from "../run/flags.ts"
 import { settledLines } from "../run/lines.ts"
 import { command, group, optional } from "../shell/command.ts"
 import { variable } from "../shell/environment.ts"
-import { type Either, flagOrWord, required, spelledFlag, textFlag } from "../shell/flags.ts"
+import { type FlagOrWord, flagOrWord, required, spelledFlag, textFlag } from "../shell/flags.ts"
 import { callerFlags, withGoal, withWorkspace } from "../shell/project.ts"
 
 const begin = command("begin", {
-  description: "Begin a turn if the quota calls for one, and print its prompt. It exits 0 either way.",
+  description: "Begin a turn if the quota calls for one, and print its prompt. It exits 0 value way.",
   examples: ["loopx turn begin --format json"],
   flags: { ...workerFlags, ...callerFlags },
   run: (input) =>
@@ -45,9 +45,9 @@ const turnFlags = {
   ...callerFlags,
 }
 
-const turnIdOf = (either: Either): ReturnType<typeof required> =>
+const turnIdOf = (value: FlagOrWord): ReturnType<typeof required> =>
   Effect.flatMap(variable("LOOPX_TURN_ID"), (own) =>
-    required(either, "Give the id that `loopx turn begin` printed.", own),
+    required(value, "Give the id that `loopx turn begin` printed.", own),
   )
 
 const renew = command("renew", {

@@ -3,14 +3,14 @@ import type { InvalidInput } from "@loopx/core"
 import type { Priority } from "@loopx/interpreter"
 import { Spelling } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
-import { type Either, flagOrWord, listFlag, required, spelledFlag, textFlag } from "../shell/flags.ts"
+import { type FlagOrWord, flagOrWord, listFlag, required, spelledFlag, textFlag } from "../shell/flags.ts"
 import { turnTodoId } from "../shell/project.ts"
 
 export const todoFlag = { todo: flagOrWord("todo-id", "ID", "The todo, such as todo_007 or 7") }
 
 /** Inside a turn, the default is the turn's own todo. */
 export const todoIdOf = (input: {
-  readonly todo: Either
+  readonly todo: FlagOrWord
   readonly goalId: string | undefined
 }): Effect.Effect<string, InvalidInput> =>
   Effect.flatMap(turnTodoId(input), (own) => required(input.todo, "Run `loopx todo list` to see the ids.", own))

@@ -3,15 +3,15 @@ import type { LoopxError } from "@loopx/core"
 import { type Caller, type Store, type Todo, Todos } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { type LoopxCommand, toggle } from "../shell/command.ts"
-import { type Either, badUsage, given, listFlag, missing, textFlag } from "../shell/flags.ts"
-import { type Asking, withGoal, withWorkspace, writeFlags } from "../shell/project.ts"
+import { type FlagOrWord, badUsage, given, listFlag, missing, textFlag } from "../shell/flags.ts"
+import { type CallerFlags, withGoal, withWorkspace, writeFlags } from "../shell/project.ts"
 import { write } from "../shell/write.ts"
 import { claimedByFlag, resumeWhenFlag, todoFlag, todoIdOf } from "./todoFlags.ts"
 import { nextStep, todoLine, todoTable } from "./todos.ts"
 import { lines, plural } from "./words.ts"
 
 export const withTodo = <A>(
-  input: Asking & { readonly todo: Either; readonly goalId: string | undefined },
+  input: CallerFlags & { readonly todo: FlagOrWord; readonly goalId: string | undefined },
   body: (caller: Caller, todoId: string) => Effect.Effect<A, LoopxError, Store>,
 ): Effect.Effect<A, LoopxError> =>
   Effect.flatMap(todoIdOf(input), (todoId) => withGoal(input, (caller) => body(caller, todoId)))

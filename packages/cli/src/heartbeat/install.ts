@@ -7,7 +7,6 @@ import { type Caller, Goals, Onboarding, Project, Quota, type Store } from "@loo
 import { Spelling, invalid } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
 import { type Command, Flag } from "effect/cli"
-import { loopxHome } from "../home.ts"
 import { hostFlags, hostLayer } from "../hosts/index.ts"
 import { accountVariables } from "../hosts/programs.ts"
 import { Self } from "../hosts/self.ts"
@@ -16,7 +15,7 @@ import { withSaved } from "../run/savedHost.ts"
 import { workerFlags } from "../run/flags.ts"
 import { optional, toggle } from "../shell/command.ts"
 import { listFlag, spelledFlag, textFlag } from "../shell/flags.ts"
-import { variable } from "../shell/environment.ts"
+import { loopxHome, variable } from "../shell/environment.ts"
 import type { Platform } from "../shell/platform.ts"
 import * as Formats from "./formats.ts"
 import * as Schedulers from "./schedulers.ts"
@@ -35,7 +34,8 @@ export const installFlags = {
 type Options = Command.Command.Config.Infer<typeof installFlags>
 type Steps<A> = Effect.fn.Return<A, LoopxError, Store | Platform>
 
-const fileOf = (name: string, extension: string): string => join(loopxHome(), "heartbeats", `${name}.${extension}`)
+const fileOf = (home: string, name: string, extension: string): string =>
+  join(home, "heartbeats", `${name}.${extension}`)
 
 const minutesOf = Effect.fnUntraced(function* ({ every }: Options): Steps<number> {
   const minutes = ((yield* every) ?? 600_000) / 60_000
@@ -88,8 +88,9 @@ export const install = Effect.fnUntraced(function* (caller: Caller, options: Opt
   const { root } = yield* Project.locate()
   const minutes = yield* minutesOf(options)
   const loopx = yield* loopxOf(options)
+  const home = yield* loopxHome
   // A scheduler's format has no way to spell these.
-  if (/[\p{Cc}\\]/u.test(loopxHome())) {
+  if (/[\p{Cc}\\]/u.test(home)) {
     const problem = "The path of LOOPX_HOME holds a backslash or a control character."
     return yield* invalid("invalid_home", problem, "Point LOOPX_HOME to a plainer path.")
   }
@@ -106,7 +107,7 @@ export const install = Effect.fnUntraced(function* (caller: Caller, options: Opt
 
   const before = (yield* Onboarding.standing(caller)).heartbeat
   const name = before?.name ?? `loopx-${goalId}-${createHash("sha256").update(root).digest("hex").slice(0, 8)}`
-  const [script, log] = [fileOf(name, "sh"), fileOf(name, "log")]
+  const [script, log] = [fileOf(home, name, "sh"), fileOf(home, name, "log")]
   const who = [`--goal-id=${goalId}`, ...agentIds.map((id) => `--agent-id=${id}`)]
   const stateDir = yield* variable("LOOPX_STATE_DIR")
   const accounts = yield* Effect.forEach(accountVariables, (key) =>
@@ -117,7 +118,7 @@ export const install = Effect.fnUntraced(function* (caller: Caller, options: Opt
     log,
     env: {
       PATH: yield* variable("PATH"),
-      LOOPX_HOME: loopxHome(),
+      LOOPX_HOME: home,
       LOOPX_STATE_DIR: stateDir && resolve(stateDir),
       ...Object.fromEntries(accounts),
     },
@@ -147,9 +148,13 @@ export const uninstall = Effect.fnUntraced(function* (
 ): Steps<Onboarding.Standing & { readonly removed: boolean }> {
   const { heartbeat } = yield* Onboarding.standing(caller)
   const scheduler = Schedulers.names.find((each) => each === heartbeat?.scheduler)
+  const home = yield* loopxHome
   const removal =
     heartbeat && scheduler
-      ? Effect.andThen(Schedulers.takeOut(scheduler, heartbeat.name), Schedulers.remove(fileOf(heartbeat.name, "sh")))
+      ? Effect.andThen(
+          Schedulers.takeOut(scheduler, heartbeat.name),
+          Schedulers.remove(fileOf(home, heartbeat.name, "sh")),
+        )
       : Effect.void
   return { ...(yield* Onboarding.uninstallHeartbeat(caller, removal)), removed: heartbeat !== null }
 })

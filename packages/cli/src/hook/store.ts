@@ -2,7 +2,7 @@
 import { type AckReply, restoreState, type State } from "@loopx/guard"
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { loopxHome } from "../home.ts"
+import { homeIn } from "../home.ts"
 import { field, listOf, parseJson, textField } from "./payload.ts"
 import { type HookHost, turnFolderVariable } from "./wiring.ts"
 
@@ -53,7 +53,7 @@ export const hashText = (text: string): string => {
 /** Ids come from outside, so they reach a path only as plain characters. */
 const fileName = (id: string): string => `${id.replace(/[^\w-]/g, "").slice(0, 64)}-${hashText(id)}`
 
-const root = (): string => join(process.env[turnFolderVariable] || loopxHome(), "hooks")
+const root = (): string => join(process.env[turnFolderVariable] || homeIn(process.env), "hooks")
 
 export const sessionFolder = (host: HookHost, session: string): string => join(root(), `${host}-${fileName(session)}`)
 

@@ -4,6 +4,7 @@ import { readSettings } from "@loopx/guard"
 import { Duration, Effect, Exit, Layer, Stream } from "effect"
 import { existsSync } from "node:fs"
 import { hookEvents } from "../hook/wiring.ts"
+import { guardVariables, variable } from "../shell/environment.ts"
 import { makeReader } from "./codexOutput.ts"
 import { rolloutReaders } from "./codexRollout.ts"
 import { readSetup } from "./codexServer.ts"
@@ -60,15 +61,15 @@ const argumentsFor = (options: Options, { env, model = options.model }: TurnRequ
 ]
 
 const refuseUnreachableStore = (options: Options): Effect.Effect<void, InvalidInput> =>
-  process.env.LOOPX_DATABASE_URL && !choosesNetwork(options)
-    ? Effect.fail(
-        new InvalidInput({
+  Effect.flatMap(variable("LOOPX_DATABASE_URL"), (url) =>
+    url && !choosesNetwork(options)
+      ? new InvalidInput({
           code: "store_unreachable",
           problem: "Codex's sandbox has no network, so the agent could not report to LOOPX_DATABASE_URL.",
           hint: "Allow it with --host-arg=--config=sandbox_workspace_write.network_access=true.",
-        }),
-      )
-    : Effect.void
+        })
+      : Effect.void,
+  )
 
 const notices = (): ReadonlyArray<string> =>
   process.env.CODEX_API_KEY
@@ -93,7 +94,7 @@ export const layer = (given: Options): Layer.Layer<AgentHost, never, Services> =
         // No hook can stop Codex.
         graceMillis: 0,
         stop: request.stop,
-        transcriptReader: rolloutReaders(reader.count, readSettings(process.env).settings),
+        transcriptReader: rolloutReaders(reader.count, readSettings(yield* guardVariables).settings),
         start: ({ env, stop }) =>
           ProcessHost.turn("codex", { command, args, cwd, env: { ...request.env, ...env }, stdin, stop }, () => reader),
       })

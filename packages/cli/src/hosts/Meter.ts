@@ -1,5 +1,5 @@
 /** Turns running totals into usage events. */
-import type { UsageEvent } from "@loopx/core"
+import type { HostEvent, ProcessHost } from "@loopx/core"
 
 export interface Totals {
   /** With `cached`. */
@@ -18,8 +18,9 @@ export const plus = (a: Totals, b: Totals): Totals => ({
 /**
  * A host tells its usage in several ways, some early and some complete. Each is a total that the turn has at least
  * reached, so the meter reports only what exceeds the highest so far, and nothing is counted twice.
+ * Warnings about odd amounts go along.
  */
-export const makeMeter = (): ((totals: Totals) => ReadonlyArray<UsageEvent>) => {
+export const makeMeter = ({ warnings }: ProcessHost.Amounts): ((totals: Totals) => ReadonlyArray<HostEvent>) => {
   const reported = { input: 0, cached: 0, output: 0, cost: 0 }
   return (totals) => {
     const advance = (field: keyof Totals): number => {
@@ -28,8 +29,11 @@ export const makeMeter = (): ((totals: Totals) => ReadonlyArray<UsageEvent>) => 
       return more
     }
     const [input_tokens, output_tokens, cost_usd] = [advance("input"), advance("output"), advance("cost")]
-    if (input_tokens + output_tokens + cost_usd === 0) return []
+    if (input_tokens + output_tokens + cost_usd === 0) return warnings()
     const cost = totals.cost === undefined ? {} : { cost_usd }
-    return [{ type: "usage", input_tokens, cache_read_tokens: advance("cached"), output_tokens, ...cost }]
+    return [
+      { type: "usage", input_tokens, cache_read_tokens: advance("cached"), output_tokens, ...cost },
+      ...warnings(),
+    ]
   }
 }

@@ -5,9 +5,9 @@ import type { ChildProcessSpawner } from "effect/process"
 import { existsSync, mkdirSync } from "node:fs"
 import { homedir } from "node:os"
 import { join, resolve } from "node:path"
-import { loopxHome } from "../home.ts"
 import { hashText } from "../hook/store.ts"
 import { turnFolderVariable } from "../hook/wiring.ts"
+import { loopxHome, variable } from "../shell/environment.ts"
 import { answerOf } from "../shell/program.ts"
 import type { Services } from "./programs.ts"
 import { mountsFor } from "./sandbox/mounts.ts"
@@ -74,15 +74,18 @@ const pathOf = (text: string): Effect.Effect<string, InvalidInput> => {
 }
 
 /** Agents report to the store, and PostgreSQL's client knows no proxy. */
-const storeAddresses = Effect.suspend((): Effect.Effect<ReadonlyArray<Address>, InvalidInput> => {
-  const url = URL.parse(process.env.LOOPX_DATABASE_URL ?? "")
-  if (url === null) return Effect.succeed([])
-  if (isLoopback(url.hostname)) return Effect.succeed([{ host: url.hostname, port: Number(url.port || 5432) }])
-  return refuse(
-    "From the sandbox, an agent can reach PostgreSQL only on localhost.",
-    "Lead a local port to the server, as with `ssh -L`, and name that in LOOPX_DATABASE_URL.",
-  )
-})
+const storeAddresses = Effect.flatMap(
+  variable("LOOPX_DATABASE_URL"),
+  (given = ""): Effect.Effect<ReadonlyArray<Address>, InvalidInput> => {
+    const url = URL.parse(given)
+    if (url === null) return Effect.succeed([])
+    if (isLoopback(url.hostname)) return Effect.succeed([{ host: url.hostname, port: Number(url.port || 5432) }])
+    return refuse(
+      "From the sandbox, an agent can reach PostgreSQL only on localhost.",
+      "Lead a local port to the server, as with `ssh -L`, and name that in LOOPX_DATABASE_URL.",
+    )
+  },
+)
 
 const proxyUrl = `http://127.0.0.1:${proxyPort}`
 
@@ -117,9 +120,12 @@ export const layer = <R = never>(
       const allowed = [...(yield* Effect.forEach(options.allow ?? [], addressOf)), ...(yield* storeAddresses)]
       const writable = yield* Effect.forEach(options.write ?? [], pathOf)
       const [program, self, fs] = [yield* bubblewrap, yield* Self, yield* FileSystem.FileSystem]
-      const hosts = needsOfHosts()
-      const hidden = [...credentials(), ...[...hosts.values()].flatMap(({ folders, files }) => [...folders, ...files])]
-      const cache = join(loopxHome(), "sandbox-caches", hashText(project))
+      const [hosts, home] = [needsOfHosts(), yield* loopxHome]
+      const hidden = [
+        ...credentials(home),
+        ...[...hosts.values()].flatMap(({ folders, files }) => [...folders, ...files]),
+      ]
+      const cache = join(home, "sandbox-caches", hashText(project))
 
       const refused = new Set<string>()
       const refusals = yield* Queue.unbounded<string>()

@@ -7,7 +7,7 @@ import { hookEvents, type HookHost, hookHosts } from "../hook/wiring.ts"
 import { type Check, isOlder } from "../maintenance/check.ts"
 import type { Platform } from "../shell/platform.ts"
 import { readSetup } from "./codexServer.ts"
-import { readSettings } from "./install.ts"
+import { readHostSettings } from "./install.ts"
 import { openCodeProgram, programs, scopes, settingsPath } from "./programs.ts"
 import { bubblewrap } from "./Sandbox.ts"
 import { loopxOnPath } from "./self.ts"
@@ -59,7 +59,7 @@ const hookFinding = Effect.fnUntraced(
   function* (host: HookHost, project: string) {
     const places = yield* Effect.forEach(scopes, (scope) => {
       const file = settingsPath(host, scope, project)
-      return Effect.map(readSettings(host, file), ({ text }) => ({ scope, file, text }))
+      return Effect.map(readHostSettings(host, file), ({ text }) => ({ scope, file, text }))
     })
     const installed = places.find(({ text }) => installedHooks(text).length > 0)
     if (installed === undefined) {

@@ -128,8 +128,7 @@ export interface Reader extends ProcessHost.Reader {
 /** Every turn is a new session, so the session's totals are the turn's. */
 export const makeReader = ({ onSpent, onLine, onActivity }: Listener): Reader => {
   const amounts = ProcessHost.amounts()
-  const total = makeMeter()
-  const meter = (totals: Totals): ReadonlyArray<HostEvent> => [...total(totals), ...amounts.warnings()]
+  const meter = makeMeter(amounts)
   let streamed: Totals = {}
   let background: ReadonlyArray<{ readonly task_type?: string | null | undefined }> = []
   let resetsAt: number | undefined

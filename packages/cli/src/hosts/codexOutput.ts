@@ -49,8 +49,7 @@ export interface Reader extends ProcessHost.Reader {
 /** Every turn is a new thread, so the thread's totals are the turn's. */
 export const makeReader = (): Reader => {
   const amounts = ProcessHost.amounts()
-  const total = makeMeter()
-  const meter = (totals: Totals): ReadonlyArray<HostEvent> => [...total(totals), ...amounts.warnings()]
+  const meter = makeMeter(amounts)
   const totalsOf = (usage: unknown): Totals => ({
     input: amounts.read(usage, "input_tokens"),
     cached: amounts.read(usage, "cached_input_tokens"),

@@ -4,9 +4,11 @@
  */
 import type { EndEvent, Fault, HostEvent, InterventionEvent, TurnRequest } from "@loopx/core"
 import { createReplay, readSettings } from "@loopx/guard"
-import { Clock, Deferred, Effect, FileSystem, Option, Schema, Stream } from "effect"
+import { Clock, Deferred, Effect, type FileSystem, Option, Schema, Stream } from "effect"
 import { join } from "node:path"
 import { reportFile, turnFolderVariable } from "../hook/wiring.ts"
+import { guardVariables } from "../shell/environment.ts"
+import { newLinesOf } from "./newLines.ts"
 import { scratchFolder } from "./self.ts"
 
 const decodeReport = Schema.decodeUnknownOption(
@@ -22,25 +24,6 @@ const decodeReport = Schema.decodeUnknownOption(
     ]),
   ),
 )
-
-/** Each run gives the whole lines that the file has gained. A file that is not there has none. */
-const follow = (fs: FileSystem.FileSystem, path: string): Effect.Effect<ReadonlyArray<string>> => {
-  const decoder = new TextDecoder()
-  let offset = 0
-  let unfinished = ""
-  return Effect.suspend(() => Stream.runCollect(fs.stream(path, { offset }))).pipe(
-    Effect.map((chunks) => {
-      for (const chunk of chunks) {
-        offset += chunk.length
-        unfinished += decoder.decode(chunk, { stream: true })
-      }
-      const lines = unfinished.split("\n")
-      unfinished = lines.pop() ?? ""
-      return lines
-    }),
-    Effect.orElseSucceed(() => []),
-  )
-}
 
 export interface HookedTurn<R> {
   /** Starts the host with these variables added, and ends it when `stop` completes. */
@@ -65,12 +48,11 @@ export const hookedTurn = <R>({
   transcriptReader,
 }: HookedTurn<R>): Stream.Stream<HostEvent, Fault, R | FileSystem.FileSystem> =>
   Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
     const folder = yield* scratchFolder
-    const reports = follow(fs, join(folder, reportFile))
-    const transcripts = new Map<string, Effect.Effect<ReadonlyArray<HostEvent>>>()
+    const reports = newLinesOf(join(folder, reportFile))
+    const transcripts = new Map<string, () => ReadonlyArray<HostEvent>>()
     const overdue = yield* Deferred.make<void>()
-    const replay = createReplay(readSettings(process.env).settings)
+    const replay = createReplay(readSettings(yield* guardVariables).settings)
     let looped: { readonly end: EndEvent; readonly deadline: number } | undefined
     let heardFromHook = false
     let calledTools = false
@@ -85,20 +67,16 @@ export const hookedTurn = <R>({
     const catchUp = Effect.fnUntraced(function* (end?: EndEvent) {
       const events: Array<HostEvent> = []
       const now = yield* Clock.currentTimeMillis
-      for (const report of (yield* reports).flatMap((line) => Option.toArray(decodeReport(line)))) {
+      for (const report of reports().flatMap((line) => Option.toArray(decodeReport(line)))) {
         heardFromHook = true
         if (report.type === "intervention") events.push(...note(report, now + graceMillis))
         else if (transcriptReader && !transcripts.has(report.path)) {
-          const read = transcriptReader()
-          transcripts.set(
-            report.path,
-            Effect.map(follow(fs, report.path), (lines) => lines.flatMap(read)),
-          )
+          const [lines, read] = [newLinesOf(report.path), transcriptReader()]
+          transcripts.set(report.path, () => lines().flatMap(read))
         }
       }
       for (const transcript of transcripts.values()) {
-        for (const event of yield* transcript)
-          events.push(...(event.type === "intervention" ? note(event, 0) : [event]))
+        for (const event of transcript()) events.push(...(event.type === "intervention" ? note(event, 0) : [event]))
       }
       if (looped !== undefined && now >= looped.deadline) yield* Deferred.succeed(overdue, undefined)
       if (end === undefined) return events

@@ -5,6 +5,7 @@ import { Effect, Layer } from "effect"
 import { type Command, Flag } from "effect/cli"
 import { optional, repeated, toggle } from "../shell/command.ts"
 import * as Output from "../shell/Output.ts"
+import { guardVariables } from "../shell/environment.ts"
 import { badUsage } from "../shell/flags.ts"
 import type { Platform } from "../shell/platform.ts"
 import { withLoopx } from "./self.ts"
@@ -33,14 +34,18 @@ export const hostFlags = {
 
 export type HostOptions = Partial<Command.Command.Config.Infer<typeof hostFlags>>
 
+/** A command alone means `exec`. */
+export const hostNameOf = ({ host, command }: HostOptions): HostOptions["host"] =>
+  host ?? (command === undefined ? undefined : "exec")
+
 const acp = Effect.promise(() => import("./AcpHost.ts"))
 
 const chooseHost = Effect.fnUntraced(function* (options: HostOptions, workspace: string) {
   const { command, model, hostArgs: args = [], fullAccess = false } = options
   if (command?.trim() === "") return yield* badUsage("--command is empty.", "Give the command that runs the agent.")
-  const { settings, warnings } = readSettings(process.env)
+  const { settings, warnings } = readSettings(yield* guardVariables)
   yield* Effect.forEach(warnings, Output.note)
-  switch (options.host ?? (command === undefined ? undefined : "exec")) {
+  switch (hostNameOf(options)) {
     case undefined:
       return yield* badUsage(
         "No agent is named.",

@@ -35,7 +35,7 @@ const fileFault =
 const byteOrderMark = "\uFEFF"
 
 /** A host's settings, checked, and without a byte order mark. A missing file is an empty one. */
-export const readSettings = Effect.fnUntraced(function* (host: HookHost, file: string) {
+export const readHostSettings = Effect.fnUntraced(function* (host: HookHost, file: string) {
   const fs = yield* FileSystem.FileSystem
   const bytes = yield* fs.readFile(file).pipe(
     Effect.catchReason("PlatformError", "NotFound", () => Effect.succeed(new Uint8Array())),
@@ -78,7 +78,7 @@ const writeSettings = Effect.fnUntraced(function* (file: string, text: string) {
 
 const edit = Effect.fnUntraced(function* ({ host, scope, dryRun }: Target, change: (text: string) => string) {
   const file = settingsPath(host, scope, process.cwd())
-  const { mark, text } = yield* readSettings(host, file)
+  const { mark, text } = yield* readHostSettings(host, file)
   const after = change(text)
   // Codex ignores a file that starts with a byte order mark, and the hook in it too.
   const edited = (host === "codex" && Settings.installedHooks(after).length > 0 ? "" : mark) + after

@@ -3,6 +3,7 @@ import type { AgentHost, InvalidInput } from "@loopx/core"
 import { guardHostLayer, readSettings } from "@loopx/guard"
 import { Effect, type FileSystem, Layer } from "effect"
 import { join } from "node:path"
+import { guardVariables } from "../shell/environment.ts"
 import * as AcpHost from "./AcpHost.ts"
 import * as ClaudeHost from "./ClaudeHost.ts"
 import * as CodexHost from "./CodexHost.ts"
@@ -64,7 +65,7 @@ export const exec = (options: {
 }): Layer.Layer<AgentHost, never, Services> =>
   complete(
     Layer.provide(
-      guardHostLayer(readSettings(process.env).settings),
+      Layer.unwrap(Effect.map(guardVariables, (variables) => guardHostLayer(readSettings(variables).settings))),
       ExecHost.layer(options.command, options.cwd ?? process.cwd()),
     ),
   )

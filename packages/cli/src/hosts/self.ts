@@ -4,6 +4,7 @@ import { Context, Effect, FileSystem, Layer, Option, type Scope, Stream } from "
 import { realpathSync } from "node:fs"
 import { delimiter, join } from "node:path"
 import type { HookHost } from "../hook/wiring.ts"
+import { guardVariables, variable } from "../shell/environment.ts"
 
 /** The words that start loopx, whatever is on the PATH. */
 export const Self: Context.Reference<ReadonlyArray<string>> = Context.Reference("@loopx/cli/Self", {
@@ -21,7 +22,7 @@ export const hookCommand = (host: HookHost): Effect.Effect<string> =>
 /** The `loopx` that a shell of the user's would find. npm and npx add folders that are on the PATH only while they run. */
 export const loopxOnPath: Effect.Effect<string | undefined, never, FileSystem.FileSystem> = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
-  for (const folder of (process.env.PATH ?? "").split(delimiter)) {
+  for (const folder of ((yield* variable("PATH")) ?? "").split(delimiter)) {
     if (folder.endsWith("node_modules/.bin")) continue
     const found = yield* Effect.option(fs.realPath(join(folder, "loopx")))
     if (Option.isSome(found)) return found.value
@@ -39,16 +40,19 @@ const shimFolder: Effect.Effect<string, Fault, FileSystem.FileSystem | Scope.Sco
   return folder
 })
 
-/** Puts this loopx on the agent's PATH, so that it can report wherever and however loopx is installed. */
+/**
+ * Puts this loopx on the agent's PATH, so that it can report wherever and however loopx is installed. The guard's
+ * settings go along, for a hook or an extension inside the agent.
+ */
 export const withLoopx: Layer.Layer<AgentHost, never, AgentHost | FileSystem.FileSystem> = Layer.unwrap(
-  AgentHost.useSync((host) =>
+  Effect.zipWith(AgentHost, guardVariables, (host, forGuard) =>
     ProcessHost.layer({
       ...host,
       run: (request) =>
         Stream.unwrap(
           Effect.map(shimFolder, (folder) => {
             const PATH = [folder, request.env.PATH ?? process.env.PATH ?? "/usr/bin:/bin"].join(delimiter)
-            return host.run({ ...request, env: { ...request.env, PATH } })
+            return host.run({ ...request, env: { ...forGuard, ...request.env, PATH } })
           }),
         ),
     }),

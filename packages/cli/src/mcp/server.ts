@@ -10,7 +10,7 @@ import * as McpServer from "effect/ai/McpServer"
 import manifest from "../../package.json" with { type: "json" }
 import { acknowledgeLoop } from "../hook/answer.ts"
 import type { Platform } from "../shell/platform.ts"
-import { type Asking, withWorkspace } from "../shell/project.ts"
+import { type CallerFlags, withWorkspace } from "../shell/project.ts"
 
 const instructions =
   "loopx keeps this project's goal, todos and budget. To work on the goal, call loopx_next, do the todo that it " +
@@ -60,7 +60,7 @@ const register = Effect.fnUntraced(function* (
 })
 
 /** Serves until standard input ends. Each call finds the project afresh, so the server may start before there is one. */
-export const serve = (asking: Asking): Effect.Effect<void, never, Platform> => {
+export const serve = (asking: CallerFlags): Effect.Effect<void, never, Platform> => {
   const tools = Effect.gen(function* () {
     for (const tool of AgentTools.all) {
       yield* register(tool, (input) =>

@@ -9,7 +9,7 @@ import * as Webhooks from "./Webhooks.ts"
 type Spawner = ChildProcessSpawner.ChildProcessSpawner
 
 /** The notice reaches the command as data only: on standard input and in variables. */
-const runHook = Effect.fnUntraced(function* (command: string, cwd: string, notice: Notifications.Notice) {
+const runCommand = Effect.fnUntraced(function* (command: string, cwd: string, notice: Notifications.Notice) {
   const env = {
     LOOPX_GOAL_ID: notice.goal_id,
     LOOPX_NOTICE_ID: notice.id,
@@ -37,10 +37,10 @@ const runHook = Effect.fnUntraced(function* (command: string, cwd: string, notic
 
 /** For the project at or above `cwd`. */
 export const sender = (cwd?: string): Effect.Effect<Notifications.Sender<Spawner>, Fault> =>
-  Effect.map(Project.locate(cwd), ({ root }) => ({
-    reaches: (target) => target.type === "command" || Webhooks.isHere(target.secret),
+  Effect.zipWith(Project.locate(cwd), Webhooks.isHere, ({ root }, isHere) => ({
+    reaches: (target) => target.type === "command" || isHere(target.secret),
     send: (target, notice) =>
-      target.type === "command" ? runHook(target.command, root, notice) : Webhooks.post(target.secret, notice),
+      target.type === "command" ? runCommand(target.command, root, notice) : Webhooks.post(target.secret, notice),
   }))
 
 const warnOfBacklog = Effect.fnUntraced(function* (goalId: string) {

@@ -1,16 +1,16 @@
 /** Webhooks of Slack, Lark and Discord. An address is a secret, so it is kept in the user's own folder and never in a project. */
-import { randomUUID } from "node:crypto"
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
-import { basename, join } from "node:path"
+import { basename, dirname, join } from "node:path"
 import { Fault, InvalidInput } from "@loopx/core"
 import { Notifications } from "@loopx/interpreter"
 import { Effect, Option, Schema, Stream } from "effect"
 import { HttpClient, HttpClientRequest } from "effect/http"
-import { loopxHome } from "../home.ts"
+import { loopxHome } from "../shell/environment.ts"
 import { layerClient, networkCause, secondsIn } from "../shell/http.ts"
 
-const folder = (): string => join(loopxHome(), "webhooks")
-const fileOf = (secret: string): string => join(folder(), basename(secret))
+const folder: Effect.Effect<string> = Effect.map(loopxHome, (home) => join(home, "webhooks"))
+
+const fileOf = (secret: string): Effect.Effect<string> => Effect.map(folder, (path) => join(path, basename(secret)))
 
 export const parse = (text: string): Effect.Effect<URL, InvalidInput> => {
   const url = /^https?:\/\/\S+$/i.test(text.trim()) ? URL.parse(text.trim()) : null
@@ -22,28 +22,38 @@ export const parse = (text: string): Effect.Effect<URL, InvalidInput> => {
   })
 }
 
-export const newSecret = (): string => randomUUID()
-
 export const keep = (secret: string, url: URL): Effect.Effect<void, Fault> =>
-  Effect.try({
-    try: () => {
-      mkdirSync(folder(), { recursive: true, mode: 0o700 })
-      writeFileSync(fileOf(secret), url.href, { mode: 0o600, flush: true })
-    },
-    catch: (cause) =>
-      new Fault({
-        code: "webhook_not_saved",
-        problem: `Could not save the webhook's address in ${folder()}: ${networkCause(cause)}.`,
-        hint: "Make that folder writable, or set LOOPX_HOME to another.",
-      }),
-  })
+  Effect.flatMap(fileOf(secret), (file) =>
+    Effect.try({
+      try: () => {
+        mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+        writeFileSync(file, url.href, { mode: 0o600, flush: true })
+      },
+      catch: (cause) =>
+        new Fault({
+          code: "webhook_not_saved",
+          problem: `Could not save the webhook's address in ${dirname(file)}: ${networkCause(cause)}.`,
+          hint: "Make that folder writable, or set LOOPX_HOME to another.",
+        }),
+    }),
+  )
 
 export const forget = (secret: string): Effect.Effect<void> =>
-  Effect.ignore(Effect.try(() => rmSync(fileOf(secret), { force: true })))
+  Effect.flatMap(fileOf(secret), (file) => Effect.ignore(Effect.try(() => rmSync(file, { force: true }))))
 
-export const isHere = (secret: string): boolean => existsSync(fileOf(secret))
+/** Tells whether this machine has a webhook's address. */
+export const isHere: Effect.Effect<(secret: string) => boolean> = Effect.map(
+  folder,
+  (path) => (secret) => existsSync(join(path, basename(secret))),
+)
 
-export const addressOf = Option.liftThrowable((secret: string) => new URL(readFileSync(fileOf(secret), "utf8")))
+export const addressOf = (secret: string): Effect.Effect<URL | undefined> =>
+  Effect.flatMap(fileOf(secret), (file) =>
+    Effect.orElseSucceed(
+      Effect.try(() => new URL(readFileSync(file, "utf8"))),
+      () => undefined,
+    ),
+  )
 
 export const elsewhere = "Its address is not in this LOOPX_HOME. Deliver from where it was set, or set it again."
 
@@ -94,7 +104,7 @@ const refusalIn = (body: string): number | undefined =>
 
 export const post = Effect.fnUntraced(
   function* (secret: string, notice: Notifications.Notice) {
-    const url = Option.getOrUndefined(addressOf(secret))
+    const url = yield* addressOf(secret)
     if (url === undefined) return yield* new Notifications.Undelivered({ reason: elsewhere })
     const response = yield* HttpClient.execute(
       HttpClientRequest.bodyJsonUnsafe(HttpClientRequest.post(url), messageOf(url, notice)),

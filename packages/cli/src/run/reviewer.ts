@@ -3,10 +3,9 @@ import type { InvalidInput, LoopxError } from "@loopx/core"
 import { type Goal, Reviewer } from "@loopx/interpreter"
 import { Effect, Layer } from "effect"
 import type { ReviewChoice } from "../control/review.ts"
-import { type HostOptions, hostLayer, hostNames } from "../hosts/index.ts"
+import { type HostOptions, hostLayer, hostNameOf, hostNames } from "../hosts/index.ts"
 import { badUsage } from "../shell/flags.ts"
 import type { Platform } from "../shell/platform.ts"
-import { nameIn } from "./savedHost.ts"
 
 /** The reviewer's host, if there is to be one. With the worker's host it has the worker's flags too. */
 const reviewHostOf = Effect.fnUntraced(function* (
@@ -20,7 +19,7 @@ const reviewHostOf = Effect.fnUntraced(function* (
     ? { review_host: given.reviewHost, review_model: undefined, review_command: given.reviewCommand }
     : goal
   const [command, model] = [review_command || undefined, given.reviewModel || review_model]
-  const name = review_host || (command === undefined ? nameIn(worker) : "exec")
+  const name = review_host || (command === undefined ? hostNameOf(worker) : "exec")
   if (name === undefined) return undefined
   const host = hostNames.find((known) => known === name)
   if (host === undefined)
@@ -32,7 +31,8 @@ const reviewHostOf = Effect.fnUntraced(function* (
     )
   if (host === "exec" && model !== undefined)
     return yield* badUsage("A review command takes no --review-model.", "Write the model into --review-command.")
-  const shared = host === nameIn(worker) ? worker : { ...worker, command: undefined, model: undefined, hostArgs: [] }
+  const shared =
+    host === hostNameOf(worker) ? worker : { ...worker, command: undefined, model: undefined, hostArgs: [] }
   return {
     ...shared,
     host,

@@ -1,14 +1,11 @@
 /** The host flags, as a goal saves them. */
 import { resolve } from "node:path"
 import type { Goal } from "@loopx/interpreter"
-import { type HostOptions, hostNames, wantsSandbox } from "../hosts/index.ts"
-
-export const nameIn = ({ host, command }: HostOptions): HostOptions["host"] =>
-  host ?? (command === undefined ? undefined : "exec")
+import { type HostOptions, hostNameOf, hostNames, wantsSandbox } from "../hosts/index.ts"
 
 export const toSaved = (options: HostOptions): Goal["host"] => {
   const { command, model, hostArgs, fullAccess } = options
-  const name = nameIn(options)
+  const name = hostNameOf(options)
   return (
     name && {
       name,
@@ -40,7 +37,7 @@ const withSandbox = (given: HostOptions, saved: Goal["host"]): HostOptions => {
 /** The flags, with the goal's host for what they leave out. Another host takes over only the sandbox. */
 export const withSaved = (flags: HostOptions, saved: Goal["host"]): HostOptions => {
   const given = withSandbox(flags, saved)
-  if (saved === undefined || (nameIn(given) ?? saved.name) !== saved.name) return given
+  if (saved === undefined || (hostNameOf(given) ?? saved.name) !== saved.name) return given
   return {
     ...given,
     host: hostNames.find((name) => name === saved.name),

@@ -1,6 +1,7 @@
 /** Where each host keeps its sessions. */
 import { homedir } from "node:os"
 import { join } from "node:path"
+import type { Variables } from "../shell/environment.ts"
 
 export interface History {
   readonly folder: string
@@ -15,7 +16,7 @@ const editors = ["Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf"]
 const extensions = ["saoudrizwan.claude-dev", "rooveterinaryinc.roo-cline", "kilocode.kilo-code"]
 
 /** The hosts' own folders, and those of Cline and its forks inside an editor's. */
-export const histories = (env: NodeJS.ProcessEnv): Record<"ofHosts" | "inEditors", ReadonlyArray<History>> => {
+export const histories = (env: Variables): Record<"ofHosts" | "inEditors", ReadonlyArray<History>> => {
   const home = homedir()
   const folder = (set: string | undefined, usual: string) => set?.replace(/^~(?=\/|$)/, home) || join(home, usual)
   const history = (path: string, sessions = jsonLines, depth = Infinity): History => ({ folder: path, sessions, depth })

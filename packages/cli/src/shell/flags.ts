@@ -34,7 +34,7 @@ export const badUsage = (problem: string, hint: string): InvalidInput =>
 export const missing = (name: string, hint: string): InvalidInput =>
   new InvalidInput({ code: "missing_value", problem: `--${name} is missing.`, hint })
 
-export interface Either {
+export interface FlagOrWord {
   readonly flag: { readonly name: string; readonly value: string | undefined }
   readonly word: string | undefined
 }
@@ -44,7 +44,7 @@ export const flagOrWord = (
   name: string,
   metavar: string,
   description: string,
-): { readonly flag: Flag.Flag<Either["flag"]>; readonly word: Argument.Argument<string | undefined> } => ({
+): { readonly flag: Flag.Flag<FlagOrWord["flag"]>; readonly word: Argument.Argument<string | undefined> } => ({
   flag: Flag.map(textFlag(name, metavar, description), (value) => ({ name, value })),
   word: Argument.String(name).pipe(
     Argument.withDescription(`The same as --${name}`),
@@ -53,7 +53,7 @@ export const flagOrWord = (
   ),
 })
 
-export const given = ({ flag, word }: Either): Effect.Effect<string | undefined, InvalidInput> =>
+export const given = ({ flag, word }: FlagOrWord): Effect.Effect<string | undefined, InvalidInput> =>
   flag.value !== undefined && word !== undefined
     ? new InvalidInput({
         code: "given_twice",
@@ -62,7 +62,7 @@ export const given = ({ flag, word }: Either): Effect.Effect<string | undefined,
       })
     : Effect.succeed(flag.value ?? word)
 
-export const required = (either: Either, hint: string, otherwise?: string): Effect.Effect<string, InvalidInput> =>
-  Effect.flatMap(given(either), (value = otherwise) =>
-    value === undefined ? missing(either.flag.name, hint) : Effect.succeed(value),
+export const required = (input: FlagOrWord, hint: string, otherwise?: string): Effect.Effect<string, InvalidInput> =>
+  Effect.flatMap(given(input), (value = otherwise) =>
+    value === undefined ? missing(input.flag.name, hint) : Effect.succeed(value),
   )

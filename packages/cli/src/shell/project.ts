@@ -21,7 +21,7 @@ export const dryRunFlag = { dryRun: toggle("dry-run", "Show the result, and chan
 
 export const writeFlags = { ...callerFlags, ...dryRunFlag }
 
-export interface Asking {
+export interface CallerFlags {
   readonly goalId?: string | undefined
   readonly agentId?: string | undefined
   readonly dryRun?: boolean | undefined
@@ -36,7 +36,7 @@ const ownTurn = Effect.all({
 })
 
 /** Who is asking, for a request that concerns no goal yet. */
-export const whoAsks = (given: Asking): Effect.Effect<Omit<Caller, "goalId">> =>
+export const whoAsks = (given: CallerFlags): Effect.Effect<Omit<Caller, "goalId">> =>
   Effect.map(ownTurn, ({ agentId, turnId }) => ({ agentId: agentId ?? given.agentId, turnId }))
 
 /** Refuses an agent, for a request that concerns the whole store. */
@@ -44,11 +44,11 @@ export const ownerOnly = (action: string): Effect.Effect<void, Refused> =>
   Effect.flatMap(ownTurn, ({ agentId }) => requireOwner({ agentId }, action))
 
 /** The todo of the turn that this process is in, unless the request is about another goal. */
-export const turnTodoId = ({ goalId }: Asking): Effect.Effect<string | undefined> =>
+export const turnTodoId = ({ goalId }: CallerFlags): Effect.Effect<string | undefined> =>
   Effect.map(ownTurn, (own) => (goalId === undefined || goalId === own.goalId ? own.todoId : undefined))
 
 /** Inside a turn the environment says who is asking, and no flag overrides it. */
-export const callerOf = Effect.fnUntraced(function* (given: Asking): Effect.fn.Return<Caller, LoopxError, Store> {
+export const callerOf = Effect.fnUntraced(function* (given: CallerFlags): Effect.fn.Return<Caller, LoopxError, Store> {
   const { goalId: ownGoal, agentId: inTurn, turnId: ownTurnId } = yield* ownTurn
   if (inTurn !== undefined && (given.agentId ?? inTurn) !== inTurn) {
     return yield* new Refused({
@@ -64,7 +64,7 @@ export const callerOf = Effect.fnUntraced(function* (given: Asking): Effect.fn.R
 
 /** Runs `body` with the project's store, as the caller that the flags and the environment name. */
 export const withGoal = <A, R>(
-  given: Asking,
+  given: CallerFlags,
   body: (caller: Caller) => Effect.Effect<A, LoopxError, R>,
 ): Effect.Effect<A, LoopxError, Exclude<R, Store>> =>
   Effect.flatMap(callerOf(given), body).pipe(
@@ -74,7 +74,7 @@ export const withGoal = <A, R>(
 
 /** As `withGoal`, for a body that also touches files or runs checks. */
 export const withWorkspace = <A>(
-  given: Asking,
+  given: CallerFlags,
   body: (caller: Caller) => Effect.Effect<A, LoopxError, Store | Workspace | Checker | Platform>,
 ): Effect.Effect<A, LoopxError, Platform> => Effect.provide(withGoal(given, body), Project.layerWorkspace())
 

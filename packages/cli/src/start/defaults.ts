@@ -2,9 +2,8 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Goals, Worktrees } from "@loopx/interpreter"
-import type { HostOptions } from "../hosts/index.ts"
+import { type HostOptions, hostNameOf } from "../hosts/index.ts"
 import type { StartPlan } from "./plan.ts"
-import { nameIn } from "../run/savedHost.ts"
 
 export interface Circumstances {
   readonly root: string
@@ -26,10 +25,10 @@ export const startDefaults = ({ root, base, toolchain, host, plan, inPlace }: Ci
     ? undefined
     : (["PLAN.md", "LOOPX_PLAN.md"].find((name) => !existsSync(join(root, name))) ?? "NEW_PLAN.md"),
   // A command cannot be told to review in place of working. A review flag turns it on by itself.
-  review: nameIn(host) === "exec" ? undefined : true,
+  review: hostNameOf(host) === "exec" ? undefined : true,
   cacheReadWeight: 0.1,
   // A command need not say anything while it works.
-  silenceTimeoutMs: nameIn(host) === "exec" ? undefined : 15 * 60_000,
+  silenceTimeoutMs: hostNameOf(host) === "exec" ? undefined : 15 * 60_000,
   validationCommand: plan?.check ?? toolchain?.check,
   setupCommand: inPlace ? undefined : toolchain?.setup,
 })

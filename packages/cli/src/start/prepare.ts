@@ -152,7 +152,7 @@ export const prepare = Effect.fnUntraced(function* (
     if (asked.dryRun) return { ...trial, ...known }
     const schedulable = yield* anyOnPath
     const stored = Effect.tap(connect, (connected) => onboard(connected, asked, schedulable))
-    return { ...(yield* Effect.provide(stored, [store, registryLayer()])), ...known }
+    return { ...(yield* Effect.provide(stored, [store, registryLayer])), ...known }
   })
   const leaveNothing = Effect.gen(function* () {
     if (!hadStateDir && !(yield* Project.locate(".", { create: true })).exists)

@@ -6,7 +6,7 @@ import { OtlpMetrics, OtlpSerialization, OtlpTracer } from "effect/observability
 import manifest from "../../package.json" with { type: "json" }
 import { layerClient } from "../shell/http.ts"
 import * as Output from "../shell/Output.ts"
-import type { Variables } from "./settings.ts"
+import type { Variables } from "../shell/environment.ts"
 
 /** How long a command that has ended waits for a collector that does not answer. */
 const lastExportMs = 1000

@@ -1,6 +1,6 @@
 /** Whether the standard `OTEL_*` variables ask for telemetry. This is all that loads when they do not. */
 
-export type Variables = Readonly<Record<string, string | undefined>>
+import type { Variables } from "../shell/environment.ts"
 
 const signals = ["TRACES", "METRICS"]
 

@@ -3,15 +3,15 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Fault, LoopxError } from "@loopx/core"
 import { Project, Registry, Store } from "@loopx/interpreter"
-import { Effect, type FileSystem, type Layer, Result } from "effect"
-import { loopxHome } from "../home.ts"
+import { Effect, type FileSystem, Layer, Result } from "effect"
 import { toggle } from "../shell/command.ts"
-import { withVariables } from "../shell/environment.ts"
+import { loopxHome, withVariables } from "../shell/environment.ts"
 
 export const globalFlag = { global: toggle("global", "Cover every project in the global registry") }
 
-export const registryLayer = (): Layer.Layer<Registry.Registry, never, FileSystem.FileSystem> =>
-  Registry.layer(join(loopxHome(), "registry"))
+export const registryLayer: Layer.Layer<Registry.Registry, never, FileSystem.FileSystem> = Layer.unwrap(
+  Effect.map(loopxHome, (home) => Registry.layer(join(home, "registry"))),
+)
 
 export const hasOwnStore = (root: string): boolean => existsSync(join(root, ".loopx", "state.db"))
 
@@ -37,7 +37,7 @@ export const everywhere = Effect.fnUntraced(function* <A extends { readonly goal
 ): Effect.fn.Return<Everywhere<A>, Fault, FileSystem.FileSystem> {
   const entries = yield* Effect.provide(
     Registry.Registry.use(({ list }) => list),
-    registryLayer(),
+    registryLayer,
   )
   const found = []
   const unreachable = []

@@ -41,7 +41,7 @@ const outside = "That file is outside the workspace, where you may not write. Ca
 export const converse = ({ agent, cwd, fullAccess, settings, emit, onInterruption }: Setup): Conversation => {
   const guard = createGuard(settings)
   const amounts = ProcessHost.amounts()
-  const meter = makeMeter()
+  const meter = makeMeter(amounts)
   const calls = new Map<string, Acp.ToolCallUpdate>()
   const announced = new Set<string>()
   const settled = new Set<string>()
@@ -54,7 +54,7 @@ export const converse = ({ agent, cwd, fullAccess, settings, emit, onInterruptio
   let hasWork = false
   let refused = false
 
-  const count = (totals: Totals): void => emit([...meter(totals), ...amounts.warnings()])
+  const count = (totals: Totals): void => emit(meter(totals))
 
   const interrupt = (next: Interruption): void => {
     if (interruption === undefined || ("say" in interruption && !("say" in next))) interruption = next

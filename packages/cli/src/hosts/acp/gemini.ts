@@ -1,31 +1,11 @@
 /** Gemini CLI. Through the protocol it gives only a call's title, nothing of a read, and usage only for a whole turn. */
-import { closeSync, globSync, openSync, readSync } from "node:fs"
+import { globSync } from "node:fs"
 import { join } from "node:path"
 import { field, geminiOutcome, listOf, parseJson, textField } from "../../hook/payload.ts"
 import { plus } from "../Meter.ts"
+import { newLinesOf } from "../newLines.ts"
 import { type Options, programs } from "../programs.ts"
 import type { Agent, Records } from "./agent.ts"
-
-/** Each call gives the whole lines that the file has gained. */
-const follow = (path: string): (() => ReadonlyArray<string>) => {
-  let offset = 0
-  let unfinished = Buffer.alloc(0)
-  const chunk = Buffer.allocUnsafe(1 << 16)
-  return () => {
-    const chunks = [unfinished]
-    const file = openSync(path, "r")
-    try {
-      for (let length; (length = readSync(file, chunk, 0, chunk.length, offset)) > 0; offset += length)
-        chunks.push(Buffer.from(chunk.subarray(0, length)))
-    } finally {
-      closeSync(file)
-    }
-    const all = Buffer.concat(chunks)
-    const end = all.lastIndexOf(10) + 1
-    unfinished = all.subarray(end)
-    return all.toString("utf8", 0, end).split("\n")
-  }
-}
 
 const rememberedCalls = 64
 
@@ -42,7 +22,7 @@ const recordsOf = (sessionId: string): Records => {
     try {
       const patterns = [`session-*-${id.slice(0, 8)}`, `${id}/*`].map((name) => `${project}/chats/${name}.jsonl`)
       for (const path of globSync(patterns, { cwd })) {
-        if (!files.has(path)) files.set(path, follow(join(cwd, path)))
+        if (!files.has(path)) files.set(path, newLinesOf(join(cwd, path)))
         project = path.slice(0, path.indexOf("/"))
       }
       for (const message of [...files.values()].flatMap((lines) => lines().map(parseJson))) {

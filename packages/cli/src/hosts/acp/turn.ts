@@ -5,6 +5,7 @@ import { readSettings } from "@loopx/guard"
 import { type Cause, Clock, Deferred, Effect, Fiber, Latch, Predicate, Queue, Schedule, Stream } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
 import { asText, field } from "../../hook/payload.ts"
+import { guardVariables } from "../../shell/environment.ts"
 import type { Agent, Records } from "./agent.ts"
 import { type Conversation, converse } from "./conversation.ts"
 
@@ -88,7 +89,7 @@ export const turn = (
     const input = yield* Queue.unbounded<string>()
     const [interrupted, over] = [yield* Latch.make(), yield* Deferred.make<void>()]
     const emit = (more: ReadonlyArray<HostEvent>): void => void Queue.offerAllUnsafe(events, more)
-    const { settings } = readSettings(process.env)
+    const { settings } = readSettings(yield* guardVariables)
     const conversation = converse({
       agent,
       cwd,

@@ -2,7 +2,6 @@
 import { readFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { join } from "node:path"
-import { loopxHome } from "../../home.ts"
 import { programs, userFolder } from "../programs.ts"
 
 export interface Needs {
@@ -74,7 +73,7 @@ export const needsOfHosts = (): ReadonlyMap<string, Needs> => {
 }
 
 /** The usual places of credentials, beside the hosts' own. */
-export const credentials = (): ReadonlyArray<string> => [
+export const credentials = (loopxHome: string): ReadonlyArray<string> => [
   ...[
     ".ssh .gnupg .aws .azure .kube .docker .oci .password-store .vault-token .terraform.d/credentials.tfrc.json",
     ".netrc .git-credentials .npmrc .yarnrc.yml .pypirc .pgpass .my.cnf .gem/credentials .m2/settings.xml",
@@ -86,5 +85,5 @@ export const credentials = (): ReadonlyArray<string> => [
     .split(" ")
     .map((name) => join(userFolder("config"), name)),
   join(userFolder("data"), "keyrings"),
-  join(loopxHome(), "webhooks"),
+  join(loopxHome, "webhooks"),
 ]
