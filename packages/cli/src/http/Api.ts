@@ -168,9 +168,7 @@ const turns = HttpApiGroup.make("turns")
       params: turn,
       payload: maybe(Body.Progress),
       success: Body.Renewed,
-    }).annotateMerge(
-      about("Keep the lease, note the usage so far, and learn whether a cap is reached or the owner has stopped it."),
-    ),
+    }).annotateMerge(about("Keep the lease, note the usage so far, and learn whether a cap is reached.")),
     post("settle", "/:turn_id/settle", { params: turn, payload: maybe(Body.Report), success: Turn }).annotateMerge(
       about("Have loopx validate and settle the turn. It is safe to repeat."),
     ),

@@ -149,7 +149,6 @@ export const Progress = Schema.Struct({
 export const Renewed = Schema.Struct({
   cap_reached: Schema.NullOr(Schema.Literals(["money", "tokens", "time"])),
   expires_at: string,
-  stopped: Schema.optional(boolean),
 })
 
 export const Report = Schema.Struct({

@@ -55,6 +55,7 @@ it("lets an agent say what a monitor shows, and that nothing follows", () => {
   const { json } = goal()
   json("monitor add Replies --cadence daily")
   const look = json("turn begin", inProcess)
+  expect(Object.keys(look).sort()).toEqual(["cwd", "env", "prompt", "should_run", "turn", "turn_id", "verdict"])
   expect(json("monitor poll --result 'None yet'", { env: look.env }).polls).toMatchObject([{ changed: false }])
   expect(json(`turn settle ${look.turn_id}`, inProcess).outcome).toBe("unchanged")
 
