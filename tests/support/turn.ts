@@ -1,7 +1,7 @@
 // One turn of a host, as `loopx run` would start it, in an agent's rig.
 import { NodeServices } from "@effect/platform-node"
 import { AgentHost } from "@loopx/core"
-import { Effect, Stream } from "effect"
+import { ConfigProvider, Effect, Stream } from "effect"
 import { onTestFinished, vi } from "vitest"
 import { hostLayer, type HostOptions } from "../../packages/cli/src/hosts/index.ts"
 import { Self } from "../../packages/cli/src/hosts/self.ts"
@@ -11,6 +11,8 @@ import { loopxBin } from "./cli.ts"
 /** Programs inherit this process's environment, so for the current test that is the rig's and nothing else. */
 export const adoptEnvironment = (rig: AgentRig) => {
   for (const name of Object.keys({ ...process.env, ...rig.env })) vi.stubEnv(name, rig.env[name])
+  // Effect's default provider keeps the environment as it first saw it.
+  Reflect.deleteProperty(ConfigProvider.ConfigProvider, "~effect/Context/defaultValue")
   onTestFinished(() => void vi.unstubAllEnvs())
 }
 

@@ -15,7 +15,7 @@ import * as Runs from "./Runs.ts"
 import type { Entry, Note, Source, SourceGoal } from "./Source.ts"
 
 /** What an import from the Python LoopX added, and what it could not carry over as it was. */
-export interface Report {
+export interface PythonImported {
   readonly goals: ReadonlyArray<{
     readonly goal_id: string
     readonly created: boolean
@@ -31,7 +31,7 @@ export interface Report {
   }>
 }
 
-type GoalReport = Report["goals"][number]
+type GoalReport = PythonImported["goals"][number]
 
 const imported = "goal_import"
 
@@ -127,7 +127,7 @@ const importGoal = Effect.fnUntraced(function* (
   return { report: { goal_id: tx.goal.goal_id, created, added, commands }, notes: [...notes, ...source.notes] }
 })
 
-export const run = Effect.fnUntraced(function* (source: Source): Effect.fn.Return<Report, LoopxError, Store> {
+export const run = Effect.fnUntraced(function* (source: Source): Effect.fn.Return<PythonImported, LoopxError, Store> {
   const store = yield* Store
   for (const { goal_id } of yield* store.goals) {
     if (!source.goals.some(({ entry }) => entry.id === goal_id)) continue
@@ -140,7 +140,7 @@ export const run = Effect.fnUntraced(function* (source: Source): Effect.fn.Retur
     })
   }
   const goals: Array<GoalReport> = []
-  const not_carried_over: Array<Report["not_carried_over"][number]> = [...source.unreadable]
+  const not_carried_over: Array<PythonImported["not_carried_over"][number]> = [...source.unreadable]
   for (const goal of source.goals) {
     const goal_id = goal.entry.id
     const { report, notes } = yield* store.write(

@@ -77,7 +77,7 @@ export interface Source {
 }
 
 /** Where the Python LoopX keeps its state. */
-export interface Folders {
+export interface PythonFolders {
   /** The folder that holds `.loopx/registry.json`. */
   readonly project: string
   /** Default: the one that the registry names, else `~/.codex/loopx`. */
@@ -160,7 +160,7 @@ const readGoal = Effect.fnUntraced(function* (entry: Entry, project: string, run
   return { entry, state, runs: yield* readRuntime(join(runtime, "goals", entry.id), notes), notes }
 })
 
-export const load = Effect.fnUntraced(function* (folders: Folders): Effect.fn.Return<Source, InvalidInput> {
+export const load = Effect.fnUntraced(function* (folders: PythonFolders): Effect.fn.Return<Source, InvalidInput> {
   const project = resolve(folders.project)
   const registry = yield* readJson(Registry, join(project, ".loopx", "registry.json"))
   const root = folders.runtimeRoot ?? registry.common_runtime_root ?? "~/.codex/loopx"
