@@ -2,7 +2,7 @@
  * A machine as an Effect service. Every machine has one without any wiring: by default it is the pure step.
  * `layer` puts middleware around it, for everything in the program that consults that machine.
  */
-import { Context, Effect, Layer, SynchronizedRef } from "effect"
+import { Context, Effect, Layer, Option, SynchronizedRef } from "effect"
 import * as Machine from "./Machine.ts"
 
 /** One step of a machine, as an effect. */
@@ -14,11 +14,24 @@ export type Interpreter<T extends Machine.Types> = (
 /** Sees every input before the table does and every transition after it, and may change either. */
 export type Middleware<T extends Machine.Types> = (next: Interpreter<T>) => Interpreter<T>
 
+const keyOf = (name: string): string => `@loopx/core/Interpreter/${name}`
+
 /** The service key of a machine's interpreter. Machines are told apart by name. */
 export const service = <T extends Machine.Types>(machine: Machine.Machine<T>): Context.Reference<Interpreter<T>> =>
-  Context.Reference<Interpreter<T>>(`@loopx/core/Interpreter/${machine.name}`, {
+  Context.Reference<Interpreter<T>>(keyOf(machine.name), {
     defaultValue: () => (snapshot, input) => Effect.sync(() => Machine.step(machine, snapshot, input)),
   })
+
+/** Making a key costs several times as much as a step, so the question is made once for each machine. */
+const questions = new Map<string, Effect.Effect<boolean>>()
+
+/** Whether anything but the machine's own table has a say here. */
+export const hasMiddleware = <T extends Machine.Types>({ name }: Machine.Machine<T>): Effect.Effect<boolean> => {
+  const question =
+    questions.get(name) ?? Effect.map(Effect.serviceOption(Context.Service<never, unknown>(keyOf(name))), Option.isSome)
+  questions.set(name, question)
+  return question
+}
 
 /** One step through the machine's service, middleware included. */
 export const interpret = <T extends Machine.Types>(
@@ -89,10 +102,6 @@ export const layer = <T extends Machine.Types>(
     }),
   )
 }
-
-/** Whether anything but the machine's own table has a say here. */
-export const hasMiddleware = <T extends Machine.Types>(machine: Machine.Machine<T>): Effect.Effect<boolean> =>
-  Effect.contextWith((context: Context.Context<never>) => Effect.succeed(context.mapUnsafe.has(service(machine).key)))
 
 /** Middleware that watches transitions and changes nothing. */
 export const tap =

@@ -37,68 +37,87 @@ const sharedHolds: ReadonlyArray<Hold["kind"]> = ["gate", "scope", "capability",
 const prefer = (first: Todo | undefined, second: Todo | undefined): Todo | undefined =>
   first && second ? (priorityRankOf(second) < priorityRankOf(first) ? second : first) : (first ?? second)
 
+/** What one survey has found so far. */
+interface Search {
+  readonly scene: Scene
+  readonly live: ReadonlyArray<Lease>
+  readonly held: Array<Frontier["held"][number]>
+  readonly starts: Map<Todo | undefined, Ruling>
+}
+
+const passOver = ({ held }: Search, todo: Todo, hold: Hold): void => {
+  // Holds that loopx can act on are all kept, so that no number of gated todos hides one.
+  if (held.length < mostHeld || "need" in hold) held.push({ todo, hold })
+}
+
+const obstacleTo = Effect.fnUntraced(function* (
+  { scene, starts }: Search,
+  todo: Todo,
+): Steps<Hold | "peer" | undefined> {
+  const { interpretation: route } = yield* Handoffs.guard(Handoffs.isFor(todo, scene.agentId), true)
+  if (route.decision !== "deliver") return "peer"
+  const hold = yield* holdOn(scene, todo)
+  if (hold) return hold
+  const { interpretation: rule } = yield* consult(todoMachine, "claimed", { _tag: "Start" })
+  starts.set(todo, rule)
+  return rule.decision === "refuse" ? { kind: "refused", rule } : undefined
+})
+
+/** The first todo that may start, or else the last hold on the way. */
+const firstFree = Effect.fnUntraced(function* (
+  search: Search,
+  todos: ReadonlyArray<Todo>,
+): Steps<{ readonly free?: Todo; readonly hold?: Hold | undefined }> {
+  let hold: Hold | undefined
+  for (const todo of todos) {
+    if (search.live.some((lease) => lease.todo_id === todo.todo_id)) continue
+    const obstacle = yield* about({ agentId: search.scene.agentId, todo }, obstacleTo(search, todo))
+    if (obstacle === undefined) return { free: todo }
+    if (obstacle !== "peer") passOver(search, todo, (hold = obstacle))
+  }
+  return { hold }
+})
+
+const firstIn = Effect.fnUntraced(function* (search: Search, owner: string, queue: string): Steps<Todo | undefined> {
+  const { scene } = search
+  let after: Todo | undefined
+  for (let limit = 1; ; limit = Math.min(limit * 8, 512)) {
+    const page = yield* scene.view.queued(owner, queue, { after, limit })
+    const { free, hold } = yield* firstFree(search, page)
+    if (free || page.length < limit) return free
+    // A gate over all of the agent's work holds the rest too, and so does what the whole queue is held by.
+    const holdsQueue = limit > 1 && scene.uniform && hold !== undefined && sharedHolds.includes(hold.kind)
+    if (holdsQueue || (yield* wholeGates(scene)).length > 0) return undefined
+    after = page.at(-1)
+  }
+})
+
+const firstReady = Effect.fnUntraced(function* (search: Search, owner: string): Steps<Todo | undefined> {
+  const { scene, held } = search
+  const before = held.length
+  let best: Todo | undefined
+  for (const { queue, rank } of yield* scene.view.queues(owner)) {
+    if (best && rankOf(best) < rank) break
+    const free = yield* firstIn(search, owner, queue)
+    if (free && (best === undefined || rankOf(free) < rankOf(best))) best = free
+  }
+  const passed = held.splice(before).filter(({ todo }) => best === undefined || rankOf(todo) < rankOf(best))
+  held.push(...passed.toSorted((a, b) => rankOf(a.todo) - rankOf(b.todo)))
+  return best
+})
+
 export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyArray<Lease>): Steps<Frontier> {
   const { view, agentId } = scene
-  const held: Array<Frontier["held"][number]> = []
-
-  const starts = new Map<Todo | undefined, Ruling>()
-
-  let holdsQueue = false
-
-  const passOver = (todo: Todo, hold: Hold | undefined): boolean => {
-    holdsQueue = hold !== undefined && sharedHolds.includes(hold.kind)
-    // Holds that loopx can act on are all kept, so that no number of gated todos hides one.
-    if (hold && (held.length < mostHeld || "need" in hold)) held.push({ todo, hold })
-    return hold !== undefined
-  }
-  const mayStart = Effect.fnUntraced(function* (todo: Todo) {
-    if ((yield* Handoffs.guard(Handoffs.isFor(todo, agentId), true)).interpretation.decision !== "deliver") return false
-    if (passOver(todo, yield* holdOn(scene, todo))) return false
-    const { interpretation: rule } = yield* consult(todoMachine, "claimed", { _tag: "Start" })
-    starts.set(todo, rule)
-    return !passOver(todo, rule.decision === "refuse" ? { kind: "refused", rule } : undefined)
-  })
-  const firstFree = Effect.fnUntraced(function* (todos: ReadonlyArray<Todo>) {
-    for (const todo of todos) {
-      if (live.some((lease) => lease.todo_id === todo.todo_id)) continue
-      if (yield* about({ agentId, todo }, mayStart(todo))) return todo
-    }
-    return undefined
-  })
-  const firstIn = Effect.fnUntraced(function* (owner: string, queue: string) {
-    let after: Todo | undefined
-    for (let limit = 1; ; limit = Math.min(limit * 8, 512)) {
-      const page = yield* view.queued(owner, queue, { after, limit })
-      const free = yield* firstFree(page)
-      if (free || page.length < limit) return free
-      // A gate over all of the agent's work holds the rest too, and so does what the whole queue is held by.
-      if ((yield* wholeGates(scene)).length > 0 || (limit > 1 && scene.uniform && holdsQueue)) return undefined
-      after = page.at(-1)
-    }
-  })
-  const firstReady = Effect.fnUntraced(function* (owner: string) {
-    const before = held.length
-    let best: Todo | undefined
-    for (const { queue, rank } of yield* view.queues(owner)) {
-      if (best && rankOf(best) < rank) break
-      holdsQueue = false
-      const free = yield* firstIn(owner, queue)
-      if (free && (best === undefined || rankOf(free) < rankOf(best))) best = free
-    }
-    const passed = held.splice(before).filter(({ todo }) => best === undefined || rankOf(todo) < rankOf(best))
-    held.push(...passed.toSorted((a, b) => rankOf(a.todo) - rankOf(b.todo)))
-    return best
-  })
+  const search: Search = { scene, live, held: [], starts: new Map() }
+  const { held, starts } = search
 
   const monitors = yield* Ticks.due(view)
   const polls: Array<Ticks.Due> = []
   for (const due of monitors) {
     const { todo, rule } = due
-    if (
-      rule.decision === "expire" ||
-      (rule.decision === "due" && !passOver(todo, yield* holdOn(pollingOf(scene, todo), todo)))
-    )
-      polls.push(due)
+    const hold = rule.decision === "due" ? yield* holdOn(pollingOf(scene, todo), todo) : undefined
+    if (hold) passOver(search, todo, hold)
+    else if (rule.decision === "expire" || rule.decision === "due") polls.push(due)
   }
   const deferred = yield* resumedTodos(view, scene.capabilities)
   const resumable = deferred.filter((todo) => !isWork(todo) && isMet(view, todo))
@@ -115,16 +134,23 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
   const { red_check } = view.goal
   if (red_check) {
     const repair = yield* view.todo(red_check.repair_todo_id)
-    const free = yield* firstFree(repair && (repair.status === "open" || isMet(view, repair)) ? [repair] : [])
+    const { free } = yield* firstFree(
+      search,
+      repair && (repair.status === "open" || isMet(view, repair)) ? [repair] : [],
+    )
     return free ? found("check_repair", free) : found("none")
   }
 
-  const observation = yield* firstFree(
+  const { free: observation } = yield* firstFree(
+    search,
     monitors.filter(({ rule }) => rule.decision === "external_observe").map(({ todo }) => todo),
   )
-  const own = view.count(`owned/${agentId}`) === 0 ? undefined : yield* firstReady(agentId)
-  const ready = prefer(own, yield* firstReady(""))
-  const resumed = yield* firstFree(deferred.filter(isWork).toSorted((a, b) => rankOf(a) - rankOf(b)))
+  const own = view.count(`owned/${agentId}`) === 0 ? undefined : yield* firstReady(search, agentId)
+  const ready = prefer(own, yield* firstReady(search, ""))
+  const { free: resumed } = yield* firstFree(
+    search,
+    deferred.filter(isWork).toSorted((a, b) => rankOf(a) - rankOf(b)),
+  )
   const best = prefer(prefer(ready, resumed), observation)
   if (best && best === resumed) return found("resumed", best)
   if (best && best === observation) return found("observation", best)

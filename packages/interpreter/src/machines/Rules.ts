@@ -65,7 +65,13 @@ export const interpret = <T extends Deciding>(
   snapshot: NoInfer<Machine.Snapshot<T>>,
   input: NoInfer<T["input"]>,
 ): Effect.Effect<Machine.Transition<T>, Fault> =>
-  Effect.flatMap(Interpreter.interpret(machine, snapshot, input), (given) => completed(machine, snapshot, input, given))
+  Effect.flatMap(Interpreter.hasMiddleware(machine), (isWrapped) =>
+    isWrapped
+      ? Effect.flatMap(Interpreter.interpret(machine, snapshot, input), (given) =>
+          completed(machine, snapshot, input, given),
+        )
+      : Effect.succeed(Machine.step(machine, snapshot, input)),
+  )
 
 /** One step of a machine that keeps no memory. The caller has to act on a refusal. */
 export const consult = <T extends Deciding & { readonly memory: undefined }>(

@@ -27,7 +27,7 @@ export const decision = <A, E, R>(
         "loopx.rule": verdict.rule,
       })
     }),
-    Effect.withSpan("loopx.decision", { attributes: { "loopx.goal_id": goalId } }),
+    Effect.withSpan("loopx.decision", { attributes: { "loopx.goal_id": goalId } }, { captureStackTrace: false }),
   )
 
 /** Puts a settled turn on the current span. */
@@ -49,32 +49,35 @@ export const describeTurn = (goalId: string, turn: Turn): Effect.Effect<void> =>
     "loopx.interventions": turn.interventions?.length ?? 0,
   })
 
-const counters = {
-  "loopx.turns": "Settled turns",
-  "loopx.spend.slots": "Slots spent on validated work",
-  "loopx.spend.usd": "Money that turns used, in US dollars",
-  "loopx.spend.tokens": "Tokens that turns used",
-  "loopx.spend.seconds": "Time that turns took",
-  "loopx.interventions": "Times that the guard stepped in",
-}
+const counter = (name: string, description: string): Metric.Counter<number> =>
+  Metric.counter(name, { description, incremental: true })
+
+const turns = counter("loopx.turns", "Settled turns")
+const slots = counter("loopx.spend.slots", "Slots spent on validated work")
+const money = counter("loopx.spend.usd", "Money that turns used, in US dollars")
+const tokens = counter("loopx.spend.tokens", "Tokens that turns used")
+const inputTokens = Metric.withAttributes(tokens, { "loopx.direction": "input" })
+const outputTokens = Metric.withAttributes(tokens, { "loopx.direction": "output" })
+const seconds = counter("loopx.spend.seconds", "Time that turns took")
+const interventions = counter("loopx.interventions", "Times that the guard stepped in")
+
+const count = Effect.fnUntraced(function* (turn: Turn): Effect.fn.Return<void> {
+  const usage = turn.usage ?? noUsage
+  yield* Metric.update(turns, 1)
+  yield* Metric.update(slots, turn.spent ? 1 : 0)
+  yield* Metric.update(money, usage.cost_usd)
+  yield* Metric.update(inputTokens, usage.input_tokens)
+  yield* Metric.update(outputTokens, usage.output_tokens)
+  yield* Metric.update(seconds, usage.time_ms / 1000)
+  for (const { kind } of turn.interventions ?? [])
+    yield* Metric.update(Metric.withAttributes(interventions, { "loopx.intervention": kind }), 1)
+})
 
 /** Call it once for a turn, after its settlement has been committed. */
-export const countTurn = Effect.fnUntraced(function* (goalId: string, turn: Turn): Effect.fn.Return<void> {
-  const add = (name: keyof typeof counters, amount: number, more?: Record<string, string>): Effect.Effect<void> => {
-    const attributes = {
-      "loopx.goal_id": goalId,
-      "loopx.agent_id": turn.agent_id,
-      "loopx.outcome": turn.outcome ?? "",
-      ...more,
-    }
-    return Metric.update(Metric.counter(name, { description: counters[name], incremental: true, attributes }), amount)
-  }
-  const usage = turn.usage ?? noUsage
-  yield* add("loopx.turns", 1)
-  yield* add("loopx.spend.slots", turn.spent ? 1 : 0)
-  yield* add("loopx.spend.usd", usage.cost_usd)
-  yield* add("loopx.spend.tokens", usage.input_tokens, { "loopx.direction": "input" })
-  yield* add("loopx.spend.tokens", usage.output_tokens, { "loopx.direction": "output" })
-  yield* add("loopx.spend.seconds", usage.time_ms / 1000)
-  for (const { kind } of turn.interventions ?? []) yield* add("loopx.interventions", 1, { "loopx.intervention": kind })
-})
+export const countTurn = (goalId: string, turn: Turn): Effect.Effect<void> =>
+  Effect.updateService(count(turn), Metric.CurrentMetricAttributes, (outer) => ({
+    ...outer,
+    "loopx.goal_id": goalId,
+    "loopx.agent_id": turn.agent_id,
+    "loopx.outcome": turn.outcome ?? "",
+  }))

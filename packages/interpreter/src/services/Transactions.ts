@@ -8,29 +8,29 @@ import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import { reconcile } from "../writes/Closing.ts"
 
-export type Body<A, R> = Effect.fn.Return<A, LoopxError | SqlError.SqlError, R>
+export type Body<A, R> = Effect.fn.Return<A, Failure, R>
+
+type Failure = LoopxError | SqlError.SqlError
+
+/** A generator, or an effect. */
+type Given<A, R> = Body<A, R> | Effect.Effect<A, Failure, R>
+
+const effectOf = <A, R>(given: Given<A, R>): Effect.Effect<A, Failure, R> =>
+  Effect.isEffect(given) ? given : Effect.gen(() => given)
 
 /** A consistent read of one goal. */
-export const inspect = <A, R = never>(caller: Caller, body: (view: View) => Body<A, R>): Request<A, R> =>
+export const inspect = <A, R = never>(caller: Caller, body: (view: View) => Given<A, R>): Request<A, R> =>
   Store.use((store) =>
-    store.read(caller.goalId, (view) =>
-      about(
-        { goal: view.goal, agentId: caller.agentId },
-        Effect.gen(() => body(view)),
-      ),
-    ),
+    store.read(caller.goalId, (view) => about({ goal: view.goal, agentId: caller.agentId }, effectOf(body(view)))),
   )
 
 /** A write that loopx makes on its own account. Its last step asks the vision table whether the goal is closed. */
-export const amend = <A, R = never>(caller: Caller, body: (tx: Transaction) => Body<A, R>): Request<A, R> =>
+export const amend = <A, R = never>(caller: Caller, body: (tx: Transaction) => Given<A, R>): Request<A, R> =>
   Store.use((store) =>
     store.write(caller, (tx) =>
       about(
         { goal: tx.goal, agentId: caller.agentId },
-        Effect.tap(
-          Effect.gen(() => body(tx)),
-          () => (tx.recorded.length > 0 ? reconcile(tx) : Effect.void),
-        ),
+        Effect.tap(effectOf(body(tx)), () => (tx.recorded.length > 0 ? reconcile(tx) : Effect.void)),
       ),
     ),
   )

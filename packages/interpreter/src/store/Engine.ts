@@ -2,6 +2,7 @@
 import { Context, Effect } from "effect"
 import { SqlClient, SqlError } from "effect/sql"
 import type { Fault } from "@loopx/core"
+import type { Sql } from "./Rows.ts"
 
 type Around<Added = never> = <A, E, R>(
   body: Effect.Effect<A, E | SqlError.SqlError, R>,
@@ -10,6 +11,8 @@ type Around<Added = never> = <A, E, R>(
 export interface EngineService {
   /** Where the data is, fit to show: no password. */
   readonly location: string
+  /** Runs the statements of reads and writes. */
+  readonly run: Sql
   /** The statement that begins a transaction which sees one moment and holds up no writer. */
   readonly beginRead: string
   /** Runs something that is harmless to repeat, again while the database is busy or away. */

@@ -8,7 +8,7 @@ import type { Lease, Turn } from "../model/Turn.ts"
 import type { EngineService } from "./Engine.ts"
 import * as Heads from "./Heads.ts"
 import type { Query, Row, Queries } from "./Rows.ts"
-import * as Transaction from "./Transaction.ts"
+import { Transaction } from "./Transaction.ts"
 import type { Head } from "./View.ts"
 
 /** A goal, and how many events its journal has. */
@@ -88,7 +88,7 @@ export const replay = Effect.fnUntraced(function* (
   const head = before ?? (goal && { goal, seq: 0, counts: {} })
   if (head === undefined) return undefined
   const goalId = head.goal.goal_id
-  const tx = Transaction.make(sql, head, 0, { goalId })
+  const tx = new Transaction(sql, head, 0, { goalId })
   for (const { seq, records } of events) {
     yield* tx.apply(records)
     head.seq = seq

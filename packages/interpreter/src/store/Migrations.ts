@@ -49,7 +49,7 @@ const queues = [
   `ALTER TABLE loopx_todos ADD COLUMN queue TEXT NOT NULL DEFAULT ''`,
   `DROP INDEX loopx_todos_owner`,
   `CREATE INDEX loopx_todos_queue ON loopx_todos (goal_id, lane, owner, queue, rank)`,
-  `CREATE INDEX loopx_turns_rolled_back ON loopx_turns (goal_id) WHERE body LIKE '%"rolled_back":true%'`,
+  `CREATE INDEX loopx_turns_rolled_back ON loopx_turns (goal_id) WHERE replace(body, '"rolled_back":true', '') <> body`,
 ]
 
 // The lock waits for the writers of an older release, each of which reads the format before it writes.

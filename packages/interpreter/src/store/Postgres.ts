@@ -105,6 +105,7 @@ const makeEngine = Effect.fnUntraced(function* (location: string, { patience }: 
   const persist = persistFor(patience ?? "5 minutes", location)
   return Engine.of({
     location,
+    run: sql,
     beginRead: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
     persist,
     commit: commitOnce(sql, persist, location),

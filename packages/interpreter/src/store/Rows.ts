@@ -5,6 +5,12 @@ import { Fault, type LoopxError, type Refused, Text } from "@loopx/core"
 
 export type Query<A> = Effect.Effect<A, SqlError.SqlError | Fault>
 
+/** A statement whose text is fixed and whose values are all parameters. A `SqlClient` is one way to run it. */
+export type Sql = <A extends object = Row>(
+  text: TemplateStringsArray,
+  ...values: ReadonlyArray<string | number | null>
+) => Effect.Effect<ReadonlyArray<A>, SqlError.SqlError>
+
 export interface Row {
   readonly body: string
 }
@@ -17,30 +23,37 @@ const damaged = (cause: unknown): Fault =>
     cause,
   })
 
+/** A record is stored as the JSON of its own value. */
+type Stored<A> = Schema.Codec<A, A>
+
 const mostRemembered = 64
 
 /** A turn reads the same few records in each of its transactions, so the latest are decoded only once. */
-const remembering = <A>(schema: Schema.Decoder<A>): ((json: string) => A) => {
-  const decode = Schema.decodeUnknownSync(schema)
-  const latest = new Map<string, A>()
+const remembering = <A>(schema: Stored<A>): ((json: string) => A) => {
+  const [isValid, decode] = [Schema.is(schema), Schema.decodeUnknownSync(schema)]
+  const latest = new Map<string, { readonly json: string; readonly value: A }>()
   return (json) => {
-    const known = latest.get(json)
-    if (known !== undefined) return known
-    const value = decode(JSON.parse(json))
-    if (latest.size === mostRemembered) latest.clear()
-    if (json.length < 16_000) latest.set(json, value)
+    // A record begins with its id, and comparing a long text is far quicker than hashing it.
+    const key = json.slice(0, 48)
+    const known = latest.get(key)
+    if (known?.json === json) return known.value
+    const parsed: unknown = JSON.parse(json)
+    // Checking takes half as long as decoding, which is left to say what is wrong.
+    const value = isValid(parsed) ? parsed : decode(parsed)
+    if (json.length < 16_000) latest.set(key, { json, value })
+    if (latest.size > mostRemembered) latest.delete(latest.keys().next().value ?? key)
     return value
   }
 }
 
 /** Reads one JSON column. */
-export const decoder = <A>(schema: Schema.Decoder<A>): ((json: string) => Effect.Effect<A, Fault>) => {
+export const decoder = <A>(schema: Stored<A>): ((json: string) => Effect.Effect<A, Fault>) => {
   const decode = remembering(schema)
   return (json) => Effect.try({ try: () => decode(json), catch: damaged })
 }
 
 /** Reads the `body` of every row of a query. */
-export const bodies = <A>(schema: Schema.Decoder<A>): ((rows: Query<ReadonlyArray<Row>>) => Query<Array<A>>) => {
+export const bodies = <A>(schema: Stored<A>): ((rows: Query<ReadonlyArray<Row>>) => Query<Array<A>>) => {
   const decode = remembering(schema)
   return Effect.flatMap((rows: ReadonlyArray<Row>) =>
     Effect.try({ try: () => rows.map((row) => decode(row.body)), catch: damaged }),

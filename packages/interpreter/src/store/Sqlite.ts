@@ -2,28 +2,48 @@
 import { existsSync } from "node:fs"
 import { DatabaseSync } from "node:sqlite"
 import { SqliteClient } from "@effect/sql-sqlite-node"
-import { Clock, Effect, Layer } from "effect"
+import { Clock, Context, Effect, Layer } from "effect"
 import { SqlClient, SqlError } from "effect/sql"
 import type { Fault } from "@loopx/core"
 import { Engine, type EngineService, transaction } from "./Engine.ts"
 import * as Format from "./Format.ts"
-import { storeFault } from "./Rows.ts"
+import { type Sql, storeFault } from "./Rows.ts"
 import * as Store from "./Store.ts"
 
 type Opened = Layer.Layer<Store.Database, Fault>
 
 const patienceMs = 120_000
 
+const isLocked = (error: unknown): boolean => SqlError.isSqlError(error) && error.reason._tag === "LockTimeoutError"
+
+const breathe = Effect.callback<boolean>((resume) => void setImmediate(() => resume(Effect.succeed(true))))
+
 /** SQLite waits for a lock on the main thread. Short waits leave room for signals, timers and the lock's holder. */
 const persist: EngineService["persist"] = (operation) =>
-  Effect.suspend(() => {
+  Effect.catchIf(operation, isLocked, () => {
     const deadline = Date.now() + patienceMs
-    const breathe = Effect.callback<boolean>((resume) => void setImmediate(() => resume(Effect.succeed(true))))
-    return Effect.retry(operation, {
-      while: (error) =>
-        SqlError.isSqlError(error) && error.reason._tag === "LockTimeoutError" && Date.now() < deadline && breathe,
-    })
+    const again = Effect.retry(operation, { while: (error) => isLocked(error) && Date.now() < deadline && breathe })
+    return Effect.andThen(breathe, again)
   })
+
+const texts = new WeakMap<TemplateStringsArray, string>()
+
+/**
+ * Hands a transaction's statements straight to its connection. The client compiles and traces each one anew, which takes
+ * several times as long as SQLite needs to answer.
+ */
+const onConnection = (client: SqlClient.SqlClient): Sql => {
+  // SQLite may end a transaction by itself on a failure, and only the client looks out for that.
+  const failed = new WeakSet<SqlClient.TransactionConnection.Service>()
+  return (strings, ...values) =>
+    Effect.contextWith((context: Context.Context<never>) => {
+      const open = Context.getOrUndefined(context, client.transactionService)
+      if (open === undefined || failed.has(open)) return client(strings, ...values)
+      const text = texts.get(strings) ?? strings.join("?")
+      texts.set(strings, text)
+      return Effect.tapError(open[0].execute(text, values, undefined), () => Effect.succeed(failed.add(open)))
+    })
+}
 
 /** Opening a file for use can change its bytes, by a switch of journal mode or a checkpoint. This look changes none. */
 const peekFormat = (filename: string): number => {
@@ -48,6 +68,7 @@ const open = (filename: string, wait: Effect.Effect<void>): Opened => {
     yield* sql`PRAGMA busy_timeout = 100`
     return Engine.of({
       location: filename,
+      run: onConnection(sql),
       beginRead: "BEGIN DEFERRED",
       persist,
       commit: (body) => persist(transaction(sql)(body)),

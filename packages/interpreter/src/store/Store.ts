@@ -10,8 +10,8 @@ import { Engine, transaction } from "./Engine.ts"
 import * as Format from "./Format.ts"
 import * as Heads from "./Heads.ts"
 import { bodies, guardedAt } from "./Rows.ts"
-import * as Transaction from "./Transaction.ts"
-import * as View from "./View.ts"
+import { type Caller, Transaction } from "./Transaction.ts"
+import { View } from "./View.ts"
 
 /** When true, every write runs in full and is then rolled back. */
 export const DryRun: Context.Reference<boolean> = Context.Reference("@loopx/interpreter/DryRun", {
@@ -32,15 +32,15 @@ export interface StoreService {
    * `body` sees the goal, its leases and its marks as of one moment. It may run more than once, and must not write.
    * @internal
    */
-  readonly read: <A, E, R>(goalId: string, body: (view: View.View) => Effect.Effect<A, E, R>) => Stored<A, E, R>
+  readonly read: <A, E, R>(goalId: string, body: (view: View) => Effect.Effect<A, E, R>) => Stored<A, E, R>
   /**
    * One durable transaction under the goal's lock. If `body` fails, nothing is written. It runs again if the connection
    * is lost, and takes effect once. `initial` starts a goal.
    * @internal
    */
   readonly write: <A, E, R>(
-    caller: Transaction.Caller,
-    body: (tx: Transaction.Transaction) => Effect.Effect<A, E, R>,
+    caller: Caller,
+    body: (tx: Transaction) => Effect.Effect<A, E, R>,
     initial?: (now: number) => Goal,
   ) => Stored<A, E, R>
   /** Ends once the goal has an event after `seq`, whichever process wrote it. */
@@ -85,49 +85,55 @@ export const commit = <A, E, R>(
 const make = Effect.gen(function* () {
   const sql = yield* SqlClient.SqlClient
   const engine = yield* Engine
+  const { run } = engine
   const guarded = guardedAt(engine.location)
   yield* guarded(Format.ensure(sql, engine))
   let localWrite = Deferred.makeUnsafe<void>()
 
+  const writing = Effect.fnUntraced(function* <A, E, R>(
+    caller: Caller,
+    body: (tx: Transaction) => Effect.Effect<A, E, R>,
+    initial: ((now: number) => Goal) | undefined,
+  ) {
+    yield* engine.lock(caller.goalId)
+    const now = yield* engine.now
+    const stored = yield* Heads.load(run, engine.location, caller.goalId)
+    const head = stored ?? (initial && { goal: initial(now), seq: 0, counts: {} })
+    if (head === undefined) return yield* unknownGoal(caller.goalId)
+    const before = head.seq
+    const value = yield* body(new Transaction(run, head, now, caller))
+    if (head.seq > before) yield* Effect.andThen(Heads.save(run, head), engine.announce)
+    return { value, wrote: head.seq > before }
+  })
+
+  const wake = Effect.suspend(() => {
+    const waiting = localWrite
+    localWrite = Deferred.makeUnsafe()
+    return Deferred.succeed(waiting, undefined)
+  })
+
   const write: StoreService["write"] = (caller, body, initial) =>
-    Effect.gen(function* () {
-      const { goalId } = caller
-      const { value, wrote } = yield* commit(
-        engine,
-        Effect.gen(function* () {
-          yield* engine.lock(goalId)
-          const now = yield* engine.now
-          const stored = yield* Heads.load(sql, engine.location, goalId)
-          const head = stored ?? (initial && { goal: initial(now), seq: 0, counts: {} })
-          if (head === undefined) return yield* unknownGoal(goalId)
-          const before = head.seq
-          const value = yield* body(Transaction.make(sql, head, now, caller))
-          if (head.seq > before) yield* Effect.andThen(Heads.save(sql, head), engine.announce)
-          return { value, wrote: head.seq > before }
-        }),
-      )
-      if (wrote) {
-        const waiting = localWrite
-        localWrite = Deferred.makeUnsafe()
-        yield* Deferred.succeed(waiting, undefined)
-      }
-      return value
-    }).pipe(guarded)
+    commit(engine, writing(caller, body, initial)).pipe(
+      Effect.flatMap(({ value, wrote }) => (wrote ? Effect.as(wake, value) : Effect.succeed(value))),
+      guarded,
+    )
+
+  const reading = Effect.fnUntraced(function* <A, E, R>(goalId: string, body: (view: View) => Effect.Effect<A, E, R>) {
+    // The time comes first, so that a lease renewed after the snapshot is not taken for expired.
+    const now = yield* engine.now
+    const head = yield* Heads.load(run, engine.location, goalId)
+    if (head === undefined) return yield* unknownGoal(goalId)
+    return yield* body(new View(run, head, now))
+  })
 
   const read: StoreService["read"] = (goalId, body) =>
-    Effect.gen(function* () {
-      // The time comes first, so that a lease renewed after the snapshot is not taken for expired.
-      const now = yield* engine.now
-      const head = yield* Heads.load(sql, engine.location, goalId)
-      if (head === undefined) return yield* unknownGoal(goalId)
-      return yield* body(View.make(sql, head, now))
-    }).pipe(transaction(sql, engine.beginRead), engine.persist, guarded)
+    reading(goalId, body).pipe(transaction(sql, engine.beginRead), engine.persist, guarded)
 
   const changed = Effect.fnUntraced(function* (goalId: string, seq: number) {
     while (true) {
       const here = Deferred.await(localWrite)
       const elsewhere = yield* engine.watch
-      if ((yield* guarded(engine.persist(Heads.seqOf(sql, goalId)))) > seq) return
+      if ((yield* guarded(engine.persist(Heads.seqOf(run, goalId)))) > seq) return
       yield* Effect.raceFirst(here, elsewhere)
     }
   })

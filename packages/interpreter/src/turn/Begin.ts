@@ -20,12 +20,12 @@ import { type Briefing, briefingOf } from "./prompts/Briefing.ts"
 export const decideAfresh = Effect.fnUntraced(function* (
   tx: Transaction,
   ask: Ask,
-): Checks<Decision & { readonly abandoned: ReadonlyArray<Turn> }> {
+): Checks<{ readonly decision: Decision; readonly abandoned: ReadonlyArray<Turn> }> {
   let decision = yield* decide(tx, tx.caller.agentId, ask)
   const abandoned = yield* Effect.forEach(decision.lapsed, (lease) => abandon(tx, lease))
   if (decision.lapsed.length > 0) decision = yield* decide(tx, tx.caller.agentId, ask)
   while (yield* repair(tx, decision)) decision = yield* decide(tx, tx.caller.agentId, ask)
-  return { ...decision, abandoned }
+  return { decision, abandoned }
 })
 
 export interface Terms {

@@ -77,50 +77,53 @@ export const renew = (caller: Caller, turnId: string, usage?: Report["usage"]): 
 const loopxOwnEndings: ReadonlyArray<string> = ["abandoned", "check_red", "already_green"]
 
 /** Validates the turn and settles it. Settling it again changes nothing, and gives the same turn. */
-export const settle = Effect.fnUntraced(function* (asking: Caller, turnId: string, report: Report = {}): Stage<Turn> {
-  yield* checkUsage(report.usage)
-  if (loopxOwnEndings.includes(report.ending ?? "")) {
-    return yield* Check.invalid(
-      "invalid_ending",
-      `Only loopx ends a turn as ${report.ending}.`,
-      "Use `interrupted` for a turn that was no attempt.",
-    )
-  }
-  const read = inspect(asking, function* (view) {
-    const turn = yield* ownTurn(view, asking, turnId)
-    if (turn.outcome === "abandoned") return yield* turnIsOver(turn)
-    return {
-      goal: view.goal,
-      turn,
-      todo: yield* view.todo(turn.todo_id),
-      lease: (yield* view.leases).find(({ turn_id }) => turn_id === turn.turn_id),
+export const settle = Effect.fnUntraced(
+  function* (asking: Caller, turnId: string, report: Report = {}): Stage<Turn> {
+    yield* checkUsage(report.usage)
+    if (loopxOwnEndings.includes(report.ending ?? "")) {
+      return yield* Check.invalid(
+        "invalid_ending",
+        `Only loopx ends a turn as ${report.ending}.`,
+        "Use `interrupted` for a turn that was no attempt.",
+      )
     }
-  })
-  const { goal, turn, todo, lease } = yield* read
-  if (turn.outcome) return turn
-  const holder = lease?.holder
-  const { self, mayBeAlive } = yield* Presence
-  if (holder && (holder.pid !== self.pid || holder.machine !== self.machine) && mayBeAlive(holder)) {
-    return yield* new Refused({
-      code: "turn_is_attended",
-      problem: `${turn.turn_id} is run by process ${holder.pid}, which settles it.`,
-      hint: "An agent reports with `loopx todo complete` and then stops.",
+    const read = inspect(asking, function* (view) {
+      const turn = yield* ownTurn(view, asking, turnId)
+      if (turn.outcome === "abandoned") return yield* turnIsOver(turn)
+      return {
+        goal: view.goal,
+        turn,
+        todo: yield* view.todo(turn.todo_id),
+        lease: (yield* view.leases).find(({ turn_id }) => turn_id === turn.turn_id),
+      }
     })
-  }
-  const copy = yield* openCopy(Places.placeOf(goal, turn.agent_id, turn.mode ?? "in_place"), true)
-  const caller = { goalId: goal.goal_id, agentId: turn.agent_id, turnId: turn.turn_id }
-  const told: Report = lease?.stopped ? { ...report, ending: "interrupted", detail: stoppedByOwner } : report
-  const recorder = yield* Recorder.make(goal.goal_id, turn)
-  if (report.output) yield* recorder.hear({ type: "log", text: report.output })
-  const resumed = takeTurn({ caller, goal, turn, todo, copy }, { resumed: true, work: Effect.succeed(told) }).pipe(
-    recorder.around,
-    Effect.tap(recorder.settled),
-  )
-  // Of two that settle at once, the slower gets the result of the faster.
-  return yield* Effect.catch(resumed, (error) =>
-    Effect.flatMap(read, (now) => (now.turn.outcome ? Effect.succeed(now.turn) : Effect.fail(error))),
-  )
-}, Effect.withSpan("loopx.settle"))
+    const { goal, turn, todo, lease } = yield* read
+    if (turn.outcome) return turn
+    const holder = lease?.holder
+    const { self, mayBeAlive } = yield* Presence
+    if (holder && (holder.pid !== self.pid || holder.machine !== self.machine) && mayBeAlive(holder)) {
+      return yield* new Refused({
+        code: "turn_is_attended",
+        problem: `${turn.turn_id} is run by process ${holder.pid}, which settles it.`,
+        hint: "An agent reports with `loopx todo complete` and then stops.",
+      })
+    }
+    const copy = yield* openCopy(Places.placeOf(goal, turn.agent_id, turn.mode ?? "in_place"), true)
+    const caller = { goalId: goal.goal_id, agentId: turn.agent_id, turnId: turn.turn_id }
+    const told: Report = lease?.stopped ? { ...report, ending: "interrupted", detail: stoppedByOwner } : report
+    const recorder = yield* Recorder.make(goal.goal_id, turn)
+    if (report.output) yield* recorder.hear({ type: "log", text: report.output })
+    const resumed = takeTurn({ caller, goal, turn, todo, copy }, { resumed: true, work: Effect.succeed(told) }).pipe(
+      recorder.around,
+      Effect.tap(recorder.settled),
+    )
+    // Of two that settle at once, the slower gets the result of the faster.
+    return yield* Effect.catch(resumed, (error) =>
+      Effect.flatMap(read, (now) => (now.turn.outcome ? Effect.succeed(now.turn) : Effect.fail(error))),
+    )
+  },
+  Effect.withSpan("loopx.settle", {}, { captureStackTrace: false }),
+)
 
 /** Which turns to list. */
 export interface Filter {

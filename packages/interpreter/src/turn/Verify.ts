@@ -1,5 +1,5 @@
 /** Stage 4, verify: loopx sees for itself what the turn changed, runs the checks, and tries what their pass is worth. */
-import { Effect } from "effect"
+import { Effect, Option } from "effect"
 import { excusingPlans, protectionOf, readingOf, showingWork } from "../facts/Changes.ts"
 import * as CommitHook from "../facts/CommitHook.ts"
 import type { Findings } from "../facts/Findings.ts"
@@ -15,6 +15,7 @@ import type { Changes } from "../workspace/Workspace.ts"
 import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
 import { collectDraft } from "./Planning.ts"
 import { type Subject, callsForTrials, prove } from "./Proof.ts"
+import { Reviewer } from "./Reviewer.ts"
 
 const filesOf = Effect.fnUntraced(function* ({ copy }: LiveTurn, changes: Changes): Stage<ReadonlyArray<FileChange>> {
   const { trees, paths, editedTests } = changes
@@ -103,7 +104,10 @@ export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findi
   const evidence = showingWork(goal, checkout.cwd, turn.claim?.evidence)
   const resolves = changes.work.files === 0 && (yield* Validation.anyResolves(checkout.cwd, evidence))
   const findings: Findings = { ...report, changes, results, resolves }
-  if (!(yield* inspect(caller, (view) => wouldComplete(view, turn, findings)))) return findings
+  if (Validation.failureOf(results)) return findings
+  // Trials and a review are costly, so they are only for work that the table would accept.
+  const isCostly = callsForTrials(subject) || Option.isSome(yield* Effect.serviceOption(Reviewer))
+  if (isCostly && !(yield* inspect(caller, (view) => wouldComplete(view, turn, findings)))) return findings
 
   const { concerns = [], ...tried } = yield* prove(subject, needs === undefined)
   return {

@@ -13,8 +13,9 @@ import * as Goals from "../services/Goals.ts"
 import * as Monitors from "../services/Monitors.ts"
 import type * as Plans from "../services/Plans.ts"
 import * as Telemetry from "../services/Telemetry.ts"
-import type { Request, Store } from "../store/Store.ts"
-import type { Caller } from "../store/Transaction.ts"
+import type { Checks } from "../store/Rows.ts"
+import type { Store } from "../store/Store.ts"
+import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { Checker } from "../workspace/Checker.ts"
 import * as Places from "../workspace/Places.ts"
 import type { Place, Workspace } from "../workspace/Workspace.ts"
@@ -111,50 +112,79 @@ const choreOf = ({ action, facts }: Decision, worker: Worker, mayPoll: boolean):
   return action === "health_repair_wait" && !worker.rechecked ? "recheck" : undefined
 }
 
-type NotYet = Idle & { readonly place: Place; readonly first: ChoreKind | "copy" | undefined }
+interface Decided {
+  readonly decision: Decision
+  readonly verdict: Verdict
+}
 
-/** One transaction. It begins the turn, or says what has to be done first. */
-const attempt = (
+type NotYet = Idle & Decided & { readonly place: Place; readonly first: ChoreKind | "copy" | undefined }
+
+const decisionHoldsMs = 1000
+
+/** Nothing has been written since, no turn is live that could hold the checkout, and next to no time has passed. */
+const stillHolds = ({ scene: { view }, live }: Decision, tx: Transaction, leases: number): boolean =>
+  view.seq === tx.seq && live.length + leases === 0 && Math.abs(tx.now - view.now) < decisionHoldsMs
+
+const decideFor = Effect.fnUntraced(function* (
+  tx: Transaction,
+  { copy, options, hosts, ack }: Worker,
+  earlier: Decided | undefined,
+): Checks<Decided & { readonly abandoned: ReadonlyArray<Turn> }> {
+  if (earlier && stillHolds(earlier.decision, tx, (yield* tx.leases).length)) return { ...earlier, abandoned: [] }
+  const ask = { capabilities: options.capabilities, workspace: copy?.shared, hosts: hosts?.usable }
+  const { decision, abandoned } = yield* decideAfresh(tx, ask)
+  return { decision, abandoned, verdict: (yield* verdictOf(decision, ack)).verdict }
+})
+
+/** The body of one transaction. It begins the turn, or says what has to be done first. */
+const attempt = Effect.fnUntraced(function* (
+  tx: Transaction,
   worker: Worker,
   choresDoneAt: number | undefined,
   polled: boolean,
-): Request<(Started | NotYet) & { readonly abandoned: ReadonlyArray<Turn> }> =>
-  amend(worker.caller, function* (tx) {
-    const { copy, options, holder, hosts } = worker
-    const decision = yield* decideAfresh(tx, {
-      capabilities: options.capabilities,
-      workspace: copy?.shared,
-      hosts: hosts?.usable,
-    })
-    const { verdict } = yield* verdictOf(decision, worker.ack)
-    worker.hasPlans = Boolean(tx.goal.follow_plan ?? tx.goal.draft_plan)
-    const { agent, facts, frontier, scene, abandoned } = decision
-    const mode = decision.todo?.merges ? "worktree" : Places.modeFor(tx.goal, scene.agents.length, options.commit)
-    const place = Places.placeOf(tx.goal, agent.agent_id, mode)
-    const mayDoChores = choresDoneAt !== tx.seq && !facts.paused && !facts.closed
-    const pollsDue = mayDoChores && frontier.polls.length > 0
-    const chore = mayDoChores ? choreOf(decision, worker, pollsDue && !polled) : undefined
-    if (decision.shouldRun && chore === undefined && copy !== undefined && copy === copyAt(worker, place)) {
-      const terms = { mode: place.mode, workspace: copy.shared, hosts: hosts?.all, holder }
-      const { turn, briefing } = yield* begin(tx, decision, terms)
-      const caller = { ...worker.caller, agentId: agent.agent_id, turnId: turn.turn_id }
-      return { verdict, abandoned, briefing, live: { caller, goal: tx.goal, turn, todo: briefing.todo, copy } }
-    }
-    const waitMs = pollsDue
-      ? 0
-      : Math.min(waitOf(verdict.scheduler_hint, tx.now), tx.goal.follow_plan ? planPollMs : Infinity)
-    worker.ack = ackOf(verdict.scheduler_hint, worker.ack, tx.at)
-    const limitMs = decision.choice.limit && Date.parse(decision.choice.limit.until) - tx.now
-    return {
-      verdict,
-      abandoned,
-      seq: tx.seq,
-      waitMs,
-      limitMs,
-      place,
-      first: chore ?? (decision.shouldRun ? "copy" : undefined),
-    }
-  })
+  earlier: Decided | undefined,
+): Checks<(Started | NotYet) & { readonly abandoned: ReadonlyArray<Turn> }> {
+  const { copy, options, holder, hosts } = worker
+  const { decision, verdict, abandoned } = yield* decideFor(tx, worker, earlier)
+  worker.hasPlans = Boolean(tx.goal.follow_plan ?? tx.goal.draft_plan)
+  const { agent, facts, frontier, scene } = decision
+  const mode = decision.todo?.merges ? "worktree" : Places.modeFor(tx.goal, scene.agents.length, options.commit)
+  const place = Places.placeOf(tx.goal, agent.agent_id, mode)
+  const mayDoChores = choresDoneAt !== tx.seq && !facts.paused && !facts.closed
+  const pollsDue = mayDoChores && frontier.polls.length > 0
+  const chore = mayDoChores ? choreOf(decision, worker, pollsDue && !polled) : undefined
+  if (decision.shouldRun && chore === undefined && copy !== undefined && copy === copyAt(worker, place)) {
+    const terms = { mode: place.mode, workspace: copy.shared, hosts: hosts?.all, holder }
+    const { turn, briefing } = yield* begin(tx, decision, terms)
+    const caller = { ...worker.caller, agentId: agent.agent_id, turnId: turn.turn_id }
+    return { verdict, abandoned, briefing, live: { caller, goal: tx.goal, turn, todo: briefing.todo, copy } }
+  }
+  const waitMs = pollsDue
+    ? 0
+    : Math.min(waitOf(verdict.scheduler_hint, tx.now), tx.goal.follow_plan ? planPollMs : Infinity)
+  worker.ack = ackOf(verdict.scheduler_hint, worker.ack, tx.at)
+  const limitMs = decision.choice.limit && Date.parse(decision.choice.limit.until) - tx.now
+  return {
+    decision,
+    verdict,
+    abandoned,
+    seq: tx.seq,
+    waitMs,
+    limitMs,
+    place,
+    first: chore ?? (decision.shouldRun ? "copy" : undefined),
+  }
+})
+
+const readPlans = Effect.fnUntraced(function* (
+  worker: Worker,
+  onChore: (chore: Chore) => Effect.Effect<void>,
+): Effect.fn.Return<void, LoopxError, Needs> {
+  const picked = yield* betweenTurns(worker.caller.goalId)
+  if (JSON.stringify(picked) !== worker.saidOfPlans)
+    for (const each of picked) yield* onChore({ type: "plan", ...each })
+  worker.saidOfPlans = JSON.stringify(picked)
+})
 
 /** It polls once at most, and not at all if `polled`: slow monitors come due again during each other's polls. */
 export const next = Effect.fnUntraced(function* (
@@ -162,26 +192,23 @@ export const next = Effect.fnUntraced(function* (
   onChore: (chore: Chore) => Effect.Effect<void>,
   polled = false,
 ): Effect.fn.Return<Started | Idle, LoopxError, Needs> {
-  const readPlans = Effect.gen(function* () {
-    const picked = yield* betweenTurns(worker.caller.goalId)
-    if (JSON.stringify(picked) !== worker.saidOfPlans)
-      for (const each of picked) yield* onChore({ type: "plan", ...each })
-    worker.saidOfPlans = JSON.stringify(picked)
-  })
   let plansRead = worker.hasPlans
-  if (plansRead) yield* readPlans
+  if (plansRead) yield* readPlans(worker, onChore)
   let choresDoneAt: number | undefined
+  let earlier: Decided | undefined
   while (true) {
+    const known = earlier
     const step = yield* Telemetry.decision(
       worker.caller.goalId,
-      attempt(worker, choresDoneAt, polled),
+      amend(worker.caller, (tx) => attempt(tx, worker, choresDoneAt, polled, known)),
       ({ verdict }) => verdict,
     )
+    earlier = step.live === undefined && step.first === "copy" ? step : undefined
     for (const turn of step.abandoned) yield* Telemetry.countTurn(worker.caller.goalId, turn)
     // Only a decision tells a new worker that its goal follows a plan.
     if (step.live === undefined && worker.hasPlans && !plansRead) {
       plansRead = true
-      yield* readPlans
+      yield* readPlans(worker, onChore)
       continue
     }
     if (step.live !== undefined || step.first === undefined) {

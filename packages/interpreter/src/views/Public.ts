@@ -101,7 +101,7 @@ const everyTodo = Effect.fnUntraced(function* (view: View): Steps<ReadonlyArray<
 export const publicTodos = (caller: Caller, todoIds?: ReadonlyArray<string>): Request<PublicTodos> =>
   inspect(caller, function* (view) {
     const { live } = yield* Leases.survey(view)
-    const todos = yield* todoIds ? Effect.forEach(new Set(todoIds), view.todo) : everyTodo(view)
+    const todos = yield* todoIds ? Effect.forEach(new Set(todoIds), (id) => view.todo(id)) : everyTodo(view)
     return {
       goal_id: view.goal.goal_id,
       objective: publicText(view.goal.objective),

@@ -139,7 +139,7 @@ export const frontstage = (caller: Caller): Request<Frontstage> =>
     const shown = Effect.fnUntraced(function* (items: ReadonlyArray<{ readonly todo_id: string | null }>) {
       const todos = yield* Effect.forEach(
         items.flatMap(({ todo_id }) => todo_id ?? []),
-        view.todo,
+        (id) => view.todo(id),
       )
       return todos.flatMap((todo) => (todo ? [publicTodo(view, todo, live)] : []))
     })
