@@ -7,7 +7,7 @@ const prefix = "\0lazy-builtin:"
 export const lazyBuiltins: Plugin = {
   name: "lazy-builtins",
   resolveId: {
-    filter: { id: /^node:(?:child_process|crypto|net|os|readline|stream|tls|zlib)$/ },
+    filter: { id: /^node:(?:child_process|crypto|https?|net|os|readline|stream|tls|zlib)$/ },
     // Other packages may use a module itself as a value, as in `class extends Stream`, and the stand-in is not that.
     handler: (id, importer = "", { kind }) =>
       kind === "import-statement" && (!importer.includes("node_modules") || importer.includes("/@effect/"))

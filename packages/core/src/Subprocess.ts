@@ -80,7 +80,8 @@ const signalNumbers: Readonly<Record<string, number>> = {
 // put each command into a group of its own, so it also ends whatever inherited the program's mark. After a death the
 // grace is short, because nothing keeps the next run from starting in the same folder. It watches for a suspension
 // from outside, because no process can catch its own SIGSTOP. A shared one that found nothing left prints a line, and
-// waits for the next program.
+// waits for the next program. Process ids count upwards, so what a program that ended within the second has left can
+// only have one of the next few. If none of those is in use, it was `alone`, and no process need be searched.
 const reaper = `
 mark="LOOPX_PROCESS_\${REAP:?}="
 marked() {
@@ -95,8 +96,15 @@ signal() {
   for target in \${group:+-$group} $(marked); do kill -s "$1" -- "$target" && missed=0; done
   return $missed
 }
+second() { read -r now _ < /proc/uptime && now=\${now%.*}; }
+alone() {
+  second && [ "$now" = "$began" ] && read -r _ _ _ _ last < /proc/loadavg || return 1
+  [ "$last" -ge "$group" ] && [ $((last - group)) -le 100 ] || return 1
+  while [ $last -ge $group ]; do [ -e /proc/$last ] && return 1; last=$((last - 1)); done
+  return 0
+}
 follow() {
-  held=; trap 'kill $!; wait; exit' TERM
+  held=; trap 'kill -s KILL $!; wait; exit' TERM
   while sleep 0.2 & wait $!; do
     if [ -r /proc/$PPID/stat ]; then read -r state < /proc/$PPID/stat; state=\${state##*) }
     else state=$(ps -o stat= -p $PPID); fi
@@ -108,11 +116,12 @@ follow() {
 }
 while :; do
   read -r group FOLLOW
+  second; began=$now
   if [ -n "$FOLLOW" ]; then follow >/dev/null & fi
   grace="0.02 0.03"
   read -r _ && grace="$grace 0.05 0.1 0.1 0.2 0.5 0.5 0.5" || SHARED=
   [ -z "$FOLLOW" ] || { kill $!; wait; }
-  signal TERM && break
+  alone || ! signal TERM || break
   [ -n "$SHARED" ] && echo || exit 0
 done
 [ -z "$FOLLOW" ] || signal CONT

@@ -64,20 +64,18 @@ export const checkCommand = Effect.fnUntraced(function* (
   command: string,
   cwd: string,
 ): Effect.fn.Return<void, InvalidInput | Fault, ChildProcessSpawner.ChildProcessSpawner> {
-  const ask = (script: string, ...args: ReadonlyArray<string>) =>
-    answerOf({ command: "/bin/sh", args: ["-c", script, "sh", ...args], cwd })
-  const syntax = yield* ask('exec /bin/sh -n -c "$1"', command)
-  if (syntax.code !== 0) {
+  const program = programOf(command) ?? "loopx"
+  const lookUp = program.includes("/") ? 'test -f "$2" && test -x "$2"' : '[ "$2" = loopx ] || command -v -- "$2"'
+  const script = `/bin/sh -n -c "$1" || exit 2; ${lookUp} || exit 1`
+  const { code, stderr } = yield* answerOf({ command: "/bin/sh", args: ["-c", script, "sh", command, program], cwd })
+  if (code === 0) return
+  if (code !== 1) {
     return yield* new InvalidInput({
       code: "bad_command",
-      problem: `The shell cannot read --command: ${Text.oneLine(syntax.stderr.join(" "), 200)}.`,
+      problem: `The shell cannot read --command: ${Text.oneLine(stderr.join(" "), 200)}.`,
       hint: "Check its quotes and brackets.",
     })
   }
-  const program = programOf(command)
-  if (program === undefined || program === "loopx") return
-  const lookUp = program.includes("/") ? 'test -f "$1" && test -x "$1"' : 'command -v -- "$1"'
-  if ((yield* ask(lookUp, program)).code === 0) return
   return yield* new InvalidInput({
     code: "host_missing",
     problem: `The program ${program} of --command was not found, or is not executable.`,

@@ -65,7 +65,8 @@ const merge = Effect.fnUntraced(function* (
     copy.green = { ...copy.green, fingerprint: landing.fingerprint }
   const landed = landing.result === "merged" || landing.result === "kept" ? landing.commit : undefined
   const isMeasured = landed === undefined || (landed === commit && turn.kind === "deliver")
-  const committed = isMeasured ? undefined : yield* copy.checkout.sizeOf(landed)
+  const size = landing.result === "merged" ? landing.size : undefined
+  const committed = size ?? (isMeasured ? undefined : yield* copy.checkout.sizeOf(landed))
   return { commit, landing, mergedResults: merged, committed }
 })
 

@@ -6,9 +6,10 @@ import * as Branch from "./branch/Branch.ts"
 import * as ProjectFiles from "./branch/ProjectFiles.ts"
 import { type Branches, type Comparison, type Contents, type Target, noRepository } from "./Branches.ts"
 import type { Checker } from "./Checker.ts"
-import { type Repo, git, shown } from "./git/Git.ts"
+import { type Repo, ask, git, shown } from "./git/Git.ts"
 import type { Steps, Task } from "./git/Io.ts"
 import * as Refs from "./git/Refs.ts"
+import * as Trees from "./git/Trees.ts"
 import * as Landing from "./landing/Landing.ts"
 import * as Pruning from "./landing/Pruning.ts"
 import * as PullRequest from "./landing/PullRequest.ts"
@@ -58,17 +59,9 @@ const contents = Effect.fnUntraced(function* (
 ): Steps<Contents> {
   const [tip, baseCommit] = [Refs.branchRef(goalId), yield* Base.commitOf(repo, base)]
   const commits = yield* git(repo, ["rev-list", `${baseCommit}..${tip}`, "--"])
-  const start = (yield* Base.ask(repo, "merge-base", baseCommit, tip)) ?? baseCommit
-  // Each record has the counts and a path. A renamed file's has no path, and is followed by its old and its new one.
-  const counts = yield* git(repo, ["diff-tree", "-r", "-z", "-M", "--numstat", start, tip, "--"])
-  const files = Array.from(
-    counts.matchAll(/(\S+)\t(\S+)\t(?:\0[^\0]*\0)?([^\0]*)\0/g),
-    ([, added, removed, path = ""]) => ({
-      path: shown(repo, path),
-      insertions: Number(added) || 0,
-      deletions: Number(removed) || 0,
-    }),
-  )
+  const start = (yield* ask(repo, "merge-base", baseCommit, tip)) ?? baseCommit
+  const changes = yield* Trees.changes(repo, start, tip)
+  const files = changes.map(({ path, insertions, deletions }) => ({ path: shown(repo, path), insertions, deletions }))
   return { commits: new Set(commits.split("\n")), files }
 })
 

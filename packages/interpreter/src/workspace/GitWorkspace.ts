@@ -2,7 +2,6 @@
 import { resolve } from "node:path"
 import { Context, Effect, FiberMap, Layer, Semaphore } from "effect"
 import { Fault, type LoopxError, Refused } from "@loopx/core"
-import type { FileChange } from "../model/change/Roles.ts"
 import type { FileNote } from "../model/FileNote.ts"
 import { sizeOf } from "../model/Turn.ts"
 import { markOf } from "./branch/MovedBranches.ts"
@@ -175,25 +174,21 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
     return repo !== undefined && (yield* Snapshot.status(repo)).dirty.length > 0
   })
 
-  const changesSince = Effect.fnUntraced(function* (time: number): Steps<ReadonlyArray<FileChange>> {
+  /** Gives `none` on a machine without git. */
+  const ofHistory = Effect.fnUntraced(function* <A>(none: A, read: (repo: Repo) => Task<A>): Steps<A> {
     const found = yield* Repository.find(root, stateDir)
-    if (found === "no_git") return []
-    return yield* Changes.since(found === "outside" ? yield* Repository.shadow(root, stateDir) : found, time)
+    return found === "no_git"
+      ? none
+      : yield* read(found === "outside" ? yield* Repository.shadow(root, stateDir) : found)
   })
 
   /** Reads a past turn's change, or gives `none` where there is no record of it. */
-  const ofChange = Effect.fnUntraced(function* <A>(
-    goalId: string,
-    turn: PastTurn,
-    none: A,
-    read: (repo: Repo, range: Patches.Range) => Task<A>,
-  ): Steps<A> {
-    const found = yield* Repository.find(root, stateDir)
-    if (found === "no_git") return none
-    const repo = found === "outside" ? yield* Repository.shadow(root, stateDir) : found
-    const range = yield* Patches.rangeOf(repo, goalId, turn)
-    return range === undefined ? none : yield* read(repo, range)
-  })
+  const ofChange = <A>(goalId: string, turn: PastTurn, none: A, read: (repo: Repo, range: Patches.Range) => Task<A>) =>
+    ofHistory(none, (repo) =>
+      Effect.flatMap(Patches.rangeOf(repo, goalId, turn), (range) =>
+        range ? read(repo, range) : Effect.succeed(none),
+      ),
+    )
 
   return {
     root,
@@ -201,7 +196,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
     branches: GitBranches.make({ root, repository: repoAt(root), run, checker }),
     resolves: (cwd, reference) => run(resolves(cwd, reference)),
     hasUncommittedChanges: (cwd) => run(hasUncommittedChanges(cwd)),
-    changesSince: (time) => run(changesSince(time)),
+    changesSince: (time) => run(ofHistory([], (repo) => Changes.since(repo, time))),
     diff: (goalId, turn) => run(ofChange(goalId, turn, "", (repo, range) => Patches.whole(repo, range, turn.turnId))),
     files: (goalId, turn) => run(ofChange(goalId, turn, [], Patches.files)),
     fileDiff: (goalId, turn, path) =>

@@ -1,8 +1,7 @@
 /** Reading a plan from a file, from a Backlog.md folder or from standard input, up to a size. */
-import { createReadStream } from "node:fs"
-import { mkdir, readdir, realpath, stat, writeFile } from "node:fs/promises"
+import { createReadStream, mkdirSync, readFileSync, readdirSync, realpathSync, statSync, writeFileSync } from "node:fs"
 import { basename, dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path"
-import { Effect, Predicate } from "effect"
+import { Effect, Option, Predicate } from "effect"
 import { Fault, InvalidInput } from "@loopx/core"
 import { type Source, limits } from "../model/plan/Reading.ts"
 import { reasonOf } from "../model/System.ts"
@@ -25,11 +24,12 @@ const bytesOf = async (stream: AsyncIterable<Uint8Array>): Promise<Uint8Array> =
   return Buffer.concat(chunks)
 }
 
-const namesIn = (folder: string): Promise<ReadonlyArray<string>> =>
-  readdir(folder).then(
-    (names) => names.toSorted(),
-    () => [],
-  )
+/** A run reads its plan before every turn, and a stream takes many times as long as one call. */
+const bytesAt = async (path: string): Promise<Uint8Array> =>
+  statSync(path).size <= limits.bytes ? readFileSync(path) : bytesOf(createReadStream(path))
+
+const namesIn = (folder: string): ReadonlyArray<string> =>
+  Option.getOrElse(Option.liftThrowable(() => readdirSync(folder).toSorted())(), () => [])
 
 /** A path from the project folder, or the whole path of a file outside it. */
 const fromRoot = (root: string, path: string): string => {
@@ -38,13 +38,13 @@ const fromRoot = (root: string, path: string): string => {
 }
 
 /** In the project folder itself, most documents have nothing to do with the plan. */
-const besideOf = async (root: string, path: string): Promise<ReadonlyArray<string>> => {
+const besideOf = (root: string, path: string): ReadonlyArray<string> => {
   const folder = dirname(path)
   if (isAbsolute(fromRoot(root, folder))) return []
   const related = /^(specs?|contracts|design|requirements|proposal|prd|plan|progress|architecture|agents?)\b/i
   const isRelated = (name: string) => related.test(name) && /^[^.]*$|\.(md|txt)$/i.test(name)
   const isOwnFolder = folder !== root && basename(path).toLowerCase() === "tasks.md"
-  return (await namesIn(folder))
+  return namesIn(folder)
     .filter((name) => name !== basename(path) && (isRelated(name) || (isOwnFolder && /\.md$/i.test(name))))
     .slice(0, mostBeside)
     .map((name) => fromRoot(root, join(folder, name)))
@@ -53,23 +53,23 @@ const besideOf = async (root: string, path: string): Promise<ReadonlyArray<strin
 const fileAt = async (path: string, name: string, root: string): Promise<Source> => ({
   name,
   file: fromRoot(root, path),
-  files: [{ name, bytes: await bytesOf(createReadStream(path)) }],
-  modifiedAt: (await stat(path)).mtimeMs,
-  beside: await besideOf(root, path),
+  files: [{ name, bytes: await bytesAt(path) }],
+  modifiedAt: statSync(path).mtimeMs,
+  beside: besideOf(root, path),
 })
 
 const folderAt = async (path: string, name: string, root: string): Promise<Source> => {
-  const names = await namesIn(path)
+  const names = namesIn(path)
   const single = ["tasks.md", "tasks.json", "issues.jsonl"].find((each) => names.includes(each))
   if (single) return fileAt(join(path, single), join(name, single), root)
-  if (names.includes("tasks") && (await stat(join(path, "tasks"))).isDirectory())
+  if (names.includes("tasks") && statSync(join(path, "tasks")).isDirectory())
     return folderAt(join(path, "tasks"), join(name, "tasks"), root)
   const files: Array<Source["files"][number]> = []
-  let modifiedAt = (await stat(path)).mtimeMs
+  let modifiedAt = statSync(path).mtimeMs
   for (const folder of basename(path) === "tasks" ? [".", "../completed", "../archive/tasks"] : ["."]) {
-    for (const each of (await namesIn(join(path, folder))).filter((file) => /\.md$/i.test(file))) {
-      const bytes = await bytesOf(createReadStream(join(path, folder, each)))
-      modifiedAt = Math.max(modifiedAt, (await stat(join(path, folder, each))).mtimeMs)
+    for (const each of namesIn(join(path, folder)).filter((file) => /\.md$/i.test(file))) {
+      const bytes = await bytesAt(join(path, folder, each))
+      modifiedAt = Math.max(modifiedAt, statSync(join(path, folder, each)).mtimeMs)
       const moved = folder === "." ? undefined : folder === "../completed" ? "completed" : "archived"
       files.push({ name: join(name, folder, each), bytes, moved })
     }
@@ -87,9 +87,9 @@ export const open = (name: string, root: string, from = "."): Effect.Effect<Sour
       })
       if (name === "-") return unnamed("standard input", process.stdin)
       const given = resolve(from, name)
-      const kind = await stat(given)
+      const kind = statSync(given)
       if (!kind.isFile() && !kind.isDirectory()) return unnamed(name, createReadStream(given))
-      return (kind.isFile() ? fileAt : folderAt)(await realpath(given), name, await realpath(root))
+      return (kind.isFile() ? fileAt : folderAt)(realpathSync(given), name, realpathSync(root))
     },
     catch: (error) =>
       new InvalidInput({
@@ -105,14 +105,14 @@ export const keep = (
   stem: string,
   { name, files }: Source,
 ): Effect.Effect<{ readonly path: string; readonly file: string }, Fault> =>
-  Effect.tryPromise({
-    try: async () => {
-      const folder = join(await realpath(root), ".loopx", "plans")
-      await mkdir(folder, { recursive: true })
-      const taken = new Set(await namesIn(folder))
+  Effect.try({
+    try: () => {
+      const folder = join(realpathSync(root), ".loopx", "plans")
+      mkdirSync(folder, { recursive: true })
+      const taken = new Set(namesIn(folder))
       let kept = stem + extname(name)
       for (let number = 2; taken.has(kept); number++) kept = `${stem}-${number}${extname(name)}`
-      await writeFile(join(folder, kept), files[0]?.bytes ?? "", { flag: "wx" })
+      writeFileSync(join(folder, kept), files[0]?.bytes ?? "", { flag: "wx" })
       return { path: join(folder, kept), file: `.loopx/plans/${kept}` }
     },
     catch: (error) =>

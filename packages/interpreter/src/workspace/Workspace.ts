@@ -123,8 +123,13 @@ export interface Rewrite {
 }
 
 export type Merge =
-  /** `fingerprint` is that of the files after a rewrite. */
-  | { readonly result: "merged"; readonly commit: string; readonly fingerprint?: string | undefined }
+  /** After a rewrite, `fingerprint` is that of the files and `size` that of the commit. */
+  | {
+      readonly result: "merged"
+      readonly commit: string
+      readonly fingerprint?: string | undefined
+      readonly size?: DiffSize | undefined
+    }
   | { readonly result: "conflict"; readonly paths: ReadonlyArray<string> }
   | { readonly result: "check_failed" }
 

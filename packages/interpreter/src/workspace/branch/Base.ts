@@ -2,13 +2,9 @@
 import { Effect } from "effect"
 import { InvalidInput, Refused } from "@loopx/core"
 import { quoted } from "../../model/Check.ts"
-import { type Repo, attempt, decoded } from "../git/Git.ts"
+import { type Repo, ask } from "../git/Git.ts"
 import type { Steps, Task } from "../git/Io.ts"
 import * as Refs from "../git/Refs.ts"
-
-/** Git's answer, or nothing where it has none. */
-export const ask = (repo: Repo, ...args: ReadonlyArray<string>): Task<string | undefined> =>
-  Effect.map(attempt(repo, args), ({ code, stdout }) => (code === 0 && decoded(stdout).trim()) || undefined)
 
 const verify = (repo: Repo, name: string, ...flags: ReadonlyArray<string>): Task<string | undefined> =>
   name.includes("\0") ? Effect.undefined : ask(repo, "rev-parse", "-q", "--verify", ...flags, "--end-of-options", name)

@@ -3,7 +3,7 @@
  * draft of the merge, markers and all. The turn's changes are then the resolution alone, and the draft reaches no branch.
  */
 import { Effect } from "effect"
-import { type Repo, attempt, failure, git, records, shown } from "../git/Git.ts"
+import { type Repo, attempt, failure, git, shown } from "../git/Git.ts"
 import type { Steps, Task } from "../git/Io.ts"
 import * as Refs from "../git/Refs.ts"
 import * as Trees from "../git/Trees.ts"
@@ -22,10 +22,9 @@ export const mergeFiles = Effect.fnUntraced(function* (worktree: Repo, ours: str
   yield* Merging.moveTo(worktree, ours, theirs)
   const flags = ["--no-commit", "--no-ff", "--no-squash", "--no-autostash", "--no-verify-signatures", "--no-gpg-sign"]
   const output = yield* attempt(worktree, ["merge", "--quiet", ...flags, theirs])
-  const unmerged = records(yield* git(worktree, ["diff-files", "--name-only", "--diff-filter=U", "-z"]))
-  if (output.code !== 0 && unmerged.length === 0) return yield* failure("merge", output)
+  const paths = yield* Trees.unmerged(worktree)
+  if (output.code !== 0 && paths.length === 0) return yield* failure("merge", output)
   // A tick on the goal's branch and the owner's edit of the next line are no conflict.
-  const paths = [...new Set(unmerged)]
   const resolved = (yield* Effect.forEach(paths.slice(0, 20), (path) => Ticks.resolution(worktree, path))).flatMap(
     (edit) => edit ?? [],
   )

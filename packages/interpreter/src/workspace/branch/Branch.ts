@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { Effect } from "effect"
 import { Fault, Refused } from "@loopx/core"
 import * as Disk from "../git/Disk.ts"
-import { type Output, type Repo, attempt, decoded, failure, git, raw, reason } from "../git/Git.ts"
+import { type Options, type Output, type Repo, attempt, decoded, failure, git, raw, reason } from "../git/Git.ts"
 import { type Steps, type Task, exists } from "../git/Io.ts"
 import * as Refs from "../git/Refs.ts"
 import * as Repository from "../git/Repository.ts"
@@ -36,6 +36,33 @@ const operations = [
 export const operationInProgress = Effect.fnUntraced(function* (repo: Repo): Steps<string | undefined> {
   for (const [marker, command] of operations) if (yield* exists(join(repo.gitDir, marker))) return command
   return undefined
+})
+
+/** `then` ends the hint. */
+export const requireNoOperation = Effect.fnUntraced(function* (repo: Repo, then: string): Steps<void> {
+  const operation = yield* operationInProgress(repo)
+  if (operation === undefined) return
+  return yield* new Refused({
+    code: "git_operation_in_progress",
+    problem: `A git ${operation} is in progress in ${repo.top}.`,
+    hint: `Finish it or run \`git ${operation} --abort\`, ${then}.`,
+  })
+})
+
+/** Puts HEAD back on a commit, and on `branch` if one is named. The files stay as they are, and nothing is staged. */
+export const putHeadBack = Effect.fnUntraced(function* (
+  repo: Repo,
+  { head, branch }: { readonly head?: string | undefined; readonly branch?: string | undefined },
+  options?: Options,
+): Steps<void> {
+  const ref = branch === undefined ? "HEAD" : `refs/heads/${branch}`
+  yield* git(
+    repo,
+    ["update-ref", "--no-deref", "-m", "loopx: put back", ...(head ? [ref, head] : ["-d", ref])],
+    options,
+  )
+  if (branch !== undefined) yield* git(repo, ["symbolic-ref", "HEAD", ref], options)
+  yield* git(repo, ["reset", "--quiet"], options)
 })
 
 const unavailable = (goalId: string, output: Output): Refused =>

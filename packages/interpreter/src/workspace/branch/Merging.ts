@@ -2,8 +2,9 @@
 import { Effect } from "effect"
 import { InvalidInput, Text } from "@loopx/core"
 import * as Disk from "../git/Disk.ts"
-import { type Repo, attempt, failure, git, records, shown, succeeds } from "../git/Git.ts"
+import { type Repo, attempt, failure, git, shown, succeeds } from "../git/Git.ts"
 import type { Steps, Task } from "../git/Io.ts"
+import * as Objects from "../git/Objects.ts"
 import * as Refs from "../git/Refs.ts"
 import * as Trees from "../git/Trees.ts"
 import type { Merge, Rewrite } from "../Workspace.ts"
@@ -26,10 +27,10 @@ const replay = Effect.fnUntraced(function* (worktree: Repo, commit: string, tip:
   yield* moveTo(worktree, tip, commit)
   const picked = yield* attempt(worktree, ["cherry-pick", "--no-commit", commit])
   if (picked.code !== 0) {
-    const paths = records(yield* git(worktree, ["diff-files", "--name-only", "--diff-filter=U", "-z"]))
+    const paths = yield* Trees.unmerged(worktree)
     yield* moveTo(worktree, tip)
     if (paths.length === 0) return yield* failure("cherry-pick", picked)
-    return { result: "conflict", paths: [...new Set(paths)].map((path) => shown(worktree, path)) }
+    return { result: "conflict", paths: paths.map((path) => shown(worktree, path)) }
   }
   const tree = yield* git(worktree, ["write-tree"])
   const message = yield* Trees.messageOf(worktree, commit)
@@ -39,7 +40,8 @@ const replay = Effect.fnUntraced(function* (worktree: Repo, commit: string, tip:
 
 const obtain = Effect.fnUntraced(function* ({ repo, goalId, remote }: Branch.Branch, commit: string): Steps<void> {
   if (/^[\da-f]{7,64}$/.test(commit)) {
-    if (Trees.isKnown(repo, commit) || (yield* succeeds(repo, ["cat-file", "-e", `${commit}^{commit}`]))) return
+    if (Objects.readLoose(repo, "commit", commit) || (yield* succeeds(repo, ["cat-file", "-e", `${commit}^{commit}`])))
+      return
     const ref = Refs.privateRef(goalId, "commits", commit)
     if (remote !== undefined && (yield* Branch.fetch(repo, remote, ref, ref))) return
   }
@@ -60,7 +62,7 @@ export const merge = Effect.fnUntraced(function* (
 ): Steps<Merge> {
   const { repo: worktree, goalId } = branch
   yield* obtain(branch, commit)
-  const { parent: base } = yield* Trees.linksOf(worktree, commit)
+  const { parent: base } = yield* Trees.readCommit(worktree, commit)
   // Each further round means that someone else's merge went in, so this ends.
   for (;;) {
     const tip = yield* Branch.ensure(branch)
@@ -72,7 +74,7 @@ export const merge = Effect.fnUntraced(function* (
       const isThere = Disk.read(worktree.gitDir, "HEAD")?.trim() === last
       const hasFollowed = isThere || (yield* succeeds(worktree, ["checkout", "--quiet", "--detach", last, "--"]))
       if (!hasFollowed) yield* Effect.andThen(keepStray, moveTo(worktree, last))
-      return { result: "merged", commit: last, ...(copy && { fingerprint: copy.tree }) }
+      return { result: "merged", commit: last, fingerprint: copy?.tree, size: copy?.size }
     }
     yield* keepStray
     const landed = yield* Refs.landedAs(worktree, goalId, commit, tip)

@@ -2,7 +2,7 @@
 import { join, resolve } from "node:path"
 import { Effect, FileSystem } from "effect"
 import * as Toolchain from "../../model/Toolchain.ts"
-import { type Repo, decoded, git, records, shown } from "../git/Git.ts"
+import { type Repo, ask, decoded, git, records, shown } from "../git/Git.ts"
 import type { Steps, Task } from "../git/Io.ts"
 import * as Snapshot from "../git/Snapshot.ts"
 import * as Base from "./Base.ts"
@@ -28,7 +28,7 @@ export const filesAt = Effect.fnUntraced(function* (repo: Repo, base: string): S
   const commit = yield* Base.commitOf(repo, base)
   const paths = records(yield* git(repo, ["ls-tree", "--name-only", "-z", commit, "--", repo.prefix || "."]))
   const names = paths.map((path) => decoded(path).slice(repo.prefix.length))
-  return yield* filesFrom(names, (name) => Base.ask(repo, "cat-file", "blob", `${commit}:${repo.prefix}${name}`))
+  return yield* filesFrom(names, (name) => ask(repo, "cat-file", "blob", `${commit}:${repo.prefix}${name}`))
 })
 
 export const uncommitted = (repo: Repo): Task<ReadonlyArray<string>> =>

@@ -4,29 +4,25 @@ import { posix } from "node:path"
 import { Effect } from "effect"
 import { limits } from "../../model/plan/Reading.ts"
 import { carryTicks } from "../../model/plan/Ticking.ts"
-import { type Repo, attempt, git, raw, records, terminated } from "../git/Git.ts"
+import type { DiffSize } from "../../model/Turn.ts"
+import { type Repo, git, raw, records } from "../git/Git.ts"
 import type { Steps, Task } from "../git/Io.ts"
 import * as Objects from "../git/Objects.ts"
 import * as Trees from "../git/Trees.ts"
 import type { Rewrite } from "../Workspace.ts"
 
 /** Raw, and nothing for what is no file or is too large for a plan. */
-const contentOf = Effect.fnUntraced(function* (repo: Repo, entry: Trees.Entry): Steps<string | undefined> {
-  if (!entry?.startsWith("100")) return undefined
-  const known = Objects.read(repo, "blob", entry.slice(7))
-  if (known !== undefined) return known
-  const { code, stdout } = yield* attempt(repo, ["cat-file", "blob", entry.slice(7)], { limit: limits.bytes + 1 })
-  return code === 0 && stdout.length <= limits.bytes ? stdout : undefined
-})
+const contentOf = (repo: Repo, entry: Trees.Entry): Task<string | undefined> =>
+  entry?.startsWith("100") ? Objects.read(repo, "blob", entry.slice(7), limits.bytes) : Effect.undefined
 
-const stored = Effect.fnUntraced(function* (repo: Repo, like: string, content: string): Steps<string> {
-  const id = yield* git(repo, ["hash-object", "-w", "--stdin"], { stdin: content })
-  return `${like.slice(0, 6)} ${id}`
-})
+const stored = (repo: Repo, like: string, content: string): Task<string> =>
+  Effect.map(Objects.write(repo, "blob", content), (id) => `${like.slice(0, 6)} ${id}`)
 
 export interface Rewritten {
   readonly tree: string
   readonly edit: Trees.Edit
+  /** How many lines it changed, where that is plain without asking git. */
+  readonly lines: number | undefined
 }
 
 /** A tree with the rewrite made in it: nothing where it lacks the file, or where that changes nothing. */
@@ -39,13 +35,18 @@ export const applied = Effect.fnUntraced(function* (
   if (rewrite === undefined) return undefined
   const path = raw(posix.normalize(repo.prefix + rewrite.path))
   const [name, ...below] = path.slice(above.length).split("/")
-  const lines = Objects.listing(repo, tree) ?? records(yield* git(repo, ["ls-tree", "-z", tree]))
-  const at = lines.findIndex((line) => line.slice(line.indexOf("\t") + 1) === name)
-  const [mode, type, id = ""] = lines[at]?.split(/[ \t]/, 3) ?? []
-  const treeWith = (other: string): Task<string> =>
-    git(repo, ["mktree", "-z", "--missing"], { stdin: terminated(lines.with(at, `${mode} ${type} ${other}\t${name}`)) })
+  const listing = (yield* Objects.read(repo, "tree", tree)) ?? ""
+  const entries = listing.matchAll(new RegExp(`(\\d+) ([^\\0]+)\\0(.{${tree.length / 2}})`, "gsy"))
+  const entry = [...entries].find((each) => each[2] === name)
+  if (entry === undefined) return undefined
+  const [whole, mode, , bytes = ""] = entry
+  const [id, end] = [Buffer.from(bytes, "latin1").toString("hex"), entry.index + whole.length]
+  const treeWith = (other: string): Task<string> => {
+    const link = Buffer.from(other, "hex").toString("latin1")
+    return Objects.write(repo, "tree", listing.slice(0, end - link.length) + link + listing.slice(end))
+  }
   if (below.length > 0) {
-    const inner = type === "tree" ? yield* applied(repo, id, rewrite, `${above}${name}/`) : undefined
+    const inner = mode === "40000" ? yield* applied(repo, id, rewrite, `${above}${name}/`) : undefined
     return inner && { ...inner, tree: yield* treeWith(inner.tree) }
   }
   const before = `${mode} ${id}`
@@ -54,7 +55,10 @@ export const applied = Effect.fnUntraced(function* (
   const changed = Buffer.from(yield* rewrite.apply(Buffer.from(content, "latin1"))).toString("latin1")
   if (changed === content) return undefined
   const after = yield* stored(repo, before, changed)
-  return { tree: yield* treeWith(after.slice(7)), edit: { path, before, after } }
+  const [old, now] = [content.split("\n"), changed.split("\n")]
+  const isPlain = old.length === now.length && !content.includes("\0")
+  const lines = isPlain ? now.filter((line, at) => line !== old[at]).length : undefined
+  return { tree: yield* treeWith(after.slice(7)), edit: { path, before, after }, lines }
 })
 
 /** A copy of a commit with the rewrite in it, if that changes anything. */
@@ -62,12 +66,18 @@ export const amended = Effect.fnUntraced(function* (
   repo: Repo,
   commit: string,
   rewrite: Rewrite | undefined,
-): Steps<{ readonly commit: string; readonly tree: string } | undefined> {
-  if (rewrite === undefined) return undefined
-  const { tree } = (yield* applied(repo, yield* Trees.treeOf(repo, commit), rewrite)) ?? {}
-  if (tree === undefined) return undefined
-  const [{ parent }, message] = [yield* Trees.linksOf(repo, commit), yield* Trees.messageOf(repo, commit)]
-  return { commit: yield* Trees.commit(repo, { tree, parent, message }, true), tree }
+): Steps<{ readonly commit: string; readonly tree: string; readonly size: DiffSize | undefined } | undefined> {
+  const original = yield* Trees.readCommit(repo, commit)
+  const rewritten = yield* applied(repo, original.tree, rewrite)
+  if (rewritten === undefined) return undefined
+  const { tree, edit, lines } = rewritten
+  const base = yield* Trees.treeOf(repo, original.parent)
+  const edits = yield* Trees.diff(repo, base, original.tree)
+  const size =
+    lines === undefined || Trees.pathsOf(edits).includes(edit.path)
+      ? undefined
+      : yield* Trees.measure(repo, base, tree, [...edits, { ...edit, insertions: lines, deletions: lines }])
+  return { commit: yield* Trees.withTree(repo, commit, tree), tree, size }
 })
 
 /** The file `other` with the change from `from` to `to` made in it, if that is only to the boxes of a Markdown file. */

@@ -122,13 +122,6 @@ export const uncommit = Effect.fnUntraced(function* (
   }
   const options = { locksSince: work.since }
   if (operation) yield* attempt(repo, [operation, "--quit"], options)
-  const ref = branch === undefined ? "HEAD" : Refs.branchRef(work.goalId)
-  yield* git(
-    repo,
-    ["update-ref", "--no-deref", "-m", "loopx: fold back", ...(head ? [ref, head] : ["-d", ref])],
-    options,
-  )
-  if (branch !== undefined) yield* git(repo, ["symbolic-ref", "HEAD", ref], options)
-  yield* git(repo, ["reset", "--quiet"], options)
+  yield* Branch.putHeadBack(repo, { head, branch }, options)
   return yield* Snapshot.take(repo, undefined, follow)
 })

@@ -1,9 +1,12 @@
 /** Accepts a work's edits: as one commit where the mode commits. */
+import { join } from "node:path"
 import { Effect } from "effect"
 import { Refused } from "@loopx/core"
 import * as Branch from "../branch/Branch.ts"
 import * as Ticks from "../branch/Ticks.ts"
+import * as Disk from "../git/Disk.ts"
 import { attempt, git, shown } from "../git/Git.ts"
+import * as Index from "../git/Index.ts"
 import type { Steps, Task } from "../git/Io.ts"
 import * as Refs from "../git/Refs.ts"
 import * as Snapshot from "../git/Snapshot.ts"
@@ -51,24 +54,19 @@ export const completeLanding = Effect.fnUntraced(function* (
     return yield* Ledger.save(home, { ...ledger, landing: undefined })
 
   const kept = Refs.privateRef(work.goalId, "commits", commit)
-  const move =
-    mode === "worktree"
-      ? `option no-deref\nupdate HEAD ${commit}\n`
-      : from === undefined
-        ? `create HEAD ${commit}\n`
-        : `update HEAD ${commit} ${from}\n`
-  const updates = [
-    head === commit ? "" : move,
-    `update ${Refs.privateRef(work.goalId, "done", work.id)} ${commit}\n`,
-    mode === "worktree" ? `update ${kept} ${commit}\n` : "",
-  ]
+  const done = Refs.privateRef(work.goalId, "done", work.id)
   const locksSince = work.since
-  yield* git(repo, ["update-ref", "-m", "loopx: commit", "--stdin"], { stdin: updates.join(""), locksSince })
+  const move = (stdin: string): Task<unknown> =>
+    git(repo, ["update-ref", "-m", "loopx: commit", "--stdin"], { stdin, locksSince })
+  if (head !== commit && mode === "branch") yield* move(`update HEAD ${commit} ${from ?? "0".repeat(commit.length)}\n`)
+  else if (head !== commit && !(repo.isStandard && Disk.writeLocked(join(repo.gitDir, "HEAD"), `${commit}\n`)))
+    yield* move(`option no-deref\nupdate HEAD ${commit}\n`)
+  yield* Refs.write(repo, { [done]: commit, ...(mode === "worktree" && { [kept]: commit }) })
   // Resetting path by path would take quadratic time. What the owner has staged meanwhile stays staged.
   if (staged && mode === "branch") {
     yield* attempt(repo, ["update-index", "-q", "--refresh"], { locksSince })
     yield* Trees.stage(repo, undefined, yield* Trees.diff(repo, yield* Trees.treeOf(repo, from), commit))
-  } else yield* git(repo, ["reset", "--quiet"], { locksSince })
+  } else yield* Index.reset(repo, yield* Trees.treeOf(repo, commit), { locksSince })
   const where = commit.slice(0, 7)
   yield* Kept.tell(site, ledger.turn?.ifCommitted?.map((note) => ({ ...note, where })) ?? [])
   // Lets another machine merge it after a review. A remote that is down is reported by the merge.
@@ -144,7 +142,7 @@ export const deliver = Effect.fnUntraced(function* (
 
   // More edits after a commit that the store never heard of go into that commit, as long as it is on no other branch.
   const amends = work.commit !== undefined && work.commit === now.head && (yield* isPrivate(site, work.commit))
-  const parent = amends ? (yield* git(repo, ["rev-parse", `${now.head}^@`])) || undefined : now.head
+  const parent = amends ? (yield* Trees.readCommit(repo, "HEAD")).parent : now.head
   const rewritten = yield* Ticks.applied(repo, tree, rewrite)
   const commit = yield* Trees.commit(repo, { tree: rewritten?.tree ?? tree, parent, message }, true)
   // Edits that the owner has in that file stay as they are.

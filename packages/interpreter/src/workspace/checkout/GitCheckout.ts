@@ -62,15 +62,7 @@ const settled = Effect.fnUntraced(function* (site: Ledger.Site): Steps<Ledger.Le
   return { ...ledger, work: { ...work, edits: work.edits.filter((edit) => uncommitted.has(edit.path)) } }
 })
 
-const requireNoOperation = Effect.fnUntraced(function* (repo: Repo): Steps<void> {
-  const operation = yield* Branch.operationInProgress(repo)
-  if (operation === undefined) return
-  return yield* new Refused({
-    code: "git_operation_in_progress",
-    problem: `A git ${operation} is in progress in ${repo.top}.`,
-    hint: `Finish it or run \`git ${operation} --abort\`, or use --no-commit to work in place.`,
-  })
-})
+const orInPlace = "or use --no-commit to work in place"
 
 /** Refuses uncommitted files that are the owner's. */
 const requireClean = Effect.fnUntraced(function* (
@@ -104,7 +96,7 @@ export const enter = Effect.fnUntraced(function* (site: Ledger.Site): Steps<void
     const later = yield* Effect.filter(now.dirty, (path) => changedAfter(until, join(repo.top, decoded(path))))
     return yield* requireClean(repo, ledger, later)
   }
-  yield* requireNoOperation(repo)
+  yield* Branch.requireNoOperation(repo, orInPlace)
   yield* requireClean(repo, ledger, now.dirty)
   yield* Locks.requireNone(repo, ledger.landing && ledger.work)
   const idle = !ledger.work?.edits.length && ledger.writing === undefined
@@ -142,7 +134,7 @@ const moveCheckout = Effect.fnUntraced(function* (
 export const start = Effect.fnUntraced(function* (site: Ledger.Site, attempt: Attempt): Steps<string> {
   const { repo, mode, home } = site
   let ledger = yield* settled(site)
-  if (mode === "branch") yield* requireNoOperation(repo)
+  if (mode === "branch") yield* Branch.requireNoOperation(repo, orInPlace)
   if (Ledger.commits(site)) yield* Locks.requireNone(repo)
   const work = workAt(site, ledger, attempt.work)
   // Work that has nothing to show begins anew, so that a worktree catches up with the branch.

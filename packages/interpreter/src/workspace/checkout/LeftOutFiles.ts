@@ -1,8 +1,9 @@
 /** Sets files that no commit holds aside while something runs, and puts them back, also after a kill. */
-import { dirname, join, posix } from "node:path"
-import { Effect, FileSystem, Option, Schema } from "effect"
+import { dirname, join } from "node:path"
+import { Effect, FileSystem, Schema } from "effect"
+import * as Disk from "../git/Disk.ts"
 import { projectFolder, shown } from "../git/Git.ts"
-import { type Steps, type Task, exists, infoOf, readJson, remove, writeJson } from "../git/Io.ts"
+import { type Steps, type Task, exists, modifiedAt, readJson, remove, writeJson } from "../git/Io.ts"
 import * as Snapshot from "../git/Snapshot.ts"
 import * as Ledger from "../recovery/Ledger.ts"
 
@@ -25,7 +26,7 @@ export const putBack = Effect.fnUntraced(function* ({ repo, home, mode }: Ledger
   const paths = yield* readJson(listIn(home), Schema.Array(Schema.String))
   if (paths === undefined) return
   for (const [index, path] of paths.entries()) {
-    if ((yield* infoOf(placeIn(home, index))) === undefined) continue
+    if ((yield* modifiedAt(placeIn(home, index))) === undefined) continue
     const target = join(projectFolder(repo), path)
     if (mode !== "worktree" && (yield* exists(target))) yield* move(target, join(home, "displaced", path))
     yield* move(placeIn(home, index), target)
@@ -39,26 +40,22 @@ const installed =
 
 /** The files and folders outside the work's edits that were made since it began: build output and caches. */
 const outputOf = Effect.fnUntraced(function* ({ repo, home }: Ledger.Site): Steps<ReadonlyArray<string>> {
-  const fs = yield* FileSystem.FileSystem
   const { work } = yield* Ledger.load(home)
   if (work === undefined) return []
   // The record is dated a second early, which would take in the end of the set-up.
   const since = work.since + 1000
-  const search = Effect.fnUntraced(function* (path: string): Steps<ReadonlyArray<string>> {
-    const place = join(projectFolder(repo), path)
-    const info = installed.test(path) ? undefined : yield* infoOf(place)
-    if (info === undefined) return []
-    const madeAt = Option.getOrUndefined(info.birthtime)?.getTime() || Option.getOrUndefined(info.mtime)?.getTime()
-    if (info.type !== "Directory") return (madeAt ?? 0) > since ? [path] : []
-    const names = yield* Effect.orElseSucceed(fs.readDirectory(place), (): Array<string> => [])
+  const search = (path: string): ReadonlyArray<string> => {
+    const stat = installed.test(shown(repo, path)) ? undefined : Disk.statOf(repo.top, path)
+    if (stat === undefined) return []
+    const names = stat.isDirectory() ? Disk.namesIn(repo.top, path) : []
     if (names.includes("pyvenv.cfg") || names.includes(".git")) return []
-    if ((madeAt ?? 0) > since) return [path]
-    return (yield* Effect.forEach(names, (name) => search(posix.join(path, name)), { concurrency: 8 })).flat()
-  })
+    const isNew = Math.round(stat.birthtimeMs || stat.mtimeMs) > since
+    return isNew ? [shown(repo, path)] : names.flatMap((name) => search(`${path}/${name}`))
+  }
   const own = new Set(work.edits.map((edit) => edit.path))
   const { unseen, untracked } = yield* Snapshot.status(repo)
   const candidates = [...unseen, ...untracked].filter((path) => !own.has(path))
-  return (yield* Effect.forEach(candidates, (path) => search(shown(repo, path).replace(/\/$/, "")))).flat()
+  return candidates.flatMap((path) => search(path.replace(/\/$/, "")))
 })
 
 /** With `fresh`, the work's build output is set aside too, and what `run` leaves of its own is removed. */
@@ -77,7 +74,7 @@ export const without = Effect.fnUntraced(function* <A>(
   const setAside = Effect.gen(function* () {
     yield* writeJson(listIn(home), paths)
     for (const [index, path] of paths.entries())
-      if ((yield* infoOf(placeOf(path))) !== undefined) yield* move(placeOf(path), placeIn(home, index))
+      if ((yield* modifiedAt(placeOf(path))) !== undefined) yield* move(placeOf(path), placeIn(home, index))
   })
   const sweep = Effect.flatMap(outputOf(site), (made) => Effect.forEach(made, (path) => remove(placeOf(path))))
   return yield* setAside.pipe(

@@ -1,12 +1,14 @@
 /** Runs something on altered files, which are then put back, also after a kill. */
 import { join } from "node:path"
 import { Effect, Schema } from "effect"
-import { type Repo, attempt, git, records, shown } from "../git/Git.ts"
+import * as Branch from "../branch/Branch.ts"
+import { type Repo, git, records, shown } from "../git/Git.ts"
 import { type Steps, type Task, readJson, remove, writeJson } from "../git/Io.ts"
+import * as Objects from "../git/Objects.ts"
 import * as Refs from "../git/Refs.ts"
 import * as Snapshot from "../git/Snapshot.ts"
 import * as Trees from "../git/Trees.ts"
-import type * as Ledger from "../recovery/Ledger.ts"
+import * as Ledger from "../recovery/Ledger.ts"
 import * as Writes from "../recovery/Writes.ts"
 import type { Alteration } from "../Workspace.ts"
 import * as LeftOutFiles from "./LeftOutFiles.ts"
@@ -23,25 +25,12 @@ const Before = Schema.Struct({
 
 const recordIn = (home: string): string => join(home, "trial.json")
 
-/** A reviewer may have committed, or switched branches. */
-const restoreHead = Effect.fnUntraced(function* (
-  repo: Repo,
-  was: typeof Before.Type,
-  now: Snapshot.Status,
-): Steps<void> {
-  const moved = now.head !== was.head || now.branch !== was.branch
-  if (was.head === undefined || !(moved || (now.staged && !was.staged))) return
-  const ref = was.branch === undefined ? "HEAD" : `refs/heads/${was.branch}`
-  yield* git(repo, ["update-ref", "--no-deref", "-m", "loopx: put back", ref, was.head])
-  if (was.branch !== undefined) yield* git(repo, ["symbolic-ref", "HEAD", ref])
-  yield* attempt(repo, ["reset", "--quiet"])
-})
-
 /** Gives the ref under which what it overwrote is kept, if that was anything but `expected`. */
 const restore = Effect.fnUntraced(function* (
-  { repo, home, place, mode }: Ledger.Site,
+  site: Ledger.Site,
   { expected, afterKill }: { readonly expected?: string; readonly afterKill: boolean },
 ): Steps<string | undefined> {
+  const { repo, home, place, mode } = site
   const was = yield* readJson(recordIn(home), Before)
   if (was === undefined) return undefined
   // What has happened in the owner's folder since a kill may be the owner's doing, and no trial alters files there.
@@ -55,7 +44,9 @@ const restore = Effect.fnUntraced(function* (
     made.length > 0 && now.tree !== expected ? Refs.privateRef(place.goalId, "turns", was.turnId, "dropped") : undefined
   if (ref !== undefined)
     yield* Refs.write(repo, { [ref]: yield* Trees.bundle(repo, made, `Edits dropped in ${was.turnId}`) })
-  if (mode === "worktree" || mode === "branch") yield* restoreHead(repo, was, now)
+  // A reviewer may have committed, or switched branches.
+  const moved = now.head !== was.head || now.branch !== was.branch || (now.staged && !was.staged)
+  if (moved && was.head !== undefined && Ledger.commits(site)) yield* Branch.putHeadBack(repo, was)
   yield* Writes.checkOut(repo, Trees.reversed(made))
   return yield* Effect.as(remove(recordIn(home)), ref)
 })
@@ -76,7 +67,7 @@ const editsFor = Effect.fnUntraced(function* (
   const made = named.size === 0 ? [] : yield* Trees.diff(repo, trees.before, trees.after)
   const undo = Trees.reversed(made.filter(({ path }) => named.has(shown(repo, path))))
   if (spoil === undefined) return undo
-  const blob = yield* git(repo, ["hash-object", "-w", "--stdin"], { stdin: spoiledText })
+  const blob = yield* Objects.write(repo, "blob", spoiledText)
   const spoiled = records(yield* git(repo, ["ls-tree", "-r", "-z", trees.after])).flatMap((record) => {
     const [, mode, id, path = ""] = /^(100\d+) blob (\w+)\t(.*)$/s.exec(record) ?? []
     return mode && spoil(shown(repo, path)) ? [{ path, before: `${mode} ${id}`, after: `${mode} ${blob}` }] : []
@@ -94,14 +85,8 @@ export const altered = Effect.fnUntraced(function* <A>(
   const edits = yield* editsFor(repo, alteration)
   const expected = yield* Trees.edited(repo, tree, edits)
   let dropped: string | undefined
-  const result = yield* writeJson(recordIn(home), {
-    turnId: alteration.turnId,
-    tree,
-    head,
-    branch,
-    staged,
-    unseen,
-  }).pipe(
+  const before = { turnId: alteration.turnId, tree, head, branch, staged, unseen }
+  const result = yield* writeJson(recordIn(home), before).pipe(
     Effect.andThen(Writes.checkOut(repo, edits)),
     Effect.andThen(run),
     Effect.onExit(() => Effect.map(restore(site, { expected, afterKill: false }), (ref) => void (dropped = ref))),

@@ -1,9 +1,9 @@
 /** Turns on a machine without git. Changes are told by size and time, and only protected files can be restored. */
 import { join } from "node:path"
-import { Effect, FileSystem, Option, Schema } from "effect"
+import { Effect, FileSystem, Schema } from "effect"
 import { isTest } from "../../model/change/Roles.ts"
 import type { FileNote } from "../../model/FileNote.ts"
-import { type Steps, infoOf, readJson, writeJson } from "../git/Io.ts"
+import { type Steps, readJson, writeJson } from "../git/Io.ts"
 import * as Copies from "../protection/Copies.ts"
 import { forbids, protects } from "../protection/Globs.ts"
 import * as PackageScripts from "../protection/PackageScripts.ts"
@@ -33,14 +33,8 @@ const Notes = Schema.Struct({
 
 const notesIn = (home: string): string => join(home, "listing.json")
 
-const list = Effect.fnUntraced(function* (root: string): Steps<Listing> {
-  return yield* Effect.forEach(yield* Copies.walk(root, ""), (path) =>
-    Effect.map(
-      infoOf(join(root, path)),
-      (info) => [path, `${info?.size} ${info?.mode} ${info && Option.getOrUndefined(info.mtime)?.getTime()}`] as const,
-    ),
-  )
-})
+const list = (root: string): Listing =>
+  Copies.walk(root, "").map(({ path, stat }) => [path, `${stat.size} ${stat.mode} ${stat.mtime.getTime()}`])
 
 const changed = (before: Listing, after: Listing): ReadonlyArray<string> => {
   const [old, now] = [new Map(before), new Map(after)]
@@ -54,7 +48,7 @@ export const handOver = Effect.fnUntraced(function* (
 ): Steps<void> {
   const last = yield* readJson(notesIn(home), Notes)
   const earlier = last?.work === work ? last : undefined
-  const start = yield* list(root)
+  const start = list(root)
   // A dead turn's copies show the files as they were before it.
   if (earlier === undefined || earlier.outcome !== undefined) {
     const globs = protection?.globs ?? []
@@ -79,7 +73,7 @@ export const finish = Effect.fnUntraced(function* (
   }
   if (notes.outcome !== undefined) return notes.outcome
 
-  const byTurn = changed(notes.start, yield* list(root))
+  const byTurn = changed(notes.start, list(root))
   const byWork = [...new Set([...notes.paths, ...byTurn])].sort()
   const existed = new Set(notes.first.map(([path]) => path))
   const [isForbidden, isAllowed] = [forbids(protection), protects(protection.allowed ?? [])]
@@ -87,7 +81,7 @@ export const finish = Effect.fnUntraced(function* (
   const copied = (yield* Copies.kept(home))?.paths ?? []
   const atStart = new Set(notes.start.map(([path]) => path))
   const created = byWork.filter((path) => isProtected(path) && !existed.has(path))
-  const differences = yield* Copies.differences(root, home, copied, created)
+  const differences = Copies.differences(root, home, copied, created)
   const own = yield* Effect.orElseSucceed(fs.readFileString(join(root, "package.json")), () => undefined)
 
   const displaced = Kept.newFolder(home)
@@ -104,14 +98,8 @@ export const finish = Effect.fnUntraced(function* (
     else continue
     violations.add(path)
   }
-  const overwritten = differences.filter(({ path, after }) => restored.has(path) && after !== undefined)
-  folder.tell(
-    Kept.noteOf(
-      "restored",
-      overwritten.map(({ path }) => path),
-      displaced,
-    ),
-  )
+  const overwritten = differences.flatMap(({ path, after }) => (restored.has(path) && after !== undefined ? path : []))
+  folder.tell(Kept.noteOf("restored", overwritten, displaced))
   const paths = byWork.filter((path) => !restored.has(path))
   const outcome: Outcome = {
     turn: { files: byTurn.filter((path) => !restored.has(path)).length, insertions: 0, deletions: 0 },

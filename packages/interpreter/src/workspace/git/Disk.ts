@@ -15,7 +15,7 @@ export interface File {
 /** A raw path below a folder, as Node takes it. */
 export const at = (folder: string, path: string): Buffer => Buffer.from(`${raw(folder)}/${path}`, "latin1")
 
-const orNothing = <A>(look: () => A): A | undefined => {
+export const orNothing = <A>(look: () => A): A | undefined => {
   try {
     return look()
   } catch {
@@ -62,6 +62,24 @@ export function* filesAt(
     if (stat?.isFile() || stat?.isSymbolicLink()) yield { path, stat }
     if (!stat?.isDirectory() || !enters(`${path}/`)) continue
     for (const name of namesIn(folder, path)) queue.push(path === "" ? name : `${path}/${name}`)
+  }
+}
+
+/** Writes a file of git's as git does, by way of its lock file. False where that is taken, or anything else fails. */
+export const writeLocked = (file: string, content: string | Uint8Array, modifiedAt?: Date): boolean => {
+  const lock = `${file}.lock`
+  const descriptor = orNothing(() => (fs.mkdirSync(posix.dirname(file), { recursive: true }), fs.openSync(lock, "wx")))
+  if (descriptor === undefined) return false
+  try {
+    fs.writeFileSync(descriptor, content)
+    if (modifiedAt) fs.futimesSync(descriptor, modifiedAt, modifiedAt)
+    fs.renameSync(lock, file)
+    return true
+  } catch {
+    fs.rmSync(lock, { force: true })
+    return false
+  } finally {
+    fs.closeSync(descriptor)
   }
 }
 

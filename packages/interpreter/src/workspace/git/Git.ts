@@ -8,7 +8,7 @@ import { Effect, Stream } from "effect"
 import { ChildProcess } from "effect/process"
 import { Fault, Text } from "@loopx/core"
 import { modifiedAt, remove, type Steps, type Task } from "./Io.ts"
-import { Launcher } from "./Launcher.ts"
+import { type Command, Launcher, type Output } from "./Launcher.ts"
 
 /** One working tree of a repository. */
 export interface Repo {
@@ -24,6 +24,8 @@ export interface Repo {
   readonly owned?: boolean
   /** Whether the owner has git sign commits. */
   readonly signs: boolean
+  /** No setting changes how git stores objects, refs and the index, so loopx may go straight to their files. */
+  readonly isStandard?: boolean
   /** Settings, as `name=value`, for every command. */
   readonly settings: ReadonlyArray<string>
 }
@@ -40,11 +42,7 @@ export interface Options {
   readonly locksSince?: number | undefined
 }
 
-export interface Output {
-  readonly code: number
-  readonly stdout: string
-  readonly stderr: string
-}
+export type { Output }
 
 export const decoded = (bytes: string): string => Buffer.from(bytes, "latin1").toString()
 export const raw = (text: string): string => Buffer.from(text).toString("latin1")
@@ -70,6 +68,7 @@ const environment = {
   GIT_WORK_TREE: undefined,
   GIT_INDEX_FILE: undefined,
   GIT_COMMON_DIR: undefined,
+  GIT_OBJECT_DIRECTORY: undefined,
   GIT_LITERAL_PATHSPECS: undefined,
   GIT_OPTIONAL_LOCKS: "0",
   GIT_TERMINAL_PROMPT: "0",
@@ -77,6 +76,7 @@ const environment = {
 }
 
 const settings = [
+  "core.quotePath=false",
   "core.safecrlf=false",
   "core.splitIndex=false",
   "submodule.recurse=false",
@@ -96,55 +96,53 @@ const collect = <E>(bytes: Stream.Stream<Uint8Array, E>, limit: number): Effect.
 /** Commands that end soon, and leave no process behind. */
 const quickCommands = new Set(
   `cat-file check-ignore checkout cherry-pick commit-tree config diff-tree for-each-ref hash-object log ls-files
-  ls-tree merge-base mktree read-tree reset rev-list rev-parse show-ref status symbolic-ref update-index update-ref
+  ls-tree merge-base read-tree reset rev-list rev-parse show-ref status symbolic-ref update-index update-ref
   write-tree`.split(/\s+/),
 )
 
 const isQuick = (args: ReadonlyArray<string>, { hooks, limit }: Options): boolean =>
-  !hooks &&
+  (!hooks || args[0] === "rev-parse") &&
   limit === undefined &&
   !args.includes("-S") &&
   quickCommands.has(args.find((arg, at) => arg !== "-c" && args[at - 1] !== "-c") ?? "")
 
+const spawned = Effect.fnUntraced(function* ({ cwd, words, env, stdin }: Command, limit = Infinity) {
+  const child = yield* ChildProcess.make("git", words.slice(1), {
+    cwd,
+    env,
+    extendEnv: true,
+    stdin: stdin ? "pipe" : "ignore",
+    forceKillAfter: "2 seconds",
+  })
+  // Git may fail before it has read its input, and what it says then matters more than the broken pipe.
+  const input = Stream.succeed(Buffer.from(stdin ?? "", "latin1"))
+  if (stdin) yield* Effect.forkScoped(Effect.ignore(Stream.run(input, child.stdin)))
+  const [stdout, stderr, code] = yield* Effect.all(
+    [collect(child.stdout, limit), collect(child.stderr, 100_000), child.exitCode],
+    { concurrency: "unbounded" },
+  )
+  // What outlives git, such as a credential cache, is meant to.
+  yield* Effect.asVoid(child.unref)
+  return { code, stdout, stderr }
+}, Effect.scoped)
+
+const noAnswer: Output = { code: 124, stdout: "", stderr: "it gave no answer in 10 minutes" }
+
 /** Runs git in a folder, and lets it find the repository. */
-export const runIn = (cwd: string, args: ReadonlyArray<string>, options: Options = {}): Task<Output> =>
-  Effect.gen(function* () {
+export const runIn = Effect.fnUntraced(
+  function* (cwd: string, args: ReadonlyArray<string>, options: Options = {}): Steps<Output> {
     const all = options.hooks ? settings : [...settings, "core.hooksPath=/dev/null"]
-    const configured = [...all.flatMap((setting) => ["-c", setting]), ...args]
+    const words = ["git", ...all.flatMap((setting) => ["-c", setting]), ...args]
     // An agent may run loopx, and what loopx does then is not the agent's doing.
     const unmarked = process.env.GIT_COMMITTER_NAME?.startsWith(agentMark) && { GIT_COMMITTER_NAME: undefined }
     const env = { ...environment, ...unmarked, GIT_INDEX_FILE: options.index, ...options.env }
-    const command = { cwd, words: ["git", ...configured], env, stdin: options.stdin }
+    const command = { cwd, words, env, stdin: options.stdin }
     const launched = isQuick(args, options) ? yield* (yield* Launcher)(command) : undefined
-    if (launched !== undefined) return { ...launched, stderr: decoded(launched.stderr) }
-
-    const child = yield* ChildProcess.make("git", configured, {
-      cwd,
-      env,
-      extendEnv: true,
-      stdin: options.stdin ? "pipe" : "ignore",
-      forceKillAfter: "2 seconds",
-    })
-    // Git may fail before it has read its input, and what it says then matters more than the broken pipe.
-    if (options.stdin) {
-      yield* Effect.forkScoped(
-        Effect.ignore(Stream.run(Stream.succeed(Buffer.from(options.stdin, "latin1")), child.stdin)),
-      )
-    }
-    const [stdout, stderr, code] = yield* Effect.all(
-      [collect(child.stdout, options.limit ?? Infinity), collect(child.stderr, 100_000), child.exitCode],
-      { concurrency: "unbounded" },
-    )
-    // What outlives git, such as a credential cache, is meant to.
-    yield* Effect.asVoid(child.unref)
-    return { code, stdout, stderr: decoded(stderr) }
-  }).pipe(
-    Effect.scoped,
-    Effect.timeoutOrElse({
-      duration: "10 minutes",
-      orElse: () => Effect.succeed({ code: 124, stdout: "", stderr: "it gave no answer in 10 minutes" }),
-    }),
-  )
+    const output = launched ?? (yield* spawned(command, options.limit))
+    return { ...output, stderr: decoded(output.stderr) }
+  },
+  Effect.timeoutOrElse({ duration: "10 minutes", orElse: () => Effect.succeed(noAnswer) }),
+)
 
 export const staleLockMs = 5_000
 
@@ -190,3 +188,7 @@ export const git = (repo: Repo, args: ReadonlyArray<string>, options?: Options):
 
 export const succeeds = (repo: Repo, args: ReadonlyArray<string>, options?: Options): Task<boolean> =>
   Effect.map(attempt(repo, args, options), (output) => output.code === 0)
+
+/** Git's answer, or nothing where it has none. */
+export const ask = (repo: Repo, ...args: ReadonlyArray<string>): Task<string | undefined> =>
+  Effect.map(attempt(repo, args), ({ code, stdout }) => (code === 0 && decoded(stdout).trim()) || undefined)

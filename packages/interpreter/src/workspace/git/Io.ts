@@ -37,10 +37,6 @@ export const remove = (path: string): Task<void> =>
 /** For loopx's own few files. */
 export const discard = (path: string): Task<void> => onDisk(() => rmSync(path, { recursive: true, force: true }))
 
-/** Undefined where there is no such file. Links are not followed. */
-export const infoOf = (path: string): Task<FileSystem.File.Info | undefined> =>
-  FileSystem.FileSystem.use((fs) => Effect.orElseSucceed(fs.lstat(path), () => undefined))
-
 export const modifiedAt = (path: string): Task<number | undefined> =>
   Effect.orElseSucceed(
     onDisk(() => lstatSync(path, { throwIfNoEntry: false })?.mtime.getTime()),

@@ -4,7 +4,7 @@
  */
 import { Buffer } from "node:buffer"
 import { resolve } from "node:path"
-import { Context, Effect, Exit, FiberSet, type PlatformError, Queue, Scope, Stream } from "effect"
+import { type Cause, Context, Effect, Exit, FiberSet, type PlatformError, Queue, Scope, Stream } from "effect"
 import { ChildProcess, type ChildProcessSpawner } from "effect/process"
 
 export interface Command {
@@ -16,14 +16,15 @@ export interface Command {
   readonly stdin: string | undefined
 }
 
-export interface Result {
+export interface Output {
   readonly code: number
   readonly stdout: string
+  /** Only of a failure. */
   readonly stderr: string
 }
 
 /** Gives nothing where the command was not started, and has to be started in the usual way. */
-export type Launch = (command: Command) => Effect.Effect<Result | undefined, PlatformError.PlatformError>
+export type Launch = (command: Command) => Effect.Effect<Output | undefined>
 
 export const Launcher: Context.Reference<Launch> = Context.Reference("@loopx/interpreter/Launcher", {
   defaultValue: (): Launch => () => Effect.undefined,
@@ -38,21 +39,22 @@ const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`
 const escaped = (bytes: string): string =>
   bytes.replace(/[^\w ./]/g, (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`)
 
-/** Both outputs end in `end` and the exit code, in three digits. */
+/** Standard output ends in `end` and the exit code, in three digits. After a failure, so does standard error. */
 const scriptOf = ({ cwd, words, env, stdin }: Command, end: string): string => {
-  const variables = Object.entries(env).map(([name, value]) =>
-    value === undefined ? `unset ${name}; ` : `export ${name}=${quoted(value)}; `,
-  )
-  const program = `exec ${words.map(quoted).join(" ")}`
+  const variables = Object.entries(env)
+  const set = variables.flatMap(([name, value]) => (value === undefined ? [] : `${name}=${quoted(value)}`))
+  const unset = variables.flatMap(([name, value]) => (value === undefined && name in process.env ? ["-u", name] : []))
+  // With no subshell around it, a command starts in half the time.
+  const program = [...set, ...(unset.length > 0 ? ["env", ...unset] : []), ...words.map(quoted)].join(" ")
   const fed = stdin ? `printf '${escaped(stdin)}' 2>/dev/null | ${program}` : `${program} </dev/null`
-  const run = `(cd ${quoted(resolve(cwd))} || exit ${notFound}; ${variables.join("")}${fed})`
-  return `${run} && code=0 || code=$?; printf '${end}%03d' $code; printf '${end}%03d' $code >&2\n`
+  const run = `code=${notFound}; cd ${quoted(resolve(cwd))} && { ${fed} && code=0 || code=$?; }`
+  return `${run}; printf '${end}%03d' $code; [ $code = 0 ] || printf '${end}%03d' $code >&2\n`
 }
 
 interface Shell {
   /** A shell has the environment that this process had when it opened. */
   readonly environment: string
-  readonly run: (command: Command) => Effect.Effect<Result, PlatformError.PlatformError>
+  readonly run: (command: Command) => Effect.Effect<Output>
   /** Also ends a command that is under way. */
   readonly close: Effect.Effect<void>
 }
@@ -65,27 +67,33 @@ const open = Effect.fnUntraced(function* (
   const scripts = yield* Queue.unbounded<Uint8Array>()
   const options = { cwd: "/", stdin: Stream.fromQueue(scripts), forceKillAfter: "2 seconds" } as const
   const child = yield* Scope.provide(ChildProcess.make("/bin/sh", ["-s"], options), scope)
-  const outputs = yield* Scope.provide(Effect.forEach([child.stdout, child.stderr], Stream.toPull), scope)
   const end = crypto.randomUUID().replaceAll("-", "")
   const endLength = end.length + 3
 
-  const read = Effect.fnUntraced(function* (pull: (typeof outputs)[number]) {
+  const killed = { code: 137, text: "it was killed" }
+
+  /** Reads a pipe all the time, so that it never fills. Gives the way to wait for its next end. */
+  const listen = Effect.fnUntraced(function* (pipe: typeof child.stdout) {
+    const outputs = yield* Queue.unbounded<typeof killed, Cause.Done>()
     let [text, tail] = ["", ""]
-    while (!(tail.length === endLength && tail.startsWith(end))) {
-      const more = Buffer.concat(yield* pull).toString("latin1")
-      text += more
-      tail = (tail + more).slice(-endLength)
+    const hear = (chunk: Uint8Array): Effect.Effect<unknown> => {
+      const more = Buffer.from(chunk).toString("latin1")
+      ;[text, tail] = [text + more, (tail + more).slice(-endLength)]
+      if (tail.length < endLength || !tail.startsWith(end)) return Effect.void
+      const output = { code: Number(tail.slice(-3)), text: text.slice(0, -endLength) }
+      ;[text, tail] = ["", ""]
+      return Queue.offer(outputs, output)
     }
-    return { text: text.slice(0, -endLength), code: Number(tail.slice(-3)) }
+    yield* Stream.runForEach(pipe, hear).pipe(Effect.ignore, Effect.ensuring(Queue.end(outputs)), Effect.forkIn(scope))
+    return { next: Effect.orElseSucceed(Queue.take(outputs), () => killed), forget: () => void (text = "") }
   })
-  const run = Effect.fnUntraced(
-    function* (command: Command) {
-      yield* Queue.offer(scripts, Buffer.from(scriptOf(command, end)))
-      const [stdout, stderr] = yield* Effect.forEach(outputs, read, { concurrency: 2 })
-      return { code: stdout?.code ?? 1, stdout: stdout?.text ?? "", stderr: stderr?.text ?? "" }
-    },
-    Effect.catchTag("Done", () => Effect.succeed({ code: 137, stdout: "", stderr: "it was killed" })),
-  )
+  const [stdout, stderr] = [yield* listen(child.stdout), yield* listen(child.stderr)]
+  const run = Effect.fnUntraced(function* (command: Command) {
+    stderr.forget()
+    yield* Queue.offer(scripts, Buffer.from(scriptOf(command, end)))
+    const { code, text } = yield* stdout.next
+    return { code, stdout: text, stderr: code === 0 ? "" : (yield* stderr.next).text }
+  })
   return { environment, run, close: Scope.close(scope, Exit.void) }
 })
 

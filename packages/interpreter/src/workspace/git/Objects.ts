@@ -1,11 +1,17 @@
-/** Git's objects without a process: small loose ones are read from their files, and the last few answers are kept. */
+/** Reads and writes git's objects. A new one has a small file of its own, and going straight to that saves a process. */
 import { Buffer } from "node:buffer"
-import { readFileSync, statSync } from "node:fs"
+import { createHash } from "node:crypto"
+import { existsSync, readFileSync, statSync } from "node:fs"
 import { join } from "node:path"
-import { inflateSync } from "node:zlib"
+import { deflateSync, inflateSync } from "node:zlib"
 import { Effect, Option } from "effect"
-import type { Repo } from "./Git.ts"
+import { writeLocked } from "./Disk.ts"
+import { type Repo, attempt, git } from "./Git.ts"
 import type { Task } from "./Io.ts"
+
+type Type = "blob" | "tree" | "commit"
+
+const fileOf = ({ commonDir }: Repo, id: string): string => join(commonDir, "objects", id.slice(0, 2), id.slice(2))
 
 const mostBytes = 256_000
 
@@ -16,49 +22,29 @@ const inflated = Option.liftThrowable((file: string): string =>
 )
 
 /** Raw. Undefined where git has to be asked: the object is packed, large, damaged or of another type. */
-export const read = ({ commonDir }: Repo, type: "blob" | "tree", id: string): string | undefined => {
+export const readLoose = (repo: Repo, type: Type, id: string): string | undefined => {
   if (!/^[\da-f]{40,}$/.test(id)) return undefined
-  const whole = Option.getOrElse(inflated(join(commonDir, "objects", id.slice(0, 2), id.slice(2))), () => "")
+  const whole = Option.getOrElse(inflated(fileOf(repo, id)), () => "")
   const content = whole.slice(whole.indexOf("\0") + 1)
   return whole.startsWith(`${type} ${content.length}\0`) ? content : undefined
 }
 
-const typeOfMode: Readonly<Record<string, string>> = { "40000": "tree", "160000": "commit" }
+/** Raw. Undefined where there is no such object, or it is longer than `limit`. */
+export const read = (repo: Repo, type: Type, name: string, limit = Infinity): Task<string | undefined> =>
+  Effect.suspend(() => {
+    const loose = readLoose(repo, type, name)
+    if (loose !== undefined) return Effect.succeed(loose)
+    return Effect.map(attempt(repo, ["cat-file", type, name], limit < Infinity ? { limit } : {}), ({ code, stdout }) =>
+      code === 0 && stdout.length <= limit ? stdout : undefined,
+    )
+  })
 
-/** A tree's entries, as `git ls-tree` gives them. */
-export const listing = (repo: Repo, tree: string): ReadonlyArray<string> | undefined => {
-  const entries = read(repo, "tree", tree)?.matchAll(new RegExp(`(\\d+) ([^\\0]+)\\0(.{${tree.length / 2}})`, "gsy"))
-  return (
-    entries &&
-    Array.from(entries, ([, mode = "", name, id = ""]) => {
-      const hex = Buffer.from(id, "latin1").toString("hex")
-      return `${mode.padStart(6, "0")} ${typeOfMode[mode] ?? "blob"} ${hex}\t${name}`
-    })
-  )
-}
-
-export interface Memo<A> {
-  readonly get: (repo: Repo, ids: string) => A | undefined
-  readonly set: (repo: Repo, ids: string, value: A) => void
-  readonly or: (repo: Repo, ids: string, ask: Task<A>) => Task<A>
-}
-
-/** A name such as `HEAD` may stand for another object next time. */
-const onlyIds = /^[\da-f]{40,}( [\da-f]{40,})*$/
-
-/** An object never changes, so what git said of it stays true. */
-export const memo = <A>(size: number): Memo<A> => {
-  const known = new WeakMap<Repo, Map<string, A>>()
-  const get: Memo<A>["get"] = (repo, ids) => known.get(repo)?.get(ids)
-  const set: Memo<A>["set"] = (repo, ids, value) => {
-    if (onlyIds.test(ids)) known.set(repo, new Map([...(known.get(repo) ?? []), [ids, value] as const].slice(-size)))
-  }
-  const or: Memo<A>["or"] = (repo, ids, ask) =>
-    Effect.suspend(() => {
-      const value = get(repo, ids)
-      return value === undefined
-        ? Effect.tap(ask, (found) => Effect.sync(() => set(repo, ids, found)))
-        : Effect.succeed(value)
-    })
-  return { get, set, or }
-}
+/** Stores raw content, and gives its id. */
+export const write = (repo: Repo, type: Type, content: string): Task<string> =>
+  Effect.suspend(() => {
+    const whole = Buffer.from(`${type} ${content.length}\0${content}`, "latin1")
+    const id = createHash("sha1").update(whole).digest("hex")
+    return repo.isStandard && !existsSync(fileOf(repo, id)) && writeLocked(fileOf(repo, id), deflateSync(whole))
+      ? Effect.succeed(id)
+      : git(repo, ["hash-object", "-w", "-t", type, "--stdin"], { stdin: content })
+  })

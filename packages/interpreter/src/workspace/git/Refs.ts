@@ -1,5 +1,6 @@
 /** The names of a goal's branch and private refs, and reading and writing them. */
 import { createHash } from "node:crypto"
+import { join } from "node:path"
 import { Effect } from "effect"
 import * as Disk from "./Disk.ts"
 import { git, raw, type Repo, succeeds } from "./Git.ts"
@@ -52,11 +53,15 @@ export const read = (repo: Repo, ...refs: ReadonlyArray<string>): Task<ReadonlyM
 export const readOne = (repo: Repo, ref: string): Task<string | undefined> =>
   Effect.map(read(repo, ref), (found) => found.get(ref))
 
-/** Sets refs in one transaction. `undefined` deletes. */
-export const write = (repo: Repo, refs: Readonly<Record<string, string | undefined>>): Task<void> => {
-  const lines = Object.entries(refs).map(([ref, id]) => (id ? `update ${ref} ${id}\n` : `delete ${ref}\n`))
-  return Effect.asVoid(git(repo, ["update-ref", "--stdin"], { stdin: lines.join("") }))
-}
+/** Sets refs that have no reflog. `undefined` deletes, and happens only once the others are set. */
+export const write = (repo: Repo, refs: Readonly<Record<string, string | undefined>>): Task<void> =>
+  Effect.suspend(() => {
+    const isWritten = ([ref, id]: [string, string | undefined]): boolean =>
+      repo.isStandard === true && id !== undefined && Disk.writeLocked(join(repo.commonDir, ref), `${id}\n`)
+    const rest = Object.entries(refs).filter((entry) => !isWritten(entry))
+    const stdin = rest.map(([ref, id]) => (id ? `update ${ref} ${id}\n` : `delete ${ref}\n`)).join("")
+    return rest.length === 0 ? Effect.void : Effect.asVoid(git(repo, ["update-ref", "--stdin"], { stdin }))
+  })
 
 export const contains = (repo: Repo, tip: string, commit: string): Task<boolean> =>
   tip === commit ? Effect.succeed(true) : succeeds(repo, ["merge-base", "--is-ancestor", "--", commit, tip])

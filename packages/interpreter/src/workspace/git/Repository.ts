@@ -1,9 +1,10 @@
 /** Finds the repository that holds a folder, or gives a folder outside git a private one. */
-import { mkdirSync } from "node:fs"
+import { mkdirSync, readlinkSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
-import { Effect, FileSystem } from "effect"
+import { Effect, FileSystem, Predicate } from "effect"
 import { Fault } from "@loopx/core"
 import { isRunning } from "../../model/System.ts"
+import * as Disk from "./Disk.ts"
 import { generatedFolders } from "./FileKinds.ts"
 import { type Repo, decoded, failure, records, runIn, succeeds } from "./Git.ts"
 import { type Steps, type Task, discard, exists, modifiedAt, onDisk, remove } from "./Io.ts"
@@ -22,16 +23,16 @@ export const prepareStateDir = Effect.fnUntraced(function* (stateDir: string): S
   }
 })
 
-/** Runs `use` with an empty folder, which is gone afterwards. */
-export const withScratch = <A>(stateDir: string, use: (folder: string) => Task<A>): Task<A> =>
-  Effect.suspend(() => {
-    const folder = join(scratchDir(stateDir), crypto.randomUUID())
-    return Effect.acquireUseRelease(
-      onDisk(() => mkdirSync(folder, { recursive: true, mode: 0o700 })),
-      () => use(folder),
-      () => Effect.ignore(discard(folder)),
-    )
-  })
+/** Runs `use` with a path at which there is nothing yet, and nothing afterwards. */
+export const withScratch = <A>(stateDir: string, use: (path: string) => Task<A>): Task<A> =>
+  Effect.acquireUseRelease(
+    onDisk(() => {
+      mkdirSync(scratchDir(stateDir), { recursive: true, mode: 0o700 })
+      return join(scratchDir(stateDir), crypto.randomUUID())
+    }),
+    use,
+    (path) => Effect.ignore(discard(path)),
+  )
 
 const identity = { "user.name": "loopx", "user.email": "loopx@localhost" }
 
@@ -58,7 +59,8 @@ export const find = Effect.fnUntraced(function* (folder: string, stateDir: strin
   }
   const [top = "", gitDir = "", commonDir = "", prefix = ""] = decoded(found.stdout).split("\n")
 
-  const wanted = "^(user\\.(name|email)|commit\\.gpgsign)$"
+  const storage = "^(core\\.(sharedrepository|fsync.*)|extensions\\.(refstorage|.*objectformat))$"
+  const wanted = `^(user\\.(name|email)|commit\\.gpgsign)$|${storage}`
   const config = yield* runIn(folder, ["config", "-z", "--type=bool-or-str", "--get-regexp", wanted])
   const values = new Map(records(config.stdout).map((record) => [record.split("\n")[0], record.split("\n")[1]]))
   const repo: Repo = {
@@ -69,6 +71,7 @@ export const find = Effect.fnUntraced(function* (folder: string, stateDir: strin
     stateDir: yield* FileSystem.FileSystem.use((fs) => Effect.orElseSucceed(fs.realPath(stateDir), () => stateDir)),
     shadow: false,
     signs: values.get("commit.gpgsign") === "true",
+    isStandard: ![...values.keys()].some((name) => name?.match(storage)),
     settings: Object.entries(identity).flatMap(([name, value]) => (values.get(name) ? [] : [`${name}=${value}`])),
   }
   return prefix !== "" && (yield* succeeds(repo, ["check-ignore", "-q", "--", `./${prefix.slice(0, -1)}`]))
@@ -84,7 +87,7 @@ export const shadow = Effect.fnUntraced(function* (root: string, stateDir: strin
     yield* withScratch(
       stateDir,
       Effect.fnUntraced(function* (folder) {
-        const made = yield* runIn(folder, ["init", "--quiet", "--bare", "--template="])
+        const made = yield* runIn(root, ["init", "--quiet", "--bare", "--template=", folder])
         if (made.code !== 0) return yield* failure("init", made)
         yield* fs.makeDirectory(join(folder, "info"))
         yield* fs.writeFileString(join(folder, "info/exclude"), generatedFolders.map((name) => `${name}/\n`).join(""))
@@ -101,22 +104,21 @@ export const shadow = Effect.fnUntraced(function* (root: string, stateDir: strin
 /** Runs a task that takes several steps in the repository while no other loopx process runs one. */
 export const exclusively = <A>(repo: Repo, task: Task<A>): Task<A> => {
   const lock = join(repo.commonDir, "loopx.lock")
+  const holder = (): string | undefined => Disk.orNothing(() => readlinkSync(lock))
+  const claim = onDisk(() => {
+    try {
+      return (symlinkSync(String(process.pid), lock), true)
+    } catch (error) {
+      if (Predicate.hasProperty(error, "code") && error.code === "EEXIST") return false
+      throw error
+    }
+  })
   const take = Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
-    const holder = Effect.orElseSucceed(fs.readLink(lock), () => undefined)
-    const claim = fs.symlink(String(process.pid), lock).pipe(
-      Effect.as(true),
-      Effect.catchIf(
-        (error) => error.reason._tag === "AlreadyExists",
-        () => Effect.succeed(false),
-      ),
-    )
     while (!(yield* claim)) {
-      const pid = yield* holder
-      const age = Date.now() - ((yield* modifiedAt(lock)) ?? Date.now())
+      const [pid, age] = [holder(), Date.now() - ((yield* modifiedAt(lock)) ?? Date.now())]
       // A dead holder's git gets a moment to finish.
       const stale = age > 120_000 || (age > 2_000 && !isRunning(Number(pid)))
-      yield* stale && pid === (yield* holder) ? remove(lock) : Effect.interruptible(Effect.sleep(25))
+      yield* stale && pid === holder() ? discard(lock) : Effect.interruptible(Effect.sleep(25))
     }
   })
   return Effect.acquireUseRelease(

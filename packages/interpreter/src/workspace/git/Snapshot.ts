@@ -1,12 +1,11 @@
 /** Reads the state of a working tree, and stores its files as a git tree without touching the owner's index. */
-import { copyFileSync, utimesSync } from "node:fs"
 import { join, relative } from "node:path"
-import { Effect, FileSystem } from "effect"
+import { Effect } from "effect"
 import * as Disk from "./Disk.ts"
 import * as FileKinds from "./FileKinds.ts"
 import { decoded, git, raw, records, type Repo, runIn, terminated } from "./Git.ts"
-import { modifiedAt, onDisk, type Steps, type Task } from "./Io.ts"
-import { withScratch } from "./Repository.ts"
+import * as Index from "./Index.ts"
+import { type Steps, type Task } from "./Io.ts"
 import * as Trees from "./Trees.ts"
 
 /** All paths are raw. */
@@ -25,19 +24,11 @@ export interface Status {
   readonly unseen: ReadonlyArray<string>
 }
 
-/** What the index says of the tracked files, beyond what `git status` shows. All paths are raw. */
-export interface Tracked {
-  readonly paths: ReadonlyArray<string>
-  /** Files whose changes git is told to overlook, with `skip-worktree` or `assume-unchanged`. */
-  readonly hidden: ReadonlyArray<string>
-  readonly submodules: ReadonlyArray<string>
-}
-
 export type Omission = "nested" | "too_large" | "dependencies"
 
 export interface Snapshot extends Status {
   readonly tree: string
-  readonly tracked: Tracked
+  readonly tracked: Index.Tracked
   /** What git does not ignore and the tree lacks all the same. */
   readonly omitted: ReadonlyMap<string, Omission>
 }
@@ -91,30 +82,6 @@ export const status = Effect.fnUntraced(function* (repo: Repo): Steps<Status> {
   }
 })
 
-const lastRead = new WeakMap<Repo, { readonly stamp: string; readonly tracked: Tracked }>()
-
-/** Asks git only when the index has been written since the last time. */
-const readTracked = Effect.fnUntraced(function* (repo: Repo): Steps<Tracked> {
-  const stat = Disk.statOf(repo.gitDir, "index")
-  const stamp = `${stat?.ino} ${stat?.ctimeMs} ${stat?.size}`
-  const last = lastRead.get(repo)
-  if (last?.stamp === stamp) return last.tracked
-
-  const lines = records(yield* git(repo, ["ls-files", "-v", "--stage", "-z"]))
-  const pathOf = (line: string): string => line.slice(line.indexOf("\t") + 1)
-  // A sparse checkout marks the files that it leaves out in the same way.
-  const isSparse = Disk.statOf(repo.gitDir, "info/sparse-checkout") !== undefined
-  const isLeftOut = (line: string): boolean =>
-    isSparse && /^s/i.test(line) && Disk.statOf(repo.top, pathOf(line)) === undefined
-  const tracked = {
-    paths: lines.map(pathOf),
-    hidden: lines.filter((line) => /^[a-zS]/.test(line) && !isLeftOut(line)).map(pathOf),
-    submodules: lines.filter((line) => line.startsWith("160000", 2)).map(pathOf),
-  }
-  lastRead.set(repo, { stamp, tracked })
-  return tracked
-})
-
 /** Whether a path is one of `paths`, or lies in one of its folders. */
 export const within = (paths: Iterable<string>): ((path: string) => boolean) => {
   const known = new Set(paths)
@@ -140,7 +107,7 @@ const withNestedFiles = Effect.fnUntraced(function* (
 const omissionsOf = Effect.fnUntraced(function* (
   repo: Repo,
   untracked: ReadonlyArray<string>,
-  tracked: Tracked,
+  tracked: Index.Tracked,
 ): Steps<ReadonlyMap<string, Omission>> {
   const candidates = FileKinds.packageFolders(untracked)
   // A project that tracks files in such a folder means to.
@@ -157,19 +124,11 @@ const omissionsOf = Effect.fnUntraced(function* (
 })
 
 /** The index as a tree, with these paths as they are on disk. They are named one by one, which takes linear time. */
-const treeWith = (repo: Repo, tracked: Tracked, paths: ReadonlySet<string>): Task<string> =>
-  withScratch(
-    repo.stateDir,
-    Effect.fnUntraced(function* (folder) {
-      const fs = yield* FileSystem.FileSystem
-      const index = join(folder, "index")
-      const original = join(repo.gitDir, "index")
-      const writtenAt = yield* modifiedAt(original)
-      if (writtenAt !== undefined) {
-        yield* onDisk(() => copyFileSync(original, index))
-        // Git trusts a file's recorded size and time only if the index is newer, so the copy must not look newer.
-        yield* onDisk(() => utimesSync(index, new Date(writtenAt - 1), new Date(writtenAt - 1)))
-      }
+const treeWith = (repo: Repo, tracked: Index.Tracked, paths: ReadonlySet<string>): Task<string> =>
+  Index.withCopy(
+    repo,
+    tracked,
+    Effect.fnUntraced(function* (index) {
       const update = (flags: ReadonlyArray<string>, some: ReadonlyArray<string>): Task<unknown> =>
         some.length === 0
           ? Effect.void
@@ -189,10 +148,7 @@ const treeWith = (repo: Repo, tracked: Tracked, paths: ReadonlySet<string>): Tas
       yield* update(["--no-assume-unchanged"], tracked.hidden)
       yield* update(["--force-remove"], gone)
       yield* update(["--add", "--remove", "--replace"], present)
-      const tree = yield* git(repo, ["write-tree"], { index })
-      // A shadow repository's index is loopx's own, and spares the next snapshot from reading every file.
-      if (repo.shadow && present.length + gone.length > 0) yield* fs.rename(index, original)
-      return tree
+      return yield* git(repo, ["write-tree"], { index })
     }),
   )
 
@@ -201,8 +157,7 @@ const store = Effect.fnUntraced(function* (
   known: Status | undefined,
   follow: ReadonlyArray<string>,
 ): Steps<Snapshot> {
-  const looks = [known ? Effect.succeed(known) : status(repo), readTracked(repo)] as const
-  const [now, tracked] = yield* Effect.all(looks, { concurrency: 2 })
+  const [now, tracked] = [known ?? (yield* status(repo)), yield* Index.tracked(repo)]
   const found = repo.shadow ? yield* withNestedFiles(repo, now.untracked) : now.untracked
   const omitted = yield* omissionsOf(repo, found, tracked)
   const isOmitted = within(omitted.keys())

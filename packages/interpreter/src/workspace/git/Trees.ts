@@ -1,5 +1,4 @@
 /** Compares, combines and commits git trees, file by file. */
-import { join } from "node:path"
 import { Effect, Schema } from "effect"
 import { Fault } from "@loopx/core"
 import { type DiffSize, sizeOf } from "../../model/Turn.ts"
@@ -77,11 +76,22 @@ const compare = Effect.fnUntraced(function* (
   })
 })
 
-const diffs = Objects.memo<ReadonlyArray<CountedEdit>>(4)
+/** A turn asks for the same one several times, and objects never change. */
+const lastDiff = new WeakMap<Repo, { readonly ids: string; readonly edits: ReadonlyArray<CountedEdit> }>()
 
 /** The edits between two trees, or those that one commit made. */
-export const diff = (repo: Repo, from: string, to?: string): Task<ReadonlyArray<CountedEdit>> =>
-  diffs.or(repo, to === undefined ? from : `${from} ${to}`, compare(repo, "--no-renames", from, to))
+export const diff = Effect.fnUntraced(function* (
+  repo: Repo,
+  from: string,
+  to?: string,
+): Steps<ReadonlyArray<CountedEdit>> {
+  const [ids, last] = [`${from} ${to ?? ""}`, lastDiff.get(repo)]
+  if (last?.ids === ids) return last.edits
+  const edits = yield* compare(repo, "--no-renames", from, to)
+  // A name such as `HEAD` may stand for another object next time.
+  if (edits.length > 0 && /^[\da-f]{40,} ([\da-f]{40,})?$/.test(ids)) lastDiff.set(repo, { ids, edits })
+  return edits
+})
 
 /** As `diff`, with renames found as `git show` finds them. */
 export const changes = (repo: Repo, from: string, to?: string): Task<ReadonlyArray<Change>> =>
@@ -93,30 +103,28 @@ export const measure = (repo: Repo, from: string, to: string, edits: ReadonlyArr
     ? Effect.map(changes(repo, from, to), sizeOf)
     : Effect.succeed(sizeOf(edits))
 
-interface Links {
+interface Commit {
+  /** The whole object, raw. */
+  readonly text: string
   readonly tree: string
   readonly parent: string | undefined
+  readonly message: string
 }
 
-const links = Objects.memo<Links>(8)
-const messages = Objects.memo<string>(2)
-
-export const isKnown = (repo: Repo, commit: string): boolean => links.get(repo, commit) !== undefined
-
-/** The tree and first parent of a commit. */
-export const linksOf = (repo: Repo, commit: string): Task<Links> =>
-  links.or(
-    repo,
-    commit,
-    Effect.map(git(repo, ["rev-parse", `${commit}^{tree}`, `${commit}^@`]), (lines) => {
-      const [tree = "", parent] = lines.split("\n")
-      return { tree, parent }
-    }),
-  )
+/** The parent is the first one. */
+export const readCommit = Effect.fnUntraced(function* (repo: Repo, id: string): Steps<Commit> {
+  const text = Objects.readLoose(repo, "commit", id) ?? `${yield* git(repo, ["cat-file", "commit", id])}\n`
+  const [, tree = "", parent] = /^tree (\w+)\n(?:parent (\w+))?/.exec(text) ?? []
+  return { text, tree, parent, message: decoded(text.slice(text.indexOf("\n\n") + 2)) }
+})
 
 /** Before the first commit, it is the empty tree. */
 export const treeOf = (repo: Repo, commit: string | undefined): Task<string> =>
-  commit === undefined ? edited(repo, undefined, []) : Effect.map(linksOf(repo, commit), ({ tree }) => tree)
+  commit === undefined ? edited(repo, undefined, []) : Effect.map(readCommit(repo, commit), ({ tree }) => tree)
+
+/** The files that a merge or a cherry-pick has left in conflict. */
+export const unmerged = (repo: Repo): Task<ReadonlyArray<string>> =>
+  Effect.map(git(repo, ["diff-files", "--name-only", "--diff-filter=U", "-z"]), (paths) => [...new Set(records(paths))])
 
 /** Looks up files in a tree. */
 export const entries = (repo: Repo, tree: string): Task<(path: string) => Entry> =>
@@ -130,10 +138,9 @@ export const entries = (repo: Repo, tree: string): Task<(path: string) => Entry>
   })
 
 export const withIndex = <A>(repo: Repo, tree: string | undefined, use: (index: string) => Task<A>): Task<A> =>
-  withScratch(repo.stateDir, (folder) => {
-    const index = join(folder, "index")
-    return tree === undefined ? use(index) : Effect.andThen(git(repo, ["read-tree", tree], { index }), use(index))
-  })
+  withScratch(repo.stateDir, (index) =>
+    tree === undefined ? use(index) : Effect.andThen(git(repo, ["read-tree", tree], { index }), use(index)),
+  )
 
 /** Makes edits in an index: the working tree's own, if none is named. */
 export const stage = (repo: Repo, index: string | undefined, edits: Edits): Task<unknown> => {
@@ -192,12 +199,7 @@ export const commit = Effect.fnUntraced(function* (
   const args = ["commit-tree", signed ? "-S" : "--no-gpg-sign", ...parents]
   const stdin = raw(`${content.message.replaceAll("\0", "").trim()}\n`)
   const output = yield* attempt(repo, [...args, content.tree], { stdin })
-  if (output.code === 0) {
-    const id = output.stdout.trim()
-    links.set(repo, id, { tree: content.tree, parent: content.parent })
-    messages.set(repo, id, decoded(stdin))
-    return id
-  }
+  if (output.code === 0) return output.stdout.trim()
   return yield* signed
     ? new Fault({
         code: "signing_failed",
@@ -214,9 +216,13 @@ export const bundle = Effect.fnUntraced(function* (repo: Repo, edits: Edits, mes
   return yield* commit(repo, { tree: yield* edited(repo, undefined, edits), parent, message }, false)
 })
 
+/** A copy of a commit with another tree. */
+export const withTree = Effect.fnUntraced(function* (repo: Repo, id: string, tree: string): Steps<string> {
+  const { text, parent, message } = yield* readCommit(repo, id)
+  return yield* repo.signs || /^gpgsig/m.test(text)
+    ? commit(repo, { tree, parent, message }, true)
+    : Objects.write(repo, "commit", text.replace(/^tree \w+/, `tree ${tree}`))
+})
+
 export const messageOf = (repo: Repo, id: string): Task<string> =>
-  messages.or(
-    repo,
-    id,
-    Effect.map(git(repo, ["cat-file", "commit", id]), (text) => decoded(text.slice(text.indexOf("\n\n") + 2))),
-  )
+  Effect.map(readCommit(repo, id), ({ message }) => message)

@@ -2,7 +2,7 @@
 import { join } from "node:path"
 import { Effect } from "effect"
 import type { FileChange } from "../../model/change/Roles.ts"
-import { type Repo, attempt, decoded, git, shown } from "../git/Git.ts"
+import { type Repo, ask, decoded, git, shown } from "../git/Git.ts"
 import { type Steps, type Task, changedAfter } from "../git/Io.ts"
 import * as Objects from "../git/Objects.ts"
 import * as Refs from "../git/Refs.ts"
@@ -24,7 +24,7 @@ const textsOf = Effect.fnUntraced(function* (
   const texts = new Map<string, string>()
   const others: Array<string> = []
   for (const id of ids) {
-    const bytes = ids.length > mostLooseObjects ? undefined : Objects.read(repo, "blob", id)
+    const bytes = ids.length > mostLooseObjects ? undefined : Objects.readLoose(repo, "blob", id)
     if (bytes === undefined) others.push(id)
     else if (!bytes.includes("\0")) texts.set(id, decoded(bytes))
   }
@@ -65,9 +65,8 @@ const mostPatchBytes = 300_000
 
 /** The patch between two trees or commits. One that is too long begins with a list of all its files. */
 export const patch = Effect.fnUntraced(function* (repo: Repo, { before, after }: TreePair): Steps<string> {
-  const readable = { ...repo, settings: [...repo.settings, "core.quotePath=false"] }
   const show = (format: string, limit: number): Task<string> =>
-    git(readable, ["diff-tree", "-r", "-M", format, before, after], { limit })
+    git(repo, ["diff-tree", "-r", "-M", format, before, after], { limit })
   const whole = yield* show("-p", mostPatchBytes)
   if (whole.length <= mostPatchBytes) return decoded(whole)
   const stat = (yield* show("--numstat", 30_000)).slice(0, 30_000)
@@ -80,11 +79,10 @@ export const patchSince = Effect.fnUntraced(function* (
   { repo, place }: Ledger.Site,
   { commits, turnId }: Parameters<Trials["patchSince"]>[0],
 ): Steps<string> {
-  const idOf = (...args: ReadonlyArray<string>): Task<string | undefined> =>
-    Effect.map(attempt(repo, args), ({ code, stdout }) => (code === 0 ? stdout.trim() : undefined))
-  const first = commits.length === 0 ? undefined : yield* idOf("merge-base", "--octopus", ...commits)
+  const first = commits.length === 0 ? undefined : yield* ask(repo, "merge-base", "--octopus", ...commits)
   const start = first === undefined ? Refs.privateRef(place.goalId, "turns", turnId, "start") : `${first}^`
-  const before = (yield* idOf("rev-parse", "--quiet", "--verify", start)) ?? (yield* Trees.edited(repo, undefined, []))
+  const before =
+    (yield* ask(repo, "rev-parse", "--quiet", "--verify", start)) ?? (yield* Trees.edited(repo, undefined, []))
   return yield* patch(repo, { before, after: first === undefined ? (yield* Snapshot.take(repo)).tree : "HEAD" })
 })
 

@@ -63,9 +63,8 @@ const mostShownBytes = 200_000
 const leastShareBytes = 1_000
 
 const read = Effect.fnUntraced(function* (repo: Repo, [from, to]: Range): Steps<{ text: string; rest: string }> {
-  const readable = { ...repo, settings: [...repo.settings, "core.quotePath=false"] }
   const range = to === undefined ? ["--root", "--no-commit-id", from] : [from, to]
-  const text = yield* git(readable, ["diff-tree", "-p", "-M", ...range, "--"], { limit: mostReadBytes })
+  const text = yield* git(repo, ["diff-tree", "-p", "-M", ...range, "--"], { limit: mostReadBytes })
   if (text.length <= mostReadBytes) return { text: text && `${text}\n`, rest: "" }
   const command = to === undefined ? `git show ${from}` : `git diff ${from} ${to}`
   const start = text.slice(0, text.lastIndexOf("\n", mostReadBytes) + 1)

@@ -1,5 +1,4 @@
 /** Brings a goal's branch onto its base. The merge is made and checked in a new worktree, and only then does the base move. */
-import { join } from "node:path"
 import { Effect, FileSystem } from "effect"
 import { InvalidInput, Refused } from "@loopx/core"
 import { listed } from "../../model/Words.ts"
@@ -9,8 +8,9 @@ import * as Branch from "../branch/Branch.ts"
 import * as Merging from "../branch/Merging.ts"
 import * as Ticks from "../branch/Ticks.ts"
 import type { Landed, LandingRequest, Stand } from "../Branches.ts"
-import { type Repo, attempt, decoded, git, projectFolder, shown } from "../git/Git.ts"
-import { type Steps, type Task, infoOf } from "../git/Io.ts"
+import * as Disk from "../git/Disk.ts"
+import { type Repo, ask, attempt, decoded, git, projectFolder, shown } from "../git/Git.ts"
+import { type Steps, type Task } from "../git/Io.ts"
 import * as Refs from "../git/Refs.ts"
 import * as Snapshot from "../git/Snapshot.ts"
 import * as Trees from "../git/Trees.ts"
@@ -38,9 +38,8 @@ interface Carried {
 /** The owner may well be editing the plan in which the goal ticks boxes. Staged edits are left alone. */
 const carried = Effect.fnUntraced(function* (checkout: Repo, landing: Trees.Edit): Steps<Carried | undefined> {
   const { path, before: from, after: to } = landing
-  if (from === null || (yield* Base.ask(checkout, "rev-parse", `:0:${decoded(path)}`)) !== from.slice(7))
-    return undefined
-  const blob = yield* Base.ask(checkout, "hash-object", "-w", "--", decoded(path))
+  if (from === null || (yield* ask(checkout, "rev-parse", `:0:${decoded(path)}`)) !== from.slice(7)) return undefined
+  const blob = yield* ask(checkout, "hash-object", "-w", "--", decoded(path))
   const onDisk = blob && (yield* Ticks.withTicks(checkout, path, { from, to, other: `${from.slice(0, 6)} ${blob}` }))
   return onDisk ? { checkout, landing, onDisk } : undefined
 })
@@ -52,23 +51,12 @@ const refuseOverwriting = Effect.fnUntraced(function* (
   to: string,
 ): Steps<ReadonlyArray<Carried>> {
   const { checkout } = yield* Branch.local(base)
-  const operation = yield* Branch.operationInProgress(checkout ?? base.repo)
-  if (operation !== undefined) {
-    return yield* new Refused({
-      code: "git_operation_in_progress",
-      problem: `A git ${operation} is in progress in ${(checkout ?? base.repo).top}.`,
-      hint: `Finish it or run \`git ${operation} --abort\`, then land again.`,
-    })
-  }
+  yield* Branch.requireNoOperation(checkout ?? base.repo, "then land again")
   if (checkout === undefined) return []
   const dirty = new Set((yield* Snapshot.status(checkout)).dirty)
-  const overlapping = yield* Effect.filter(yield* Trees.diff(checkout, from, to), ({ path, before }) =>
-    before !== null || dirty.has(path)
-      ? Effect.succeed(dirty.has(path))
-      : Effect.map(
-          infoOf(join(checkout.top, decoded(path))),
-          (info) => info !== undefined && info.type !== "Directory",
-        ),
+  const overlapping = (yield* Trees.diff(checkout, from, to)).filter(
+    ({ path, before }) =>
+      dirty.has(path) || (before === null && Disk.statOf(checkout.top, path)?.isDirectory() === false),
   )
   const ticked = yield* Effect.forEach(overlapping, (edit) => carried(checkout, edit))
   const clashing = overlapping.filter((_, at) => ticked[at] === undefined)
@@ -103,7 +91,7 @@ const follow = Effect.fnUntraced(function* (
 ): Steps<boolean> {
   const { repo, goalId } = branch
   const followed = from === to || (yield* Effect.orElseSucceed(Branch.advance(branch, from, to), () => false))
-  const isOnIt = (yield* Base.ask(repo, "symbolic-ref", "--quiet", "HEAD")) === Refs.branchRef(goalId)
+  const isOnIt = (yield* ask(repo, "symbolic-ref", "--quiet", "HEAD")) === Refs.branchRef(goalId)
   const { work } = yield* Ledger.load(Ledger.branchHome(repo.stateDir))
   const inTurn = (yield* Ledger.agentUntil(Ledger.branchHome(repo.stateDir))) !== undefined
   if (!followed || !isOnIt || inTurn || work?.edits.length) return false

@@ -5,7 +5,7 @@ import { listed } from "../../model/Words.ts"
 import * as Base from "../branch/Base.ts"
 import * as Branch from "../branch/Branch.ts"
 import type { Proposal, Proposed } from "../Branches.ts"
-import { type Repo, reason } from "../git/Git.ts"
+import { type Repo, ask, reason } from "../git/Git.ts"
 import type { Steps, Task } from "../git/Io.ts"
 import * as Refs from "../git/Refs.ts"
 
@@ -44,12 +44,12 @@ const requireGh = Effect.fnUntraced(function* (repo: Repo): Steps<void> {
 
 /** The remote to push to, and the base's name there. */
 const destination = Effect.fnUntraced(function* (repo: Repo, { base, remote: chosen }: Proposal) {
-  const remotes = (yield* Base.ask(repo, "remote"))?.split("\n") ?? []
+  const remotes = (yield* ask(repo, "remote"))?.split("\n") ?? []
   const isLocal = (yield* Base.branchTip(repo, base)) !== undefined
   const ofBase = isLocal ? undefined : remotes.find((name) => base.startsWith(`${name}/`))
   const configured = [
-    yield* Base.ask(repo, "config", "remote.pushDefault"),
-    ofBase ?? (yield* Base.ask(repo, "config", `branch.${base}.remote`)),
+    yield* ask(repo, "config", "remote.pushDefault"),
+    ofBase ?? (yield* ask(repo, "config", `branch.${base}.remote`)),
     "origin",
     remotes.length === 1 ? remotes[0] : undefined,
   ]

@@ -2,8 +2,9 @@
 import { join } from "node:path"
 import { Effect } from "effect"
 import * as Disk from "../git/Disk.ts"
-import { type Repo, attempt, decoded, git, projectFolder, raw, shown, shownPlace } from "../git/Git.ts"
+import { type Repo, decoded, projectFolder, raw, shown, shownPlace } from "../git/Git.ts"
 import type { Steps, Task } from "../git/Io.ts"
+import * as Objects from "../git/Objects.ts"
 import type * as Snapshot from "../git/Snapshot.ts"
 import * as Trees from "../git/Trees.ts"
 import * as IgnoredFiles from "../recovery/IgnoredFiles.ts"
@@ -16,10 +17,8 @@ import * as PackageScripts from "./PackageScripts.ts"
 
 const textOf = (repo: Repo, object: string | undefined): Task<string | undefined> =>
   object === undefined
-    ? Effect.succeed(undefined)
-    : Effect.map(attempt(repo, ["cat-file", "blob", object]), ({ code, stdout }) =>
-        code === 0 ? decoded(stdout) : undefined,
-      )
+    ? Effect.undefined
+    : Effect.map(Objects.read(repo, "blob", object), (bytes) => bytes && decoded(bytes))
 
 /** The edits that undo whatever `edits` did to protected paths and scripts. */
 export const undoing = Effect.fnUntraced(function* (
@@ -44,24 +43,24 @@ export const undoing = Effect.fnUntraced(function* (
         : PackageScripts.commandsElsewhere(commands, yield* textOf(repo, `${start}:${repo.prefix}package.json`))
     const text = PackageScripts.repaired(run, old, yield* textOf(repo, after?.slice(7)))
     if (text === undefined) continue
-    const blob = yield* git(repo, ["hash-object", "-w", "--stdin"], { stdin: raw(text) })
+    const blob = yield* Objects.write(repo, "blob", raw(text))
     undo.push({ path, before: after, after: text === old ? before : `${before.slice(0, 7)}${blob}` })
   }
   return undo
 })
 
 /** Protected files that a snapshot leaves out. Those that it has `followed` are in it. */
-const protectedUnseen = Effect.fnUntraced(function* (
+const protectedUnseen = (
   repo: Repo,
   now: Snapshot.Snapshot,
   globs: ReadonlyArray<string>,
   followed: ReadonlyArray<string>,
-): Steps<ReadonlyArray<string>> {
+): ReadonlyArray<string> => {
   if (globs.length === 0) return []
   const places = IgnoredFiles.pathsOf(now).map((path) => shownPlace(repo, path))
   const seen = new Set(followed.map((path) => shown(repo, path)))
-  return (yield* Copies.protectedAmong(projectFolder(repo), places, globs)).filter((path) => !seen.has(path))
-})
+  return Copies.protectedAmong(projectFolder(repo), places, globs).filter((path) => !seen.has(path))
+}
 
 export const copyUnseen = (
   site: Ledger.Site,
@@ -69,9 +68,10 @@ export const copyUnseen = (
   { globs }: Protection,
   followed: ReadonlyArray<string>,
 ): Task<void> =>
-  Effect.flatMap(protectedUnseen(site.repo, now, globs, followed), (paths) =>
-    Copies.keep(projectFolder(site.repo), Ledger.backupOf(site), { globs, paths }),
-  )
+  Copies.keep(projectFolder(site.repo), Ledger.backupOf(site), {
+    globs,
+    paths: protectedUnseen(site.repo, now, globs, followed),
+  })
 
 /** Restores the protected files that only copies hold, unless someone changed them after the turn. Gives their paths. */
 export const restoreUnseen = Effect.fnUntraced(function* (
@@ -87,8 +87,8 @@ export const restoreUnseen = Effect.fnUntraced(function* (
   const folder = Disk.statOf(home, "copies") ? home : Ledger.backupOf(site)
   const kept = yield* Copies.kept(folder)
   if (kept === undefined) return []
-  const present = yield* protectedUnseen(repo, now, kept.globs, followed)
-  const differences = yield* Effect.filter(yield* Copies.differences(root, folder, kept.paths, present), ({ path }) =>
+  const present = protectedUnseen(repo, now, kept.globs, followed)
+  const differences = yield* Effect.filter(Copies.differences(root, folder, kept.paths, present), ({ path }) =>
     Effect.map(cameLater(join(root, path)), (later) => !later && !protects(allowed)(path)),
   )
   const displaced = Kept.newFolder(Kept.folderOf(repo, place.goalId))
