@@ -3,7 +3,7 @@ import assert from "node:assert/strict"
 import { Gates, Goals, Quota, Store, type Todo, Todos } from "@loopx/interpreter"
 import { Effect } from "effect"
 import { connect, idOf, importPlan, open, owner } from "./goal.ts"
-import { compare, elapsed, race, scratch } from "./measure.ts"
+import { compare, elapsed, interleave, median, race, scratch } from "./measure.ts"
 
 const sizes = [100, 10_000]
 const agent = { ...owner, agentId: "main" }
@@ -89,19 +89,18 @@ export const shapes = async (): Promise<void> => {
   compare("held by a gate each", many, few, 2)
 
   console.log("A plan of 10,000 items that wait for each other, against one of 1,000")
-  const chains = []
-  for (const size of [1000, 1000, 10_000]) {
+  const chains: Array<{ goal: ReturnType<typeof open>; done: number }> = []
+  const perItem = (size: number) => async (): Promise<number> => {
     const goal = open(scratch())
+    chains.push({ goal, done: 0 })
     await goal.runPromise(connect)
     await goal.runPromise(Goals.configure(owner, { validationCommand: "" }))
-    const millis = await elapsed(() => goal.runPromise(importPlan(1, size)))
-    chains.push({ goal, perItem: millis / size, done: 0 })
+    return (await elapsed(() => goal.runPromise(importPlan(1, size)))) / size
   }
-  // The first import only warms the code up.
-  const [, short, long] = chains
-  compare("importing it, for each item", long?.perItem, short?.perItem, 2)
-  const [, small, large] = await race(
-    chains.map((chain) => () => chain.goal.runPromise(Todos.complete(owner, idOf("todo", ++chain.done), {}))),
+  const [short, long] = (await interleave([perItem(1000), perItem(10_000)], { rounds: 5, warmUp: 1 })).map(median)
+  compare("importing it, for each item", long, short, 2)
+  const [small, large] = await race(
+    chains.slice(-2).map((chain) => () => chain.goal.runPromise(Todos.complete(owner, idOf("todo", ++chain.done), {}))),
     { rounds: 101, warmUp: 20 },
   )
   compare("completing an item", large, small, 2)

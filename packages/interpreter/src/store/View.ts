@@ -124,9 +124,14 @@ export class View {
     { limit, owner, after, offset = 0 }: After & { readonly owner?: string | undefined; readonly offset?: number } = {},
   ): Todos {
     if (this.count(lane) === 0) return none
-    return this.todosIn(this.sql`SELECT body FROM loopx_todos WHERE goal_id = CAST(${this.id} AS TEXT)
-      AND lane = CAST(${lane} AS TEXT) AND owner = COALESCE(CAST(${owner ?? null} AS TEXT), owner)
-      AND rank > ${rankAfter(after)} ORDER BY rank LIMIT CAST(${atMost(limit)} AS INTEGER) OFFSET ${offset}`)
+    return this.todosIn(
+      owner === undefined
+        ? this.sql`SELECT body FROM loopx_todos WHERE goal_id = CAST(${this.id} AS TEXT) AND lane = CAST(${lane} AS TEXT)
+            AND rank > ${rankAfter(after)} ORDER BY rank LIMIT CAST(${atMost(limit)} AS INTEGER) OFFSET ${offset}`
+        : this.sql`SELECT body FROM loopx_todos WHERE goal_id = CAST(${this.id} AS TEXT) AND lane = CAST(${lane} AS TEXT)
+            AND owner = CAST(${owner} AS TEXT)
+            AND rank > ${rankAfter(after)} ORDER BY rank LIMIT CAST(${atMost(limit)} AS INTEGER) OFFSET ${offset}`,
+    )
   }
 
   /** The queues in which an owner has ready todos, with the rank of each one's first, best first. */
