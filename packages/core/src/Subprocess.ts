@@ -181,15 +181,17 @@ const takeWatchdog = Effect.fnUntraced(function* (
     Effect.onError(() => close),
   )
   const printed = yield* Scope.provide(Stream.toPull(shell.stdout), scope)
+  const isRunning = Effect.orElseSucceed(shell.isRunning, () => false)
   return {
     mark,
-    close,
+    // At the end of its input it would start a search, and the spawner would wait a second for that to be collected.
+    close: Effect.andThen(Effect.when(Effect.ignore(shell.kill()), isRunning), close),
     tell: (line) => Queue.offer(input, `${line}\n`),
     outcome: Effect.as(printed, "free" as const).pipe(
       Effect.catch(() => Effect.map(shell.exitCode, (code) => (code === 0 ? "exited" : "failed"))),
       Effect.orElseSucceed(() => "failed" as const),
     ),
-    isRunning: Effect.orElseSucceed(shell.isRunning, () => false),
+    isRunning,
   }
 })
 

@@ -6,7 +6,7 @@ import { Context, Effect, Layer } from "effect"
 import { Refused } from "@loopx/core"
 import { isTest } from "../model/change/Roles.ts"
 import { digest } from "../model/Digest.ts"
-import * as Branches from "../workspace/Branches.ts"
+import { type Branches, noRepository } from "../workspace/Branches.ts"
 import { forbids } from "../workspace/protection/Globs.ts"
 import {
   type Checkout,
@@ -54,6 +54,21 @@ interface Folder {
 }
 
 const root = "/project"
+
+const noBranches: Branches = {
+  nameBase: () => Effect.undefined,
+  survey: () => Effect.succeed({ inGit: false, base: undefined, files: { names: [], texts: {} }, uncommitted: [] }),
+  commitHooks: Effect.succeed([]),
+  exists: () => Effect.succeed(false),
+  compare: () => Effect.undefined,
+  catchUp: () => Effect.void,
+  removeWorktrees: () => Effect.succeed({ worktrees: [], kept: [] }),
+  discard: () => Effect.void,
+  contents: () => Effect.undefined,
+  land: () => noRepository,
+  propose: () => noRepository,
+  removeRefs: () => Effect.succeed({ removed: 0, kept: [] }),
+}
 
 const fingerprintOf = (tree: Trees.Tree): string => digest(Trees.between({}, tree))
 
@@ -230,7 +245,7 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
         if (!folders.has(cwd)) folders.set(cwd, { files: project.files })
         return checkoutOf(cwd, mode, folderAt(cwd))
       }),
-    branches: Branches.none,
+    branches: noBranches,
     resolves: (cwd, reference) =>
       Effect.sync(() => Object.hasOwn(folderAt(cwd).files, reference) || commits.has(reference)),
     hasUncommittedChanges: (cwd) => Effect.sync(() => (folderAt(cwd).work?.patch.length ?? 0) > 0),

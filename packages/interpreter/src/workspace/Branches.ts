@@ -1,5 +1,5 @@
 /** The part of the workspace port that concerns a goal's branch as a whole: starting it, landing it and clearing up. */
-import { Effect } from "effect"
+import type { Effect } from "effect"
 import { type LoopxError, Refused } from "@loopx/core"
 import type { CheckResult } from "../model/CheckResult.ts"
 import type { ProjectFiles } from "../model/Toolchain.ts"
@@ -34,7 +34,7 @@ export interface Comparison {
 
 export interface Removed {
   readonly worktrees: ReadonlyArray<string>
-  /** Refs that hold files which were in those worktrees and in no commit. */
+  /** Refs and folders that hold files which were in those worktrees and in no commit. */
   readonly kept: ReadonlyArray<string>
 }
 
@@ -99,22 +99,6 @@ export const noRepository: Refused = new Refused({
   problem: "The project is not in a git repository, so it has no branch to land.",
   hint: "Its work is in the project folder already.",
 })
-
-/** For a workspace that has no repository. */
-export const none: Branches = {
-  nameBase: () => Effect.undefined,
-  survey: () => Effect.succeed({ inGit: false, base: undefined, files: { names: [], texts: {} }, uncommitted: [] }),
-  commitHooks: Effect.succeed([]),
-  exists: () => Effect.succeed(false),
-  compare: () => Effect.undefined,
-  catchUp: () => Effect.void,
-  removeWorktrees: () => Effect.succeed({ worktrees: [], kept: [] }),
-  discard: () => Effect.void,
-  contents: () => Effect.undefined,
-  land: () => noRepository,
-  propose: () => noRepository,
-  removeRefs: () => Effect.succeed({ removed: 0, kept: [] }),
-}
 
 /** Each of these answers with nothing outside git. */
 export interface Branches {

@@ -1,14 +1,18 @@
 /** A goal's branch as a whole, with git. */
-import { Effect } from "effect"
+import { join, resolve } from "node:path"
+import { Effect, FileSystem } from "effect"
 import type { LoopxError } from "@loopx/core"
+import * as Toolchain from "../model/Toolchain.ts"
 import * as Base from "./branch/Base.ts"
 import * as Branch from "./branch/Branch.ts"
-import * as ProjectFiles from "./branch/ProjectFiles.ts"
-import { type Branches, type Comparison, type Contents, type Target, noRepository } from "./Branches.ts"
+import { type Branches, type Comparison, type Contents, type Survey, type Target, noRepository } from "./Branches.ts"
 import type { Checker } from "./Checker.ts"
-import { type Repo, ask, git, shown } from "./git/Git.ts"
+import * as Disk from "./git/Disk.ts"
+import { type Repo, ask, attempt, decoded, git, records, shown } from "./git/Git.ts"
 import type { Steps, Task } from "./git/Io.ts"
+import * as Objects from "./git/Objects.ts"
 import * as Refs from "./git/Refs.ts"
+import * as Snapshot from "./git/Snapshot.ts"
 import * as Trees from "./git/Trees.ts"
 import * as Landing from "./landing/Landing.ts"
 import * as Pruning from "./landing/Pruning.ts"
@@ -65,6 +69,35 @@ const contents = Effect.fnUntraced(function* (
   return { commits: new Set(commits.split("\n")), files }
 })
 
+/** For a worktree the files are read as they are committed, which is how it will have them. */
+const survey = Effect.fnUntraced(function* (root: string, repo?: Repo, worktree?: Pick<Target, "base">): Steps<Survey> {
+  const base = repo && worktree && (yield* nameBase(repo, worktree.base || undefined))
+  const folder = repo && base ? `${yield* Base.commitOf(repo, base)}:${repo.prefix}` : undefined
+  const listing = repo && folder ? (yield* attempt(repo, ["ls-tree", "--name-only", "-z", folder])).stdout : undefined
+  const names = (listing === undefined ? Disk.namesIn(root, "") : records(listing)).map(decoded)
+  const texts: Record<string, string> = {}
+  for (const name of Toolchain.telling.filter((name) => names.includes(name)))
+    texts[name] = decoded(
+      (repo && folder ? yield* Objects.read(repo, "blob", folder + name) : Disk.read(root, name)) ?? "",
+    )
+  const now = repo && (yield* Snapshot.status(repo))
+  const uncommitted = repo && now ? [...now.dirty, ...now.untracked].map((path) => shown(repo, path)) : []
+  return { inGit: repo !== undefined, base, files: { names, texts }, uncommitted }
+})
+
+/** The hooks that `git commit` would run, and could be refused by. */
+const commitHooks = Effect.fnUntraced(function* (repo: Repo): Steps<ReadonlyArray<string>> {
+  const fs = yield* FileSystem.FileSystem
+  const path = yield* git(repo, ["rev-parse", "--git-path", "hooks"], { hooks: true })
+  const folder = resolve(repo.top, decoded(path))
+  return yield* Effect.filter(["pre-commit", "prepare-commit-msg", "commit-msg"], (name) =>
+    fs.stat(join(folder, name)).pipe(
+      Effect.map(({ mode }) => (mode & 0o111) !== 0),
+      Effect.orElseSucceed(() => false),
+    ),
+  )
+})
+
 export const make = ({ root, repository, run, checker }: Tools): Branches => {
   const inGit = <A, B>(otherwise: B, task: (repo: Repo) => Task<A>): Effect.Effect<A | B, LoopxError> =>
     run(Effect.flatMap(repository, (repo): Task<A | B> => (repo ? task(repo) : Effect.succeed(otherwise))))
@@ -78,20 +111,8 @@ export const make = ({ root, repository, run, checker }: Tools): Branches => {
     removeRefs: (goalId, scope, dryRun) =>
       inGit({ removed: 0, kept: [] }, (repo) => Pruning.removeRefs(repo, goalId, scope, dryRun)),
     nameBase: (base, goalId) => inGit(undefined, (repo) => nameBase(repo, base, goalId)),
-    survey: (worktree) =>
-      run(
-        Effect.gen(function* () {
-          const repo = yield* repository
-          const base = repo && worktree && (yield* nameBase(repo, worktree.base || undefined))
-          return {
-            inGit: repo !== undefined,
-            base,
-            files: yield* repo && base ? ProjectFiles.filesAt(repo, base) : ProjectFiles.filesIn(root),
-            uncommitted: repo ? yield* ProjectFiles.uncommitted(repo) : [],
-          }
-        }),
-      ),
-    commitHooks: inGit([], ProjectFiles.commitHooks),
+    survey: (worktree) => run(Effect.flatMap(repository, (repo) => survey(root, repo, worktree))),
+    commitHooks: inGit([], commitHooks),
     exists: (target) => inGit(false, (repo) => exists({ repo, ...target })),
     compare: (target) => inGit(undefined, (repo) => compare(repo, target)),
     catchUp: (target) => inGit(undefined, (repo) => catchUp(repo, target)),

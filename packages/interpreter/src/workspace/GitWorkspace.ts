@@ -6,7 +6,6 @@ import type { FileNote } from "../model/FileNote.ts"
 import { sizeOf } from "../model/Turn.ts"
 import { markOf } from "./branch/MovedBranches.ts"
 import { Checker } from "./Checker.ts"
-import * as AwaitingReview from "./checkout/AwaitingReview.ts"
 import * as GitCheckout from "./checkout/GitCheckout.ts"
 import * as LeftOutFiles from "./checkout/LeftOutFiles.ts"
 import * as Trials from "./checkout/Trials.ts"
@@ -100,7 +99,7 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
       finish: (attempt, protection) => Effect.ensuring(run(finish(attempt, protection)), stopPulse),
       reinstate: () => run(GitCheckout.reinstate(site)),
       commit: (attempt, message, rewrite) => run(GitCheckout.commit(site, attempt, message, rewrite)),
-      merge: (commit, check, _, rewrite) => run(GitCheckout.merge(site, commit, check, rewrite)),
+      merge: (commit, check, attempt, rewrite) => run(GitCheckout.merge(site, commit, check, attempt, rewrite)),
       sizeOf: (commit) => run(Effect.map(Trees.changes(site.repo, commit), sizeOf)),
       park: (work) => run(GitCheckout.park(site, work)),
       leave: run(
@@ -112,8 +111,8 @@ const make = Effect.fnUntraced(function* ({ root, stateDir }: Options) {
         }),
       ),
       ...(site.mode !== "worktree" && {
-        hold: (attempt, message) => run(AwaitingReview.hold(site, attempt, message)),
-        release: (attempt, check) => run(AwaitingReview.release(site, attempt, check)),
+        hold: (attempt, message) => run(GitCheckout.hold(site, attempt, message)),
+        release: (attempt, check) => run(GitCheckout.release(site, attempt, check)),
       }),
     }
   }

@@ -115,5 +115,5 @@ it("drops a reviewer's edits and commits, and keeps a copy", async () => {
   const turn = await goal.turn(addsBye, { reviewer })
   expect(turn).toMatchObject({ outcome: "delivered", review: { verdict: "approved" } })
   expect(goal.sh("git status --porcelain; git log --format=%s; sh app.sh bye")).toBe("Do it\nstart\nciao")
-  expect(goal.sh(`git show ${/refs\/\S+dropped/.exec(turn.summary)[0]}:notes`)).toBe("a")
+  expect(goal.sh(`git show ${/refs\/\S+kept\/\w+/.exec(turn.summary)[0]}:notes`)).toBe("a")
 })

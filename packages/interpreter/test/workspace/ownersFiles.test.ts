@@ -236,3 +236,48 @@ it("carries on from a ledger and copies that loopx 0.1 left in the middle of a t
   await c.call("commit", attempt, "Do w")
   expect([p.read(".env"), p.sh(`${status}; git show HEAD:a.txt`)]).toEqual(["mine", "a\nx"])
 })
+
+it("keeps the owner's edits that it undid through later reviews and through pruning", async () => {
+  const p = project()
+  const c = await p.open()
+  const { turnId } = await c.turn("w", "echo mine > a.txt", protecting("a.txt"))
+  const review = async (script) => (await c.trial("altered", { turnId }, () => p.sh(script))).dropped
+  const places = [
+    (await c.notes()).restored[0].where,
+    await review("echo one > a.txt"),
+    await review("echo two > a.txt"),
+  ]
+  await p.use(({ branches }) => branches.removeRefs("g", "records", false))
+  expect(places.map((ref) => p.sh(`git show ${ref}:a.txt`))).toEqual(["mine", "one", "two"])
+})
+
+it("keeps and names what is written out of git's view while a check or a review runs", async () => {
+  const p = project({ ".gitignore": "*.local\n" })
+  p.write({ notes: "old" })
+  const c = await p.open()
+  const { turnId } = await c.turn("w", "echo agent > a.local")
+  await c.trial("without", ["a.local"], false, () => p.sh("echo mine > a.local"))
+  await c.trial("altered", { turnId }, () => p.sh("echo notes >> .gitignore; echo new > notes"))
+  const kept = (await c.notes()).replaced.map(({ names, where }) => p.sh(`cat ${where}/${names[0]}`))
+  expect([kept, p.read("a.local"), p.read("notes")]).toEqual([["mine", "new"], "agent\n", "old"])
+})
+
+it("keeps a worktree's nested repositories and huge files when it is removed", async () => {
+  const p = project()
+  const c = await p.open("worktree")
+  const script = `git init -q tool; echo work > tool/main.c; touch data; ${outgrow("data")}; echo x > a.txt`
+  await c.merge((await c.deliver("w", script)).commit)
+  const { kept } = await p.use(({ branches }) => branches.removeWorktrees("g", false))
+  expect(p.sh(`cd ${kept[0]}; cat tool/main.c; ls`)).toBe("work\ndata\ntool")
+})
+
+it.each(["rm -r .git/worktrees", "rm -r .loopx/workspace"])(
+  "names the files of a worktree after %s",
+  async (damage) => {
+    const p = project()
+    await (await p.open("worktree")).turn("w", "echo work > new")
+    p.sh(damage)
+    const [{ where }] = (await (await p.open("worktree")).notes()).replaced
+    expect(p.sh(where.startsWith("refs/") ? `git show ${where}:new` : `cat ${where}/new`)).toBe("work")
+  },
+)

@@ -95,9 +95,12 @@ export const at = (root: string, platform = NodeServices.layer) => {
         commit,
         Effect.promise(async () => check()),
       )
+    /** The last argument is what happens meanwhile. */
+    const trial = (name, ...args) =>
+      runtime.runPromise(checkout.trials[name](...args.slice(0, -1), Effect.sync(args.at(-1))))
     /** What the owner is told, by kind. */
     const notes = async () => Object.groupBy(await runtime.runPromise(checkout.leave), (note) => note.kind)
-    return { ...files, mode: checkout.mode, notes, call, begin, turn, deliver, merge }
+    return { ...files, mode: checkout.mode, notes, call, begin, turn, deliver, merge, trial }
   }
   // In the result of a turn, `work` is a size and not the key.
   const rollback = ({ work, ...turn }, options = {}) =>

@@ -11,11 +11,11 @@ const verify = (repo: Repo, name: string, ...flags: ReadonlyArray<string>): Task
 
 /** The commit of a local branch. */
 export const branchTip = (repo: Repo, name: string): Task<string | undefined> =>
-  ask(repo, "show-ref", "--verify", "--hash", `refs/heads/${name}`)
+  name.includes("\0") ? Effect.undefined : Refs.readOne(repo, `refs/heads/${name}`)
 
 /** A branch comes before a tag of the same name. */
 export const findCommit = Effect.fnUntraced(function* (repo: Repo, name: string): Steps<string | undefined> {
-  return (yield* verify(repo, `refs/heads/${name}^{commit}`)) ?? (yield* verify(repo, `${name}^{commit}`))
+  return (yield* branchTip(repo, name)) ?? (yield* verify(repo, `${name}^{commit}`))
 })
 
 export const commitOf = Effect.fnUntraced(function* (repo: Repo, name: string): Steps<string> {

@@ -81,8 +81,8 @@ export const switchTo = Effect.fnUntraced(function* ({ repo, goalId }: Branch): 
 })
 
 /** Mostly the working trees' HEAD files settle it, and git need not be asked. */
-const mayBeCheckedOut = ({ commonDir }: Repo, ref: string): boolean =>
-  Disk.statOf(commonDir, "reftable") !== undefined ||
+const mayBeCheckedOut = ({ commonDir, isStandard }: Repo, ref: string): boolean =>
+  !isStandard ||
   ["", ...Disk.namesIn(commonDir, "worktrees").map((name) => `worktrees/${name}/`)].some(
     (folder) => Disk.read(commonDir, `${folder}HEAD`)?.includes(raw(ref)) !== false,
   )

@@ -1,5 +1,5 @@
 /** An agent's own working tree: moving it, and bringing its commits onto the goal's branch. */
-import { Effect } from "effect"
+import { Effect, Fiber } from "effect"
 import { InvalidInput, Text } from "@loopx/core"
 import * as Disk from "../git/Disk.ts"
 import { type Repo, attempt, failure, git, shown, succeeds } from "../git/Git.ts"
@@ -70,9 +70,15 @@ export const merge = Effect.fnUntraced(function* (
       const copy = yield* Ticks.amended(worktree, commit, rewrite)
       const last = copy?.commit ?? commit
       if (copy) yield* Refs.write(worktree, { [Refs.privateRef(goalId, "merged", commit)]: last })
-      if (!(yield* Branch.advance(branch, tip, last))) continue
       const isThere = Disk.read(worktree.gitDir, "HEAD")?.trim() === last
-      const hasFollowed = isThere || (yield* succeeds(worktree, ["checkout", "--quiet", "--detach", last, "--"]))
+      const follow = isThere
+        ? Effect.succeed(true)
+        : succeeds(worktree, ["checkout", "--quiet", "--detach", last, "--"])
+      // Neither depends on the other. If the branch cannot move, the next step moves the worktree again.
+      const following = yield* Effect.forkChild(follow, { startImmediately: true })
+      const hasMoved = yield* Effect.ensuring(Branch.advance(branch, tip, last), Fiber.await(following))
+      const hasFollowed = yield* Fiber.join(following)
+      if (!hasMoved) continue
       if (!hasFollowed) yield* Effect.andThen(keepStray, moveTo(worktree, last))
       return { result: "merged", commit: last, fingerprint: copy?.tree, size: copy?.size }
     }

@@ -18,7 +18,7 @@ import * as IgnoredFiles from "../recovery/IgnoredFiles.ts"
 import * as Ledger from "../recovery/Ledger.ts"
 import * as Metadata from "../recovery/Metadata.ts"
 import * as Writes from "../recovery/Writes.ts"
-import type { Attempt, Merge, Protection, Rewrite } from "../Workspace.ts"
+import type { Attempt, Merge, Protection, Released, Rewrite } from "../Workspace.ts"
 import * as Committing from "./Committing.ts"
 import * as Parking from "./Parking.ts"
 import * as Trials from "./Trials.ts"
@@ -250,11 +250,13 @@ export const merge = Effect.fnUntraced(function* (
   site: Ledger.Site,
   id: string,
   check: Task<boolean>,
+  attempt?: Attempt,
   rewrite?: Rewrite,
 ): Steps<Merge> {
   if (site.mode === "worktree") {
     yield* setAside(site)
     const keepStray = Effect.flatMap(Snapshot.take(site.repo), (now) => Parking.keepStray(site, now))
+    if (attempt?.merges) return yield* Effect.andThen(keepStray, BaseMerge.deliver(branchOf(site), id, check))
     return yield* Merging.merge(branchOf(site), id, check, keepStray, rewrite)
   }
   const landed = yield* Refs.landedAs(site.repo, site.place.goalId, id, Refs.branchRef(site.place.goalId))
@@ -285,4 +287,37 @@ export const leave = Effect.fnUntraced(function* (site: Ledger.Site): Steps<void
     ...now.dirty.filter((path) => !own.has(path)),
   ]
   yield* Ledger.save(site.home, { ...ledger, tolerated, leftAt: Date.now() + 1 })
+})
+
+const heldRef = ({ place }: Ledger.Site, { work }: Attempt): string => Refs.privateRef(place.goalId, "held", work)
+
+/** Takes a change out of the project folder while it waits for the owner's review. Gives a commit that shows it. */
+export const hold = Effect.fnUntraced(function* (
+  site: Ledger.Site,
+  attempt: Attempt,
+  message: string,
+): Steps<string | undefined> {
+  const { work } = yield* Ledger.load(site.home)
+  if (work?.id !== attempt.work || work.edits.length === 0) return undefined
+  const bundle = yield* Trees.bundle(site.repo, work.edits, message)
+  yield* Refs.write(site.repo, { [heldRef(site, attempt)]: bundle })
+  return yield* Effect.as(setAside(site), bundle)
+})
+
+/** Brings the edits back, and accepts them if `check` passes. Nothing where they were not held here. */
+export const release = Effect.fnUntraced(function* (
+  site: Ledger.Site,
+  attempt: Attempt,
+  check: Task<boolean>,
+): Steps<Released | undefined> {
+  const { repo, home } = site
+  const held = yield* Refs.readOne(repo, heldRef(site, attempt))
+  if (held === undefined) return undefined
+  yield* start(site, attempt)
+  const { work } = yield* Ledger.load(home)
+  if (!work?.edits.length && !work?.accepted.length)
+    return { result: "conflict", paths: (yield* Trees.diff(repo, held)).map(({ path }) => shown(repo, path)) }
+  yield* finish(site, attempt, { globs: [], commands: [] })
+  if (!(yield* check)) return yield* Effect.as(setAside(site), { result: "check_failed" } as const)
+  return { result: "kept", commit: yield* commit(site, attempt, yield* Trees.messageOf(repo, held)) }
 })

@@ -1,10 +1,12 @@
 /** Sets files that no commit holds aside while something runs, and puts them back, also after a kill. */
-import { dirname, join } from "node:path"
+import { dirname, join, relative } from "node:path"
 import { Effect, FileSystem, Schema } from "effect"
 import * as Disk from "../git/Disk.ts"
-import { projectFolder, shown } from "../git/Git.ts"
+import { isRoutine } from "../git/FileKinds.ts"
+import { projectFolder, raw, shown } from "../git/Git.ts"
 import { type Steps, type Task, exists, modifiedAt, readJson, remove, writeJson } from "../git/Io.ts"
 import * as Snapshot from "../git/Snapshot.ts"
+import * as Kept from "../recovery/Kept.ts"
 import * as Ledger from "../recovery/Ledger.ts"
 
 const listIn = (home: string): string => join(home, "hidden.json")
@@ -21,14 +23,19 @@ const move = Effect.fnUntraced(function* (from: string, to: string): Steps<void>
   yield* Effect.catch(fs.rename(from, to), () => copy)
 })
 
-/** Puts back whatever is set aside. What has taken its place in the owner's folder is kept in `displaced/`. */
-export const putBack = Effect.fnUntraced(function* ({ repo, home, mode }: Ledger.Site): Steps<void> {
+/** Puts back whatever is set aside. What has taken its place in the owner's folder is kept, and named unless a build wrote it. */
+export const putBack = Effect.fnUntraced(function* (site: Ledger.Site): Steps<void> {
+  const { repo, home, mode } = site
   const paths = yield* readJson(listIn(home), Schema.Array(Schema.String))
   if (paths === undefined) return
   for (const [index, path] of paths.entries()) {
     if ((yield* modifiedAt(placeIn(home, index))) === undefined) continue
     const target = join(projectFolder(repo), path)
-    if (mode !== "worktree" && (yield* exists(target))) yield* move(target, join(home, "displaced", path))
+    if (mode !== "worktree" && (yield* exists(target))) {
+      yield* isRoutine(path) || isRoutine(`${path}/`)
+        ? move(target, join(home, "displaced", path))
+        : Kept.move(site, "replaced", repo.top, [raw(relative(repo.top, target))])
+    }
     yield* move(placeIn(home, index), target)
   }
   yield* remove(listIn(home))

@@ -5,9 +5,9 @@ import * as Branch from "../branch/Branch.ts"
 import { type Repo, git, records, shown } from "../git/Git.ts"
 import { type Steps, type Task, readJson, remove, writeJson } from "../git/Io.ts"
 import * as Objects from "../git/Objects.ts"
-import * as Refs from "../git/Refs.ts"
 import * as Snapshot from "../git/Snapshot.ts"
 import * as Trees from "../git/Trees.ts"
+import * as Kept from "../recovery/Kept.ts"
 import * as Ledger from "../recovery/Ledger.ts"
 import * as Writes from "../recovery/Writes.ts"
 import type { Alteration } from "../Workspace.ts"
@@ -30,7 +30,7 @@ const restore = Effect.fnUntraced(function* (
   site: Ledger.Site,
   { expected, afterKill }: { readonly expected?: string; readonly afterKill: boolean },
 ): Steps<string | undefined> {
-  const { repo, home, place, mode } = site
+  const { repo, home, mode } = site
   const was = yield* readJson(recordIn(home), Before)
   if (was === undefined) return undefined
   // What has happened in the owner's folder since a kill may be the owner's doing, and no trial alters files there.
@@ -40,14 +40,13 @@ const restore = Effect.fnUntraced(function* (
   const made = (yield* Trees.diff(repo, was.tree, now.tree)).filter(
     ({ path, before }) => before !== null || !wasUnseen(path),
   )
-  const ref =
-    made.length > 0 && now.tree !== expected ? Refs.privateRef(place.goalId, "turns", was.turnId, "dropped") : undefined
-  if (ref !== undefined)
-    yield* Refs.write(repo, { [ref]: yield* Trees.bundle(repo, made, `Edits dropped in ${was.turnId}`) })
+  const isNews = made.length > 0 && now.tree !== expected
+  const edits = isNews ? yield* Trees.bundle(repo, made, `Edits dropped in ${was.turnId}`) : undefined
+  const ref = edits && (yield* Kept.ofTurn(site, [was.turnId, "dropped"], edits))
   // A reviewer may have committed, or switched branches.
   const moved = now.head !== was.head || now.branch !== was.branch || (now.staged && !was.staged)
   if (moved && was.head !== undefined && Ledger.commits(site)) yield* Branch.putHeadBack(repo, was)
-  yield* Writes.checkOut(repo, Trees.reversed(made))
+  yield* Writes.make(site, Trees.reversed(made))
   return yield* Effect.as(remove(recordIn(home)), ref)
 })
 

@@ -135,10 +135,10 @@ export const end = Effect.fnUntraced(function* (
   yield* Refs.write(repo, {
     [ref("start")]: start,
     [ref("end")]: tree,
-    ...(undo.length > 0 && { [ref("rejected")]: now.tree }),
     ...(mode === "worktree" && { [ref("worktree", site.place.agentId)]: tree }),
   })
-  yield* Kept.note(site, "restored", [...undone], ref("rejected"))
+  if (undo.length > 0)
+    yield* Kept.note(site, "restored", [...undone], yield* Kept.ofTurn(site, [turn.id, "rejected"], now.tree))
   if (mode !== "worktree") yield* noteOverwritten(site, ledger, allowed, Kept.object(site, turn.tree))
   const found = made.some(({ before }) => before !== null)
     ? yield* readJson(metadataFile(site), Metadata.ByFile)

@@ -6,6 +6,7 @@ import { Buffer } from "node:buffer"
 import * as fs from "node:fs"
 import { posix } from "node:path"
 import { raw } from "./Git.ts"
+import { withFolder } from "./Io.ts"
 
 export interface File {
   readonly path: string
@@ -68,7 +69,7 @@ export function* filesAt(
 /** Writes a file of git's as git does, by way of its lock file. False where that is taken, or anything else fails. */
 export const writeLocked = (file: string, content: string | Uint8Array, modifiedAt?: Date): boolean => {
   const lock = `${file}.lock`
-  const descriptor = orNothing(() => (fs.mkdirSync(posix.dirname(file), { recursive: true }), fs.openSync(lock, "wx")))
+  const descriptor = orNothing(() => fs.openSync(withFolder(lock), "wx"))
   if (descriptor === undefined) return false
   try {
     fs.writeFileSync(descriptor, content)

@@ -96,7 +96,7 @@ const collect = <E>(bytes: Stream.Stream<Uint8Array, E>, limit: number): Effect.
 /** Commands that end soon, and leave no process behind. */
 const quickCommands = new Set(
   `cat-file check-ignore checkout cherry-pick commit-tree config diff-tree for-each-ref hash-object log ls-files
-  ls-tree merge-base read-tree reset rev-list rev-parse show-ref status symbolic-ref update-index update-ref
+  ls-tree merge-base read-tree reset rev-list rev-parse status symbolic-ref update-index update-ref
   write-tree`.split(/\s+/),
 )
 

@@ -28,6 +28,10 @@ export const toLoopxError = (cause: LoopxError | PlatformError.PlatformError): L
 export const onDisk = <A>(work: () => A): Effect.Effect<A, Fault> =>
   Effect.try({ try: work, catch: (cause) => failedWith(reasonOf(cause), cause) })
 
+/** Makes the folder of a file, if there is none, and gives the file. */
+export const withFolder = (file: string, mode?: number): string =>
+  existsSync(dirname(file)) ? file : (mkdirSync(dirname(file), { recursive: true, mode }), file)
+
 export const exists = (path: string): Task<boolean> => Effect.sync(() => existsSync(path))
 
 /** For a folder that may be large. */
@@ -63,8 +67,7 @@ export const readJson = <A>(path: string, schema: Schema.Codec<A, unknown>): Tas
 /** Readers see the old content or the new, whenever this process dies. */
 export const writeJson = (path: string, value: unknown): Task<void> =>
   onDisk(() => {
-    const draft = `${path}.${process.pid}.draft`
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
+    const draft = withFolder(`${path}.${process.pid}.draft`, 0o700)
     writeFileSync(draft, JSON.stringify(value), { mode: 0o600 })
     renameSync(draft, path)
   })

@@ -4,8 +4,8 @@ import { createHash } from "node:crypto"
 import { existsSync, readFileSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { deflateSync, inflateSync } from "node:zlib"
-import { Effect, Option } from "effect"
-import { writeLocked } from "./Disk.ts"
+import { Effect } from "effect"
+import { orNothing, writeLocked } from "./Disk.ts"
 import { type Repo, attempt, git } from "./Git.ts"
 import type { Task } from "./Io.ts"
 
@@ -15,18 +15,18 @@ const fileOf = ({ commonDir }: Repo, id: string): string => join(commonDir, "obj
 
 const mostBytes = 256_000
 
-const inflated = Option.liftThrowable((file: string): string =>
-  statSync(file).size > mostBytes
-    ? ""
-    : inflateSync(readFileSync(file), { maxOutputLength: mostBytes }).toString("latin1"),
-)
+/** A turn asks for the same commit many times. */
+let last = { file: "", whole: "" }
 
 /** Raw. Undefined where git has to be asked: the object is packed, large, damaged or of another type. */
 export const readLoose = (repo: Repo, type: Type, id: string): string | undefined => {
-  if (!/^[\da-f]{40,}$/.test(id)) return undefined
-  const whole = Option.getOrElse(inflated(fileOf(repo, id)), () => "")
-  const content = whole.slice(whole.indexOf("\0") + 1)
-  return whole.startsWith(`${type} ${content.length}\0`) ? content : undefined
+  const file = fileOf(repo, id)
+  const size = /^[\da-f]{40,}$/.test(id) ? orNothing(() => statSync(file).size) : undefined
+  if (size === undefined || size > mostBytes) return undefined
+  const inflate = (): string => inflateSync(readFileSync(file), { maxOutputLength: mostBytes }).toString("latin1")
+  if (last.file !== file) last = { file, whole: orNothing(inflate) ?? "" }
+  const content = last.whole.slice(last.whole.indexOf("\0") + 1)
+  return last.whole.startsWith(`${type} ${content.length}\0`) ? content : undefined
 }
 
 /** Raw. Undefined where there is no such object, or it is longer than `limit`. */

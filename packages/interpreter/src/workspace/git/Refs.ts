@@ -27,17 +27,20 @@ const listed = (lines: string): ReadonlyArray<readonly [string, string]> =>
   Array.from(lines.matchAll(/^([\da-f]+) (.+)$/gm), ([, id = "", ref = ""]) => [ref, id])
 
 /** Most repositories keep refs in plain files, and reading those saves a process. Undefined where git has to be asked. */
-const readFiles = ({ commonDir }: Repo, refs: ReadonlyArray<string>): ReadonlyMap<string, string> | undefined => {
-  if (Disk.statOf(commonDir, "reftable") || refs.some((ref) => !/^refs\/[\w%./-]+$/.test(ref))) return undefined
+const readFiles = (
+  { commonDir, isStandard }: Repo,
+  refs: ReadonlyArray<string>,
+): ReadonlyMap<string, string> | undefined => {
+  if (!isStandard || refs.some((ref) => !/^refs(\/[\w%-][\w%.-]*)+$/.test(ref))) return undefined
   const loose = refs
     .flatMap((ref) => [...Disk.filesAt(commonDir, ref)])
     .filter(({ path }) => !path.endsWith(".lock"))
     .map(({ path }) => [path, Disk.read(commonDir, path)?.trim() ?? ""] as const)
   if (loose.some(([, id]) => !/^[\da-f]{40,}$/.test(id))) return undefined
   // Git packs a ref before it removes its file, so the packed ones are read last.
-  const packed = Disk.read(commonDir, "packed-refs") ?? ""
-  const below = refs.map((ref) => ref.replace(/\/$/, "").replaceAll(".", "\\.")).join("|")
-  const lines = packed.match(new RegExp(`^[\\da-f]+ (${below})(/.+)?$`, "gm")) ?? []
+  const packed = Disk.statOf(commonDir, "packed-refs") && Disk.read(commonDir, "packed-refs")
+  const below = refs.map((ref) => ref.replaceAll(".", "\\.")).join("|")
+  const lines = packed?.match(new RegExp(`^[\\da-f]+ (${below})(/.+)?$`, "gm")) ?? []
   return new Map([...listed(lines.join("\n")), ...loose])
 }
 

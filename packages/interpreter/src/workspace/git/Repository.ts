@@ -1,5 +1,6 @@
 /** Finds the repository that holds a folder, or gives a folder outside git a private one. */
-import { mkdirSync, readlinkSync, symlinkSync } from "node:fs"
+import { randomUUID } from "node:crypto"
+import { readlinkSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { Effect, FileSystem, Predicate } from "effect"
 import { Fault } from "@loopx/core"
@@ -7,7 +8,7 @@ import { isRunning } from "../../model/System.ts"
 import * as Disk from "./Disk.ts"
 import { generatedFolders } from "./FileKinds.ts"
 import { type Repo, decoded, failure, records, runIn, succeeds } from "./Git.ts"
-import { type Steps, type Task, discard, exists, modifiedAt, onDisk, remove } from "./Io.ts"
+import { type Steps, type Task, discard, exists, modifiedAt, onDisk, remove, withFolder } from "./Io.ts"
 
 const scratchDir = (stateDir: string): string => join(stateDir, "workspace", "tmp")
 
@@ -26,10 +27,7 @@ export const prepareStateDir = Effect.fnUntraced(function* (stateDir: string): S
 /** Runs `use` with a path at which there is nothing yet, and nothing afterwards. */
 export const withScratch = <A>(stateDir: string, use: (path: string) => Task<A>): Task<A> =>
   Effect.acquireUseRelease(
-    onDisk(() => {
-      mkdirSync(scratchDir(stateDir), { recursive: true, mode: 0o700 })
-      return join(scratchDir(stateDir), crypto.randomUUID())
-    }),
+    onDisk(() => withFolder(join(scratchDir(stateDir), randomUUID()), 0o700)),
     use,
     (path) => Effect.ignore(discard(path)),
   )

@@ -9,14 +9,9 @@ import { type Steps, type Task, exists, remove } from "../git/Io.ts"
 import * as Refs from "../git/Refs.ts"
 import * as Repository from "../git/Repository.ts"
 import * as Kept from "../recovery/Kept.ts"
-import type * as Ledger from "../recovery/Ledger.ts"
 import * as Worktrees from "../worktree/Worktrees.ts"
 
 const removeIfEmpty = (folder: string): Task<void> => Effect.ignore(Effect.tryPromise(() => rmdir(folder)))
-
-/** Unfinished edits come back with their todo. Gives the ref of whatever else no commit holds. */
-const keepContents = (project: Repo, site: Ledger.Site): Task<string | undefined> =>
-  Effect.andThen(GitCheckout.setAside(site), Worktrees.keepUncommitted(project, site))
 
 export const removeWorktrees = Effect.fnUntraced(function* (
   repo: Repo,
@@ -30,9 +25,11 @@ export const removeWorktrees = Effect.fnUntraced(function* (
     const worktree = yield* Worktrees.find(repo, place)
     if (worktree) worktrees.push(worktree.top)
     if (dryRun) continue
-    const ref =
-      worktree && keep ? yield* keepContents(repo, { repo: worktree, place, mode: "worktree", home }) : undefined
-    if (ref !== undefined) kept.push(ref)
+    if (worktree && keep) {
+      // Unfinished edits come back with their todo.
+      yield* GitCheckout.setAside({ repo: worktree, place, mode: "worktree", home })
+      kept.push(...(yield* Worktrees.keepUncommitted(repo, { repo: worktree, place })))
+    }
     if (worktree) {
       // `git worktree prune` would also forget a worktree of the owner's on a disk that is not mounted.
       yield* remove(worktree.top)

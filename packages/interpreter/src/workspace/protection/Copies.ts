@@ -1,16 +1,16 @@
 /** Guards protected files that no snapshot holds, with plain copies. Secrets stay out of git. */
 import type { Buffer } from "node:buffer"
-import { copyFileSync, mkdirSync, readFileSync } from "node:fs"
-import { basename, dirname, join } from "node:path"
-import { Effect, FileSystem, Schema } from "effect"
+import { copyFileSync, readFileSync } from "node:fs"
+import { basename, join } from "node:path"
+import { Effect, Schema } from "effect"
 import * as Disk from "../git/Disk.ts"
 import { generatedFolders } from "../git/FileKinds.ts"
 import { decoded, raw } from "../git/Git.ts"
-import { discard, readJson, type Steps, type Task, writeJson, onDisk } from "../git/Io.ts"
+import { discard, readJson, type Steps, type Task, writeJson, onDisk, withFolder } from "../git/Io.ts"
 import { maxFileBytes, within } from "../git/Snapshot.ts"
 import { anchorOf, names, protects } from "./Globs.ts"
 
-const Kept = Schema.Struct({ globs: Schema.Array(Schema.String), paths: Schema.Array(Schema.String) })
+const List = Schema.Struct({ globs: Schema.Array(Schema.String), paths: Schema.Array(Schema.String) })
 
 const listIn = (home: string): string => join(home, "copies", "list.json")
 const copyIn = (home: string, at: number): string => join(home, "copies", String(at))
@@ -41,19 +41,17 @@ export const protectedAmong = (
 export const forget = (home: string): Task<void> => Effect.andThen(discard(listIn(home)), discard(join(home, "copies")))
 
 /** Replaces the copies in `home`. */
-export const keep = Effect.fnUntraced(function* (root: string, home: string, kept: typeof Kept.Type): Steps<void> {
-  const fs = yield* FileSystem.FileSystem
+export const keep = Effect.fnUntraced(function* (root: string, home: string, kept: typeof List.Type): Steps<void> {
   yield* forget(home)
   if (kept.globs.length + kept.paths.length === 0) return
-  if (kept.paths.length > 0) yield* fs.makeDirectory(join(home, "copies"), { recursive: true, mode: 0o700 })
   for (const [at, path] of kept.paths.entries()) {
     const size = Disk.statOf(root, raw(path))?.size ?? Infinity
-    if (size <= maxFileBytes) yield* fs.copyFile(join(root, path), copyIn(home, at))
+    if (size <= maxFileBytes) yield* onDisk(() => copyFileSync(join(root, path), withFolder(copyIn(home, at), 0o700)))
   }
   yield* writeJson(listIn(home), kept)
 })
 
-export const kept = (home: string): Task<typeof Kept.Type | undefined> => readJson(listIn(home), Kept)
+export const kept = (home: string): Task<typeof List.Type | undefined> => readJson(listIn(home), List)
 
 const bytesOf = (path: string): Buffer | undefined => Disk.orNothing(() => readFileSync(path))
 
@@ -86,9 +84,7 @@ export const differences = (
         const above = Disk.foldersAbove(raw(path)).map((folder) => folder.slice(0, -1))
         const inTheWay = above.find((folder) => statOf(folder)?.isFile()) ?? raw(path)
         if (Disk.statOf(root, inTheWay)) Disk.move(root, displaced, inTheWay)
-        if (before === undefined) return
-        mkdirSync(dirname(file), { recursive: true })
-        copyFileSync(copyIn(home, at), file)
+        if (before !== undefined) copyFileSync(copyIn(home, at), withFolder(file))
       })
     found.push({ path, before, after, restore })
   }

@@ -108,9 +108,5 @@ export const keepHarmed = Effect.fnUntraced(function* (site: Ledger.Site, work: 
     if (now === undefined) harmed.deleted.push(path)
     else if (now.size !== stat.size || !isSame()) harmed.changed.push(path)
   }
-  const folder = Kept.newFolder(Kept.folderOf(repo, work.goalId))
-  for (const kind of ["changed", "deleted"] as const) {
-    yield* Kept.note(site, kind, harmed[kind], folder)
-    yield* onDisk(() => harmed[kind].forEach((path) => Disk.move(backup, folder, path)))
-  }
+  for (const kind of ["changed", "deleted"] as const) yield* Kept.move(site, kind, backup, harmed[kind])
 })

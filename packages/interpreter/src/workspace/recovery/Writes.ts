@@ -2,7 +2,7 @@
 import { Effect } from "effect"
 import * as Disk from "../git/Disk.ts"
 import { type Repo, git } from "../git/Git.ts"
-import { type Steps, type Task, onDisk } from "../git/Io.ts"
+import { type Steps, type Task } from "../git/Io.ts"
 import * as Snapshot from "../git/Snapshot.ts"
 import * as Trees from "../git/Trees.ts"
 import * as Kept from "./Kept.ts"
@@ -49,18 +49,10 @@ export const checkOut = Effect.fnUntraced(function* (
 })
 
 /** Each edit's `before` has to be what a snapshot holds of the file now. Anything else in the way is moved out. */
-export const make = Effect.fnUntraced(function* (
-  keeper: Kept.Keeper,
-  edits: Trees.Edits,
-  metadata: Metadata.ByFile = {},
-): Steps<void> {
-  const { repo, place } = keeper
-  const inTheWay = obstacles(repo, edits)
-  const folder = Kept.newFolder(Kept.folderOf(repo, place.goalId))
-  yield* Kept.note(keeper, "replaced", inTheWay, folder)
-  yield* onDisk(() => inTheWay.forEach((path) => Disk.move(repo.top, folder, path)))
-  yield* checkOut(repo, edits, metadata)
-})
+export const make = (keeper: Kept.Keeper, edits: Trees.Edits, metadata?: Metadata.ByFile): Task<void> =>
+  Effect.suspend(() => Kept.move(keeper, "replaced", keeper.repo.top, obstacles(keeper.repo, edits))).pipe(
+    Effect.andThen(checkOut(keeper.repo, edits, metadata)),
+  )
 
 const done = ({ home }: Ledger.Site, ledger: Ledger.Ledger): Task<Ledger.Ledger> =>
   Ledger.save(home, { ...ledger, writing: undefined, writingFor: undefined })

@@ -4,11 +4,8 @@ import { Effect, FileSystem, type Semaphore } from "effect"
 import type { LoopxError } from "@loopx/core"
 import * as BaseMerge from "../branch/BaseMerge.ts"
 import type { Checker } from "../Checker.ts"
-import * as GitCheckout from "../checkout/GitCheckout.ts"
-import * as Parking from "../checkout/Parking.ts"
 import { type Repo, projectFolder } from "../git/Git.ts"
 import { type Steps, type Task, exists } from "../git/Io.ts"
-import * as Snapshot from "../git/Snapshot.ts"
 import * as Ledger from "../recovery/Ledger.ts"
 import type { Checkout, Place } from "../Workspace.ts"
 import * as Setup from "./Setup.ts"
@@ -69,14 +66,7 @@ export const open = Effect.fnUntraced(function* (
           ? Effect.map(run(BaseMerge.draftUnder(worktree, "HEAD")), (draft) => draft?.id)
           : Effect.succeed(commit),
       ),
-    merge: (commit, check, attempt, rewrite) =>
-      Effect.gen(function* () {
-        yield* restored
-        if (!attempt?.merges) return yield* checkout.merge(commit, check, attempt, rewrite)
-        yield* GitCheckout.setAside(site)
-        yield* Parking.keepStray(site, yield* Snapshot.take(worktree))
-        return yield* BaseMerge.deliver({ repo: worktree, ...place }, commit, check)
-      }).pipe(run, merging.withPermits(1)),
+    merge: (...given) => merging.withPermits(1)(Effect.andThen(run(restored), checkout.merge(...given))),
     setUp: run(refreshed),
     probablyMissing: (output) => run(Setup.probablyMissing({ project, worktree, place }, output)),
   }

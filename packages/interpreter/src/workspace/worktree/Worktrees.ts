@@ -1,4 +1,5 @@
 /** Where a goal's worktrees are, and making them. */
+import { renameSync } from "node:fs"
 import { homedir, tmpdir, userInfo } from "node:os"
 import { basename, join, resolve } from "node:path"
 import { Config, Effect, FileSystem, Schema } from "effect"
@@ -7,7 +8,7 @@ import * as Base from "../branch/Base.ts"
 import * as Branch from "../branch/Branch.ts"
 import * as Disk from "../git/Disk.ts"
 import { type Repo, failure, git } from "../git/Git.ts"
-import { type Steps, type Task, exists, readJson, remove, writeJson } from "../git/Io.ts"
+import { type Steps, type Task, exists, onDisk, readJson, remove, writeJson } from "../git/Io.ts"
 import * as Refs from "../git/Refs.ts"
 import * as Repository from "../git/Repository.ts"
 import * as Snapshot from "../git/Snapshot.ts"
@@ -69,28 +70,43 @@ export const find = Effect.fnUntraced(function* (repo: Repo, owner: Owner): Step
   return marker && (yield* at(repo, marker.folder ?? inStateFolder(repo, owner)))
 })
 
-/** Gives the ref that now holds what is in a worktree, in no commit and not in the project folder, if there is any. */
+/** Keeps what is in a worktree, in no commit and not in the project folder. Gives the ref and the folder that hold it. */
 export const keepUncommitted = Effect.fnUntraced(function* (
   project: Repo,
-  keeper: Kept.Keeper,
-): Steps<string | undefined> {
-  const now = yield* Snapshot.take(keeper.repo)
-  const isCopy = (path: string): boolean => Disk.read(keeper.repo.top, path) === Disk.read(project.top, path)
-  if (now.dirty.length === 0 && now.untracked.every(isCopy)) return undefined
-  const message = `Uncommitted files in the worktree of ${keeper.place.agentId}`
-  return yield* Kept.object(
-    keeper,
-    yield* Trees.commit(keeper.repo, { tree: now.tree, parent: now.head, message }, false),
+  { repo, place }: Kept.Keeper,
+): Steps<ReadonlyArray<string>> {
+  const now = yield* Snapshot.take(repo)
+  const isSameSize = (path: string): boolean =>
+    Disk.statOf(repo.top, path)?.size === Disk.statOf(project.top, path)?.size
+  const unstored = [...now.omitted].filter(
+    ([path, why]) => why === "nested" || (why === "too_large" && !isSameSize(path)),
   )
+  const folder = Kept.newFolder(Kept.folderOf(repo, place.goalId))
+  yield* onDisk(() => unstored.forEach(([path]) => Disk.move(repo.top, folder, path.replace(/\/$/, ""))))
+  const folders = unstored.length > 0 ? [folder] : []
+  const isCopy = (path: string): boolean => Disk.read(repo.top, path) === Disk.read(project.top, path)
+  if (now.dirty.length === 0 && now.untracked.every(isCopy)) return folders
+  const message = `Uncommitted files in the worktree of ${place.agentId}`
+  const commit = yield* Trees.commit(repo, { tree: now.tree, parent: now.head, message }, false)
+  return [yield* Kept.object({ repo, place }, commit), ...folders]
 })
 
-/** Makes the worktree in place of whatever a killed run left there. */
+/** Makes the worktree in place of whatever is there, which git may no longer know as one. */
 const create = Effect.fnUntraced(function* (repo: Repo, place: Place, tip: string): Steps<Repo> {
   const home = homeOf(repo, place)
   const folder = place.outside ? yield* outsideProject(repo, place) : inStateFolder(repo, place)
   // Its records go with the state folder, which `git clean -x` removes.
   const forgotten = yield* at(repo, folder)
-  if (forgotten) yield* Effect.ignore(keepUncommitted(repo, { repo: forgotten, place }))
+  let kept =
+    forgotten && (yield* Effect.orElseSucceed(keepUncommitted(repo, { repo: forgotten, place }), () => undefined))
+  if (kept === undefined && Disk.namesIn(folder, "").length > 0) {
+    const aside = `${folder}.${Date.now()}`
+    kept = yield* onDisk(() => (renameSync(folder, aside), [aside]))
+  }
+  yield* Kept.tell(
+    { repo, place },
+    (kept ?? []).flatMap((where) => Kept.noteOf("replaced", ["the worktree"], where)),
+  )
   yield* remove(home)
   yield* remove(folder)
   yield* git(repo, ["worktree", "add", "--quiet", "--force", "--force", "--detach", folder, tip])
