@@ -190,6 +190,18 @@ const relay = Effect.fnUntraced(function* (url: string) {
   return { plan, url: url.replace(`:${server.port}/`, `:${(listener.address() as AddressInfo).port}/`) }
 })
 
+it.live("writes nothing more once SQLite has ended a transaction by itself", () =>
+  Effect.gen(function* () {
+    const store = yield* engines.SQLite()
+    yield* start(store)
+    const events = store.sql`SELECT seq FROM loopx_events`
+    const before = yield* events
+    const ends = store.database.engine.run`INSERT OR ROLLBACK INTO loopx_goals SELECT * FROM loopx_goals`
+    const error = yield* Effect.flip(store.write(goal, (tx) => Effect.andThen(Effect.ignore(ends), note(tx))))
+    expect([error.code, yield* events]).toEqual(["store_unavailable", before])
+  }),
+)
+
 describe("PostgreSQL alone", () => {
   const test = (name, body, tester = it.live) =>
     tester(name, () =>

@@ -122,15 +122,15 @@ type NotYet = Idle & Decided & { readonly place: Place; readonly first: ChoreKin
 const decisionHoldsMs = 1000
 
 /** Nothing has been written since, no turn is live that could hold the checkout, and next to no time has passed. */
-const stillHolds = ({ scene: { view }, live }: Decision, tx: Transaction, leases: number): boolean =>
-  view.seq === tx.seq && live.length + leases === 0 && Math.abs(tx.now - view.now) < decisionHoldsMs
+const stillHolds = ({ seq, decision }: NotYet, tx: Transaction, leases: number): boolean =>
+  seq === tx.seq && decision.live.length + leases === 0 && Math.abs(tx.now - decision.scene.view.now) < decisionHoldsMs
 
 const decideFor = Effect.fnUntraced(function* (
   tx: Transaction,
   { copy, options, hosts, ack }: Worker,
-  earlier: Decided | undefined,
+  earlier: NotYet | undefined,
 ): Checks<Decided & { readonly abandoned: ReadonlyArray<Turn> }> {
-  if (earlier && stillHolds(earlier.decision, tx, (yield* tx.leases).length)) return { ...earlier, abandoned: [] }
+  if (earlier && stillHolds(earlier, tx, (yield* tx.leases).length)) return { ...earlier, abandoned: [] }
   const ask = { capabilities: options.capabilities, workspace: copy?.shared, hosts: hosts?.usable }
   const { decision, abandoned } = yield* decideAfresh(tx, ask)
   return { decision, abandoned, verdict: (yield* verdictOf(decision, ack)).verdict }
@@ -142,7 +142,7 @@ const attempt = Effect.fnUntraced(function* (
   worker: Worker,
   choresDoneAt: number | undefined,
   polled: boolean,
-  earlier: Decided | undefined,
+  earlier: NotYet | undefined,
 ): Checks<(Started | NotYet) & { readonly abandoned: ReadonlyArray<Turn> }> {
   const { copy, options, holder, hosts } = worker
   const { decision, verdict, abandoned } = yield* decideFor(tx, worker, earlier)
@@ -195,7 +195,7 @@ export const next = Effect.fnUntraced(function* (
   let plansRead = worker.hasPlans
   if (plansRead) yield* readPlans(worker, onChore)
   let choresDoneAt: number | undefined
-  let earlier: Decided | undefined
+  let earlier: NotYet | undefined
   while (true) {
     const known = earlier
     const step = yield* Telemetry.decision(

@@ -1,8 +1,21 @@
 /** Policies as people write them: combined, about their subject, and obeyed before git changes anything. */
 import { expect } from "@effect/vitest"
 import { Effect, Layer } from "effect"
+import { TestClock } from "effect/testing"
 import { Interpreter, Machine } from "@loopx/core"
-import { AgentTools, Gates, Machines, Monitors, Prompt, Quota, Subject, Todos } from "../../src/index.ts"
+import {
+  AgentTools,
+  Gates,
+  Goals,
+  Machines,
+  Monitors,
+  Prompt,
+  Quota,
+  Subject,
+  Todos,
+  Turns,
+  Workspace,
+} from "../../src/index.ts"
 import * as Testing from "../../src/testing/index.ts"
 import { delivers, idles, once, run } from "./agents.ts"
 import { add, ask, main, owner, questions, refused, scenario, todoIs } from "./table.ts"
@@ -29,6 +42,34 @@ scenario("a veto holds beside a logger, in either order", function* () {
   }
   expect(seen).toEqual(["run", "house-rule"])
 })
+
+/** Begins a turn, with `meanwhile` between the decision and the lease, and counts the decisions. */
+const beginAround = Effect.fn(function* (meanwhile) {
+  let decisions = 0
+  const count = Interpreter.tap(({ interpretation }) =>
+    Effect.sync(() => (decisions += Number(interpretation.input._tag === "Decide"))),
+  )
+  const workspace = yield* Workspace
+  const { turn } = yield* Turns.begin(main).pipe(
+    Effect.provideService(Workspace, {
+      ...workspace,
+      open: (...given) => Effect.andThen(meanwhile, workspace.open(...given)),
+    }),
+    Effect.provide(Interpreter.layer(Machines.quota, count)),
+  )
+  if (turn) yield* Turns.settle(main, turn.turn_id, { ending: "interrupted" })
+  return [decisions, turn !== null]
+})
+
+scenario(
+  "a beginning decides once, and again if time passes or anything is written while its files are opened",
+  function* () {
+    yield* add()
+    expect(yield* beginAround(Effect.void)).toEqual([1, true])
+    expect(yield* beginAround(TestClock.adjust("2 seconds"))).toEqual([2, true])
+    expect(yield* beginAround(Goals.pause(owner))).toEqual([2, false])
+  },
+)
 
 scenario("a todo that may not start is passed over, and the verdict says why", function* () {
   const [low, other] = [yield* add({ priority: "P4" }), yield* add()]
