@@ -1,6 +1,7 @@
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { Goals, Machines, Monitors, Todos, Visions } from "../../src/index.ts"
+import { accept } from "../../src/services/Goals.ts"
 import { type AgentScript, Files } from "../../src/testing/index.ts"
 import { delivers, idles, run } from "./agents.ts"
 import { add, ask, goal, main, minutes, owner, peer, refused, scenario, table, verdictIs, withPeer } from "./table.ts"
@@ -54,11 +55,11 @@ table(Machines.vision, (row) => {
     function* () {
       yield* finishOne()
       yield* verdictIs("waiting acceptance_check")
-      yield* Goals.accept(owner, "/project")
+      yield* accept(owner, "/project")
       yield* Visions.refresh(main, { noFollowup: true })
       yield* owes("acceptance-failed")
       yield* (yield* Files).edit({ done: "" })
-      yield* Goals.accept(owner, "/project")
+      yield* accept(owner, "/project")
       yield* verdictIs(closed)
     },
     { goal: { acceptanceCommand: "test -f done" } },

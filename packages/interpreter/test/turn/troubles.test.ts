@@ -150,7 +150,7 @@ scenario("a run that stops on a fault says so in status and in a notice, until a
 
 scenario("a channel that wanted every kind before there were troubles hears of them", function* () {
   const on = ["gate_open", "todo_block", "cap_reached", "goal_closed"]
-  const stored = [{ name: "old", target: { type: "command", command: "true" }, on, sent: 0, failures: 0 }]
+  const stored = [{ name: "me", target: { type: "command", command: "true" }, on, sent: 0, failures: 0 }]
   yield* Store.use((store) => store.write(owner, (tx) => tx.putMark("notify/channels", JSON.stringify(stored))))
   yield* add()
   yield* runWith((yield* hostOf([limit(90)])).host, untilIdle)
