@@ -81,7 +81,8 @@ const signalNumbers: Readonly<Record<string, number>> = {
 // grace is short, because nothing keeps the next run from starting in the same folder. It watches for a suspension
 // from outside, because no process can catch its own SIGSTOP. A shared one that found nothing left prints a line, and
 // waits for the next program. Process ids count upwards, so what a program that ended within the second has left can
-// only have one of the next few. If none of those is in use, it was `alone`, and no process need be searched.
+// only have one of the next few. If none of those is in use, and none was given out during the look, as to a daemon
+// that forks and exits, it was `alone`, and no process need be searched.
 const reaper = `
 mark="LOOPX_PROCESS_\${REAP:?}="
 marked() {
@@ -100,8 +101,9 @@ second() { read -r now _ < /proc/uptime && now=\${now%.*}; }
 alone() {
   second && [ "$now" = "$began" ] && read -r _ _ _ _ last < /proc/loadavg || return 1
   [ "$last" -ge "$group" ] && [ $((last - group)) -le 100 ] || return 1
-  while [ $last -ge $group ]; do [ -e /proc/$last ] && return 1; last=$((last - 1)); done
-  return 0
+  id=$last
+  while [ $id -ge $group ]; do [ -e /proc/$id ] && return 1; id=$((id - 1)); done
+  read -r _ _ _ _ id < /proc/loadavg && [ "$id" = "$last" ]
 }
 follow() {
   held=; trap 'kill -s KILL $!; wait; exit' TERM
