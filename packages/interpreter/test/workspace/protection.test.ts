@@ -2,7 +2,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest"
 import { commandsElsewhere, repaired } from "../../src/workspace/protection/PackageScripts.ts"
 import { isTest } from "../../src/model/change/Roles.ts"
 import { protects } from "../../src/workspace/protection/Globs.ts"
-import { init, project } from "./project.ts"
+import { init, project, scratch } from "./project.ts"
 
 const manifest = (scripts, more = {}) => `${JSON.stringify({ name: "p", scripts, ...more }, undefined, "\t")}\n`
 
@@ -91,4 +91,18 @@ it("restores a broken manifest whole, lets a missing script be written, and foll
   expect(repaired(["npm test"], manifest({}), before)).toBeUndefined()
   expect(commandsElsewhere(["npm test"], before)).toEqual([])
   expect(commandsElsewhere(["npm test"], manifest({ test: "pnpm -r unit" }))).toEqual(["pnpm -r unit"])
+})
+
+it.each([
+  ["echo agent > .env", "agent"],
+  ["rm .env; echo agent > .env", "agent"],
+  ["chmod 644 .env", "mine"],
+])("restores an ignored link and its file after %s", async (script, displaced) => {
+  const [p, outside] = [project({ ".gitignore": ".env\n" }), scratch()]
+  p.sh(`echo mine > ${outside}/env; chmod 600 ${outside}/env; ln -s ${outside}/env .env`)
+  const c = await p.open()
+  expect((await c.turn("w", script, { globs: [".env"], commands: [] })).violations).toEqual([".env"])
+  const [{ where }] = (await c.notes()).restored
+  const state = p.sh(`readlink .env; ls -lL .env | cut -c1-10; cat .env ${where}/.env`)
+  expect(state.split("\n")).toEqual([`${outside}/env`, "-rw-------", "mine", displaced])
 })

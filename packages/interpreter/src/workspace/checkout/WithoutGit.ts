@@ -78,7 +78,7 @@ export const finish = Effect.fnUntraced(function* (
   const existed = new Set(notes.first.map(([path]) => path))
   const [isForbidden, isAllowed] = [forbids(protection), protects(protection.allowed ?? [])]
   const isProtected = (path: string): boolean => isForbidden(path, existed.has(path))
-  const copied = (yield* Copies.kept(home))?.paths ?? []
+  const copied = (yield* Copies.kept(home)) ?? { globs: [], paths: [] }
   const atStart = new Set(notes.start.map(([path]) => path))
   const created = byWork.filter((path) => isProtected(path) && !existed.has(path))
   const differences = Copies.differences(root, home, copied, created)
@@ -86,7 +86,9 @@ export const finish = Effect.fnUntraced(function* (
 
   const displaced = Kept.newFolder(home)
   const restored = new Set<string>()
-  const violations = new Set(byTurn.filter((path) => isProtected(path) && atStart.has(path) && !copied.includes(path)))
+  const violations = new Set(
+    byTurn.filter((path) => isProtected(path) && atStart.has(path) && !copied.paths.includes(path)),
+  )
   for (const { path, before, after, restore } of differences.filter((each) => !isAllowed(each.path))) {
     const { commands } = protection
     const run = path === "package.json" ? commands : PackageScripts.commandsElsewhere(commands, own)

@@ -1,6 +1,6 @@
 /** Guards protected files that no snapshot holds, with plain copies. Secrets stay out of git. */
 import type { Buffer } from "node:buffer"
-import { copyFileSync, readFileSync } from "node:fs"
+import { type Stats, chmodSync, copyFileSync, readFileSync, readlinkSync, statSync, symlinkSync } from "node:fs"
 import { basename, join } from "node:path"
 import { Effect, Schema } from "effect"
 import * as Disk from "../git/Disk.ts"
@@ -10,16 +10,26 @@ import { discard, readJson, type Steps, type Task, writeJson, onDisk, withFolder
 import { maxFileBytes, within } from "../git/Snapshot.ts"
 import { anchorOf, names, protects } from "./Globs.ts"
 
-const List = Schema.Struct({ globs: Schema.Array(Schema.String), paths: Schema.Array(Schema.String) })
+/** What a copy does not say of its file: the permissions, and where it is a link, the target. */
+const Traits = Schema.Struct({ mode: Schema.optional(Schema.Int), link: Schema.optional(Schema.String) })
+
+const List = Schema.Struct({
+  globs: Schema.Array(Schema.String),
+  paths: Schema.Array(Schema.String),
+  traits: Schema.optional(Schema.Array(Traits)),
+})
 
 const listIn = (home: string): string => join(home, "copies", "list.json")
 const copyIn = (home: string, at: number): string => join(home, "copies", String(at))
 
-/** The regular files at or below a path, outside folders of dependencies and caches. Their paths are not raw. */
+const targetOf = (link: string): string | undefined => Disk.orNothing(() => readlinkSync(link))
+const statThrough = (path: string): Stats | undefined => Disk.orNothing(() => statSync(path))
+
+/** The files and links to files at or below a path, outside folders of dependencies and caches. Their paths are not raw. */
 export const walk = (root: string, start: string): ReadonlyArray<Disk.File> => {
   const isWanted = (path: string): boolean => !generatedFolders.includes(basename(path.slice(raw(start).length)))
   const files = [...Disk.filesAt(root, raw(start), isWanted)].filter(
-    ({ path, stat }) => stat.isFile() && isWanted(path),
+    ({ path, stat }) => (stat.isFile() || statThrough(join(root, decoded(path)))?.isFile()) && isWanted(path),
   )
   return files.map(({ path, stat }) => ({ path: decoded(path), stat }))
 }
@@ -45,10 +55,12 @@ export const keep = Effect.fnUntraced(function* (root: string, home: string, kep
   yield* forget(home)
   if (kept.globs.length + kept.paths.length === 0) return
   for (const [at, path] of kept.paths.entries()) {
-    const size = Disk.statOf(root, raw(path))?.size ?? Infinity
+    const size = statThrough(join(root, path))?.size ?? Infinity
     if (size <= maxFileBytes) yield* onDisk(() => copyFileSync(join(root, path), withFolder(copyIn(home, at), 0o700)))
   }
-  yield* writeJson(listIn(home), kept)
+  const files = kept.paths.map((path) => join(root, path))
+  const traits = files.map((file) => ({ mode: statThrough(file)?.mode, link: targetOf(file) }))
+  yield* writeJson(listIn(home), { ...kept, traits })
 })
 
 export const kept = (home: string): Task<typeof List.Type | undefined> => readJson(listIn(home), List)
@@ -68,7 +80,7 @@ export interface Difference {
 export const differences = (
   root: string,
   home: string,
-  copied: ReadonlyArray<string>,
+  { paths: copied, traits = [] }: Pick<typeof List.Type, "paths" | "traits">,
   present: ReadonlyArray<string>,
 ): ReadonlyArray<Difference> => {
   const found: Array<Difference> = []
@@ -77,14 +89,24 @@ export const differences = (
     const before = at < copied.length ? bytesOf(copyIn(home, at)) : undefined
     if (at < copied.length && before === undefined) continue
     const after = bytesOf(file)
-    if (before !== undefined && after?.equals(before)) continue
+    const { mode, link } = traits[at] ?? {}
+    const isAsCopied = (): boolean =>
+      before !== undefined && bytesOf(file)?.equals(before) === true && (!mode || statThrough(file)?.mode === mode)
+    if (isAsCopied() && targetOf(file) === link) continue
     const restore = (displaced: string): Task<void> =>
       onDisk(() => {
         const statOf = Disk.inspector(root)
         const above = Disk.foldersAbove(raw(path)).map((folder) => folder.slice(0, -1))
         const inTheWay = above.find((folder) => statOf(folder)?.isFile()) ?? raw(path)
-        if (Disk.statOf(root, inTheWay)) Disk.move(root, displaced, inTheWay)
-        if (before !== undefined) copyFileSync(copyIn(home, at), withFolder(file))
+        const isLinked = link !== undefined && targetOf(file) === link
+        if (!isLinked && Disk.statOf(root, inTheWay)) Disk.move(root, displaced, inTheWay)
+        if (!isLinked && link !== undefined) symlinkSync(link, withFolder(file))
+        if (before === undefined || isAsCopied()) return
+        // What a link leads to is written over where it is.
+        if (statThrough(file)?.isFile())
+          copyFileSync(file, withFolder(join(displaced, isLinked ? path : `${path}.linked`), 0o700))
+        copyFileSync(copyIn(home, at), withFolder(file))
+        if (mode && statThrough(file)?.mode !== mode) chmodSync(file, mode)
       })
     found.push({ path, before, after, restore })
   }

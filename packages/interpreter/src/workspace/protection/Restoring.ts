@@ -88,7 +88,7 @@ export const restoreUnseen = Effect.fnUntraced(function* (
   const kept = yield* Copies.kept(folder)
   if (kept === undefined) return []
   const present = protectedUnseen(repo, now, kept.globs, followed)
-  const differences = yield* Effect.filter(Copies.differences(root, folder, kept.paths, present), ({ path }) =>
+  const differences = yield* Effect.filter(Copies.differences(root, folder, kept, present), ({ path }) =>
     Effect.map(cameLater(join(root, path)), (later) => !later && !protects(allowed)(path)),
   )
   const displaced = Kept.newFolder(Kept.folderOf(repo, place.goalId))
