@@ -102,6 +102,7 @@ const askOnce = Effect.fnUntraced(function* (
     caller,
     env: {
       ...env,
+      ...copy.checkout.env,
       ...environmentOf(live),
       LOOPX_TODO_ID: material.todo?.todo_id ?? "",
       LOOPX_ROLE: "reviewer",

@@ -21,6 +21,7 @@ it.each([
   expect(repo.isStandard).toBe(isStandard)
   const id = await run(Objects.write(repo, "blob", "a\0\xff"))
   expect(id).toBe(p.sh("printf 'a\\0\\377' | git hash-object --stdin"))
+  expect(p.sh("find .git/objects -type f -perm -200")).toBe("")
   await run(Refs.write(repo, { "refs/loopx/g/a": id, "refs/loopx/g/b": id }))
   const reads = () =>
     run(Effect.all([Objects.read(repo, "blob", id), Objects.read(repo, "blob", p.sh("git rev-parse :large"), 1000)]))

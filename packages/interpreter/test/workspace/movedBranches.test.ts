@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest"
-import { project, unprotected } from "./project.ts"
+import { at, init, project, unprotected } from "./project.ts"
 
 const history = "git log --format=%s loopx/g | xargs"
 
@@ -64,4 +64,65 @@ it("leaves the owner's commits beside a worktree alone, and builds on no agent's
   await x.call("finish", attempt, unprotected)
   expect([p.sh(history), p.sh("git log -1 --format=%s main")]).toEqual(["Do v start", "mine"])
   expect(Object.keys(await x.notes())).toEqual(["branch_restored"])
+})
+
+it("puts back a branch whose name the agent took for another", async () => {
+  const p = project()
+  const [c, before] = [await p.open(), p.sh("git rev-parse main")]
+  await c.deliver("v", "echo v > v")
+  await c.deliver("w", "echo w > w; git add w; git commit -qm unchecked; git branch -M main")
+  expect([p.sh("git rev-parse main"), p.sh(history)]).toEqual([before, "Do w Do v start"])
+})
+
+it("takes what the agent merged in the owner's folder out of their files too", async () => {
+  const p = project()
+  const c = await p.open("worktree")
+  p.sh("echo mine >> b.txt")
+  await c.turn("w", `echo x > a.txt; git commit -qam unchecked; git -C ${p.root} merge -q $(git rev-parse HEAD)`)
+  expect(p.sh("git log --format=%s; git status --porcelain")).toBe("start\n M b.txt")
+})
+
+it("guards the goal's branch, and names others, where git is set to keep no reflogs", async () => {
+  const p = project(undefined, `${init}; git config core.logAllRefUpdates false; rm -r .git/logs`)
+  const c = await p.open("worktree")
+  await c.turn(
+    "w",
+    "git commit -q --allow-empty -m unchecked; git branch -f loopx/g; git update-ref refs/heads/main HEAD",
+  )
+  expect([p.sh(history), (await c.notes()).branch_moved[0].names]).toEqual(["start", ["main"]])
+})
+
+it("lands on a base without what an agent has put there in a turn that has not ended", async () => {
+  const p = project()
+  const c = await p.open("worktree")
+  await c.merge((await c.deliver("v", "echo v > v")).commit)
+  await c.begin("w", "git commit -q --allow-empty -m unchecked; git update-ref refs/heads/main HEAD")
+  expect((await p.land()).result).toBe("landed")
+  expect(p.sh("git log --format=%s main | xargs; git status --porcelain")).toBe("Do v start")
+})
+
+it("takes a dead turn's commits off the branches after the owner has switched away", async () => {
+  const p = project(undefined, `${init}; git branch feature`)
+  const dead = at(p.root)
+  await (await dead.open()).begin("w", "echo x > x; git add x; git commit -qm unchecked; git branch -f feature")
+  await dead.stop()
+  p.sh(`touch -t 202001010000 .loopx/workspace/branch/ledger.json
+    git checkout -q main; git commit -q --allow-empty -m mine`)
+  const c = await p.open()
+  await c.deliver("v", "echo v > v")
+  expect([p.sh(history), p.sh("git show -s --format=%s main feature")]).toEqual(["Do v start", "mine\nstart"])
+  expect(Object.keys(await c.notes())).toEqual(["branch_restored", "added"])
+})
+
+it("puts back the branches that a reviewer moved, and keeps what the owner committed or staged meanwhile", async () => {
+  const p = project(undefined, `${init}; git branch feature`)
+  const c = await p.open()
+  const { turnId } = await c.turn("w", "echo agent > new")
+  await c.trial("altered", { turnId }, () => {
+    p.sh("echo mine > a.txt; git commit -qm mine a.txt; echo staged > b.txt; git add b.txt; echo later > b.txt")
+    p.sh("git branch -f feature", c.env)
+  })
+  const { uncommitted, unstaged, replaced } = await c.notes()
+  const kept = `git show -s --format=%s feature ${uncommitted[0].where}; git show ${unstaged[0].where}:b.txt`
+  expect([replaced[0].names, p.sh(kept)]).toEqual([["a.txt", "b.txt"], "start\nmine\nstaged"])
 })

@@ -258,8 +258,20 @@ it("keeps and names what is written out of git's view while a check or a review 
   const { turnId } = await c.turn("w", "echo agent > a.local")
   await c.trial("without", ["a.local"], false, () => p.sh("echo mine > a.local"))
   await c.trial("altered", { turnId }, () => p.sh("echo notes >> .gitignore; echo new > notes"))
-  const kept = (await c.notes()).replaced.map(({ names, where }) => p.sh(`cat ${where}/${names[0]}`))
+  const kept = (await c.notes()).replaced
+    .filter(({ where }) => !where.startsWith("refs/"))
+    .map(({ names, where }) => p.sh(`cat ${where}/${names[0]}`))
   expect([kept, p.read("a.local"), p.read("notes")]).toEqual([["mine", "new"], "agent\n", "old"])
+})
+
+it("names the owner's files that a turn deleted from a scratch folder or a nested repository", async () => {
+  const p = project()
+  p.write({ "tmp/draft.md": "draft", "tool/main.c": "work" })
+  p.sh("git init -q tool")
+  const c = await p.open()
+  await c.turn("w", "git clean -ffdq")
+  const [untracked, nested] = (await c.notes()).deleted
+  expect(p.sh(`cat ${nested.where}/tool/main.c; git show ${untracked.where}:tmp/draft.md`)).toBe("workdraft")
 })
 
 it("keeps a worktree's nested repositories and huge files when it is removed", async () => {

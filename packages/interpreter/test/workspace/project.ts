@@ -100,7 +100,7 @@ export const at = (root: string, platform = NodeServices.layer) => {
       runtime.runPromise(checkout.trials[name](...args.slice(0, -1), Effect.sync(args.at(-1))))
     /** What the owner is told, by kind. */
     const notes = async () => Object.groupBy(await runtime.runPromise(checkout.leave), (note) => note.kind)
-    return { ...files, mode: checkout.mode, notes, call, begin, turn, deliver, merge, trial }
+    return { ...files, mode: checkout.mode, env: checkout.env, notes, call, begin, turn, deliver, merge, trial }
   }
   // In the result of a turn, `work` is a size and not the key.
   const rollback = ({ work, ...turn }, options = {}) =>
@@ -111,7 +111,12 @@ export const at = (root: string, platform = NodeServices.layer) => {
         { message: "Undo", dryRun: false, ...options },
       ),
     )
-  return { ...folder(root), use, open, rollback, stop: () => runtime.dispose() }
+  const land = (base = "main") => {
+    const place = { goalId: "g", agentId: "a", mode: "worktree" }
+    const request = { place, base, message: "Merge", dryRun: false, check: () => Effect.undefined }
+    return use(({ branches }) => branches.land(request))
+  }
+  return { ...folder(root), use, open, rollback, land, stop: () => runtime.dispose() }
 }
 
 export const init = "git init -q --template= -b main; git add -A; git commit -qm start"

@@ -109,3 +109,26 @@ it("shares the branch between clones through a remote", async () => {
     code: "remote_failed",
   })
 })
+
+it("keeps the commits and the files that the owner made in a worktree, when it moves and when it goes", async () => {
+  const p = project()
+  const c = await p.open("worktree")
+  await c.merge((await c.deliver("w", "echo w > w")).commit)
+  c.sh("echo one > fix; git add fix; git commit -qm fix; echo mine > doc")
+  p.sh("git checkout -q loopx/g; echo theirs > doc; git add doc; git commit -qm doc; git checkout -q main")
+  await c.merge((await c.deliver("v", "echo v > v")).commit)
+  const [commits, files] = (await c.notes()).replaced
+  c.sh("echo two > fix; git add fix; git commit -qm fix")
+  const { kept } = await p.use(({ branches }) => branches.removeWorktrees("g", false))
+  expect(p.sh(`git show ${commits.where}:fix ${files.where}:doc ${kept[0]}:fix`)).toBe("one\nmine\ntwo")
+})
+
+it("delivers what the owner committed in a worktree between two attempts with the todo", async () => {
+  const p = project()
+  const c = await p.open("worktree")
+  await c.turn("w", "echo w > w; echo x >> a.txt")
+  c.sh("echo mine > fix; git add fix a.txt; git commit -qm fix")
+  await c.merge((await c.deliver("w", "true")).commit)
+  expect(p.sh("git log --format=%s --name-only main..loopx/g | xargs")).toBe("Do w a.txt fix w")
+  expect((await c.notes()).swept[0].names).toContain("fix")
+})

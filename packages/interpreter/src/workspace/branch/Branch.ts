@@ -2,12 +2,13 @@
 import { join } from "node:path"
 import { Effect } from "effect"
 import { Fault, Refused } from "@loopx/core"
-import * as Disk from "../git/Disk.ts"
-import { type Options, type Output, type Repo, attempt, decoded, failure, git, raw, reason } from "../git/Git.ts"
+import { type Options, type Output, type Repo, attempt, failure, git, reason, succeeds } from "../git/Git.ts"
 import { type Steps, type Task, exists } from "../git/Io.ts"
 import * as Refs from "../git/Refs.ts"
 import * as Repository from "../git/Repository.ts"
+import * as Trees from "../git/Trees.ts"
 import * as Ledger from "../recovery/Ledger.ts"
+import * as Metadata from "../recovery/Metadata.ts"
 import * as Base from "./Base.ts"
 import { vettedTip } from "./MovedBranches.ts"
 
@@ -34,7 +35,13 @@ const operations = [
 
 /** The git command that was begun in this working tree and not finished. */
 export const operationInProgress = Effect.fnUntraced(function* (repo: Repo): Steps<string | undefined> {
-  for (const [marker, command] of operations) if (yield* exists(join(repo.gitDir, marker))) return command
+  for (const [marker, command] of operations) {
+    const isInTable = /^(CHERRY_PICK|REVERT)_HEAD$/.test(marker) && Refs.areInTable(repo)
+    const isThere = isInTable
+      ? succeeds(repo, ["rev-parse", "-q", "--verify", marker])
+      : exists(join(repo.gitDir, marker))
+    if (yield* isThere) return command
+  }
   return undefined
 })
 
@@ -80,25 +87,13 @@ export const switchTo = Effect.fnUntraced(function* ({ repo, goalId }: Branch): 
   if (output.code !== 0) return yield* unavailable(goalId, output)
 })
 
-/** Mostly the working trees' HEAD files settle it, and git need not be asked. */
-const mayBeCheckedOut = ({ commonDir, isStandard }: Repo, ref: string): boolean =>
-  !isStandard ||
-  ["", ...Disk.namesIn(commonDir, "worktrees").map((name) => `worktrees/${name}/`)].some(
-    (folder) => Disk.read(commonDir, `${folder}HEAD`)?.includes(raw(ref)) !== false,
-  )
-
 /** The local branch's commit, and the working tree that has it checked out. */
 export const local = Effect.fnUntraced(function* (branch: Branch): Steps<{
   readonly tip: string | undefined
   readonly checkout: Repo | undefined
 }> {
-  const { repo } = branch
   const ref = `refs/heads/${nameOf(branch)}`
-  if (!mayBeCheckedOut(repo, ref)) return { tip: yield* Refs.readOne(repo, ref), checkout: undefined }
-  const format = "--format=%(objectname)%00%(worktreepath)"
-  const [tip, folder] = decoded(yield* git(repo, ["for-each-ref", format, ref])).split("\0")
-  const found = folder && (yield* exists(folder)) ? yield* Repository.find(folder, repo.stateDir) : undefined
-  return { tip: tip || undefined, checkout: typeof found === "object" ? found : undefined }
+  return { tip: yield* Refs.readOne(branch.repo, ref), checkout: yield* Repository.checkoutOf(branch.repo, ref) }
 })
 
 const advanceLocal = Effect.fnUntraced(function* (
@@ -111,7 +106,9 @@ const advanceLocal = Effect.fnUntraced(function* (
   const { tip, checkout } = yield* local(branch)
   if (tip !== from) return false
   if (checkout === undefined) {
-    const output = yield* attempt(repo, ["update-ref", "-m", "loopx", `refs/heads/${name}`, to, from ?? ""])
+    // The reflog tells an agent's moves of the goal's branch, so it has one whatever the owner's settings say.
+    const flags = branch.name === undefined ? ["--create-reflog"] : []
+    const output = yield* attempt(repo, ["update-ref", ...flags, "-m", "loopx", `refs/heads/${name}`, to, from ?? ""])
     if (output.code === 0) return true
     if ((yield* local(branch)).tip !== from) return false
     return yield* from === undefined ? unavailable(goalId, output) : failure("update-ref", output)
@@ -125,8 +122,11 @@ const advanceLocal = Effect.fnUntraced(function* (
     })
   }
   const flags = ["--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"]
+  const edits = from === undefined ? [] : yield* Trees.diff(checkout, from, to)
+  const replaced = Metadata.measure(checkout, Trees.pathsOf(edits))
   const output = yield* attempt(checkout, ["merge", ...flags, "--no-verify-signatures", to])
-  if (output.code === 0) return true
+  // Git writes each file anew, which would open a private one to others.
+  if (output.code === 0) return yield* Effect.as(Metadata.apply(checkout, edits, {}, replaced), true)
   if ((yield* local(branch)).tip !== from) return false
   return yield* new Refused({
     code: "checkout_in_the_way",
@@ -177,7 +177,7 @@ const follow = Effect.fnUntraced(function* (branch: Branch, to: string): Steps<v
 /** The branch's commit. With a remote, it is the remote's. */
 export const tip = Effect.fnUntraced(function* (branch: Branch): Steps<string | undefined> {
   const { repo, goalId, remote } = branch
-  if (remote === undefined) return yield* vettedTip(repo, goalId)
+  if (remote === undefined) return yield* vettedTip(repo, goalId, nameOf(branch))
   const fetched = Refs.privateRef(goalId, "remote")
   return (yield* fetch(repo, remote, Refs.branchRef(goalId), fetched)) ? yield* Refs.readOne(repo, fetched) : undefined
 })

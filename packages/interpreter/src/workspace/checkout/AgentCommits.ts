@@ -81,9 +81,9 @@ const catchUp = Effect.fnUntraced(function* (
 })
 
 /** The owner may have committed or staged during the turn too, so what only the branch or the index holds is kept. */
-const keepOwners = Effect.fnUntraced(function* (
+export const keepOwners = Effect.fnUntraced(function* (
   site: Ledger.Site,
-  { goalId }: Ledger.Work,
+  goalId: string,
   head: string | undefined,
   { onlyStaged }: Snapshot.Status,
 ): Steps<void> {
@@ -105,7 +105,7 @@ export const uncommit = Effect.fnUntraced(function* (
   const { repo, mode } = site
   const { head } = turn
   const now = yield* Snapshot.status(repo)
-  if (turn.branches) yield* MovedBranches.restore(site, work.goalId, turn.branches, now.branch)
+  if (turn.branches) yield* MovedBranches.restore(site, turn.branches, { goalId: work.goalId, checkedOut: now.branch })
   yield* MovedBranches.keepDropped(site, turn.stashes ?? [])
   if (!Ledger.commits(site)) return yield* Snapshot.take(repo, now, follow)
   const operation = yield* Branch.operationInProgress(repo)
@@ -113,7 +113,7 @@ export const uncommit = Effect.fnUntraced(function* (
   if (now.head === head && now.branch === branch && !now.staged && !operation)
     return yield* Snapshot.take(repo, now, follow)
 
-  if (mode === "branch") yield* keepOwners(site, work, head, now)
+  if (mode === "branch") yield* keepOwners(site, work.goalId, head, now)
   // What the agent merged in without leaving its place is its work.
   if (head && now.head && !(now.branch === branch && (yield* Refs.contains(repo, now.head, head)))) {
     const footing = yield* footingOf(site, work, turn, now.head)

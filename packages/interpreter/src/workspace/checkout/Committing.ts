@@ -147,7 +147,7 @@ export const deliver = Effect.fnUntraced(function* (
   const commit = yield* Trees.commit(repo, { tree: rewritten?.tree ?? tree, parent, message }, true)
   // Edits that the owner has in that file stay as they are.
   if (rewritten && ![...tolerated, ...(work.hidden ?? [])].includes(rewritten.edit.path))
-    yield* Writes.checkOut(repo, [rewritten.edit])
+    yield* Writes.amend(repo, rewritten.edit)
   const announced = yield* Ledger.save(home, { ...ledger, tolerated, landing: { commit, from: now.head } })
   yield* completeLanding(site, announced, now)
   return commit

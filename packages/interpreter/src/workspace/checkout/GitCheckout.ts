@@ -21,6 +21,7 @@ import * as Writes from "../recovery/Writes.ts"
 import type { Attempt, Merge, Protection, Released, Rewrite } from "../Workspace.ts"
 import * as Committing from "./Committing.ts"
 import * as Parking from "./Parking.ts"
+import * as Strays from "./Strays.ts"
 import * as Trials from "./Trials.ts"
 import * as TurnEnd from "./TurnEnd.ts"
 
@@ -41,7 +42,7 @@ const load = (site: Ledger.Site): Task<Ledger.Ledger> =>
     Effect.flatMap((ledger) => Committing.completeLanding(site, ledger)),
   )
 
-/** The ledger with no turn open, and without the edits that the owner has committed since the last one. */
+/** The ledger with no turn open, and without the edits that the owner has committed to a branch since the last one. */
 const settled = Effect.fnUntraced(function* (site: Ledger.Site): Steps<Ledger.Ledger> {
   if (yield* Ledger.isBusy(site.home)) {
     return yield* new Refused({
@@ -58,6 +59,9 @@ const settled = Effect.fnUntraced(function* (site: Ledger.Site): Steps<Ledger.Le
   if (work === undefined || turn === undefined || work.edits.length === 0) return ledger
   const now = yield* Snapshot.status(site.repo)
   if (now.head === turn.head) return ledger
+  const moved = site.mode === "worktree" && turn.head && now.head && { from: turn.head, to: now.head }
+  const adopted = moved && (yield* Strays.adopt(site, work, moved))
+  if (adopted) return yield* Ledger.save(site.home, { ...ledger, work: adopted })
   const uncommitted = new Set([...now.dirty, ...now.untracked])
   return { ...ledger, work: { ...work, edits: work.edits.filter((edit) => uncommitted.has(edit.path)) } }
 })
@@ -115,7 +119,7 @@ const moveWorktree = Effect.fnUntraced(function* (
   const now = yield* Snapshot.take(repo)
   const isClean = now.dirty.length + now.tracked.hidden.length === 0
   if (isClean && now.head === tip && now.branch === undefined && (unmerged ?? merges) === undefined) return now
-  yield* Parking.keepStray(site, now)
+  yield* Strays.keep(site, now)
   const onto = merges === undefined ? tip : yield* BaseMerge.draft(repo, tip, merges)
   return yield* Effect.as(Merging.moveTo(repo, onto, unmerged), undefined)
 })
@@ -201,7 +205,7 @@ export const handOver = Effect.fnUntraced(function* (
       unseen: IgnoredFiles.pathsOf(now),
       uncommitted,
       hidden,
-      stashes: MovedBranches.stashes(repo),
+      stashes: yield* MovedBranches.stashes(repo),
       branches: mode === "plain" ? undefined : yield* MovedBranches.tips(repo),
       ended: false,
     },
@@ -255,7 +259,7 @@ export const merge = Effect.fnUntraced(function* (
 ): Steps<Merge> {
   if (site.mode === "worktree") {
     yield* setAside(site)
-    const keepStray = Effect.flatMap(Snapshot.take(site.repo), (now) => Parking.keepStray(site, now))
+    const keepStray = Effect.flatMap(Snapshot.take(site.repo), (now) => Strays.keep(site, now))
     if (attempt?.merges) return yield* Effect.andThen(keepStray, BaseMerge.deliver(branchOf(site), id, check))
     return yield* Merging.merge(branchOf(site), id, check, keepStray, rewrite)
   }

@@ -1,6 +1,5 @@
 /** Takes one work's edits out of the working tree, keeps them under a ref, and brings them back. */
 import { Effect } from "effect"
-import { git, terminated } from "../git/Git.ts"
 import type { Steps } from "../git/Io.ts"
 import * as Refs from "../git/Refs.ts"
 import * as Snapshot from "../git/Snapshot.ts"
@@ -137,17 +136,4 @@ export const park = Effect.fnUntraced(function* (
     })
   }
   return kept && parkedRef
-})
-
-/** Keeps the changes to a worktree's tracked files that no work answers for, before a move discards them. */
-export const keepStray = Effect.fnUntraced(function* (site: Ledger.Site, now: Snapshot.Snapshot): Steps<void> {
-  const { repo } = site
-  const { hidden } = now.tracked
-  const changed = new Set([...now.dirty, ...hidden])
-  if (changed.size === 0) return
-  const all = yield* Trees.diff(repo, yield* Trees.treeOf(repo, now.head), now.tree)
-  const stray = Trees.pathsOf(all.filter(({ path, after }) => changed.has(path) && after !== null))
-  if (stray.length > 0) yield* Kept.note(site, "replaced", stray, yield* Kept.object(site, now.tree))
-  for (const flag of hidden.length > 0 ? ["--no-skip-worktree", "--no-assume-unchanged"] : [])
-    yield* git(repo, ["update-index", flag, "-z", "--stdin"], { stdin: terminated(hidden) })
 })

@@ -2,6 +2,7 @@
 import { join } from "node:path"
 import { Effect, Schema } from "effect"
 import * as Branch from "../branch/Branch.ts"
+import * as MovedBranches from "../branch/MovedBranches.ts"
 import { type Repo, git, records, shown } from "../git/Git.ts"
 import { type Steps, type Task, readJson, remove, writeJson } from "../git/Io.ts"
 import * as Objects from "../git/Objects.ts"
@@ -11,6 +12,7 @@ import * as Kept from "../recovery/Kept.ts"
 import * as Ledger from "../recovery/Ledger.ts"
 import * as Writes from "../recovery/Writes.ts"
 import type { Alteration } from "../Workspace.ts"
+import { keepOwners } from "./AgentCommits.ts"
 import * as LeftOutFiles from "./LeftOutFiles.ts"
 
 /** How the working tree stood before it was altered. */
@@ -21,6 +23,8 @@ const Before = Schema.Struct({
   branch: Schema.optional(Schema.String),
   staged: Schema.Boolean,
   unseen: Schema.Array(Schema.String),
+  branches: Schema.optional(Schema.Record(Schema.String, Schema.String)),
+  stashes: Schema.optional(Schema.Array(Schema.String)),
 })
 
 const recordIn = (home: string): string => join(home, "trial.json")
@@ -36,6 +40,9 @@ const restore = Effect.fnUntraced(function* (
   // What has happened in the owner's folder since a kill may be the owner's doing, and no trial alters files there.
   if (afterKill && mode !== "worktree") return yield* Effect.as(remove(recordIn(home)), undefined)
   const now = yield* Snapshot.take(repo)
+  const { goalId } = site.place
+  if (was.branches) yield* MovedBranches.restore(site, was.branches, { goalId, checkedOut: now.branch })
+  yield* MovedBranches.keepDropped(site, was.stashes ?? [])
   const wasUnseen = Snapshot.within(was.unseen)
   const made = (yield* Trees.diff(repo, was.tree, now.tree)).filter(
     ({ path, before }) => before !== null || !wasUnseen(path),
@@ -43,8 +50,10 @@ const restore = Effect.fnUntraced(function* (
   const isNews = made.length > 0 && now.tree !== expected
   const edits = isNews ? yield* Trees.bundle(repo, made, `Edits dropped in ${was.turnId}`) : undefined
   const ref = edits && (yield* Kept.ofTurn(site, [was.turnId, "dropped"], edits))
-  // A reviewer may have committed, or switched branches.
+  if (ref && mode !== "worktree") yield* Kept.note(site, "replaced", Trees.pathsOf(made), ref)
+  // A reviewer may have committed, or switched branches, and so may the owner in their own folder.
   const moved = now.head !== was.head || now.branch !== was.branch || (now.staged && !was.staged)
+  if (moved && mode === "branch") yield* keepOwners(site, goalId, was.head, now)
   if (moved && was.head !== undefined && Ledger.commits(site)) yield* Branch.putHeadBack(repo, was)
   yield* Writes.make(site, Trees.reversed(made))
   return yield* Effect.as(remove(recordIn(home)), ref)
@@ -84,7 +93,9 @@ export const altered = Effect.fnUntraced(function* <A>(
   const edits = yield* editsFor(repo, alteration)
   const expected = yield* Trees.edited(repo, tree, edits)
   let dropped: string | undefined
-  const before = { turnId: alteration.turnId, tree, head, branch, staged, unseen }
+  const branches = site.mode === "plain" ? undefined : yield* MovedBranches.tips(repo)
+  const stashes = yield* MovedBranches.stashes(repo)
+  const before = { turnId: alteration.turnId, tree, head, branch, staged, unseen, branches, stashes }
   const result = yield* writeJson(recordIn(home), before).pipe(
     Effect.andThen(Writes.checkOut(repo, edits)),
     Effect.andThen(run),

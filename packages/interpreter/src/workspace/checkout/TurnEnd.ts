@@ -3,9 +3,10 @@ import { join } from "node:path"
 import { Effect } from "effect"
 import { isTest } from "../../model/change/Roles.ts"
 import { digest } from "../../model/Digest.ts"
+import * as MovedBranches from "../branch/MovedBranches.ts"
 import * as Disk from "../git/Disk.ts"
 import { isRoutine } from "../git/FileKinds.ts"
-import { type Repo, decoded, shown } from "../git/Git.ts"
+import { type Repo, ask, decoded, shown } from "../git/Git.ts"
 import { type Steps, type Task, changedAfter, discard, modifiedAt, readJson } from "../git/Io.ts"
 import * as Locks from "../git/Locks.ts"
 import * as Refs from "../git/Refs.ts"
@@ -31,8 +32,11 @@ export const stampOf = (repo: Repo, edits: Trees.Edits): string =>
   digest(edits.map(({ path }) => Disk.statOf(repo.top, path)).map((stat) => [stat?.ctimeMs, stat?.size]))
 
 /** Whether someone moved HEAD after a time. */
-const headMovedAfter = (repo: Repo, time: number): Task<boolean> =>
-  Effect.map(modifiedAt(join(repo.gitDir, "logs", "HEAD")), (movedAt) => (movedAt ?? 0) > time)
+const headMovedAfter = Effect.fnUntraced(function* (repo: Repo, time: number): Steps<boolean> {
+  if (!Refs.areInTable(repo)) return ((yield* modifiedAt(join(repo.gitDir, "logs", "HEAD"))) ?? 0) > time
+  const last = yield* ask(repo, "log", "--walk-reflogs", "-1", "--date=unix", "--format=%gd", "HEAD", "--")
+  return Number(last?.match(/@\{(\d+)\}/)?.[1]) * 1000 > time
+})
 
 /** A file that only came into view, because an ignore rule went, is not the agent's: it may hold the owner's secrets. */
 const isUncovered = (repo: Repo, { work, turn }: Open): ((edit: Trees.Edit) => boolean) => {
@@ -49,9 +53,14 @@ const noteOverwritten = Effect.fnUntraced(function* (
   where: Task<string>,
 ): Steps<void> {
   const uncommitted = new Set(turn.uncommitted)
+  // Every build overwrites its output. A file that is gone from such a place, as from `tmp`, may have been the owner's.
+  const isRebuilt = ({ path, after }: Trees.Edit): boolean => after !== null && isRoutine(path)
   const lost = made.filter(
-    ({ path, before, insertions, deletions }) =>
-      before !== null && uncommitted.has(path) && (deletions > 0 || insertions === 0) && !isRoutine(path),
+    (edit) =>
+      edit.before !== null &&
+      uncommitted.has(edit.path) &&
+      (edit.deletions > 0 || edit.insertions === 0) &&
+      !isRebuilt(edit),
   )
   // The owner may have had a hand in an earlier attempt's edits, so those are named too.
   const isReworked = Snapshot.within(Trees.pathsOf(work.edits))
@@ -106,9 +115,10 @@ export const end = Effect.fnUntraced(function* (
     diedAt === undefined ? Effect.succeed(false) : changedAfter(diedAt, file)
   if (commits) yield* Locks.clear(repo, { since: work.since, until: diedAt })
   const follow = [...(turn.uncommitted ?? []), ...Trees.pathsOf(work.edits)]
-  const now = yield* diedAt !== undefined && (yield* headMovedAfter(repo, diedAt))
-    ? Snapshot.take(repo, undefined, follow)
-    : uncommit(site, work, turn, follow)
+  // HEAD is the owner's once they have moved it, and the agent's commits still have to come off the branches.
+  const abandoned = diedAt !== undefined && (yield* headMovedAfter(repo, diedAt))
+  if (abandoned) yield* MovedBranches.restore(site, turn.branches ?? {}, { goalId: work.goalId, abandoned })
+  const now = yield* abandoned ? Snapshot.take(repo, undefined, follow) : uncommit(site, work, turn, follow)
 
   const all = yield* Trees.diff(repo, turn.tree, now.tree)
   const uncovered = isUncovered(repo, ledger)

@@ -66,23 +66,31 @@ export function* filesAt(
   }
 }
 
-/** Writes a file of git's as git does, by way of its lock file. False where that is taken, or anything else fails. */
-export const writeLocked = (file: string, content: string | Uint8Array, modifiedAt?: Date): boolean => {
-  const lock = `${file}.lock`
-  const descriptor = orNothing(() => fs.openSync(withFolder(lock), "wx"))
+/** Gives a file its content all at once, by way of a `draft`. False where that is taken, or anything else fails. */
+export const writeVia = (
+  draft: string,
+  file: string,
+  content: string | Uint8Array,
+  { modifiedAt, mode }: { readonly modifiedAt?: Date | undefined; readonly mode?: number },
+): boolean => {
+  const descriptor = orNothing(() => fs.openSync(withFolder(draft), "wx", mode))
   if (descriptor === undefined) return false
   try {
     fs.writeFileSync(descriptor, content)
     if (modifiedAt) fs.futimesSync(descriptor, modifiedAt, modifiedAt)
-    fs.renameSync(lock, file)
+    fs.renameSync(draft, file)
     return true
   } catch {
-    fs.rmSync(lock, { force: true })
+    fs.rmSync(draft, { force: true })
     return false
   } finally {
     fs.closeSync(descriptor)
   }
 }
+
+/** Writes a ref or an index as git does, by way of its lock file. */
+export const writeLocked = (file: string, content: string | Uint8Array, modifiedAt?: Date): boolean =>
+  writeVia(`${file}.lock`, file, content, { modifiedAt })
 
 const placeFor = (folder: string, path: string): Buffer => {
   fs.mkdirSync(at(folder, posix.dirname(path)), { recursive: true, mode: 0o700 })

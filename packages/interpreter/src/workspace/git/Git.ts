@@ -79,6 +79,7 @@ const settings = [
   "core.quotePath=false",
   "core.safecrlf=false",
   "core.splitIndex=false",
+  "core.ignoreStat=false",
   "submodule.recurse=false",
   "rerere.enabled=false",
   "maintenance.auto=false",

@@ -14,7 +14,7 @@ export interface Span {
 
 /** Waits for fresh locks, removes the stale ones that are loopx's or a turn's, and gives one that is left. */
 export const clear = Effect.fnUntraced(function* (repo: Repo, turn?: Span): Steps<string | undefined> {
-  for (const name of ["index.lock", "HEAD.lock"]) {
+  for (const name of ["index.lock", "HEAD.lock", "reftable/tables.list.lock"]) {
     const lock = join(repo.gitDir, name)
     const madeAt = (): number | undefined => Disk.statOf(repo.gitDir, name)?.mtimeMs
     const isFresh = (): boolean => Date.now() - (madeAt() ?? 0) < staleLockMs

@@ -2,10 +2,10 @@
 import { Buffer } from "node:buffer"
 import { createHash } from "node:crypto"
 import { existsSync, readFileSync, statSync } from "node:fs"
-import { join } from "node:path"
+import { dirname, join } from "node:path"
 import { deflateSync, inflateSync } from "node:zlib"
 import { Effect } from "effect"
-import { orNothing, writeLocked } from "./Disk.ts"
+import { orNothing, writeVia } from "./Disk.ts"
 import { type Repo, attempt, git } from "./Git.ts"
 import type { Task } from "./Io.ts"
 
@@ -44,7 +44,10 @@ export const write = (repo: Repo, type: Type, content: string): Task<string> =>
   Effect.suspend(() => {
     const whole = Buffer.from(`${type} ${content.length}\0${content}`, "latin1")
     const id = createHash("sha1").update(whole).digest("hex")
-    return repo.isStandard && !existsSync(fileOf(repo, id)) && writeLocked(fileOf(repo, id), deflateSync(whole))
+    const file = fileOf(repo, id)
+    // Under this name, `git fsck` overlooks what a kill leaves and `git gc` removes it.
+    const draft = join(dirname(file), `tmp_obj_${process.pid}`)
+    return repo.isStandard && !existsSync(file) && writeVia(draft, file, deflateSync(whole), { mode: 0o444 })
       ? Effect.succeed(id)
       : git(repo, ["hash-object", "-w", "-t", type, "--stdin"], { stdin: content })
   })

@@ -23,6 +23,9 @@ type Kind = "turns" | "aside" | "parked" | "kept" | "done" | "commits" | "merged
 export const privateRef = (goalId: string, kind: Kind, ...ids: ReadonlyArray<string>): string =>
   ["refs/loopx", segment(goalId), kind, ...ids.map(segment)].join("/")
 
+/** Whether git keeps refs and their logs in a reftable, where no file stands for one. */
+export const areInTable = ({ commonDir }: Repo): boolean => Disk.statOf(commonDir, "reftable") !== undefined
+
 const listed = (lines: string): ReadonlyArray<readonly [string, string]> =>
   Array.from(lines.matchAll(/^([\da-f]+) (.+)$/gm), ([, id = "", ref = ""]) => [ref, id])
 
@@ -44,7 +47,7 @@ const readFiles = (
   return new Map([...listed(lines.join("\n")), ...loose])
 }
 
-/** The objects of those refs that exist, and of the refs below them. */
+/** The objects of those refs that exist, and of the refs below them, by raw name. */
 export const read = (repo: Repo, ...refs: ReadonlyArray<string>): Task<ReadonlyMap<string, string>> =>
   Effect.suspend(() => {
     const found = readFiles(repo, refs)
@@ -54,7 +57,7 @@ export const read = (repo: Repo, ...refs: ReadonlyArray<string>): Task<ReadonlyM
   })
 
 export const readOne = (repo: Repo, ref: string): Task<string | undefined> =>
-  Effect.map(read(repo, ref), (found) => found.get(ref))
+  Effect.map(read(repo, ref), (found) => found.get(raw(ref)))
 
 /** Sets refs that have no reflog. `undefined` deletes, and happens only once the others are set. */
 export const write = (repo: Repo, refs: Readonly<Record<string, string | undefined>>): Task<void> =>

@@ -1,13 +1,13 @@
 /** Finds the repository that holds a folder, or gives a folder outside git a private one. */
 import { randomUUID } from "node:crypto"
 import { readlinkSync, symlinkSync } from "node:fs"
-import { join } from "node:path"
+import { dirname, join } from "node:path"
 import { Effect, FileSystem, Predicate } from "effect"
 import { Fault } from "@loopx/core"
 import { isRunning } from "../../model/System.ts"
 import * as Disk from "./Disk.ts"
 import { generatedFolders } from "./FileKinds.ts"
-import { type Repo, decoded, failure, records, runIn, succeeds } from "./Git.ts"
+import { type Repo, decoded, failure, git, raw, records, runIn, succeeds } from "./Git.ts"
 import { type Steps, type Task, discard, exists, modifiedAt, onDisk, remove, withFolder } from "./Io.ts"
 
 const scratchDir = (stateDir: string): string => join(stateDir, "workspace", "tmp")
@@ -75,6 +75,25 @@ export const find = Effect.fnUntraced(function* (folder: string, stateDir: strin
   return prefix !== "" && (yield* succeeds(repo, ["check-ignore", "-q", "--", `./${prefix.slice(0, -1)}`]))
     ? "outside"
     : repo
+})
+
+/** Mostly the working trees' HEAD files settle it, and git need not be asked. */
+const mayBeCheckedOut = ({ commonDir, isStandard }: Repo, ref: string): boolean =>
+  !isStandard ||
+  ["", ...Disk.namesIn(commonDir, "worktrees").map((name) => `worktrees/${name}/`)].some(
+    (folder) => Disk.read(commonDir, `${folder}HEAD`)?.includes(raw(ref)) !== false,
+  )
+
+/** The working tree that has a branch checked out. Of several, it is the first: loopx's own come after the main one. */
+export const checkoutOf = Effect.fnUntraced(function* (repo: Repo, ref: string): Steps<Repo | undefined> {
+  if (!mayBeCheckedOut(repo, ref)) return undefined
+  const trees = decoded(yield* git(repo, ["worktree", "list", "--porcelain"])).split("\n\n")
+  const named = trees.find((tree) => tree.split("\n").includes(`branch ${ref}`))?.match(/^worktree (.+)/)?.[1]
+  // Where the git folder lies apart from its files, git names that in their place.
+  const folder = named === repo.commonDir ? dirname(repo.stateDir) : named
+  const found = folder && (yield* exists(folder)) ? yield* find(folder, repo.stateDir) : undefined
+  const isIt = typeof found === "object" && (folder === named || found.gitDir === repo.commonDir)
+  return isIt ? found : undefined
 })
 
 /** The private repository of a folder outside git. It stores files byte for byte, whatever the owner's settings say. */

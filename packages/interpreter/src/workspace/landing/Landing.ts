@@ -78,7 +78,7 @@ const moveBase = Effect.fnUntraced(function* (base: Branch.Branch, from: string,
   yield* stage("after")
   const moved = yield* Effect.onError(Branch.advance(base, from, to), () => Effect.ignore(stage("before")))
   if (!moved) return yield* Effect.as(stage("before"), false)
-  for (const { checkout, onDisk } of ticked) yield* Writes.checkOut(checkout, [onDisk])
+  for (const { checkout, onDisk } of ticked) yield* Writes.amend(checkout, onDisk)
   return true
 }, Effect.uninterruptible)
 
@@ -124,7 +124,9 @@ export const land = Effect.fnUntraced(function* (
   const steps = Effect.gen(function* (): Steps<Landed> {
     // Each further round means that the base moved during the checks.
     for (;;) {
-      const [tip, baseCommit] = [yield* Branch.ensure(branch), yield* Base.branchTip(repo, base)]
+      const tip = yield* Branch.ensure(branch)
+      // An agent whose turn has not ended may have moved the base.
+      const baseCommit = yield* dryRun ? Base.branchTip(repo, base) : Branch.tip(baseBranch)
       if (baseCommit === undefined) return yield* Effect.andThen(Base.commitOf(repo, base), notABranch(base))
       if (yield* Refs.contains(repo, baseCommit, tip)) return { result: "nothing" }
       const baseMoved = !(yield* Refs.contains(repo, tip, baseCommit))

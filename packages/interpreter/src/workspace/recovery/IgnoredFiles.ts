@@ -77,12 +77,12 @@ const mostCopiedBytes = 1024 * 1024
 
 const backupIn = (site: Ledger.Site): string => join(Ledger.backupOf(site), "unseen")
 
-/** Copies what git ignores in the owner's folder, apart from what a build or an install would bring back. */
+/** Copies what no snapshot holds of the owner's folder, apart from what a build or an install would bring back. */
 export const backUp = (site: Ledger.Site, now: Snapshot): Task<void> =>
   onDisk(() => {
     const { top } = site.repo
     const enters = (folder: string): boolean => isNotGit(folder) && !isRoutine(folder)
-    const places = now.unseen.filter((path) => (now.omitted.get(path) ?? "too_large") === "too_large")
+    const places = now.unseen.filter((path) => now.omitted.get(path) !== "dependencies")
     const filesFirst = places.toSorted((a, b) => Number(a.endsWith("/")) - Number(b.endsWith("/")))
     const files = Iterable.flatMap(filesFirst, (place) =>
       Iterable.take(Disk.filesAt(top, place, enters), mostPerFolder),

@@ -48,6 +48,13 @@ export const checkOut = Effect.fnUntraced(function* (
   yield* Metadata.apply(repo, edits, metadata, replaced)
 })
 
+/** Makes an edit within a file's lines, such as a tick. Their ends stay, whatever git would convert them to. */
+export const amend = Effect.fnUntraced(function* (repo: Repo, edit: Trees.Edit): Steps<void> {
+  const before = Disk.read(repo.top, edit.path) ?? ""
+  yield* checkOut(repo, [edit])
+  yield* Metadata.copyLineEnds(repo, edit.path, before)
+})
+
 /** Each edit's `before` has to be what a snapshot holds of the file now. Anything else in the way is moved out. */
 export const make = (keeper: Kept.Keeper, edits: Trees.Edits, metadata?: Metadata.ByFile): Task<void> =>
   Effect.suspend(() => Kept.move(keeper, "replaced", keeper.repo.top, obstacles(keeper.repo, edits))).pipe(

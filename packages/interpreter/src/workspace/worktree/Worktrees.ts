@@ -6,6 +6,7 @@ import { Config, Effect, FileSystem, Schema } from "effect"
 import { digest } from "../../model/Digest.ts"
 import * as Base from "../branch/Base.ts"
 import * as Branch from "../branch/Branch.ts"
+import { isStrayCommit } from "../checkout/Strays.ts"
 import * as Disk from "../git/Disk.ts"
 import { type Repo, failure, git } from "../git/Git.ts"
 import { type Steps, type Task, exists, onDisk, readJson, remove, writeJson } from "../git/Io.ts"
@@ -70,7 +71,7 @@ export const find = Effect.fnUntraced(function* (repo: Repo, owner: Owner): Step
   return marker && (yield* at(repo, marker.folder ?? inStateFolder(repo, owner)))
 })
 
-/** Keeps what is in a worktree, in no commit and not in the project folder. Gives the ref and the folder that hold it. */
+/** Keeps what is in a worktree, on no branch and not in the project folder. Gives the ref and the folder that hold it. */
 export const keepUncommitted = Effect.fnUntraced(function* (
   project: Repo,
   { repo, place }: Kept.Keeper,
@@ -85,7 +86,8 @@ export const keepUncommitted = Effect.fnUntraced(function* (
   yield* onDisk(() => unstored.forEach(([path]) => Disk.move(repo.top, folder, path.replace(/\/$/, ""))))
   const folders = unstored.length > 0 ? [folder] : []
   const isCopy = (path: string): boolean => Disk.read(repo.top, path) === Disk.read(project.top, path)
-  if (now.dirty.length === 0 && now.untracked.every(isCopy)) return folders
+  const isStray = now.head !== undefined && (yield* isStrayCommit({ repo, place }, now.head))
+  if (!isStray && now.dirty.length === 0 && now.untracked.every(isCopy)) return folders
   const message = `Uncommitted files in the worktree of ${place.agentId}`
   const commit = yield* Trees.commit(repo, { tree: now.tree, parent: now.head, message }, false)
   return [yield* Kept.object({ repo, place }, commit), ...folders]
