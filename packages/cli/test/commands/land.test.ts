@@ -6,6 +6,14 @@ import { agent, commit, planOf, program, project, worktrees } from "./journey.ts
 const ids = (items: Array<{ todo_id: string }>) => items.map(({ todo_id }) => todo_id)
 
 describe("loopx land", () => {
+  it("lands no commit that the reviewer put on the goal's branch", () => {
+    const box = project({ "PLAN.md": planOf("Ship it", "1.txt") })
+    const review = "git commit -q --allow-empty -m unchecked; git branch -f loopx/ship-it; loopx review approve"
+    box.json(["start", "PLAN.md", ...agent(box), "--review-command", review])
+    box.json(["land", "--merge"])
+    expect(box.git("log", "--format=%s")).toMatch(/^Write 1\.txt\n(?!unchecked)/)
+  })
+
   it("sums up a goal that is partly done, lands it beside the owner's work, and carries on", () => {
     const box = project({
       "PLAN.md": `${planOf("Ship it", "1.txt")}- [ ] Tidy up\n- [ ] Tell the team\n- [ ] Write 4.txt\n  - check: \`test -f 4.txt\`\n`,

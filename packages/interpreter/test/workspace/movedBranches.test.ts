@@ -126,3 +126,11 @@ it("puts back the branches that a reviewer moved, and keeps what the owner commi
   const kept = `git show -s --format=%s feature ${uncommitted[0].where}; git show ${unstaged[0].where}:b.txt`
   expect([replaced[0].names, p.sh(kept)]).toEqual([["a.txt", "b.txt"], "start\nmine\nstaged"])
 })
+
+it("keeps what the owner committed on a detached HEAD before it switches their folder back", async () => {
+  const p = project()
+  const c = await p.open()
+  p.sh("git checkout -q --detach; git commit -q --allow-empty -m mine")
+  await c.turn("w", "true")
+  expect(p.sh(`git log -1 --format=%s ${(await c.notes()).replaced[0].where}`)).toBe("mine")
+})

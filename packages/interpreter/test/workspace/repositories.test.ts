@@ -1,5 +1,6 @@
 import { Effect } from "effect"
 import { execFileSync } from "node:child_process"
+import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
 import { at, init, project, scratch } from "./project.ts"
@@ -64,4 +65,46 @@ it.each(["branch", "worktree"])("keeps modes and line ends through a tick and a 
     dos.replace("[ ]", "[x]") + mine,
     `-rw-------${mine && "\n M PLAN.md"}`,
   ])
+})
+
+const submodule = "git -c protocol.file.allow=always submodule -q"
+const withSubmodule = () => project(undefined, `${init}; ${submodule} add ${project().root} lib; git commit -qm lib`)
+
+it("names the owner's uncommitted files in a submodule that the turn overwrote or deleted", async () => {
+  const p = withSubmodule()
+  p.write({ "lib/a.txt": "edited", "lib/new": "new" })
+  const c = await p.open()
+  await c.turn("w", "cd lib; echo agent >> b.txt; git checkout -q a.txt; git clean -fq")
+  const { changed, deleted } = await c.notes()
+  expect([changed[0].names, p.sh(`cat ${changed[0].where}/lib/a.txt ${deleted[0].where}/lib/new`)]).toEqual([
+    ["lib/a.txt"],
+    "editednew",
+  ])
+})
+
+it("keeps a submodule's commit and files that only a worktree has, and gives the owner's clone the commit", async () => {
+  const p = withSubmodule()
+  const c = await p.open("worktree")
+  const script = `${submodule} update --init; cd lib; echo agent > a.txt; git commit -qam inner; echo wip > new`
+  await c.merge((await c.deliver("w", script)).commit)
+  await p.land()
+  const { kept } = await p.use(({ branches }) => branches.removeWorktrees("g", false))
+  expect(p.sh(`${submodule} update; cat lib/a.txt; cd ${kept[0]}/lib; git log -1 --format=%s; ${status}`)).toBe(
+    "agent\ninner\n?? new",
+  )
+})
+
+it("keeps nothing of a worktree whose submodule is as it was cloned", async () => {
+  const p = withSubmodule()
+  await (await p.open("worktree")).turn("w", `${submodule} update --init`)
+  expect((await p.use(({ branches }) => branches.removeWorktrees("g", false))).kept).toEqual([])
+})
+
+it("runs no program that a submodule's settings name when it looks for uncommitted files", async () => {
+  const [p, ran] = [withSubmodule(), join(scratch(), "ran")]
+  p.sh(`cd lib; echo 'a.txt filter=f' > .gitattributes; touch -t 202001010000 a.txt
+    git config filter.f.clean 'touch ${ran}; cat'; git config core.fsmonitor 'touch ${ran}; false'`)
+  const c = await p.open()
+  await c.turn("w", "rm lib/.gitattributes")
+  expect([(await c.notes()).deleted[0].names, existsSync(ran)]).toEqual([["lib/.gitattributes"], false])
 })

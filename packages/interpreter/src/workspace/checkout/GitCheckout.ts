@@ -90,6 +90,12 @@ const requireClean = Effect.fnUntraced(function* (
 const isOnBranch = (site: Ledger.Site, now: Snapshot.Status): boolean =>
   now.branch === Refs.branchName(site.place.goalId)
 
+/** A new branch starts where HEAD is, and so leaves no commit behind. */
+const switchOver = Effect.fnUntraced(function* (site: Ledger.Site, now: Snapshot.Status): Steps<void> {
+  if (yield* Refs.readOne(site.repo, Refs.branchRef(site.place.goalId))) yield* Strays.keepCommits(site, now)
+  yield* Branch.switchTo(branchOf(site))
+})
+
 /** Puts the project folder on the goal's branch, unless a turn or its edits are in it: those are for `start` to move. */
 export const enter = Effect.fnUntraced(function* (site: Ledger.Site): Steps<void> {
   const { repo, home } = site
@@ -104,7 +110,7 @@ export const enter = Effect.fnUntraced(function* (site: Ledger.Site): Steps<void
   yield* requireClean(repo, ledger, now.dirty)
   yield* Locks.requireNone(repo, ledger.landing && ledger.work)
   const idle = !ledger.work?.edits.length && ledger.writing === undefined
-  if (idle && !isOnBranch(site, now)) yield* Branch.switchTo(branchOf(site))
+  if (idle && !isOnBranch(site, now)) yield* switchOver(site, now)
 })
 
 /** Brings a worktree to `tip`. Gives its files where they were there already. */
@@ -132,7 +138,7 @@ const moveCheckout = Effect.fnUntraced(function* (
   const now = yield* Snapshot.take(site.repo)
   if (isOnBranch(site, now)) return now
   yield* requireClean(site.repo, ledger, now.dirty)
-  return yield* Effect.as(Branch.switchTo(branchOf(site)), undefined)
+  return yield* Effect.as(switchOver(site, now), undefined)
 })
 
 export const start = Effect.fnUntraced(function* (site: Ledger.Site, attempt: Attempt): Steps<string> {

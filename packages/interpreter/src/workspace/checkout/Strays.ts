@@ -1,4 +1,4 @@
-/** What someone did in a worktree between turns. No work answers for it, and a move of the worktree would discard it. */
+/** What someone did in a working tree between turns. No work answers for it, and moving HEAD would discard it. */
 import { Effect } from "effect"
 import * as Branch from "../branch/Branch.ts"
 import * as Disk from "../git/Disk.ts"
@@ -20,16 +20,21 @@ export const isStrayCommit = Effect.fnUntraced(function* ({ repo, place }: Kept.
   return (yield* git(repo, ["for-each-ref", "--count=1", "--contains", head, ...holders])) === ""
 })
 
-/** Keeps such commits, changes to tracked files, and untracked files that stand where the goal's branch has its own. */
+/** Keeps such a commit, before HEAD leaves it. */
+export const keepCommits = Effect.fnUntraced(function* (
+  site: Ledger.Site,
+  { head, branch }: Snapshot.Status,
+): Steps<void> {
+  if (head === undefined || branch !== undefined || !(yield* isStrayCommit(site, head))) return
+  const name = `the commits made ${site.mode === "worktree" ? "in the worktree" : "on a detached HEAD"}`
+  yield* Kept.tell(site, Kept.noteOf("replaced", [name], yield* Kept.object(site, head)))
+})
+
+/** In a worktree, also changes to tracked files, and untracked files that stand where the goal's branch has its own. */
 export const keep = Effect.fnUntraced(function* (site: Ledger.Site, now: Snapshot.Snapshot): Steps<void> {
   const { repo, place } = site
   const { head, untracked, tracked } = now
-  if (head !== undefined && (yield* isStrayCommit(site, head)))
-    yield* Kept.tell(
-      site,
-      Kept.noteOf("replaced", ["the commits made in the worktree"], yield* Kept.object(site, head)),
-    )
-
+  yield* keepCommits(site, now)
   const tip = untracked.length > 0 ? yield* Refs.readOne(repo, Refs.branchRef(place.goalId)) : undefined
   const towardsTip = tip === undefined || tip === head ? [] : yield* Trees.diff(repo, now.tree, tip)
   const coming = Trees.pathsOf(towardsTip.filter(({ after }) => after !== null))

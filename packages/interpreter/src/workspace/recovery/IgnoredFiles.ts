@@ -5,11 +5,12 @@ import { Effect, Iterable } from "effect"
 import * as Disk from "../git/Disk.ts"
 import { isRoutine } from "../git/FileKinds.ts"
 import type { Repo } from "../git/Git.ts"
-import { type Steps, type Task, onDisk } from "../git/Io.ts"
+import { type Steps, onDisk } from "../git/Io.ts"
 import { type Snapshot, within } from "../git/Snapshot.ts"
 import type { LeftOut } from "../Workspace.ts"
 import * as Kept from "./Kept.ts"
 import * as Ledger from "./Ledger.ts"
+import * as Submodules from "./Submodules.ts"
 
 /** How many files of one folder are looked at, and how many are named before the folder stands for them. */
 const mostSearched = 5_000
@@ -78,11 +79,12 @@ const mostCopiedBytes = 1024 * 1024
 const backupIn = (site: Ledger.Site): string => join(Ledger.backupOf(site), "unseen")
 
 /** Copies what no snapshot holds of the owner's folder, apart from what a build or an install would bring back. */
-export const backUp = (site: Ledger.Site, now: Snapshot): Task<void> =>
-  onDisk(() => {
+export const backUp = Effect.fnUntraced(function* (site: Ledger.Site, now: Snapshot): Steps<void> {
+  const inSubmodules = yield* Submodules.uncommitted(site.repo, now.tracked.submodules)
+  yield* onDisk(() => {
     const { top } = site.repo
     const enters = (folder: string): boolean => isNotGit(folder) && !isRoutine(folder)
-    const places = now.unseen.filter((path) => now.omitted.get(path) !== "dependencies")
+    const places = [...now.unseen.filter((path) => now.omitted.get(path) !== "dependencies"), ...inSubmodules]
     const filesFirst = places.toSorted((a, b) => Number(a.endsWith("/")) - Number(b.endsWith("/")))
     const files = Iterable.flatMap(filesFirst, (place) =>
       Iterable.take(Disk.filesAt(top, place, enters), mostPerFolder),
@@ -93,6 +95,7 @@ export const backUp = (site: Ledger.Site, now: Snapshot): Task<void> =>
       else Disk.copy(top, backupIn(site), file)
     }
   })
+})
 
 /** Keeps and names the copies of files that the turn changed or deleted, unless they were the work's own. */
 export const keepHarmed = Effect.fnUntraced(function* (site: Ledger.Site, work: Ledger.Work): Steps<void> {

@@ -16,6 +16,7 @@ import * as Snapshot from "../git/Snapshot.ts"
 import * as Trees from "../git/Trees.ts"
 import * as Kept from "../recovery/Kept.ts"
 import * as Ledger from "../recovery/Ledger.ts"
+import * as Submodules from "../recovery/Submodules.ts"
 import type { Place } from "../Workspace.ts"
 
 type Owner = Pick<Place, "goalId" | "agentId">
@@ -84,7 +85,8 @@ export const keepUncommitted = Effect.fnUntraced(function* (
   )
   const folder = Kept.newFolder(Kept.folderOf(repo, place.goalId))
   yield* onDisk(() => unstored.forEach(([path]) => Disk.move(repo.top, folder, path.replace(/\/$/, ""))))
-  const folders = unstored.length > 0 ? [folder] : []
+  const submodules = yield* Submodules.keep(project, { repo, place }, now.tracked.submodules, folder)
+  const folders = unstored.length + submodules.length > 0 ? [folder] : []
   const isCopy = (path: string): boolean => Disk.read(repo.top, path) === Disk.read(project.top, path)
   const isStray = now.head !== undefined && (yield* isStrayCommit({ repo, place }, now.head))
   if (!isStray && now.dirty.length === 0 && now.untracked.every(isCopy)) return folders
