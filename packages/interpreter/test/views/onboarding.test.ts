@@ -5,7 +5,7 @@ import { afterAll, expect, it } from "@effect/vitest"
 import { Deferred, Effect, Fiber } from "effect"
 import { Explorer, Fault } from "@loopx/core"
 import { DryRun, Gates, Machines, Onboarding, Projections, Quota, Registry, Todos } from "../../src/index.ts"
-import { agent, codeOf, movesOf, owner, scenario } from "./support.ts"
+import { agent, codeOf, movesOf, owner, rulesLeftOut, scenario } from "./support.ts"
 
 const root = mkdtempSync(join(tmpdir(), "loopx-map-"))
 writeFileSync(join(root, "README.md"), "private words")
@@ -32,31 +32,34 @@ const map = (caller = owner) => Onboarding.readOnlyMap(caller, root)
 
 // oxfmt-ignore
 const transitions = [
-  ["unregistered -connect-> project_registered", [], "heartbeat_consent_required"],
-  ["project_registered -sync-requested-> global_sync_pending", [killedSync], "global_sync_pending"],
-  ["global_sync_pending -sync-written-> global_registered", [killedSync, sync], "heartbeat_consent_required"],
-  ["global_sync_pending -sync-failed-> global_write_blocked", [failedSync], "repair_needed"],
-  ["global_write_blocked -needs-repair-> repair_needed", [sync, failedSync], "repair_needed"],
-  ["repair_needed -still-blocked-> repair_needed", [failedSync, failedSync], "repair_needed"],
-  ["repair_needed -repair-validated-> project_registered", [failedSync, sync], "heartbeat_consent_required"],
-  ["project_registered -project-only-> quota_visible", [failedSync, Onboarding.leaveGlobal(owner, root)], "heartbeat_consent_required"],
-  ["global_registered -globally-visible-> quota_visible", [sync], "heartbeat_consent_required"],
-  ["quota_visible -ask-consent-> heartbeat_consent_required", [consent("ask")], "heartbeat_consent_required"],
-  ["quota_visible -preauthorized-> heartbeat_preauthorized", [consent("yes")], "heartbeat_preauthorized"],
-  ["quota_visible -manual-only-> manual_loop_only", [consent("no")], "manual_loop_only"],
-  ["quota_visible -manual-only-> manual_loop_only", [Onboarding.prefer(owner, { consent: "yes", schedulable: false })], "manual_loop_only"],
-  ["heartbeat_consent_required -confirmed-> heartbeat_enabled", [install(true)], "heartbeat_enabled"],
-  ["heartbeat_preauthorized -installed-> heartbeat_enabled", [consent("yes"), install()], "heartbeat_enabled"],
-  ["heartbeat_enabled -heartbeat-tick-> first_tick_verified", [install(true), Onboarding.tick(agent, "beat")], "first_tick_verified"],
-  ["heartbeat_enabled -settled-> heartbeat_enabled", [install(true), Onboarding.tick(agent), Onboarding.tick(agent, "other")], "heartbeat_enabled"],
-  ["heartbeat_enabled -settled-> heartbeat_enabled", [install(true), Onboarding.tick(agent, "beat"), install(true)], "heartbeat_enabled"],
-  ["manual_loop_only -manual-tick-> first_tick_verified", [consent("no"), Onboarding.tick(agent)], "first_tick_verified"],
-  ["heartbeat_consent_required -run-by-hand-> manual_loop_only", [Onboarding.tick(agent)], "first_tick_verified"],
-  ["heartbeat_consent_required -consent-required-> heartbeat_consent_required", [refused(install(), "consent_required")], "heartbeat_consent_required"],
-  ["manual_loop_only -consent-required-> manual_loop_only", [consent("no"), refused(install(), "consent_required")], "manual_loop_only"],
-  ["heartbeat_preauthorized -owner-only-> heartbeat_preauthorized", [consent("yes"), refused(install(true, agent), "owner_only")], "heartbeat_preauthorized"],
-  ["repair_needed -repair-first-> repair_needed", [failedSync, refused(install(true), "repair_first")], "repair_needed"],
-  ["heartbeat_consent_required -install-> heartbeat_consent_required", [install(true), Onboarding.uninstallHeartbeat(owner, Effect.void)], "heartbeat_consent_required"],
+  ["unregistered > connect: advance > project_registered", [], "heartbeat_consent_required"],
+  ["project_registered > sync-requested: advance > global_sync_pending", [killedSync], "global_sync_pending"],
+  ["global_sync_pending > sync-written: advance > global_registered", [killedSync, sync], "heartbeat_consent_required"],
+  ["global_sync_pending > sync-failed: advance > global_write_blocked", [failedSync], "repair_needed"],
+  ["global_write_blocked > needs-repair: advance > repair_needed", [sync, failedSync], "repair_needed"],
+  ["repair_needed > still-blocked: stay > repair_needed", [failedSync, failedSync], "repair_needed"],
+  ["repair_needed > repair-validated: retry > project_registered", [failedSync, sync], "heartbeat_consent_required"],
+  ["project_registered > project-only: advance > quota_visible", [failedSync, Onboarding.leaveGlobal(owner, root)], "heartbeat_consent_required"],
+  ["global_registered > globally-visible: advance > quota_visible", [sync], "heartbeat_consent_required"],
+  ["quota_visible > ask-consent: advance > heartbeat_consent_required", [consent("ask")], "heartbeat_consent_required"],
+  ["quota_visible > preauthorized: advance > heartbeat_preauthorized", [consent("yes")], "heartbeat_preauthorized"],
+  ["quota_visible > manual-only: advance > manual_loop_only", [consent("no")], "manual_loop_only"],
+  ["quota_visible > manual-only: advance > manual_loop_only", [Onboarding.prefer(owner, { consent: "yes", schedulable: false })], "manual_loop_only"],
+  ["heartbeat_consent_required > confirmed: advance > heartbeat_enabled", [install(true)], "heartbeat_enabled"],
+  ["heartbeat_preauthorized > installed: advance > heartbeat_enabled", [consent("yes"), install()], "heartbeat_enabled"],
+  ["heartbeat_enabled > heartbeat-tick: advance > first_tick_verified", [install(true), Onboarding.tick(agent, "beat")], "first_tick_verified"],
+  ["heartbeat_enabled > settled: stay > heartbeat_enabled", [install(true), Onboarding.tick(agent), Onboarding.tick(agent, "other")], "heartbeat_enabled"],
+  ["heartbeat_enabled > settled: stay > heartbeat_enabled", [install(true), Onboarding.tick(agent, "beat"), install(true)], "heartbeat_enabled"],
+  ["manual_loop_only > manual-tick: advance > first_tick_verified", [consent("no"), Onboarding.tick(agent)], "first_tick_verified"],
+  ["heartbeat_consent_required > run-by-hand: advance > manual_loop_only", [Onboarding.tick(agent)], "first_tick_verified"],
+  ["heartbeat_consent_required > consent-required: refuse > heartbeat_consent_required", [refused(install(), "consent_required")], "heartbeat_consent_required"],
+  ["manual_loop_only > consent-required: refuse > manual_loop_only", [consent("no"), refused(install(), "consent_required")], "manual_loop_only"],
+  ["heartbeat_preauthorized > owner-only: refuse > heartbeat_preauthorized", [consent("yes"), refused(install(true, agent), "owner_only")], "heartbeat_preauthorized"],
+  ["repair_needed > repair-first: refuse > repair_needed", [failedSync, refused(install(true), "repair_first")], "repair_needed"],
+  ["heartbeat_consent_required > install: install > heartbeat_consent_required", [install(true), Onboarding.uninstallHeartbeat(owner, Effect.void)], "heartbeat_consent_required"],
+  ["heartbeat_consent_required > map-ask: ask > heartbeat_consent_required", [map()], "heartbeat_consent_required"],
+  ["heartbeat_consent_required > map-preview: preview > heartbeat_consent_required", [map(), map()], "heartbeat_consent_required"],
+  ["heartbeat_consent_required > map-approved: record_map > heartbeat_consent_required", [map(), Gates.approve(owner, "1"), map()], "heartbeat_consent_required"],
 ] as const
 
 it.effect.each(transitions)("%s", ([move, steps, state]) =>
@@ -66,6 +69,8 @@ it.effect.each(transitions)("%s", ([move, steps, state]) =>
     expect((yield* Onboarding.standing(owner)).state).toBe(state)
   }),
 )
+
+it("takes every rule", () => expect(rulesLeftOut(Machines.onboarding, transitions)).toEqual([]))
 
 it("passes the explorer", () => {
   const both = [false, true]

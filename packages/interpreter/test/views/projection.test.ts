@@ -3,7 +3,7 @@ import { Effect, Fiber, Queue, Schema } from "effect"
 import { TestClock } from "effect/testing"
 import { Explorer } from "@loopx/core"
 import { Gates, Goals, Machines, Monitors, Projections, Store, Todos } from "../../src/index.ts"
-import { agent, codeOf, movesOf, owner, scenario } from "./support.ts"
+import { agent, codeOf, movesOf, owner, rulesLeftOut, scenario } from "./support.ts"
 
 const add = (text = "Work", more = {}) => Todos.add(owner, { text, ...more })
 const sink = { name: "board", write: () => Effect.void }
@@ -24,20 +24,20 @@ const blockFromOldView = Effect.map(
 
 // oxfmt-ignore
 const transitions = [
-  ["source -build-> builder", [], status],
-  ["builder -fresh-> view", [sync], look],
-  ["builder -never-written-> gap", [], look],
-  ["builder -behind-> gap", [sync, add()], look],
-  ["builder -diverged-> gap", [otherHistory], look],
-  ["builder -diverged-> gap", [sync], Projections.freshness(owner, { ...sink, intact: Effect.succeed(false) })],
-  ["builder -gate-unscoped-> gap", [add(), Gates.open(owner, { text: "Which colour?" }), peer], status],
-  ["builder -question-missing-> gap", [add("Deploy", { requiredDecisionScopes: ["production:action:deploy"] })], status],
-  ["builder -stale-route-> gap", [peer, add("Work", { claimedBy: "peer" }), TestClock.adjust("2 days")], status],
-  ["gap -repair-> repair", [], sync],
-  ["repair -build-> builder", [sync, add()], sync],
-  ["view -act-> write_api", [add()], blockFromView],
-  ["write_api -written-> source", [add()], blockFromView],
-  ["gap -stale-view-> gap", [add()], blockFromOldView],
+  ["source > build: build > builder", [], status],
+  ["builder > fresh: show > view", [sync], look],
+  ["builder > never-written: rebuild > gap", [], look],
+  ["builder > behind: catch_up > gap", [sync, add()], look],
+  ["builder > diverged: rebuild > gap", [otherHistory], look],
+  ["builder > diverged: rebuild > gap", [sync], Projections.freshness(owner, { ...sink, intact: Effect.succeed(false) })],
+  ["builder > gate-unscoped: mend_source > gap", [add(), Gates.open(owner, { text: "Which colour?" }), peer], status],
+  ["builder > question-missing: mend_source > gap", [add("Deploy", { requiredDecisionScopes: ["production:action:deploy"] })], status],
+  ["builder > stale-route: mend_source > gap", [peer, add("Work", { claimedBy: "peer" }), TestClock.adjust("2 days")], status],
+  ["gap > repair: repair > repair", [], sync],
+  ["repair > build: build > builder", [sync, add()], sync],
+  ["view > act: write > write_api", [add()], blockFromView],
+  ["write_api > written: recorded > source", [add()], blockFromView],
+  ["gap > stale-view: refuse > gap", [add()], blockFromOldView],
 ] as const
 
 it.effect.each(transitions)("%s", ([move, before, action]) =>
@@ -46,6 +46,8 @@ it.effect.each(transitions)("%s", ([move, before, action]) =>
     expect(yield* movesOf(Machines.projection, action as Effect.Effect<unknown>)).toContain(move)
   }),
 )
+
+it("takes every rule", () => expect(rulesLeftOut(Machines.projection, transitions)).toEqual([]))
 
 it("passes the explorer", () => {
   const alphabet = [

@@ -12,7 +12,7 @@ export const scenario = <A, E>(body: () => Effect.fn.Return<A, E, Testing.Servic
     Effect.provide(Testing.layer(options)),
   )
 
-/** The moves that a machine makes while `body` runs, as "from -rule-> to". */
+/** The moves that a machine makes while `body` runs, as "from > rule: decision > to". */
 export const movesOf = <T extends Machine.Types, A, E, R>(
   machine: Machine.Machine<T>,
   body: Effect.Effect<A, E, R>,
@@ -21,12 +21,15 @@ export const movesOf = <T extends Machine.Types, A, E, R>(
   const watch: Layer.Layer<never> = Interpreter.layer(
     machine,
     (next) => (snapshot, input) =>
-      Effect.tap(next(snapshot, input), ({ state, interpretation }) =>
-        Effect.sync(() => moves.push(`${snapshot.state} -${interpretation.rule}-> ${state}`)),
+      Effect.tap(next(snapshot, input), ({ state, interpretation: { rule, decision } }) =>
+        Effect.sync(() => moves.push(`${snapshot.state} > ${rule}: ${decision} > ${state}`)),
       ),
   )
   return Effect.as(Effect.provide(body, watch), moves)
 }
+
+export const rulesLeftOut = ({ rules }: Machine.Description, rows: ReadonlyArray<readonly [string, ...unknown[]]>) =>
+  rules.map(({ name }) => name).filter((name) => !rows.some(([move]) => move.includes(`> ${name}:`)))
 
 export const codeOf = <A, E extends { code: string }, R>(request: Effect.Effect<A, E, R>) =>
   Effect.map(Effect.flip(request), ({ code }) => code)
