@@ -63,10 +63,14 @@ class Stack<T extends Machine.Types> {
     return [...context.mapUnsafe.values()].filter(isForMachine)
   }
 
-  /** With the lists of the layers that were merged beside this one. A list that several share runs once, innermost. */
+  /**
+   * With the lists of the other layers in the context, since any one of them may have ended up as the service. Left out
+   * are those that call this one through a service written by hand. A list that several share runs once, innermost.
+   */
   private listsIn(context: Context.Context<never>): Stack<T>["lists"] {
+    const callsThis = (other: Stack<T>): boolean => other.builtOn.has(this) && other.innermost !== this.innermost
     const beside = this.stacksIn(context).filter(
-      (other) => other !== this && !other.builtOn.has(this) && !this.builtOn.has(other),
+      (other) => other !== this && !callsThis(other) && !this.builtOn.has(other),
     )
     return [...beside, this].flatMap(({ lists }) => lists).filter((list, at, all) => all.lastIndexOf(list) === at)
   }
@@ -81,6 +85,13 @@ class Stack<T extends Machine.Types> {
         this.composed = { lists, run: lists.flat().reduceRight((next, wrap) => wrap(next), this.innermost) }
       return this.composed.run(snapshot, input)
     })
+}
+
+/** What the layers of other machines have built. A layer hands it on, because `Layer.provide` would hide it. */
+const othersIn = (context: Context.Context<never>, name: string): Context.Context<never> => {
+  const stacks = [...context.mapUnsafe.values()].filter((value) => value instanceof Stack)
+  const built = new Set<unknown>(stacks.flatMap((each) => (each.machine.name === name ? [] : [each, each.interpreter])))
+  return Context.makeUnsafe(new Map([...context.mapUnsafe].filter(([, value]) => built.has(value))))
 }
 
 let layersMade = 0
@@ -98,7 +109,8 @@ export const layer = <T extends Machine.Types>(
   return Layer.effectContext(
     Effect.contextWith((context: Context.Context<never>) => {
       const stack = new Stack(machine, middleware, context)
-      return Effect.succeed(Context.add(Context.make(key, stack), service(machine), stack.interpreter))
+      const withStack = Context.add(othersIn(context, machine.name), key, stack)
+      return Effect.succeed(Context.add(withStack, service(machine), stack.interpreter))
     }),
   )
 }

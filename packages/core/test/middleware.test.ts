@@ -18,6 +18,7 @@ const wrap = (name) => (next) => (before, input) =>
     Machine.overrule(step, name, { decision: "refuse", because: `${name}(${step.interpretation.observation})` }),
   )
 const [a, b, c] = [..."abc"].map((name) => Interpreter.layer(door, wrap(name)))
+const gate = Interpreter.layer({ ...door, name: "gate" })
 const key = Interpreter.service(door)
 const byHand = Layer.effect(key, key.useSync(wrap("h")))
 const knock = Effect.map(
@@ -36,6 +37,11 @@ it.effect.each([
   ["a layer over a merge", [Layer.provide(a, [b, c])], "a(b(c()))"],
   ["a merge of a stack", [[Layer.provide(a, b), c]], "a(b(c()))"],
   ["the same layer twice", [[a, a]], "a()"],
+  ["a layer beside one that is built on it", [[Layer.provide(a, b), b]], "a(b())"],
+  ["a layer on both sides of another", [b, a, b], "a(b())"],
+  ["under another machine's layer", [Layer.provide(gate, [a, b])], "a(b())"],
+  ["beside another machine's layer", [[a, gate], b], "a(b())"],
+  ["under and over another machine's layer", [a.pipe(Layer.provide(gate), Layer.provide(b)), c], "a(b(c()))"],
   ["a service wrapped by hand", [a, byHand, b], "a(h(b()))"],
 ])("runs each middleware once, the first outermost: %s", ([, layers, expected]) =>
   Effect.map(
@@ -49,4 +55,11 @@ it.effect("keeps the middleware that a machine was started with", () =>
     const started = yield* Effect.provide(Interpreter.start(door), [a, b])
     expect((yield* started.send({ _tag: "Knock" })).observation).toBe("a(b())")
   }),
+)
+
+it.effect("keeps later middleware in an effect that is given an earlier context, as a host's tools are", () =>
+  Effect.gen(function* () {
+    const earlier = yield* Effect.context()
+    expect(yield* Effect.provide(Effect.provideContext(knock, earlier), a)).toBe("a(b())")
+  }).pipe(Effect.provide(b)),
 )
