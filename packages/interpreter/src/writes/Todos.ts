@@ -62,7 +62,7 @@ export const supersedeIn = Effect.fnUntraced(function* (
     by,
     replaced: heir !== undefined,
     writtenByOwner,
-    lastAttempt: (todo.attempts ?? 0) + 1 >= maxAttemptsOf(tx.goal),
+    lastAttempt: (heir?.attempts ?? 0) >= maxAttemptsOf(tx.goal),
   }))
   const followed =
     heir &&

@@ -195,6 +195,15 @@ scenario(
 )
 
 scenario(
+  "a conflict on a todo's last attempt becomes a todo too",
+  function* () {
+    expect(yield* race({ a: "main" }, { a: "peer" })).toMatchObject({ outcome: "conflict" })
+    expect((yield* run(delivers({ a: "both" }))).stopped).toBe("goal_closed")
+  },
+  { ...withPeer, goal: { maxAttempts: 1 } },
+)
+
+scenario(
   "two changes that pass alone are validated again together",
   function* () {
     expect(yield* race({ a: "1" }, { b: "2" })).toMatchObject({ outcome: "conflict" })
