@@ -44,6 +44,8 @@ export type Landing =
 export interface Findings extends Report {
   readonly changes?: Changes | undefined
   readonly results?: Validation.Results | undefined
+  /** The terms under which the checks ran. Left out if they did not. */
+  readonly terms?: string | undefined
   /** Some of the evidence in the agent's claim exists. */
   readonly resolves?: boolean | undefined
   /** Why a pass of the checks would mean nothing, and the files that are the cause. */

@@ -26,6 +26,8 @@ export interface Judgement {
   readonly summary: string
   /** What becomes of the turn's todo. Left out where the todo is no longer this turn's to change. */
   readonly move?: Machine.Interpretation<TodoTypes> | undefined
+  /** For a completion: the todo's own check at that moment. */
+  readonly check?: string | undefined
   /** For a failed attempt at a todo. */
   readonly failure?: { readonly record: NonNullable<Todo["last_failure"]>; readonly repeated: boolean } | undefined
   /** The refusal that made a failed attempt of work that had passed. */
@@ -73,7 +75,7 @@ const inputOf = Effect.fnUntraced(function* (
   turn: Turn,
   todo: Todo | undefined,
   wrote: ReadonlyArray<string>,
-  { ending = "completed", changes, results = {}, resolves, voided, review, draft, failure }: Findings,
+  { ending = "completed", changes, results = {}, terms, resolves, voided, review, draft, failure }: Findings,
 ): Steps<Types["input"]> {
   const neverBegan = failure?.cause === "launch" && wrote.length === 0 && !changes?.turn.files
   if (todo === undefined || turn.kind === "observe") {
@@ -105,6 +107,7 @@ const inputOf = Effect.fnUntraced(function* (
     progress: turn.progress === undefined ? undefined : progressOf(view, todo, changes),
     voided: voided?.cause,
     rejected: review?.verdict === "rejected",
+    outdated: terms !== Validation.termsOf(view.goal, todo),
     ...Validation.factsOf(todo, results),
   }
 })
@@ -161,7 +164,7 @@ const completion = Effect.fnUntraced(function* (
       : yield* consult(machine, "validated_snapshot", { _tag: "Record" })
   return last.decision === "refuse"
     ? { ...(yield* failedAttempt(view, todo, last.observation, undefined)), refusal: last }
-    : { summary, move }
+    : { summary, move, check: todo.validation_command }
 })
 
 const judgeIn = Effect.fnUntraced(function* (

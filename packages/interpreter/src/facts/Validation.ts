@@ -21,6 +21,10 @@ export const run = (goal: Goal, command: string, cwd: string): Effect.Effect<Che
 export const goalCommandFor = (goal: Goal, todo: Todo): string | undefined =>
   goal.validation_command === todo.validation_command ? undefined : goal.validation_command
 
+/** What the owner holds the work to. Checks that ran under other terms say nothing about it. */
+export const termsOf = (goal: Goal, todo: Todo): string =>
+  JSON.stringify([todo.validation_command, goal.validation_command, goal.protect, goal.freeze_tests, goal.review_paths])
+
 /** The todo's own check and then, if that passes, the goal's. */
 export const validate = Effect.fnUntraced(function* (
   goal: Goal,

@@ -99,11 +99,11 @@ export const machine = Machine.make({
         input._tag !== "Judge" || !grades.includes(decision) || (input.voided === undefined && input.rejected !== true),
     },
     {
-      name: "Part of the work, and work for words that have changed since, get no grade",
+      name: "Part of the work, and work for words or checks that have changed since, get no grade",
       holds: ({ interpretation: { decision, input } }) =>
         input._tag !== "Judge" ||
         !grades.includes(decision) ||
-        (input.progress === undefined && input.reworded !== true),
+        (input.progress === undefined && input.reworded !== true && input.outdated !== true),
     },
     {
       name: "A claim alone completes nothing",

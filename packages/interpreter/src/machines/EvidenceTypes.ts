@@ -47,6 +47,8 @@ export const Input = Schema.TaggedUnion({
     progress: Schema.optional(Schema.Literals(["made", "idle", "spent"])),
     /** The todo's words changed after the agent had been given them. */
     reworded: Schema.optional(yes),
+    /** The checks or protected paths changed once loopx had begun to validate, or the claim came only then. */
+    outdated: Schema.optional(yes),
   },
   /** For a turn that plans or observes. `result` is what it wrote back. */
   JudgeErrand: {

@@ -193,6 +193,14 @@ export const judgementRules = (rule: Machine.RuleBuilder<Types>): ReadonlyArray<
     because: "The reviewer sent it back.",
     next: moveTodo("Fail"),
   }),
+  rule("checks-outdated", {
+    from: "bundle",
+    on: "Judge",
+    when: ({ input }) => input.outdated === true,
+    decision: "released",
+    because: "What the work is held to changed while it was being validated, so the next turn takes the edits on.",
+    next: moveTodo("Continue"),
+  }),
   rule("red-to-green", {
     from: "bundle",
     on: "Judge",

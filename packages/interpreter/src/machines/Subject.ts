@@ -10,7 +10,7 @@ export interface Subject {
   readonly agentId?: string | undefined
   /** The todo or gate. For the quota table's `Decide`, the todo that the turn would take. */
   readonly todo?: Todo | undefined
-  /** The paths that the work has changed, once a turn's agent has ended. */
+  /** The paths that the work has changed, once a turn's agent has ended, or where an agent completes it outside a turn. */
   readonly paths?: ReadonlyArray<string> | undefined
 }
 

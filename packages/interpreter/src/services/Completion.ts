@@ -8,7 +8,9 @@ import { permit } from "../facts/TodoState.ts"
 import * as Validation from "../facts/Validation.ts"
 import { machine as evidenceMachine } from "../machines/EvidenceMachine.ts"
 import { consult } from "../machines/Rules.ts"
+import { about } from "../machines/Subject.ts"
 import { byUrgency, concern } from "../model/Assurance.ts"
+import { pathsOf } from "../model/change/Reading.ts"
 import * as Check from "../model/Check.ts"
 import type { CheckResult } from "../model/CheckResult.ts"
 import type { Citation, Grade } from "../model/Fields.ts"
@@ -170,9 +172,16 @@ const validateNow = Effect.fnUntraced(function* (
   const substantiated =
     (yield* Validation.anyResolves(root, showingWork(goal, root, claim.evidence))) ||
     (yield* workspace.hasUncommittedChanges(root))
-  const settled = yield* transact(caller, function* (tx) {
+  const settling = transact(caller, function* (tx) {
     const todo = yield* findWork(tx, asked.todo_id)
     yield* mayComplete(tx, todo)
+    if (todo.text !== asked.text || Validation.termsOf(tx.goal, todo) !== Validation.termsOf(goal, asked)) {
+      return yield* new Refused({
+        code: "edited_meanwhile",
+        problem: `${todo.todo_id} is not done. Its words or its checks changed while it was being validated.`,
+        hint: `Read \`loopx todo show ${todo.todo_id}\`, then complete it again.`,
+      })
+    }
     const { interpretation: rule } = yield* consult(evidenceMachine, "bundle", {
       _tag: "Judge",
       ending: "completed",
@@ -203,6 +212,7 @@ const validateNow = Effect.fnUntraced(function* (
     yield* save(tx, { ...todo, baseline }, { kind: "validation_failed", summary: rule.observation, rule, evidence })
     return refusalOf(todo, rule, check, [])
   })
+  const settled = yield* about({ todo: asked, paths: pathsOf(files) }, settling)
   return settled instanceof Refused ? yield* settled : settled
 })
 

@@ -1,4 +1,4 @@
-/** Adding, reading and editing todos. Their moves from state to state are in `Lifecycle` and `Completion`. */
+/** Adding, reading and editing todos. Their moves from state to state are in `TodoMoves` and `Completion`. */
 import { Effect } from "effect"
 import { Refused } from "@loopx/core"
 import * as Handoffs from "../facts/Handoffs.ts"
@@ -100,13 +100,6 @@ const ownWords: ReadonlySet<string> = new Set([...harmless, "text", "context", "
 
 /** Work that was done for a todo's old words must not complete its new ones. */
 const tellItsTurn = Effect.fnUntraced(function* (tx: Transaction, todo: Todo): Checks<void> {
-  if (todo.review) {
-    return yield* new Refused({
-      code: "todo_in_review",
-      problem: `The work for ${todo.todo_id} is done and waits to be merged, so new words would not reach an agent.`,
-      hint: "Add a todo for the rest, or replace this one with `loopx todo supersede --next-agent-todo TEXT`.",
-    })
-  }
   const lease = (yield* tx.leases).find(({ todo_id, kind }) => todo_id === todo.todo_id && kind === "deliver")
   const turn = lease && (yield* tx.turn(lease.turn_id))
   // An agent knows what it wrote itself.
@@ -134,7 +127,15 @@ export const updateIn = Effect.fnUntraced(function* (tx: Transaction, todoId: st
     by,
     touchesAuthority: changed.some((name) => !allowed.has(name)),
   }))
-  const isReworded = (["text", "context"] as const).some((name) => name in fields && fields[name] !== todo[name])
+  const differs = (name: keyof Todo): boolean => name in fields && fields[name] !== todo[name]
+  const isReworded = differs("text") || differs("context")
+  if (todo.review && (isReworded || differs("validation_command"))) {
+    return yield* new Refused({
+      code: "todo_in_review",
+      problem: `The work for ${todo.todo_id} is done and waits to be merged, so new words or a new check would come too late.`,
+      hint: "Add a todo for the rest, or replace this one with `loopx todo supersede --next-agent-todo TEXT`.",
+    })
+  }
   if (isReworded) yield* tellItsTurn(tx, todo)
   const updated: Todo = {
     ...todo,

@@ -142,6 +142,27 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
       }),
   })
 
+  const held = new Map<string, string>()
+  const holding = (checkout: Checkout): Checkout => ({
+    ...checkout,
+    hold: ({ work }, message) =>
+      Effect.sync(() => {
+        if (!project.work?.patch.length) return undefined
+        aside.set(work, takeOut(project))
+        held.set(work, message)
+        return digest(work, message)
+      }),
+    release: Effect.fnUntraced(function* (attempt, check) {
+      const message = held.get(attempt.work)
+      if (message === undefined) return undefined
+      const paths = Trees.conflicts(project.files, aside.get(attempt.work) ?? [])
+      if (paths.length > 0) return { result: "conflict", paths } as const
+      yield* checkout.start(attempt)
+      if (yield* check) return { result: "kept", commit: yield* checkout.commit(attempt, message) } as const
+      return yield* Effect.as(checkout.park(attempt.work), { result: "check_failed" } as const)
+    }),
+  })
+
   const checkoutOf = (cwd: string, mode: Checkout["mode"], folder: Folder): Checkout => ({
     cwd,
     mode,
@@ -240,7 +261,8 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
     root,
     open: ({ goalId, agentId, mode }) =>
       Effect.sync(() => {
-        if (!git || mode !== "worktree") return checkoutOf(root, git ? mode : "plain", project)
+        if (!git) return checkoutOf(root, "plain", project)
+        if (mode !== "worktree") return holding(checkoutOf(root, mode, project))
         const cwd = `${root}/.loopx/worktrees/${goalId}/${agentId}`
         if (!folders.has(cwd)) folders.set(cwd, { files: project.files })
         return checkoutOf(cwd, mode, folderAt(cwd))

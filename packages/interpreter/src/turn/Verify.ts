@@ -103,7 +103,7 @@ export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findi
 
   const evidence = showingWork(goal, checkout.cwd, turn.claim?.evidence)
   const resolves = changes.work.files === 0 && (yield* Validation.anyResolves(checkout.cwd, evidence))
-  const findings: Findings = { ...report, changes, results, resolves }
+  const findings: Findings = { ...report, changes, results, resolves, terms: Validation.termsOf(goal, todo) }
   if (Validation.failureOf(results)) return findings
   // Trials and a review are costly, so they are only for work that the table would accept.
   const isCostly = callsForTrials(subject) || Option.isSome(yield* Effect.serviceOption(Reviewer))

@@ -92,7 +92,7 @@ const saveMove = (
   turn: Turn,
   todo: Todo,
   rule: NonNullable<Judgement["move"]>,
-  { failure }: Judgement,
+  { failure, check }: Judgement,
   { landing, parkedRef }: Findings,
 ): Effect.Effect<unknown, LoopxError | SqlError.SqlError> => {
   const { summary = "" } = turn
@@ -100,9 +100,9 @@ const saveMove = (
   switch (rule.decision) {
     case "done":
       if (landing === undefined) return cannotCarryOut(rule, rule.decision)
-      // Its words changed after the judgement. What was delivered stays, and the new words get a turn.
-      if (turn.reworded)
-        return save(tx, startingOver(released(turn, todo)), { kind: "todo_reopen", summary: "It was reworded." })
+      // Its words or its check changed after the judgement. What was delivered stays, and the new ones get a turn.
+      if (turn.reworded || check !== todo.validation_command)
+        return save(tx, startingOver(released(turn, todo)), { kind: "todo_reopen", summary: "It was edited." })
       if (landing.result === "review") return awaitReview(tx, turn, todo, landing)
       return turn.outcome === "conflict" ? redo(tx, turn, todo) : complete(tx, turn, todo, rule)
     case "claimed":

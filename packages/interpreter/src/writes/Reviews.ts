@@ -4,7 +4,7 @@ import type { Review } from "../model/Assurance.ts"
 import { plural } from "../model/Words.ts"
 import type { Checks } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
-import { create } from "./NewTodos.ts"
+import { enlist } from "./NewTodos.ts"
 import { fresh } from "./TodoRecords.ts"
 
 const context = "The final review found this when it held all of the goal's work against the objective."
@@ -15,5 +15,6 @@ export const recordFinal = Effect.fnUntraced(function* (tx: Transaction, review:
   const came = { approved: "approves", rejected: `adds ${plural(wanted.length, "todo")}`, none: "gave no verdict" }
   const summary = `The final review ${came[review.verdict]}.`
   yield* tx.record({ kind: "goal_update", summary, goal: { ...tx.goal, final_review: review } })
-  for (const text of wanted) yield* create(tx, fresh(tx, { text, context, action_kind: "review_finding" }))
+  // Not in the name of the turn's agent, which could then drop or reword what was found in its own work.
+  for (const text of wanted) yield* enlist(tx, fresh(tx, { text, context, action_kind: "review_finding" }), "todo_add")
 })

@@ -3,7 +3,7 @@ import { expect } from "@effect/vitest"
 import { Effect, Fiber, Layer, Queue } from "effect"
 import { TestClock } from "effect/testing"
 import { Fault, type LoopxError } from "@loopx/core"
-import { Gates, Goals, Monitors, Runner, Store, Todos, Visions } from "../../src/index.ts"
+import { Checker, Gates, Goals, Monitors, Runner, Store, Todos, Turns, Visions, Workspace } from "../../src/index.ts"
 import * as Testing from "../../src/testing/index.ts"
 import { delivers, run } from "./agents.ts"
 import {
@@ -165,3 +165,42 @@ scenario(
   },
   { ...withPeer, checks: () => Effect.as(TestClock.adjust("2 seconds"), true) },
 )
+
+scenario("a claim that comes once the checks have been skipped completes nothing", function* () {
+  const id = yield* add({ validationCommand: "false" })
+  const { turn, caller } = yield* Turns.begin(main)
+  yield* Testing.Files.use((files) => files.edit({ half: "done" }))
+  yield* Todos.progress(caller, id, "Half of it")
+  const workspace = yield* Workspace
+  const open = (...given) => Effect.andThen(Todos.complete(caller, id), workspace.open(...given))
+  yield* Effect.provideService(Turns.settle(main, turn.turn_id), Workspace, { ...workspace, open })
+  yield* todoIs(id, { status: "open" })
+})
+
+scenario("outside a turn, a check that is replaced while it runs completes nothing", function* () {
+  const id = yield* add({ validationCommand: "true" })
+  yield* Testing.Files.use((files) => files.edit({ made: "yes" }))
+  const checker = yield* Checker
+  const run = (request) => Effect.andThen(Todos.update(owner, id, { validationCommand: "false" }), checker.run(request))
+  const completing = Effect.provideService(Todos.complete(main, id, { evidence: ["made"] }), Checker, { run })
+  expect(yield* Effect.flip(completing)).toMatchObject({ code: "edited_meanwhile" })
+})
+
+scenario(
+  "a change that waits to be merged takes no check that it would never meet",
+  function* () {
+    const id = yield* add()
+    expect((yield* run(delivers())).outcomes).toBe("in_review")
+    yield* refused("todo_in_review", Todos.update(owner, id, { validationCommand: "false" }))
+  },
+  { goal: { reviewPaths: ["**"] } },
+)
+
+scenario("an amount that is none neither damages the ledger nor hides what was spent", function* () {
+  yield* add()
+  const reports = ({ emit }) => Effect.forEach([NaN, -50, 2], (cost_usd) => emit({ type: "usage", cost_usd }))
+  const heard = []
+  const onEvent = ({ event }) => Effect.sync(() => event?.level === "warning" && heard.push(event.text))
+  expect((yield* run(reports, { maxTurns: 1, onEvent })).turns).toMatchObject([{ usage: { cost_usd: 2 } }])
+  expect(heard).toEqual([expect.stringContaining("cost_usd as NaN")])
+})

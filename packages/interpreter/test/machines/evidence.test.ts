@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import { Facts, Gates, Machines, Monitors, Todos, Turns } from "../../src/index.ts"
 import { type AgentScript, Files } from "../../src/testing/index.ts"
-import { reviewedBy, verdict } from "../turn/reviewers.ts"
+import { duringReview, reviewedBy, verdict } from "../turn/reviewers.ts"
 import { delivers, idles, once, run } from "./agents.ts"
 import {
   add,
@@ -64,6 +64,12 @@ table(Machines.evidence, (row) => {
       expect(Object.keys(yield* files)).toEqual(["out.csv", "out.json"])
     },
   )
+  row("a pass of the old check says nothing of a new one", "bundle > checks-outdated: released > bundle", function* () {
+    const id = yield* add(checked)
+    yield* duringReview(once(exports), Todos.update(owner, id, { validationCommand: "test -f out.json" }))
+    yield* todoIs(id, { status: "open", attempts: undefined })
+    expect(yield* turnOf(delivers({ "out.json": "[]" }))).toMatchObject({ grade: "proven" })
+  })
   row(
     "red to green is proven, and leaves a snapshot and an anchor",
     "hypothesis > collect: record > bundle, bundle > red-to-green: proven > validated_snapshot, validated_snapshot > roll-out: record > rollout_event, rollout_event > anchor: record > mutation_anchor",

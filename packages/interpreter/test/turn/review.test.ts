@@ -1,10 +1,10 @@
 import { expect } from "@effect/vitest"
 import { Effect, Stream } from "effect"
-import { Quota, Reviews, Store, Todos } from "../../src/index.ts"
+import { Goals, Quota, Reviews, Store, Todos } from "../../src/index.ts"
 import { Files } from "../../src/testing/index.ts"
 import { delivers, once, run } from "../machines/agents.ts"
 import { add, goal, owner, refused, scenario, todoIs } from "../machines/table.ts"
-import { reviewedBy, verdict } from "./reviewers.ts"
+import { duringReview, reviewedBy, verdict } from "./reviewers.ts"
 
 const costs = (cost_usd: number) => Stream.succeed({ type: "usage", cost_usd } as const)
 
@@ -93,4 +93,29 @@ scenario("the findings of the final review become todos, once", function* () {
   expect(asked[2].diff).toMatch(/todo_001[^]*todo_002/)
   expect([turns.length, stopped]).toEqual([3, "goal_closed"])
   expect((yield* goal).final_review).toEqual({ verdict: "rejected", findings: ["Connect the two"] })
+})
+
+scenario("the agent may not drop what the final review found in its work", function* () {
+  yield* Effect.all([add(), add()])
+  const agent = (turn) =>
+    turn.todoId === "todo_003" ? refused("owner_only", Todos.supersede(turn.caller, turn.todoId)) : delivers()(turn)
+  const { outcomes } = yield* reviewedBy(run(agent, { maxTurns: 3 }), ({ todo }) =>
+    todo ? verdict("approved") : verdict("rejected", "Connect the two"),
+  )
+  expect(outcomes).toBe("delivered delivered failed")
+})
+
+for (const settings of [{ validationCommand: "false" }, { protect: ["todo_001"] }, { reviewPaths: ["todo_001"] }]) {
+  scenario(`${Object.keys(settings)}, set during a review, keeps the work from being committed`, function* () {
+    yield* add()
+    expect((yield* duringReview(once(delivers()), Goals.configure(owner, settings))).outcomes).toBe("released")
+    expect(yield* Files.use((files) => files.commits)).toEqual([])
+  })
+}
+
+scenario("a check that is set during the final review has yet to pass", function* () {
+  const [, id] = yield* Effect.all([add(), add()])
+  const edit = Todos.update(owner, id, { validationCommand: "false" })
+  yield* duringReview(run(delivers(), { maxTurns: 2 }), edit, ({ todo }) => todo === undefined)
+  yield* todoIs(id, { status: "open", grade: undefined })
 })

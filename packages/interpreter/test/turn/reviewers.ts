@@ -1,6 +1,7 @@
 /** Scripted reviewers. */
 import { Effect, Stream } from "effect"
-import { type ReviewRequest, Reviewer, type ReviewerService } from "../../src/index.ts"
+import type { LoopxError } from "@loopx/core"
+import { type ReviewRequest, Reviewer, type ReviewerService, type Store } from "../../src/index.ts"
 
 export const verdict = (verdict: "approved" | "rejected", ...findings: Array<string>) =>
   Stream.succeed({ type: "verdict", verdict, findings } as const)
@@ -20,3 +21,14 @@ export const reviewedBy = <A extends object, E, R>(
     Effect.map((result) => ({ ...result, asked })),
   )
 }
+
+/** Runs `effect` with a reviewer that approves, while `act` happens during the reviews that `when` picks. */
+export const duringReview = <A extends object, E, R>(
+  effect: Effect.Effect<A, E, R>,
+  act: Effect.Effect<unknown, LoopxError, Store>,
+  when: (request: ReviewRequest) => boolean = () => true,
+) =>
+  Effect.flatMap(Effect.context<Store>(), (services) => {
+    const acted = Effect.as(Effect.orDie(Effect.provideContext(act, services)), verdict("approved"))
+    return reviewedBy(effect, (request) => (when(request) ? Stream.unwrap(acted) : verdict("approved")))
+  })
