@@ -77,9 +77,6 @@ export const chosen = (
 ): number | undefined =>
   review_thresholds?.includes(name) || limits[name] !== defaultLimits[name] ? limits[name] : undefined
 
-export const hasThresholds = (goal: Goal): boolean =>
-  (goal.review_paths ?? chosen(goal, "review_files") ?? chosen(goal, "review_lines")) !== undefined
-
 /** The defaults are for agents whose worktrees merge into a branch that the owner may have checked out. */
 const isBroad = (goal: Goal, { files, insertions, deletions }: Changes["work"], mode: Mode): boolean => {
   const byDefault = mode === "worktree" && goal.workspace !== "worktree"

@@ -25,7 +25,7 @@ import { type Details, fieldsOf } from "../writes/NewTodos.ts"
 import { ask, offering } from "../writes/Questions.ts"
 import { finish, reopened, save } from "../writes/TodoRecords.ts"
 import { transact } from "./Authority.ts"
-import { inspect } from "./Transactions.ts"
+import { inspect, rehearse } from "./Transactions.ts"
 import * as Plans from "./Plans.ts"
 
 /** A question, and what it holds until it is answered. */
@@ -159,12 +159,16 @@ export const approve = (
   todoId: string,
   options: { readonly answer?: string | undefined } = {},
 ): Request<Decided> =>
-  Effect.flatMap(Plans.adoptDraft(caller, todoId), (added) =>
-    Effect.map(decide(caller, todoId, "Approve", options), ({ gate, changed }) => ({
-      gate,
-      changed: [...added, ...changed],
-    })),
-  )
+  Effect.gen(function* () {
+    const approval = decide(caller, todoId, "Approve", options)
+    const { draft } = yield* inspect(caller, (view) => find(view, todoId))
+    const added =
+      draft?.path === undefined
+        ? []
+        : yield* Effect.andThen(rehearse(approval), Plans.adoptDraft(caller, draft.path, draft.file))
+    const { gate, changed } = yield* approval
+    return { gate, changed: [...added, ...changed] }
+  })
 
 /**
  * Grants nothing. The todo that the gate names is dropped, or replaced by `instead`. After a question that its agent

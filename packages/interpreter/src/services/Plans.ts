@@ -1,17 +1,15 @@
 /** Reading and importing plans. The parsers are too heavy for the start-up of other commands, so they load on demand. */
 import { Effect } from "effect"
 import type { InvalidInput, LoopxError } from "@loopx/core"
-import { find } from "../facts/Lookup.ts"
 import type { Goal } from "../model/Goal.ts"
 import { digestOfSource } from "../model/plan/Matching.ts"
 import { type Format, type Plan, type Source, isRecords } from "../model/plan/Reading.ts"
 import { isProjectFile, planOf } from "../model/PlanRecord.ts"
-import { type Todo, isFinished } from "../model/Todo.ts"
+import type { Todo } from "../model/Todo.ts"
 import type { Request, Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import { open } from "../workspace/PlanFiles.ts"
 import type { Rewrite } from "../workspace/Workspace.ts"
-import { inspect } from "./Transactions.ts"
 import * as Goals from "./Goals.ts"
 import type { ImportOptions, Imported } from "./plans/Import.ts"
 import type { Change } from "./plans/Items.ts"
@@ -104,17 +102,12 @@ export const tickOf = (goal: Goal, todo: Todo): Request<Rewrite | undefined> => 
     : Effect.undefined
 }
 
-/** If the owner is about to approve an agent's plan file: imports it as it is now, with its commands. */
+/** Imports an agent's plan file as it is now, with its commands, for an owner who is about to approve it. */
 export const adoptDraft = Effect.fnUntraced(function* (
   caller: Caller,
-  gateId: string,
+  path: string,
+  file = "",
 ): Effect.fn.Return<ReadonlyArray<Todo>, LoopxError, Store> {
-  if (caller.agentId !== undefined) return []
-  const gate = yield* inspect(caller, function* (view) {
-    return yield* find(view, gateId)
-  })
-  const { path, file = "" } = gate.draft ?? {}
-  if (path === undefined || isFinished(gate)) return []
   const source = yield* open(path, path.slice(0, -file.length))
   const { added, offered_check } = yield* importFrom(caller, { ...source, name: file, beside: undefined })
   yield* Goals.configure(caller, { planFile: file, validationCommand: offered_check })

@@ -17,7 +17,7 @@ import { pastTurnOf } from "../workspace/Places.ts"
 import { type Rollback, Workspace } from "../workspace/Workspace.ts"
 import { record } from "../writes/Rollback.ts"
 import { transact } from "./Authority.ts"
-import { inspect } from "./Transactions.ts"
+import { inspect, rehearse } from "./Transactions.ts"
 
 /** What a rollback undid. */
 export interface RolledBack {
@@ -93,12 +93,14 @@ export const rollback = Effect.fnUntraced(function* (
   options: { readonly reason?: string | undefined } = {},
 ): Effect.fn.Return<RolledBack, LoopxError, Store | Workspace> {
   const reason = (yield* Check.optional(options.reason, "reason")) ?? "The owner gave no reason."
+  const recorded = (undone: Rollback): Request<RolledBack> =>
+    transact(caller, function* (tx) {
+      const { situation, rule } = yield* permit(tx, caller, turnId)
+      const { evidence, successor = null } = yield* record(tx, situation, rule, reason, undone)
+      const { paths, commit = null } = undone
+      return { turn_id: situation.turn.turn_id, paths, commit, successor, evidence_id: evidence.evidence_id }
+    })
+  yield* rehearse(recorded({ paths: [], commit: undefined }))
   const undone = yield* undoFiles(caller, turnId, { reason, dryRun: yield* DryRun })
-  const { paths, commit = null, action, kept } = undone
-  return yield* transact(caller, function* (tx) {
-    const { situation, rule } = yield* permit(tx, caller, turnId)
-    const { evidence, successor = null } = yield* record(tx, situation, rule, reason, undone)
-    const { turn_id } = situation.turn
-    return { turn_id, paths, commit, successor, evidence_id: evidence.evidence_id, action, kept }
-  })
+  return { ...(yield* recorded(undone)), action: undone.action, kept: undone.kept }
 })

@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import type { SqlError } from "effect/sql"
 import type { LoopxError } from "@loopx/core"
 import { about } from "../machines/Subject.ts"
-import { type Request, Store } from "../store/Store.ts"
+import { DryRun, type Request, Store } from "../store/Store.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import { reconcile } from "../writes/Closing.ts"
@@ -34,3 +34,7 @@ export const amend = <A, R = never>(caller: Caller, body: (tx: Transaction) => G
       ),
     ),
   )
+
+/** Fails as the request would, and writes nothing. It comes before a step that a later refusal could not take back. */
+export const rehearse = <R>(request: Request<unknown, R>): Request<unknown, R> =>
+  Effect.provideService(request, DryRun, true)

@@ -63,7 +63,7 @@ export const review = Effect.fnUntraced(function* (
   // Only work that is about to be delivered has been tried for a proof, and only that is worth a reviewer's time.
   const findings = todo && verified.proof ? yield* byReviewer(live, todo, verified, options) : verified
   const { mode, hold } = copy.checkout
-  if (mode !== "worktree" && !(hold && Handoffs.hasThresholds(goal))) return findings
+  if (mode !== "worktree" && hold === undefined) return findings
   const subject = { goal, agentId: turn.agent_id, todo, paths: changes.paths }
   return { ...findings, route: yield* about(subject, Handoffs.route(goal, changes, mode)) }
 })

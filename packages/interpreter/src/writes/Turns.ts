@@ -146,7 +146,8 @@ export const recordSettlement = Effect.fnUntraced(function* (
         })
       : undefined
   const spending = { _tag: "Spend", validated, alreadySpent: false, reserved: true, slotsLeft: true } as const
-  const { interpretation: spend } = yield* enforce(quotaMachine, "eligible", spending, turn_id)
+  // The work is committed by now, so a refusal withholds only the slot.
+  const { interpretation: spend } = yield* consult(quotaMachine, "eligible", spending)
   const spent = asksFor(spend, "Spend") !== undefined
   const fallback =
     stands && live.action === "scoped_user_gate_fallback"

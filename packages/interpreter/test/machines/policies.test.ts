@@ -1,10 +1,11 @@
 /** Policies as people write them: combined, about their subject, and obeyed before git changes anything. */
-import { expect } from "@effect/vitest"
+import { expect, it } from "@effect/vitest"
 import { Effect, Layer } from "effect"
 import { TestClock } from "effect/testing"
 import { Interpreter, Machine } from "@loopx/core"
 import {
   AgentTools,
+  Facts,
   Gates,
   Goals,
   Machines,
@@ -17,6 +18,7 @@ import {
   Workspace,
 } from "../../src/index.ts"
 import * as Testing from "../../src/testing/index.ts"
+import { goalIn, sh } from "../turn/project.ts"
 import { delivers, idles, once, run } from "./agents.ts"
 import { add, ask, main, owner, questions, refused, scenario, todoIs } from "./table.ts"
 
@@ -112,6 +114,49 @@ scenario("a decision that cannot be carried out is an error, and writes nothing"
     "cannot_carry_out",
     Effect.provide(Gates.approve(owner, gate), policy(Machines.gate, "Approve", "defer")),
   )
+})
+
+scenario("a policy can send a change in the owner's checkout to review", function* () {
+  const id = yield* add()
+  const migrations = policy(Machines.handoff, "Deliver", "review", ({ paths }) => paths.includes("up.sql"))
+  expect((yield* Effect.provide(run(delivers({ "up.sql": "" })), migrations)).outcomes).toBe("in_review")
+  expect([yield* commits, yield* Testing.Files.use((files) => files.read())]).toEqual([[], {}])
+  yield* Gates.approve(owner, (yield* questions)[0].todo_id)
+  yield* run(idles)
+  expect(yield* commits).toMatchObject([{ paths: ["up.sql"] }])
+  yield* todoIs(id, { status: "done" })
+})
+
+scenario("a refused spend withholds the slot, and leaves no commit without its todo", function* () {
+  const id = yield* add()
+  const { turns } = yield* Effect.provide(once(delivers()), policy(Machines.quota, "Spend", "refuse"))
+  expect(turns).toMatchObject([{ outcome: "delivered", spent: false }])
+  yield* todoIs(id, { status: "done" })
+})
+
+scenario("a rollback whose successor is refused reverts nothing", function* () {
+  yield* Effect.andThen(add(), once(delivers()))
+  const noSuccessor = policy(Machines.evidence, "Succeed", "refuse")
+  yield* refused("house_rule", Effect.provide(Facts.rollback(owner, "turn_001"), noSuccessor))
+  expect(yield* commits).toHaveLength(1)
+})
+
+it("sees the changed paths of work that is completed outside a turn", async () => {
+  const { root, run } = await goalIn({ "up.sql": "Create the table" }, undefined, { workspace: "checkout" })
+  const id = await run(add())
+  sh(root, "git mv up.sql moved.txt")
+  const noMigrations = policy(Machines.todo, "Complete", "refuse", ({ paths }) => paths?.includes("up.sql"))
+  await run(refused("house_rule", Effect.provide(Todos.complete(main, id), noMigrations)))
+})
+
+it("imports no plan whose approval is refused", async () => {
+  const { run } = await goalIn({ a: "" }, undefined, { draftPlan: "PLAN.md", planApproval: true })
+  const { turn, cwd } = await run(Turns.begin(main))
+  sh(cwd, "echo '- [ ] Write it' > PLAN.md")
+  await run(Turns.settle(main, turn.turn_id))
+  const approval = Gates.approve(owner, "todo_001")
+  await run(refused("house_rule", Effect.provide(approval, policy(Machines.gate, "Approve", "refuse"))))
+  expect((await run(approval)).changed).toMatchObject([{ text: "Write it" }])
 })
 
 scenario("work is judged once, so its todo ends as its commit says", function* () {
