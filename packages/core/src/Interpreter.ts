@@ -26,7 +26,8 @@ export const service = <T extends Machine.Types>(machine: Machine.Machine<T>): C
 const questions = new Map<string, Effect.Effect<boolean>>()
 
 /** Whether anything but the machine's own table has a say here. */
-export const hasMiddleware = <T extends Machine.Types>({ name }: Machine.Machine<T>): Effect.Effect<boolean> => {
+export const hasMiddleware = <T extends Machine.Types>(machine: Machine.Machine<T>): Effect.Effect<boolean> => {
+  const { name } = machine
   const question =
     questions.get(name) ?? Effect.map(Effect.serviceOption(Context.Service<never, unknown>(keyOf(name))), Option.isSome)
   questions.set(name, question)

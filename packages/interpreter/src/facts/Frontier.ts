@@ -12,7 +12,7 @@ import type { Steps } from "../store/Rows.ts"
 import { isMet, isWork, resumed as resumedTodos } from "./Condition.ts"
 import * as Handoffs from "./Handoffs.ts"
 import { type Hold, type Scene, holdOn, pollingOf, wholeGates } from "./Holds.ts"
-import * as Ticks from "./Ticks.ts"
+import * as DueMonitors from "./DueMonitors.ts"
 
 export interface Frontier {
   readonly work: Facts["work"]
@@ -24,7 +24,7 @@ export interface Frontier {
   /** Deferred todos whose condition is met but that no turn takes up, such as monitors. */
   readonly resumable: ReadonlyArray<Todo>
   /** Monitors that loopx can poll or end by itself. */
-  readonly polls: ReadonlyArray<Ticks.Due>
+  readonly polls: ReadonlyArray<DueMonitors.Due>
   readonly peers: Facts["peers"]
 }
 
@@ -111,8 +111,8 @@ export const survey = Effect.fnUntraced(function* (scene: Scene, live: ReadonlyA
   const search: Search = { scene, live, held: [], starts: new Map() }
   const { held, starts } = search
 
-  const monitors = yield* Ticks.due(view)
-  const polls: Array<Ticks.Due> = []
+  const monitors = yield* DueMonitors.due(view)
+  const polls: Array<DueMonitors.Due> = []
   for (const due of monitors) {
     const { todo, rule } = due
     const hold = rule.decision === "due" ? yield* holdOn(pollingOf(scene, todo), todo) : undefined

@@ -14,7 +14,7 @@ import type { Turn } from "../model/Turn.ts"
 import { listed } from "../model/Words.ts"
 import type { Checks, Steps } from "../store/Rows.ts"
 import type { View } from "../store/View.ts"
-import * as Direction from "./Direction.ts"
+import * as VisionReview from "./VisionReview.ts"
 import type { Findings } from "./Findings.ts"
 import { permissionHold, sceneOf, wholeGates } from "./Holds.ts"
 import * as Validation from "./Validation.ts"
@@ -57,7 +57,7 @@ const errandOf = Effect.fnUntraced(function* (
     return { gated: (yield* permissionHold(scene, todo)) !== undefined, result }
   }
   const agent = scene.agents.find(({ agent_id }) => agent_id === turn.agent_id)
-  const { interpretation: now } = yield* Direction.review(view, scene.agents, scene.handoffs, agent)
+  const { interpretation: now } = yield* VisionReview.review(view, scene.agents, scene.handoffs, agent)
   const sameTrigger = turn.rules.some(({ machine, rule }) => machine === now.machine && rule === now.rule)
   // With still nothing to work on, trading one trigger for another is no plan.
   const stands = now.decision === "replan" && (sameTrigger || view.count("work") === 0)

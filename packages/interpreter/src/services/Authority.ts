@@ -9,7 +9,7 @@ import type { Checks } from "../store/Rows.ts"
 import type { Request } from "../store/Store.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
-import { type Body, amend } from "./Transactions.ts"
+import { type Given, amend, effectOf } from "./Transactions.ts"
 
 export const turnIsOver = (turn: Turn): Refused =>
   new Refused({
@@ -51,10 +51,10 @@ export const requireOwner = (caller: Omit<Caller, "goalId">, action: string): Ef
  */
 export const transact = <A, R = never>(
   caller: Caller,
-  body: (tx: Transaction, turn: Turn | undefined) => Body<A, R>,
+  body: (tx: Transaction, turn: Turn | undefined) => Given<A, R>,
 ): Request<A, R> =>
   amend(caller, function* (tx) {
-    if (caller.agentId === undefined && caller.turnId === undefined) return yield* body(tx, undefined)
+    if (caller.agentId === undefined && caller.turnId === undefined) return yield* effectOf(body(tx, undefined))
     if (caller.agentId === undefined) {
       return yield* invalid(
         "agent_needed",
@@ -68,7 +68,7 @@ export const transact = <A, R = never>(
     const turn = turnId === undefined ? undefined : yield* ownTurn(tx, caller, turnId)
     if (turn?.outcome) return yield* turnIsOver(turn)
     if (turn && lease?.review) return yield* underReview(turn)
-    const result = yield* body(tx, turn)
+    const result = yield* effectOf(body(tx, turn))
     if (turn && lease) yield* tx.putLease({ ...lease, writebacks: union(lease.writebacks, tx.recorded) })
     return result
   })

@@ -69,9 +69,7 @@ const refuseWhatIsLeft = (view: View): Effect.Effect<void, Refused> => {
 /** Work from worktrees is on the goal's branch, and need not be in the project folder. */
 const folderOfWork = Effect.fnUntraced(function* (goal: Goal): Effect.fn.Return<string, LoopxError, Store | Workspace> {
   const workspace = yield* Workspace
-  const [last] = yield* inspect({ goalId: goal.goal_id }, function* (view) {
-    return yield* view.turns({ limit: 1 })
-  })
+  const [last] = yield* inspect({ goalId: goal.goal_id }, (view) => view.turns({ limit: 1 }))
   if (last?.mode !== "worktree" || goal.acceptance_command === undefined) return workspace.root
   return yield* Places.cleared(yield* workspace.open(Places.placeOf(goal, last.agent_id, last.mode)))
 })

@@ -7,7 +7,7 @@ import type { Event } from "../model/Event.ts"
 import type { Evidence } from "../model/Evidence.ts"
 import { type Todo, isFinished } from "../model/Todo.ts"
 import type { Turn } from "../model/Turn.ts"
-import { type Request, Store } from "../store/Store.ts"
+import type { Request } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import { inspect } from "./Transactions.ts"
 import { questionsIn } from "./Gates.ts"
@@ -40,8 +40,4 @@ export const dossier = (caller: Caller, id: string): Request<Dossier> =>
 
 /** How many suggestions and undecided gates there are beside the list of work. */
 export const aside = (caller: Caller): Request<{ readonly suggested: number; readonly open_gates: number }> =>
-  Store.use((store) =>
-    store.read(caller.goalId, (view) =>
-      Effect.succeed({ suggested: view.count("suggested"), open_gates: view.count("gate") }),
-    ),
-  )
+  inspect(caller, (view) => Effect.succeed({ suggested: view.count("suggested"), open_gates: view.count("gate") }))

@@ -240,7 +240,4 @@ export const questionsIn = Effect.fnUntraced(function* (view: View, limit = Infi
 })
 
 /** The goal's undecided gates. */
-export const list = (caller: Caller): Request<ReadonlyArray<Question>> =>
-  inspect(caller, function* (view) {
-    return yield* questionsIn(view)
-  })
+export const list = (caller: Caller): Request<ReadonlyArray<Question>> => inspect(caller, (view) => questionsIn(view))

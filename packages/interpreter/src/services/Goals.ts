@@ -175,7 +175,5 @@ export const recheck = Effect.fnUntraced(function* (
   const { goal } = yield* get(caller)
   if (!goal.red_check || goal.red_check.repair_todo_id !== undefined || goal.validation_command === undefined) return
   if (!passed(yield* Validation.run(goal, goal.validation_command, cwd))) return
-  yield* amend(caller, function* (tx) {
-    yield* Questions.clearRedCheck(tx, "The goal's check passes again.")
-  })
+  yield* amend(caller, (tx) => Questions.clearRedCheck(tx, "The goal's check passes again."))
 })

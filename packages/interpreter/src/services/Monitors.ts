@@ -2,11 +2,11 @@
 import { Effect } from "effect"
 import { type LoopxError, Refused, Text } from "@loopx/core"
 import { isWork, resumed } from "../facts/Condition.ts"
-import { isInForce } from "../facts/Direction.ts"
+import { isInForce } from "../facts/VisionReview.ts"
 import { holdOn, pollingOf, sceneOf } from "../facts/Holds.ts"
 import * as Leases from "../facts/Leases.ts"
 import { find, findAgent } from "../facts/Lookup.ts"
-import * as Ticks from "../facts/Ticks.ts"
+import * as DueMonitors from "../facts/DueMonitors.ts"
 import { machine } from "../machines/MonitorMachine.ts"
 import { cannotCarryOut } from "../machines/Next.ts"
 import { enforce } from "../machines/Rules.ts"
@@ -84,7 +84,7 @@ export const list = (caller: Caller): Request<ReadonlyArray<Todo & { readonly st
         if (todo.monitor)
           all.push({
             ...todo,
-            state: todo.status === "open" ? (yield* Ticks.tick(view, todo.monitor)).state : todo.status,
+            state: todo.status === "open" ? (yield* DueMonitors.tick(view, todo.monitor)).state : todo.status,
           })
       }
     }
@@ -231,7 +231,7 @@ export const report = (
   })
 
 /** A monitor that is named is due, whatever its cadence says. */
-const dueOnRequest = Effect.fnUntraced(function* (view: View, todoId: string): Checks<ReadonlyArray<Ticks.Due>> {
+const dueOnRequest = Effect.fnUntraced(function* (view: View, todoId: string): Checks<ReadonlyArray<DueMonitors.Due>> {
   const todo = yield* findMonitor(view, todoId)
   if (todo.monitor.command === undefined) {
     return yield* new Refused({
@@ -251,7 +251,7 @@ const takeDue = Effect.fnUntraced(function* (tx: Transaction, todoId: string | u
     (yield* resumed(tx)).filter((todo) => !isWork(todo)),
   )
   const scene = yield* sceneOf(tx, "")
-  const due = yield* todoId === undefined ? Ticks.due(tx) : dueOnRequest(tx, todoId)
+  const due = yield* todoId === undefined ? DueMonitors.due(tx) : dueOnRequest(tx, todoId)
   const taken: Array<Todo> = []
   for (const { todo, rule } of due) {
     if (rule.decision === "expire" && !isFinished(todo)) {

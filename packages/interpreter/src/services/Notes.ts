@@ -50,9 +50,7 @@ export const addIn = Effect.fnUntraced(function* (
 
 /** Records the owner's hint or an agent's lesson. The oldest notes give way when there is no more room. */
 export const add = (caller: Caller, text: string, { todoId }: Options = {}): Request<Notes> =>
-  transact(caller, function* (tx) {
-    return yield* addIn(tx, text, todoId)
-  })
+  transact(caller, (tx) => addIn(tx, text, todoId))
 
 /** The notes that prompts carry now. */
 export const list = (caller: Caller, { todoId }: Options = {}): Request<Notes> =>

@@ -66,10 +66,7 @@ const measure = Effect.fnUntraced(function* (view: View): Checks<Budget.Budget> 
 })
 
 /** What the goal has used, and its caps. */
-export const budget = (caller: Caller): Request<Budget.Budget> =>
-  inspect(caller, function* (view) {
-    return yield* measure(view)
-  })
+export const budget = (caller: Caller): Request<Budget.Budget> => inspect(caller, (view) => measure(view))
 
 /** Names validated work by its turn or its todo. With neither, it is the latest. */
 export interface Writeback {
@@ -159,9 +156,7 @@ export const byState = (a: Verdict, b: Verdict): number => screenOrder.indexOf(a
 export const plan: Effect.Effect<ReadonlyArray<Verdict>, LoopxError, Store> = Effect.gen(function* () {
   const ranked: Array<{ verdict: Verdict; compute: number }> = []
   for (const { goal_id: goalId, limits } of yield* (yield* Store).goals) {
-    const agents = yield* inspect({ goalId }, function* (view) {
-      return yield* view.agents
-    })
+    const agents = yield* inspect({ goalId }, (view) => view.agents)
     for (const { agent_id } of agents)
       ranked.push({ verdict: yield* shouldRun({ goalId, agentId: agent_id }), compute: limits.compute })
   }

@@ -154,9 +154,7 @@ export const updateIn = Effect.fnUntraced(function* (tx: Transaction, todoId: st
 
 /** Changes the details that are given. An agent may change fewer of them than the owner. */
 export const update = (caller: Caller, todoId: string, details: Details): Request<Todo> =>
-  transact(caller, function* (tx) {
-    return yield* updateIn(tx, todoId, details)
-  })
+  transact(caller, (tx) => updateIn(tx, todoId, details))
 
 export const listed = Effect.fnUntraced(function* (
   view: View,

@@ -8,14 +8,12 @@ import type { Caller, Transaction } from "../store/Transaction.ts"
 import type { View } from "../store/View.ts"
 import { reconcile } from "../writes/Closing.ts"
 
-export type Body<A, R> = Effect.fn.Return<A, Failure, R>
-
 type Failure = LoopxError | SqlError.SqlError
 
 /** A generator, or an effect. */
-type Given<A, R> = Body<A, R> | Effect.Effect<A, Failure, R>
+export type Given<A, R> = Effect.fn.Return<A, Failure, R> | Effect.Effect<A, Failure, R>
 
-const effectOf = <A, R>(given: Given<A, R>): Effect.Effect<A, Failure, R> =>
+export const effectOf = <A, R>(given: Given<A, R>): Effect.Effect<A, Failure, R> =>
   Effect.isEffect(given) ? given : Effect.gen(() => given)
 
 /** A consistent read of one goal. */

@@ -2,7 +2,7 @@
 import { Effect } from "effect"
 import type { LoopxError, Machine } from "@loopx/core"
 import { surfaceThreshold } from "../facts/Decision.ts"
-import { isInForce, obligationId, review } from "../facts/Direction.ts"
+import { isInForce, obligationId, review } from "../facts/VisionReview.ts"
 import * as Handoffs from "../facts/Handoffs.ts"
 import { agentAmong, findAgent } from "../facts/Lookup.ts"
 import { asksFor } from "../machines/Next.ts"
@@ -62,10 +62,7 @@ const standingOf = Effect.fnUntraced(function* (view: View, agentId: string | un
 })
 
 /** The vision of the caller's agent, or of the only one. */
-export const get = (caller: Caller): Request<Standing> =>
-  inspect(caller, function* (view) {
-    return yield* standingOf(view, caller.agentId)
-  })
+export const get = (caller: Caller): Request<Standing> => inspect(caller, (view) => standingOf(view, caller.agentId))
 
 const keep = Effect.fnUntraced(function* (
   tx: Transaction,

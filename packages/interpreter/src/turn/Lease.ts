@@ -66,10 +66,5 @@ export const holding = <A, R>(
 ): Effect.Effect<A, LoopxError, R | Store> =>
   Effect.raceFirst(
     work,
-    Effect.forever(
-      Effect.delay(
-        Effect.suspend(() => renewPatiently(caller, turnId)),
-        Leases.renewalMs,
-      ),
-    ),
+    Effect.forever(Effect.andThen(Effect.sleep(Leases.renewalMs), () => renewPatiently(caller, turnId))),
   )

@@ -17,7 +17,7 @@ import type { Alteration, Changes, Workspace } from "../workspace/Workspace.ts"
 import type { LiveTurn, Stage } from "./LiveTurn.ts"
 
 /** A turn at a todo, with its change. */
-export interface Subject extends LiveTurn {
+export interface TurnChange extends LiveTurn {
   readonly todo: Todo
   readonly changes: Changes
   readonly reading: Reading
@@ -25,7 +25,13 @@ export interface Subject extends LiveTurn {
 
 const editedTests = ({ tests }: Reading): Reading["tests"] => tests.filter(({ before }) => before !== undefined)
 
-const trialsFor = ({ goal, todo, copy, changes, reading }: Subject): { withoutChange: boolean; oldTests: boolean } => {
+const trialsFor = ({
+  goal,
+  todo,
+  copy,
+  changes,
+  reading,
+}: TurnChange): { withoutChange: boolean; oldTests: boolean } => {
   const { tests, runners, rest } = reading
   const hasCheck = (todo.validation_command ?? goal.validation_command) !== undefined
   // Files are taken back only in a folder that loopx owns.
@@ -36,7 +42,7 @@ const trialsFor = ({ goal, todo, copy, changes, reading }: Subject): { withoutCh
   }
 }
 
-export const callsForTrials = (subject: Subject): boolean => Object.values(trialsFor(subject)).includes(true)
+export const callsForTrials = (change: TurnChange): boolean => Object.values(trialsFor(change)).includes(true)
 
 /** Running out of time says nothing either way. */
 type Result = "passes" | "fails" | "unknown"
@@ -48,7 +54,7 @@ const resultOf = (results: Validation.Results): Result => {
 }
 
 const runAltered = Effect.fnUntraced(function* (
-  { goal, turn, copy, changes }: Subject,
+  { goal, turn, copy, changes }: TurnChange,
   todo: Todo,
   alteration: Pick<Alteration, "takeBack" | "spoil">,
 ): Stage<Validation.Results> {
@@ -63,21 +69,21 @@ const trial = (...given: Parameters<typeof runAltered>): Request<Result, Workspa
   Effect.map(runAltered(...given), resultOf)
 
 /** A check that passes on tests that cannot even be read does not run them. It is disarmed if it did before. */
-const isDisarmed = Effect.fnUntraced(function* (subject: Subject): Stage<boolean> {
-  const { goal, todo, reading } = subject
+const isDisarmed = Effect.fnUntraced(function* (change: TurnChange): Stage<boolean> {
+  const { goal, todo, reading } = change
   const conventions = conventionsOf(goal, todo)
   const spoil = (path: string): boolean => isSource(path) && roleOf(path, conventions) === "test"
-  if ((yield* trial(subject, todo, { spoil })) !== "passes") return false
+  if ((yield* trial(change, todo, { spoil })) !== "passes") return false
   // Old settings may fail for reasons of their own, so this counts only for a check that was passing with them.
   const passedBefore = todo.baseline === "failing" ? { ...todo, validation_command: undefined } : todo
   return (
-    (yield* trial(subject, passedBefore, { spoil, takeBack: pathsOf([...reading.runners, ...reading.rest]) })) ===
+    (yield* trial(change, passedBefore, { spoil, takeBack: pathsOf([...reading.runners, ...reading.rest]) })) ===
     "fails"
   )
 })
 
 /** The test files that the todo's own check names, if it names any. */
-const namedTests = ({ goal, todo }: Subject): ReadonlyArray<string> =>
+const namedTests = ({ goal, todo }: TurnChange): ReadonlyArray<string> =>
   wordsOf(todo.validation_command ?? "").filter(
     (word) => isSource(word) && !word.includes("*") && roleOf(word, conventionsOf(goal, todo)) === "test",
   )
@@ -86,50 +92,50 @@ const mayRunTests =
   /test(?! +[-!"$])|spec|check|verify|\.sh\b|\b(jest|mocha|ava|tape?|[tn]ox|make|just|npm|pnpm|yarn|bun|mvnw?|gradlew?|rake|prove|bats|phpunit)\b/i
 
 /** A check that names its tests does not run new ones beside them. Any other might, unless it is no test runner at all. */
-const touchesOwnCheck = (subject: Subject): boolean => {
-  const { tests, runners } = subject.reading
-  const named = namedTests(subject)
+const touchesOwnCheck = (change: TurnChange): boolean => {
+  const { tests, runners } = change.reading
+  const named = namedTests(change)
   const isItsTest = ({ path, before }: Reading["tests"][number]): boolean =>
     named.length === 0 || before !== undefined || named.includes(path)
-  const command = subject.todo.validation_command ?? ""
+  const command = change.todo.validation_command ?? ""
   const scripts = bareScriptsOf(command)
-  const editsScript = subject.reading.rest.some(({ path, before }) => before !== undefined && scripts.includes(path))
+  const editsScript = change.reading.rest.some(({ path, before }) => before !== undefined && scripts.includes(path))
   return runners.length > 0 || editsScript || ((named.length > 0 || mayRunTests.test(command)) && tests.some(isItsTest))
 }
 
 const searchedBy = (command: string): ReadonlyArray<string> =>
   (command.match(/\b(?:[ef]?grep|rg) [^;&|]*/g) ?? []).flatMap(wordsOf)
 
-const runOldTests = Effect.fnUntraced(function* (subject: Subject): Stage<Validation.Results> {
-  const { todo, reading } = subject
+const runOldTests = Effect.fnUntraced(function* (change: TurnChange): Stage<Validation.Results> {
+  const { todo, reading } = change
   // A check that was failing, and may have been waiting for a test or a script that is new, has no old tests to run.
   const addsFiles = [...reading.tests, ...reading.runners].some(({ before }) => before === undefined)
-  const named = namedTests(subject)
+  const named = namedTests(change)
   const hasOldTests =
     todo.baseline !== "failing" || !addsFiles || pathsOf(editedTests(reading)).some((path) => named.includes(path))
   // One that searches a test for new words fails on the old text, whatever the code does.
   const searched = searchedBy(todo.validation_command ?? "")
   const asksForEdits = todo.baseline === "failing" && pathsOf(reading.tests).some((path) => searched.includes(path))
   const judged = hasOldTests && !asksForEdits ? todo : { ...todo, validation_command: undefined }
-  return yield* runAltered(subject, judged, { takeBack: pathsOf([...reading.tests, ...reading.runners]) })
+  return yield* runAltered(change, judged, { takeBack: pathsOf([...reading.tests, ...reading.runners]) })
 })
 
 /** `mayTry` is false where the checks pass only on build output that they do not make themselves. */
 export const prove = Effect.fnUntraced(function* (
-  subject: Subject,
+  change: TurnChange,
   mayTry: boolean,
 ): Stage<Pick<Findings, "proof" | "concerns" | "voided" | "oldTests">> {
-  const { todo, reading, changes } = subject
+  const { todo, reading, changes } = change
   const { tests, runners, rest } = reading
-  const due = mayTry ? trialsFor(subject) : { withoutChange: false, oldTests: false }
-  const withoutChange = due.withoutChange ? yield* trial(subject, todo, { takeBack: pathsOf(rest) }) : undefined
+  const due = mayTry ? trialsFor(change) : { withoutChange: false, oldTests: false }
+  const withoutChange = due.withoutChange ? yield* trial(change, todo, { takeBack: pathsOf(rest) }) : undefined
 
   // A trial that fails has shown that the checks still can.
   const isAllowed = protects(todo.allowed_paths ?? [])
   const suspects = due.oldTests && withoutChange !== "fails" ? pathsOf(runners).filter((path) => !isAllowed(path)) : []
-  if (suspects.length > 0 && (yield* isDisarmed(subject))) return { voided: { cause: "disarmed", paths: suspects } }
+  if (suspects.length > 0 && (yield* isDisarmed(change))) return { voided: { cause: "disarmed", paths: suspects } }
   const hasRunTwice = suspects.length > 0 && due.withoutChange
-  const oldTests = due.oldTests && !hasRunTwice ? yield* runOldTests(subject) : {}
+  const oldTests = due.oldTests && !hasRunTwice ? yield* runOldTests(change) : {}
 
   const concerns: Array<Concern> = []
   const isFlagged = reading.concerns.some(({ kind }) => kind === "hollow_tests")
@@ -142,11 +148,11 @@ export const prove = Effect.fnUntraced(function* (
   const turnedGreen = todo.baseline === "failing" && todo.validation_command !== undefined && changes.work.files > 0
   // Where only tests changed, the baseline was that trial.
   const onlyTestsChanged = rest.length + runners.length === 0 && editedTests(reading).length > 0
-  if (resultOf(oldTests) === "fails" || (turnedGreen && onlyTestsChanged && touchesOwnCheck(subject))) {
+  if (resultOf(oldTests) === "fails" || (turnedGreen && onlyTestsChanged && touchesOwnCheck(change))) {
     const paths = pathsOf([...editedTests(reading), ...runners])
     concerns.push(concern("old_tests_fail", paths, "The tests as they were before fail on the new code."))
   }
   const isEarned = withoutChange === "fails" && !reading.testsAreIdle
-  const proof: Proof = turnedGreen && !touchesOwnCheck(subject) ? "owner_check" : isEarned ? "new_tests" : "none"
+  const proof: Proof = turnedGreen && !touchesOwnCheck(change) ? "owner_check" : isEarned ? "new_tests" : "none"
   return { proof, concerns, oldTests: Validation.failureOf(oldTests) }
 })

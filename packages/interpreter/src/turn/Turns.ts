@@ -142,10 +142,7 @@ export const list = (caller: Caller, filter: Filter = {}): Request<ReadonlyArray
   })
 
 /** One turn, live or settled. */
-export const get = (caller: Caller, turnId: string): Request<Turn> =>
-  inspect(caller, function* (view) {
-    return yield* findTurn(view, turnId)
-  })
+export const get = (caller: Caller, turnId: string): Request<Turn> => inspect(caller, (view) => findTurn(view, turnId))
 
 /**
  * What a turn changed, as a patch: for one that delivered, its commit. Where that is long, the longest files are cut.

@@ -14,7 +14,7 @@ import { Checker } from "../workspace/Checker.ts"
 import type { Changes } from "../workspace/Workspace.ts"
 import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
 import { collectDraft } from "./Planning.ts"
-import { type Subject, callsForTrials, prove } from "./Proof.ts"
+import { type TurnChange, callsForTrials, prove } from "./Proof.ts"
 import { Reviewer } from "./Reviewer.ts"
 
 const filesOf = Effect.fnUntraced(function* ({ copy }: LiveTurn, changes: Changes): Stage<ReadonlyArray<FileChange>> {
@@ -34,11 +34,11 @@ interface Checked {
  * The checks run on what will be committed, and before trials with no stale build output, as the trials will. Only after
  * a failure do they get the rest back, to see whether that was the cause.
  */
-const check = Effect.fnUntraced(function* (subject: Subject): Stage<Checked> {
-  const { goal, todo, copy, changes } = subject
+const check = Effect.fnUntraced(function* (change: TurnChange): Stage<Checked> {
+  const { goal, todo, copy, changes } = change
   const { trials, cwd } = copy.checkout
   const checks = Effect.provideService(Validation.validate(goal, todo, cwd), Checker, yield* Checker)
-  const [{ written: hidden, built }, fresh] = [leftBehind(changes), callsForTrials(subject)]
+  const [{ written: hidden, built }, fresh] = [leftBehind(changes), callsForTrials(change)]
   const hasCheck = (todo.validation_command ?? goal.validation_command) !== undefined
   if (trials === undefined || !hasCheck || (hidden.length + built.length === 0 && !fresh))
     return { results: yield* checks }
@@ -52,11 +52,11 @@ const check = Effect.fnUntraced(function* (subject: Subject): Stage<Checked> {
 })
 
 /** A pass counts only for the files that will be committed. If something wrote to them meanwhile, they get their own run. */
-const checkAsCommitted = Effect.fnUntraced(function* (subject: Subject): Stage<Checked> {
-  const first = yield* check(subject)
+const checkAsCommitted = Effect.fnUntraced(function* (change: TurnChange): Stage<Checked> {
+  const first = yield* check(change)
   if (Validation.failureOf(first.results) !== undefined) return first
-  const altered = yield* subject.copy.checkout.reinstate(attemptOf(subject.turn))
-  return altered.length === 0 ? first : yield* check(subject)
+  const altered = yield* change.copy.checkout.reinstate(attemptOf(change.turn))
+  return altered.length === 0 ? first : yield* check(change)
 })
 
 export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findings): Stage<Findings> {
@@ -86,8 +86,8 @@ export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findi
   const setupFailure = checkout.setUp && (yield* checkout.setUp)
   if (setupFailure) return { ...report, changes, results: { goal: setupFailure } }
 
-  const subject: Subject = { ...live, todo, changes, reading }
-  const { results, needs } = yield* checkAsCommitted(subject)
+  const change: TurnChange = { ...live, todo, changes, reading }
+  const { results, needs } = yield* checkAsCommitted(change)
   if (needs === "left_out" && Validation.failureOf(results) === undefined)
     return { ...report, changes, results, voided: { cause: "left_out", paths: leftBehind(changes).written } }
   if (goal.commit_hooks && changes.work.files > 0 && Validation.failureOf(results) === undefined) {
@@ -106,10 +106,10 @@ export const verify = Effect.fnUntraced(function* (live: LiveTurn, report: Findi
   const findings: Findings = { ...report, changes, results, resolves, terms: Validation.termsOf(goal, todo) }
   if (Validation.failureOf(results)) return findings
   // Trials and a review are costly, so they are only for work that the table would accept.
-  const isCostly = callsForTrials(subject) || Option.isSome(yield* Effect.serviceOption(Reviewer))
+  const isCostly = callsForTrials(change) || Option.isSome(yield* Effect.serviceOption(Reviewer))
   if (isCostly && !(yield* inspect(caller, (view) => wouldComplete(view, turn, findings)))) return findings
 
-  const { concerns = [], ...tried } = yield* prove(subject, needs === undefined)
+  const { concerns = [], ...tried } = yield* prove(change, needs === undefined)
   return {
     ...findings,
     ...tried,

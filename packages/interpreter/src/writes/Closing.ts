@@ -1,6 +1,6 @@
 /** Closing a goal, and opening it again, as the vision table decides. */
 import { Effect } from "effect"
-import { isInForce, review } from "../facts/Direction.ts"
+import { isInForce, review } from "../facts/VisionReview.ts"
 import * as Handoffs from "../facts/Handoffs.ts"
 import { asksFor } from "../machines/Next.ts"
 import type { Agent } from "../model/Agent.ts"

@@ -1,7 +1,7 @@
 /** The counts that a settled turn keeps on its goal and its agent, by which the tables notice a lack of progress. */
 import { Effect } from "effect"
 import { surfaceThreshold } from "../facts/Decision.ts"
-import { isInForce } from "../facts/Direction.ts"
+import { isInForce } from "../facts/VisionReview.ts"
 import type { Findings } from "../facts/Findings.ts"
 import { touches } from "../facts/Handoffs.ts"
 import { enforce } from "../machines/Rules.ts"

@@ -2,7 +2,7 @@
 import { Effect } from "effect"
 import { Text } from "@loopx/core"
 import type { Decision } from "../../facts/Decision.ts"
-import { isInForce } from "../../facts/Direction.ts"
+import { isInForce } from "../../facts/VisionReview.ts"
 import { inRunningOrder } from "../../facts/Upcoming.ts"
 import type { Vision } from "../../model/Agent.ts"
 import type { Goal } from "../../model/Goal.ts"

@@ -20,7 +20,7 @@ import type { Workspace } from "../../workspace/Workspace.ts"
 import * as Parallel from "../../writes/Parallel.ts"
 import * as Troubles from "../../writes/Troubles.ts"
 import { hostedTurn } from "./HostedTurn.ts"
-import * as Lineup from "./Lineup.ts"
+import * as Hosts from "./Hosts.ts"
 import { Reviewer, type ReviewerService } from "../Reviewer.ts"
 import type { Event } from "./RunEvents.ts"
 import * as Worker from "../Worker.ts"
@@ -64,24 +64,22 @@ const shortLimitMs = 60_000
 /** Leaves word of why a run ended, for `status` and the notices. A store that is away cannot take it. */
 const noteFault = (goalId: string, cause: Cause.Cause<LoopxError>, hadTurns: boolean): Request<void> => {
   const error = Option.getOrUndefined(Cause.findErrorOption(cause))
-  const isNews = error ? !Lineup.isHostFault(error) && (hadTurns || error._tag === "Fault") : Cause.hasDies(cause)
+  const isNews = error ? !Hosts.isHostFault(error) && (hadTurns || error._tag === "Fault") : Cause.hasDies(cause)
   if (!isNews) return Effect.void
-  return amend({ goalId }, function* (tx) {
-    yield* Troubles.noteFault(tx, Text.oneLine(Text.redact(reasonOf(Cause.squash(cause))), 1000))
-  }).pipe(Effect.timeout("5 seconds"), Effect.ignore)
+  return amend({ goalId }, (tx) =>
+    Troubles.noteFault(tx, Text.oneLine(Text.redact(reasonOf(Cause.squash(cause))), 1000)),
+  ).pipe(Effect.timeout("5 seconds"), Effect.ignore)
 }
 
 const clearFault = (goalId: string): Request<void> =>
-  amend({ goalId }, function* (tx) {
-    yield* Troubles.clear(tx, ({ cause }) => cause === "fault")
-  })
+  amend({ goalId }, (tx) => Troubles.clear(tx, ({ cause }) => cause === "fault"))
 
 const drive = Effect.fnUntraced(
   function* (
     options: Options,
     goal: Goal,
     agentIds: ReadonlyArray<string>,
-    lineup: Lineup.Lineup,
+    hosts: Hosts.Hosts,
   ): Effect.fn.Return<Summary, LoopxError, Needs | Scope.Scope> {
     const { goalId, maxTurns = Infinity, onEvent = () => Effect.void } = options
     const [store, { self }] = [yield* Store, yield* Presence]
@@ -91,14 +89,14 @@ const drive = Effect.fnUntraced(
     const turnEnded = yield* Latch.make()
     const outcomes: Partial<Record<Outcome, number>> = {}
     let [usage, turns, stopRequested, faultStands] = [noUsage, 0, false, troubleOf(goal, undefined) !== undefined]
-    let [lastHost] = lineup.names
+    let [lastHost] = hosts.names
     let failure: Effect.Effect<never, LoopxError> | undefined
 
     const afterTurn = Effect.fnUntraced(function* (turn: Turn) {
       const trouble = turn.cause && troubleOf((yield* Goals.get({ goalId })).goal, turn.host)
       if (trouble) for (const worker of workers) worker.waited = true
-      const millis = yield* lineup.note(turn.host, turn.number, trouble)
-      const isAlone = lineup.usable(yield* Clock.currentTimeMillis).length === 0
+      const millis = yield* hosts.note(turn.host, turn.number, trouble)
+      const isAlone = hosts.usable(yield* Clock.currentTimeMillis).length === 0
       if (millis !== undefined && isAlone && turns < maxTurns) yield* onEvent({ type: "backing_off", millis })
     })
 
@@ -107,7 +105,7 @@ const drive = Effect.fnUntraced(
       busy.add(worker)
       const to = started.live.turn.host
       const trouble =
-        to === lastHost || to === lineup.names[0] ? undefined : troubleOf(started.live.goal, lineup.names[0])
+        to === lastHost || to === hosts.names[0] ? undefined : troubleOf(started.live.goal, hosts.names[0])
       lastHost = to
       if (trouble && to !== undefined) yield* onEvent({ type: "falling_back", trouble, to })
 
@@ -120,7 +118,7 @@ const drive = Effect.fnUntraced(
         if (!called) turns--
         return onEvent(event)
       }
-      const { host, reviewer } = lineup.crewOf(to)
+      const { host, reviewer } = hosts.named(to)
       const interruption = () => (stopRequested ? Runs.stoppedByOwner : undefined)
       const turn = hostedTurn(started, { ...options, tell, interruption }).pipe(
         Effect.provideService(AgentHost, host),
@@ -139,7 +137,7 @@ const drive = Effect.fnUntraced(
     })
 
     const summary = Effect.fnUntraced(function* (reason: string, known?: Quota.Verdict) {
-      const question = { capabilities: options.capabilities, hosts: lineup.names }
+      const question = { capabilities: options.capabilities, hosts: hosts.names }
       const verdict = known ?? (yield* Quota.shouldRun({ goalId, agentId: agentIds[0] }, question))
       const stopped = verdict.state === "terminal_no_followup" ? "goal_closed" : reason
       return { goal_id: goalId, turns, stopped, outcomes, usage, verdict }
@@ -147,7 +145,7 @@ const drive = Effect.fnUntraced(
 
     /** With no turn live, the summary if the run is over. */
     const whenIdle = Effect.fnUntraced(function* (idle: ReadonlyArray<Worker.Idle>, restMs: number) {
-      yield* failure ?? lineup.fault() ?? Effect.void
+      yield* failure ?? hosts.fault() ?? Effect.void
       const step = idle.find(({ verdict }) => verdict.interaction_contract.user_channel.action_required) ?? idle[0]
       if (step === undefined) return turns >= maxTurns ? yield* summary("max_turns") : undefined
       const { verdict, limitMs } = step
@@ -165,7 +163,7 @@ const drive = Effect.fnUntraced(
         const idle: Array<Worker.Idle> = []
         const now = yield* Clock.currentTimeMillis
         for (const worker of workers) {
-          worker.hosts = { all: lineup.names, usable: lineup.usable(now) }
+          worker.hosts = { all: hosts.names, usable: hosts.usable(now) }
           if (busy.has(worker) || failure || turns >= maxTurns || worker.hosts.usable.length === 0) continue
           const step = yield* Worker.next(worker, onEvent, idle.length > 0)
           if (step.live === undefined) idle.push(step)
@@ -175,7 +173,7 @@ const drive = Effect.fnUntraced(
         // One agent's chore may have made work for another that had been asked before it.
         if (idle.some(({ seq }) => seq !== idle[0]?.seq) && busy.size === 0) continue
 
-        const restMs = lineup.restMs(now)
+        const restMs = hosts.restMs(now)
         const over = busy.size === 0 ? yield* whenIdle(idle, restMs) : undefined
         if (over) return over
         const waitMs = Math.min(restMs, ...idle.map((step) => step.waitMs))
@@ -213,5 +211,5 @@ export const run = Effect.fnUntraced(function* (options: Options): Effect.fn.Ret
   const host = yield* AgentHost
   for (const each of [host, Reviewer, fallback?.host, fallback?.reviewer]) if (each) yield* each.preflight
   yield* onEvent({ type: "started", goal, agentIds })
-  return yield* drive(options, goal, agentIds, yield* Lineup.make({ host }, fallback, options.untilIdle === true))
+  return yield* drive(options, goal, agentIds, yield* Hosts.make({ host }, fallback, options.untilIdle === true))
 })

@@ -5,7 +5,7 @@ import { type Trouble, needsOwner, troubleLine } from "../../model/Trouble.ts"
 import type { ReviewerService } from "../Reviewer.ts"
 
 /** A host, with whoever reviews its turns. */
-export interface Crew {
+export interface ReviewedHost {
   readonly host: AgentHostService
   /** Default: the run's `Reviewer`, if it has one. */
   readonly reviewer?: ReviewerService | undefined
@@ -47,7 +47,7 @@ const faultOf = (trouble: Trouble, host: string): Fault =>
 export const isHostFault = ({ code }: { readonly code: string }): boolean =>
   code === "host_failed" || code === "host_auth_failed" || code === "host_unavailable"
 
-interface Member extends Crew {
+interface Member extends ReviewedHost {
   /** The host's, unless an earlier member has the same. */
   readonly name: string
   pause: Effect.Effect<number>
@@ -58,9 +58,9 @@ interface Member extends Crew {
   fault?: Fault
 }
 
-export interface Lineup {
+export interface Hosts {
   readonly names: ReadonlyArray<string>
-  readonly crewOf: (name: string | undefined) => Crew
+  readonly named: (name: string | undefined) => ReviewedHost
   /** Those that may be called now, but for a stated limit, which the quota table knows of. */
   readonly usable: (now: number) => ReadonlyArray<string>
   /** Until the first resting host may be called again. Infinite if none rests. */
@@ -72,12 +72,12 @@ export interface Lineup {
 }
 
 export const make = Effect.fnUntraced(function* (
-  first: Crew,
-  fallback: Crew | undefined,
+  first: ReviewedHost,
+  fallback: ReviewedHost | undefined,
   untilIdle: boolean,
-): Effect.fn.Return<Lineup> {
-  const memberOf = (crew: Crew, name: string): Effect.Effect<Member> =>
-    Effect.map(pauses, (pause) => ({ ...crew, name, pause, outages: 0, notBefore: 0, afterTurn: 0 }))
+): Effect.fn.Return<Hosts> {
+  const memberOf = (given: ReviewedHost, name: string): Effect.Effect<Member> =>
+    Effect.map(pauses, (pause) => ({ ...given, name, pause, outages: 0, notBefore: 0, afterTurn: 0 }))
   const main = yield* memberOf(first, first.host.name)
   const members = [main]
   if (fallback) {
@@ -87,7 +87,7 @@ export const make = Effect.fnUntraced(function* (
   const named = (name: string | undefined): Member => members.find((member) => member.name === name) ?? main
   const kept = (): ReadonlyArray<Member> => members.filter(({ fault }) => fault === undefined)
 
-  const note: Lineup["note"] = Effect.fnUntraced(function* (name, turn, trouble) {
+  const note: Hosts["note"] = Effect.fnUntraced(function* (name, turn, trouble) {
     const member = named(name)
     if (trouble && needsOwner(trouble)) member.fault ??= faultOf(trouble, member.host.name)
     if (member.fault || turn <= member.afterTurn) return undefined
@@ -108,7 +108,7 @@ export const make = Effect.fnUntraced(function* (
 
   return {
     names: members.map(({ name }) => name),
-    crewOf: named,
+    named,
     usable: (now) => kept().flatMap(({ name, notBefore }) => (notBefore <= now ? [name] : [])),
     restMs: (now) => Math.min(...kept().map(({ notBefore }) => (notBefore > now ? notBefore - now : Infinity))),
     fault: () => (kept().length === 0 ? main.fault : undefined),

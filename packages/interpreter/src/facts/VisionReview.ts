@@ -1,4 +1,4 @@
-/** The facts that the vision table reviews, and the closing of a goal that follows from them. */
+/** The facts that the vision table reviews. */
 import { Effect } from "effect"
 import { Fault, type Machine, Refused } from "@loopx/core"
 import { cannotCarryOut } from "../machines/Next.ts"
