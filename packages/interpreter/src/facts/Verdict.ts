@@ -29,7 +29,7 @@ export interface Verdict {
   readonly state: State
   readonly effective_action: Action
   readonly reason: string
-  /** The rule of the quota table that decided. */
+  /** The rule of the quota table that decided, or that of a policy which lets no todo start. */
   readonly rule: string
   /** The one command that would get the goal moving. */
   readonly next_command: string | null
@@ -67,15 +67,15 @@ const briefOf = (todo: Todo | undefined): Brief | null =>
   todo ? { todo_id: todo.todo_id, text: Text.oneLine(todo.text, 80) } : null
 
 /** Why the todo table does not let work start, if nothing else is left. */
-const refusedIn = ({ action, frontier }: Decision): string | undefined =>
+const refusedIn = ({ action, frontier }: Decision): Citation | undefined =>
   action === "external_wait" && frontier.todo === undefined
-    ? frontier.held.find(({ hold }) => hold.kind === "refused")?.hold.rule.observation
+    ? frontier.held.find(({ hold }) => hold.kind === "refused")?.hold.rule
     : undefined
 
 export const reasonFor = (decision: Decision): string => {
   const { obligation, choice, transition } = decision
   if (choice.limit) return headlineOf(choice.limit)
-  return obligation?.rule.observation ?? refusedIn(decision) ?? transition.interpretation.observation
+  return (obligation?.rule ?? refusedIn(decision) ?? transition.interpretation).observation
 }
 
 /** The first moment at which time alone changes the decision. */
@@ -104,7 +104,8 @@ export const verdictOf = Effect.fnUntraced(function* (
 ): Steps<{ readonly verdict: Verdict; readonly pacing: { readonly rule: Citation; readonly state: string } }> {
   const { action, shouldRun, questions, obligation, todo, transition } = decision
   const { view, agentId } = decision.scene
-  const { rule } = transition.interpretation
+  const refused = refusedIn(decision)
+  const { rule } = refused ?? transition.interpretation
   const userNeeded = questions.length > 0 || needOwner.has(action)
   const { hint, ...pacing } = yield* pace(
     {
@@ -132,7 +133,7 @@ export const verdictOf = Effect.fnUntraced(function* (
     effective_action: action,
     reason: reasonFor(decision),
     rule,
-    next_command: asksFor(transition.interpretation, "Advise")?.hint ?? null,
+    next_command: refused ? null : (asksFor(transition.interpretation, "Advise")?.hint ?? null),
     selected_todo: briefOf(todo),
     replan_obligation: obligation ? { id: obligation.id, trigger: obligation.rule.rule } : null,
     quota: decision.budget,

@@ -232,6 +232,13 @@ export const complete = Effect.fnUntraced(function* (
     const rule = yield* mayComplete(tx, todo, turn)
     if (turn) return yield* noteClaim(tx, turn, todo, claim)
     if (caller.agentId === undefined) return yield* record(tx, todo, claim, "owner", rule)
+    if (todo.review) {
+      return yield* new Refused({
+        code: "todo_in_review",
+        problem: `The work for ${todo.todo_id} is validated already, and is not done until it is merged.`,
+        hint: "`loopx run` or `loopx turn begin` merges it.",
+      })
+    }
     return { todo, goal: tx.goal, since: yield* startOfWork(tx, todo) }
   })
   return "goal" in first ? yield* validateNow(caller, first, claim) : first

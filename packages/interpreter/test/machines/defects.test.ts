@@ -187,13 +187,15 @@ scenario("outside a turn, a check that is replaced while it runs completes nothi
 })
 
 scenario(
-  "a change that waits to be merged takes no check that it would never meet",
+  "a change that waits to be merged takes no new check, and no claim completes it",
   function* () {
     const id = yield* add()
     expect((yield* run(delivers())).outcomes).toBe("in_review")
     yield* refused("todo_in_review", Todos.update(owner, id, { validationCommand: "false" }))
+    yield* Gates.approve(owner, "todo_002")
+    yield* refused("todo_in_review", Todos.complete(main, id, { evidence: ["old"] }))
   },
-  { goal: { reviewPaths: ["**"] } },
+  { goal: { reviewPaths: ["**"] }, files: { old: "Here before" } },
 )
 
 scenario("an amount that is none neither damages the ledger nor hides what was spent", function* () {

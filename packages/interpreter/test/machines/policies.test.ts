@@ -81,7 +81,11 @@ scenario("a todo that may not start is passed over, and the verdict says why", f
   })
   const { turns, stopped } = yield* Effect.provide(run(delivers()), noP4)
   expect([turns.map(({ todo_id }) => todo_id), stopped]).toEqual([[other], "external_wait"])
-  expect(yield* Effect.provide(Quota.shouldRun(main), noP4)).toMatchObject({ reason: "The house says no." })
+  expect(yield* Effect.provide(Quota.shouldRun(main), noP4)).toMatchObject({
+    reason: "The house says no.",
+    rule: "house-rule",
+    next_command: null,
+  })
   yield* todoIs(low, { state: "open", attempts: undefined })
 })
 
