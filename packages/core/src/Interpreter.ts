@@ -89,11 +89,19 @@ class Stack<T extends Machine.Types> {
 }
 
 /** What the layers of other machines have built. A layer hands it on, because `Layer.provide` would hide it. */
-const othersIn = (context: Context.Context<never>, name: string): Context.Context<never> => {
+const othersIn = (context: Context.Context<never>, name?: string): Context.Context<never> => {
   const stacks = [...context.mapUnsafe.values()].filter((value) => value instanceof Stack)
   const built = new Set<unknown>(stacks.flatMap((each) => (each.machine.name === name ? [] : [each, each.interpreter])))
   return Context.makeUnsafe(new Map([...context.mapUnsafe].filter(([, value]) => built.has(value))))
 }
+
+/**
+ * Gives out the middleware that it is built on. Merged into a layer, it lets middleware that is provided to that layer
+ * bind whoever uses the layer.
+ * @internal
+ */
+export const layerHandOn = (): Layer.Layer<never> =>
+  Layer.effectContext(Effect.contextWith((context: Context.Context<never>) => Effect.succeed(othersIn(context))))
 
 let layersMade = 0
 

@@ -4,7 +4,7 @@
  */
 import { Context, Deferred, Effect, Layer } from "effect"
 import { SqlClient, type SqlError } from "effect/sql"
-import { type Fault, InvalidInput, type LoopxError } from "@loopx/core"
+import { type Fault, Interpreter, InvalidInput, type LoopxError } from "@loopx/core"
 import { Goal } from "../model/Goal.ts"
 import { Engine, transaction } from "./Engine.ts"
 import * as Format from "./Format.ts"
@@ -142,8 +142,10 @@ const make = Effect.gen(function* () {
   return Store.of({ location: engine.location, database: { sql, engine }, goals, read, write, changed })
 })
 
-/** Opens the store, and brings an older format up to date. */
-export const layer: Layer.Layer<Store, Fault, SqlClient.SqlClient | Engine> = Layer.effect(Store, make)
+/** Opens the store, and brings an older format up to date. A policy that is provided to it binds its users. */
+export const layer: Layer.Layer<Store, Fault, SqlClient.SqlClient | Engine> = Layer.suspend(() =>
+  Layer.merge(Layer.effect(Store, make), Interpreter.layerHandOn()),
+)
 
 /** What every service function gives back. */
 export type Request<A, R = never> = Effect.Effect<A, LoopxError, Store | R>

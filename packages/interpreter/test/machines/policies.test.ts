@@ -45,6 +45,25 @@ scenario("a veto holds beside a logger, in either order", function* () {
   expect(seen).toEqual(["run", "house-rule"])
 })
 
+it.effect("a policy that is provided to the project's layer binds the program, beside those around it", () =>
+  Effect.gen(function* () {
+    const seen = []
+    const watch = Interpreter.tap(({ interpretation }) => Effect.sync(() => seen.push(interpretation.rule)))
+    const [veto, logger] = [policy(Machines.quota, "Decide", "external_wait"), Interpreter.layer(Machines.quota, watch)]
+    const decide = Effect.all([Goals.connect({ goalId: "g", objective: "Ship" }), add(), Quota.shouldRun(main)])
+    const vetoed = Layer.provide(Testing.layer(), veto)
+    for (const layer of [
+      vetoed,
+      Layer.merge(logger, vetoed),
+      Layer.provide(vetoed, logger),
+      Layer.provide(Layer.merge(veto, Testing.layer()), logger),
+    ]) {
+      expect((yield* Effect.provide(decide, layer))[2]).toMatchObject({ should_run: false, rule: "house-rule" })
+    }
+    expect(seen).toEqual(["house-rule", "run", "run"])
+  }),
+)
+
 /** Begins a turn, with `meanwhile` between the decision and the lease, and counts the decisions. */
 const beginAround = Effect.fn(function* (meanwhile) {
   let decisions = 0
