@@ -34,8 +34,11 @@ const trialsFor = ({
 }: TurnChange): { withoutChange: boolean; oldTests: boolean } => {
   const { tests, runners, rest } = reading
   const hasCheck = (todo.validation_command ?? goal.validation_command) !== undefined
+  // Taking a resolution back brings the conflict markers back, on which any check fails.
+  const resolves = todo.merges && [...tests, ...runners, ...rest].some(({ before }) => /^<{7} /m.test(before ?? ""))
   // Files are taken back only in a folder that loopx owns.
-  const may = hasCheck && goal.trials !== false && copy.checkout.mode === "worktree" && changes.trees !== undefined
+  const may =
+    hasCheck && !resolves && goal.trials !== false && copy.checkout.mode === "worktree" && changes.trees !== undefined
   return {
     withoutChange: may && tests.some(({ after }) => after !== undefined) && rest.length > 0,
     oldTests: may && (runners.length > 0 || (rest.length > 0 && editedTests(reading).length > 0)),

@@ -73,10 +73,13 @@ const dependencyReaders: ReadonlyArray<readonly [RegExp, (text: string) => Reado
   ],
 ]
 
+const conflict = /^<{7} .*\r?\n([^]*?)(?:^\|{7} [^]*?)?^={7}\r?\n([^]*?)^>{7} .*/gm
+
 /** The dependencies that a manifest names now and did not name before. A new version is no new dependency. */
 export const newDependencies = ({ path, before = "", after = "" }: FileChange): ReadonlyArray<string> => {
   const read = dependencyReaders.find(([name]) => name.test(posix.basename(path)))?.[1]
-  const known = new Set(read?.(before).map((name) => name.toLowerCase()))
+  const sides = ["$1", "$2"].map((side) => before.replace(conflict, side))
+  const known = new Set(sides.flatMap((text) => read?.(text) ?? []).map((name) => name.toLowerCase()))
   return [...new Set(read?.(after))].filter((name) => !known.has(name.toLowerCase()))
 }
 
