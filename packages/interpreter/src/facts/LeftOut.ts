@@ -1,7 +1,7 @@
 /** What it means that a commit lacks some of what its work wrote. */
 import { type Concern, concern } from "../model/Assurance.ts"
 import { pathsOf } from "../model/change/Reading.ts"
-import { packageFolders } from "../workspace/git/FileKinds.ts"
+import { isLockfile, packageFolders } from "../workspace/git/FileKinds.ts"
 import type { Changes, LeftOut } from "../workspace/Workspace.ts"
 
 const isInstalled = ({ path, reason }: LeftOut): boolean =>
@@ -34,7 +34,9 @@ const whyLeftOut: Readonly<Record<LeftOut["reason"], string>> = {
 }
 
 export const leftOutConcerns = (changes: Changes, needsOutput: boolean): ReadonlyArray<Concern> => {
-  const unusual = (changes.leftOut ?? []).filter((file) => !isRoutine(file))
+  // A library often ignores its lockfile, and any install writes that.
+  const isUnwantedLock = ({ path, reason }: LeftOut): boolean => reason === "ignored" && isLockfile(path)
+  const unusual = (changes.leftOut ?? []).filter((file) => !isRoutine(file) && !isUnwantedLock(file))
   const { built } = leftBehind(changes)
   return [
     ...[...Map.groupBy(unusual, ({ reason }) => reason)].map(([reason, files]) =>

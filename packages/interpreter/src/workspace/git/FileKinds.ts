@@ -24,7 +24,7 @@ export const generatedFolders: ReadonlyArray<string> = [
 ]
 
 const packageFolder =
-  /^(?:.*?\/)??(?:node_modules|bower_components|jspm_packages|\.pnpm-store|\.venv|__pycache__|__pypackages__|site-packages|\.(?:pytest|mypy|ruff)_cache|\.tox|\.gradle|\.next|\.nuxt|\.terraform|\.dart_tool|Pods|vendor\/bundle|venv(?=\/(?:bin|lib|Lib|Scripts)\/)|target(?=\/(?:debug|release|classes)\/))\//s
+  /^(?:.*?\/)??(?:node_modules|bower_components|jspm_packages|\.pnpm-store|\.yarn\/unplugged|\.venv|__pycache__|__pypackages__|site-packages|\.(?:pytest|mypy|ruff)_cache|\.tox|\.gradle|\.next|\.nuxt|\.terraform|\.dart_tool|Pods|vendor\/bundle|venv(?=\/(?:bin|lib|Lib|Scripts)\/)|target(?=\/(?:debug|release|classes)\/))\//s
 
 /** A file by which a folder of any name shows that a tool filled it. */
 const marker = /^(.+\/)(?:pyvenv\.cfg|CACHEDIR\.TAG|conda-meta\/history)$|^((?:.+\/)?vendor\/)autoload\.php$/s
@@ -41,7 +41,7 @@ export const packageFolders = (paths: ReadonlyArray<string>): ReadonlyArray<stri
 }
 
 const output =
-  /(^|\/)(dist|build|out|obj|target|venv|coverage|htmlcov|logs?|te?mp|\.cache|\.turbo|\.nyc_output|\.hypothesis|[^/]+\.egg-info)\/|\.(log|pyc|o|a|so|class|tsbuildinfo|swp)$|(^|\/)(\.DS_Store|\.coverage|\.eslintcache)$/
+  /(^|\/)(dist|build|out|obj|target|venv|coverage|htmlcov|logs?|te?mp|\.cache|\.turbo|\.nyc_output|\.hypothesis|[^/]+\.egg-info)\/|\.(log|pyc|o|a|so|class|tsbuildinfo|swp)$|(^|\/)(\.DS_Store|\.coverage|\.eslintcache|\.pnp\.[\w.]+|\.yarn\/(install-state\.gz|cache\/.*)?)$/
 
 /** Whether an ignored path is of the kind that builds and tests write. */
 export const isRoutine = (path: string): boolean => packageFolder.test(path) || output.test(path)
