@@ -39,6 +39,14 @@ export const warningsOf = ({ flags = [], edited_tests = [], proof, outcome }: Tu
 export const fileLines = (notes: ReadonlyArray<FileNote> = []): ReadonlyArray<string> =>
   notes.map((note) => Text.oneLine(sentenceOf(note), 4000))
 
+/** No agent has seen why the check is red, so the owner has to. Stack frames would crowd the cause out. */
+const redOutputOf = ({ ending, checks = [] }: Turn): ReadonlyArray<string> =>
+  (ending === "check_red" ? (checks[0]?.output ?? "") : "")
+    .split("\n")
+    .filter((line) => !/^\s*$|^\s+at /.test(line))
+    .slice(-12)
+    .map((line) => `| ${Text.oneLine(line, 200)}`)
+
 export const settledLines = (turn: Turn): string => {
   const { usage, commit } = turn
   const figures = [
@@ -50,6 +58,7 @@ export const settledLines = (turn: Turn): string => {
   ]
   return lines(
     `${outcomeOf(turn)}: ${Text.oneLine(turn.summary ?? "", 400)}`,
+    ...redOutputOf(turn),
     ...warningsOf(turn),
     ...assuranceLines(turn),
     ...fileLines(turn.file_notes),

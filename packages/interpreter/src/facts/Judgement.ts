@@ -183,7 +183,7 @@ const judgeIn = Effect.fnUntraced(function* (
   const particulars = [
     rule.decision === "failed" &&
       failing &&
-      `\`${Text.oneLine(failing.command, 100)}\` ${failing.exit_code === null ? "ran out of time" : `exits with ${failing.exit_code}`}.`,
+      `${failing.command === view.goal.setup_command ? "Its set-up " : ""}\`${Text.oneLine(failing.command, 100)}\` ${failing.exit_code === null ? "ran out of time" : `exits with ${failing.exit_code}`}.`,
     rule.decision === "failed" && voided && `${remedies[voided.cause]} ${listed(voided.paths)}.`,
     turn.blocker,
     rule.decision === "progressed" && turn.progress,
