@@ -11,7 +11,7 @@ import {
 } from "@loopx/interpreter"
 import { listed } from "@loopx/interpreter/internal"
 import { Effect } from "effect"
-import { baseMoved, describeLanding, landCommand } from "../control/branches.ts"
+import { baseMoved, describeLanding, isCommit, landCommand } from "../control/branches.ts"
 import { lines, plural } from "../control/words.ts"
 import { mergeConfined } from "../run/landing.ts"
 import { toggle } from "../shell/command.ts"
@@ -49,11 +49,12 @@ const goalToLand = Effect.fnUntraced(function* (goalId: string | undefined) {
 const nextSteps = ({ branch, land_command }: Extract<Result, { land_command: string }>): string => {
   if (branch === null) return "The goal has no branch: it has not run yet, or its work is in your folder already."
   if (branch.ahead === 0) return `${branch.base} has all that ${branch.name} holds.`
+  const detached = isCommit(branch.base)
   return lines(
-    `${branch.name} has ${plural(branch.ahead, "commit")} to land on ${branch.base}.`,
+    `${branch.name} has ${plural(branch.ahead, "commit")} to land on ${detached ? "a branch of your choice" : branch.base}.`,
     baseMoved(branch),
     `  git diff ${branch.base}...${branch.name}`,
-    `  ${land_command} --merge   # or --pr`,
+    `  ${land_command} --merge${detached ? " --base BRANCH" : ""}   # or --pr`,
   )
 }
 

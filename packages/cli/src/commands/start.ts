@@ -55,7 +55,7 @@ export default command("start", {
       const prepared = yield* prepare({ ...input, plan, settings, host: input })
       const { goal, created, worktree = null } = prepared
       const goalId = goal.goal_id
-      yield* Effect.scoped(Effect.flatMap(progress(), ({ say }) => say(describeStart(prepared, input.noCommit))))
+      yield* Effect.scoped(Effect.flatMap(progress(), ({ say }) => say(describeStart(prepared, input))))
 
       const started = { goal_id: goalId, created, goal, worktree }
       if (input.dryRun) return { ...started, turns: 0, stopped: "dry_run", dry_run: true }

@@ -16,7 +16,7 @@ import type { Platform } from "../shell/platform.ts"
 import { registryLayer } from "../views/everywhere.ts"
 import { startDefaults } from "./defaults.ts"
 import { pickHost } from "./host.ts"
-import { goalMeant } from "./identity.ts"
+import { goalMeant, refuseTwin } from "./identity.ts"
 import type { StartPlan } from "./plan.ts"
 
 export interface StartOptions extends Command.Command.Config.Infer<typeof onboardingFlags> {
@@ -30,17 +30,16 @@ export interface StartOptions extends Command.Command.Config.Infer<typeof onboar
   readonly dryRun: boolean
 }
 
-export interface Prepared {
+export interface Prepared extends Pick<Worktrees.Survey, "uncommitted" | "copied" | "unmatched"> {
   readonly goal: Goal
   readonly created: boolean
   readonly imported: Todos.Imported | undefined
-  /** The toolchain whose check or set-up the goal was given. */
-  readonly detected: string | undefined
+  /** The project's toolchain, and whether the goal was given its check and its set-up. */
+  readonly detected: { readonly tool: string | undefined; readonly check: boolean; readonly setup: boolean }
   readonly checkIsPlans: boolean
   /** Left out where the agent works in the project folder. */
   readonly worktree: string | undefined
   readonly inGit: boolean
-  readonly uncommitted: ReadonlyArray<string>
   readonly hooks: ReadonlyArray<string>
 }
 
@@ -77,12 +76,17 @@ const withoutBlanks = (settings: Goals.Settings): Goals.Settings =>
 const choose = Effect.fnUntraced(function* (asked: StartOptions, root: string) {
   const { plan, settings } = asked
   const existing = yield* existingGoal(asked, root)
+  if (!existing && plan?.file !== undefined) yield* refuseTwin(root, plan.file)
   const host = yield* pickHost(withSaved(asked.host, existing?.host))
   const fallback = fallbackOf(asked.fallback, existing?.fallback_host, host)
   const given = withoutBlanks(yield* Worktrees.withBase(settings, existing))
   const wantsWorktree = !asked.noCommit && given.workspace !== "checkout"
-  const survey = yield* Worktrees.survey(wantsWorktree && !existing ? { ...given, workspace: "worktree" } : {})
-  const { in_git: inGit, base, toolchain, uncommitted } = survey
+  const copy = given.copy ?? existing?.copy ?? []
+  const survey = yield* Worktrees.survey({
+    ...(wantsWorktree && !existing && { base: given.base, workspace: "worktree" }),
+    copy: plan?.file === undefined ? copy : [...copy, `/${plan.file}`],
+  })
+  const { in_git: inGit, base, toolchain, uncommitted, copied } = survey
   const inPlace = !inGit || !wantsWorktree
   if ((given.parallel ?? 1) > 1 && (!inGit || asked.noCommit)) {
     return yield* badUsage(
@@ -100,18 +104,19 @@ const choose = Effect.fnUntraced(function* (asked: StartOptions, root: string) {
     fallbackHost: savedFallback(fallback),
     planFile: plan?.file,
   }
-  const isDetected = (["validationCommand", "setupCommand"] as const).some(
-    (key) => defaults[key] && defaults[key] !== plan?.check && !(key in given),
-  )
+  const isDetected = (key: "validationCommand" | "setupCommand"): boolean =>
+    defaults[key] !== undefined && defaults[key] !== plan?.check && !(key in given)
   return {
     options: { ...options, goalId: existing?.goal_id ?? asked.goalId ?? (yield* newGoalId(options)) },
     host,
     fallback,
     existing,
     checkIsPlans: !existing && plan?.check !== undefined && options.validationCommand === plan.check,
-    detected: isDetected ? toolchain?.name : undefined,
+    detected: { tool: toolchain?.name, check: isDetected("validationCommand"), setup: isDetected("setupCommand") },
     inGit,
     uncommitted,
+    copied,
+    unmatched: survey.unmatched.filter((pattern) => copy.includes(pattern)),
   }
 })
 

@@ -89,7 +89,8 @@ describe("loopx land", () => {
 
   it("turns a conflict into one todo, whose resolution is a true merge", () => {
     const box = project({ "PLAN.md": planOf("Ship it", "1.txt"), "guarded.txt": "old\n" })
-    const resolve = "grep -q '^<<<<<<<' app.txt && echo both > app.txt"
+    const sides = "test $(git show HEAD^1:app.txt)/$(git show HEAD^2:app.txt) = agent/owner"
+    const resolve = `grep -q '^<<<<<<<' app.txt && ${sides} && echo both > app.txt`
     const flags = [...agent(box, { 1: "touch 1.txt; echo agent > app.txt", 2: resolve }), "--protect", "guarded.txt"]
     box.json([
       "start",
@@ -122,12 +123,95 @@ describe("loopx land", () => {
   it("leaves the base alone while the goal's check fails on the branch itself", () => {
     const box = project({ "PLAN.md": planOf("Ship it", "1.txt") })
     box.json(["start", "PLAN.md", ...agent(box)])
+    box.write({ ".env": "KEY=1\n" })
     box.json(["configure-goal", "--validation-command", "echo broken; false"])
     expect(box.error(["land", "--merge"])).toMatchObject({
       code: "check_failed",
       message: expect.stringContaining("broken"),
+      hint: expect.stringContaining("lacks what git ignores in your folder: .env."),
     })
     expect([existsSync(join(box.dir, "1.txt")), worktrees(box), box.json(["land"]).open]).toEqual([false, 1, []])
+  })
+
+  it("keeps another branch's commits out of the base, when the goal has landed there first", () => {
+    const box = project({ "PLAN.md": planOf("Ship it", "1.txt") })
+    box.json(["start", "PLAN.md", ...agent(box)])
+    box.git("switch", "--quiet", "--create", "staging")
+    commit(box, { "staging.txt": "" })
+    expect(box.json(["land", "--merge", "--base", "staging"]).base_moved).toBe(true)
+
+    const other = join(box.root, "other")
+    box.git("worktree", "add", "--quiet", other, "main")
+    box.write({ [join(other, "1.txt")]: "mine\n" })
+    expect(box.error(["land", "--merge"]).message).toContain(join(other, "1.txt"))
+    rmSync(join(other, "1.txt"))
+    expect(box.json(["land", "--merge"]).base).toBe("main")
+    expect([existsSync(join(other, "1.txt")), existsSync(join(other, "staging.txt"))]).toEqual([true, false])
+  })
+
+  it.each([
+    { how: "cleanly", mine: {}, resolved: "agent\n" },
+    { how: "after a conflict", mine: { "app.txt": "owner\n" }, resolved: "both\n" },
+  ])("lands $how on an amended base, without bringing back what the owner took out", ({ mine, resolved }) => {
+    const box = project({ "PLAN.md": planOf("Ship it", "1.txt") })
+    commit(box, { "slip.txt": "", "draft.txt": "first\n" })
+    box.json(["start", "PLAN.md", ...agent(box, { 1: "touch 1.txt; echo agent > app.txt", 2: "echo both > app.txt" })])
+    box.git("rm", "--quiet", "slip.txt")
+    box.write({ "draft.txt": "second\n", ...mine })
+    box.git("commit", "--quiet", "--all", "--amend", "--no-edit")
+    const amended = box.git("rev-parse", "main")
+    expect(box.json(["land"]).files.map(({ path }: { path: string }) => path)).toEqual(["1.txt", "PLAN.md", "app.txt"])
+    if ("app.txt" in mine) {
+      expect(box.error(["land", "--merge"]).message).toContain("conflicts with main in app.txt, so")
+      box.json(["run", "--until-idle"])
+    } else expect(box.json(["land", "--merge", "--dry-run"]).dropped_commits).toBe(1)
+
+    // The second round follows a landing that the owner has undone.
+    for (const _ of [1, 2]) {
+      box.git("reset", "--quiet", "--hard", amended)
+      expect(box.json(["land", "--merge"]).merged).toBe(true)
+      const files = [box.read("app.txt"), box.read("draft.txt"), existsSync(join(box.dir, "slip.txt"))]
+      expect(files).toEqual([resolved, "second\n", false])
+    }
+  })
+
+  it("accepts the resolution of a conflict in package.json", () => {
+    const manifest = (version: string) =>
+      `{"version":"${version}","scripts":{"test":"true"},"dependencies":{"ms":"2"}}\n`
+    const box = project({ "PLAN.md": planOf("Ship it", "1.txt"), "package.json": manifest("1.0.0") })
+    const scripts = {
+      1: "touch 1.txt; sed -i.bak s/1.0.0/1.1.0/ package.json; rm *.bak",
+      2: "git checkout HEAD^2 package.json",
+    }
+    box.json(["start", "PLAN.md", ...agent(box, scripts), "--setup-command", ""])
+    commit(box, { "package.json": manifest("2.0.0") })
+    expect(box.error(["land", "--merge"]).code).toBe("merge_conflict")
+    const { stdout } = box.run(["run", "--until-idle"])
+    expect(stdout).toContain("1 turn: 1 delivered")
+    expect(stdout).not.toMatch(/new_dependency|old_tests_fail/)
+  })
+
+  it("asks for a branch where the goal began on a detached HEAD, and remembers it", () => {
+    const box = project({ "PLAN.md": planOf("Ship it", "1.txt") })
+    box.git("switch", "--quiet", "--detach")
+    expect(box.run(["start", "PLAN.md", ...agent(box)]).stdout).toContain("will need --base BRANCH")
+    expect(box.run(["land"]).stdout).toContain("loopx land --merge --base BRANCH")
+    expect(box.error(["land", "--merge"]).code).toBe("base_not_a_branch")
+    box.json(["land", "--merge", "--base", "main"])
+    expect(box.json(["land"]).branch).toMatchObject({ base: "main", ahead: 0 })
+  })
+
+  it("does not send the owner to a run for a conflict that the agent has given up on", () => {
+    const box = project({ "PLAN.md": planOf("Ship it", "1.txt") })
+    const scripts = { 1: "touch 1.txt; echo agent > app.txt", 2: "loopx todo block --reason Stuck" }
+    box.json(["start", "PLAN.md", ...agent(box, scripts)])
+    commit(box, { "app.txt": "owner\n" })
+    box.error(["land", "--merge"])
+    box.json(["run", "--until-idle"])
+    expect(box.error(["land", "--merge"]).hint).toMatch(/todo_002, which is blocked.*git merge loopx\/ship-it/)
+    box.git("merge", "--quiet", "--no-edit", "--strategy-option", "ours", "loopx/ship-it")
+    expect(box.json(["land", "--merge"]).merged).toBe(false)
+    expect(box.json(["land"])).toMatchObject({ open: [], questions: [] })
   })
 
   it("lands a goal that ran in the owner's checkout, conflict and all, and takes the folder back", () => {
@@ -150,6 +234,7 @@ describe("loopx land", () => {
   it("opens a pull request with the summary as its body, given a remote and gh (here a bare one and a stand-in)", () => {
     const box = project({ "PLAN.md": "# Ship it\n\n- [ ] Ask @team <b>now</b>\n" })
     const note = "Used sk-ant-api03-abcdefghijklmnopqrstuvwxyz in /home/me/keys"
+    commit(box, { "unpushed.txt": "" })
     box.json(["start", "PLAN.md", ...agent(box, { 1: `touch 1.txt; loopx todo complete --note "${note}"` })])
     expect(box.error(["land", "--pr"])).toMatchObject({ status: 2, code: "no_remote" })
 
@@ -173,7 +258,8 @@ describe("loopx land", () => {
     expect(args[9]).not.toMatch(/sk-ant|\/home\/me|@team|<b>/)
 
     program(box, "gh", `test "$2" != create || { echo "a pull request already exists: ${url}" >&2; exit 1; }`)
-    expect(box.json(["land", "--pr"])).toMatchObject({ url, updated: true })
+    box.git("push", "--quiet", "origin", "main^:refs/heads/main")
+    expect(box.json(["land", "--pr"])).toMatchObject({ url, updated: true, unpushed_commits: 1 })
   })
 })
 

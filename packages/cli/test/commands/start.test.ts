@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs"
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it, vi } from "vitest"
 import { type Sandbox, sandbox } from "../../../../tests/support/cli.ts"
@@ -63,12 +63,52 @@ describe("loopx start", () => {
       code: "host_needed",
       hint: expect.stringContaining("--host"),
     })
+    expect(box.error(["start", "PLAN.md", ...flags, "--setup-command", "no-such-tool"]).hint).toMatch(/^Install/)
     expect(box.json(["start", "PLAN.md", ...flags, "--dry-run"]).stopped).toBe("dry_run")
     expect([
       existsSync(join(box.dir, ".loopx")),
       box.git("for-each-ref", "--format=%(refname)"),
       worktrees(box),
     ]).toEqual([false, "refs/heads/main", 0])
+  })
+
+  it("says truly what it chose, what the agent gets of the owner's files, and which hooks there are", () => {
+    const box = project({ Makefile: "test:\n\ttrue\n", ".husky/pre-commit": "true\n" })
+    box.write({ "NEW.md": planOf("New", "1.txt"), "data.csv": "", "mine.txt": "", ".husky/_/.gitignore": "*\n" })
+    for (const stub of ["pre-commit", "commit-msg"]) writeFileSync(join(box.dir, ".husky/_", stub), "", { mode: 0o755 })
+    box.git("config", "core.hooksPath", ".husky/_")
+    const { stdout } = box.run(["start", "NEW.md", ...agent(box), "--copy", "*.csv", "--copy", ".evn", "--dry-run"])
+    for (const line of [
+      "Would start goal new,",
+      "The check is Make's,",
+      "does not see your uncommitted changes to mine.txt.",
+      "NEW.md is uncommitted, so the agent reads a copy",
+      "Nothing is copied for .evn:",
+      "hooks that loopx does not run: pre-commit.",
+    ])
+      expect(stdout).toContain(line)
+  })
+
+  it("takes the check from above in a folder that is no project, and makes no twin from the top", () => {
+    const box = project({ Makefile: "test:\n\ttest -f app.txt\n", "my docs/PLAN.md": planOf("Docs", "1.txt", "2.txt") })
+    expect(
+      box.json(["start", "PLAN.md", ...agent(box), "--max-turns", "1"], { cwd: join(box.dir, "my docs") }),
+    ).toMatchObject({
+      goal: { validation_command: "cd .. && make test" },
+      outcomes: { delivered: 1 },
+    })
+    expect(box.error(["start", "my docs/PLAN.md", ...agent(box)]).code).toBe("goal_elsewhere")
+  })
+
+  it("finds the tests of a workspace's packages, as committed and in the folder", () => {
+    const box = project({
+      "package.json": '{"workspaces":["libs/*"]}',
+      "libs/é/package.json": '{"scripts":{"test":"true"}}',
+    })
+    for (const workspace of ["worktree", "checkout"]) {
+      const { goal } = box.json(["start", "PLAN.md", ...agent(box), "--workspace", workspace, "--dry-run"])
+      expect(goal.validation_command).toBe("npm test --workspaces --if-present")
+    }
   })
 
   it("runs two goals at once, each from the base and not from the other's branch", async () => {
@@ -118,11 +158,28 @@ describe("loopx start", () => {
     })
   })
 
+  it("fails a change to a manifest that leaves its lockfile behind, and minds no install's ignored files", () => {
+    const ignored = ".pnp.*\n.yarn/\nCargo.lock\n"
+    const box = project({
+      "PLAN.md": planOf("Ship it", "1.txt"),
+      Gemfile: "a\n",
+      "Gemfile.lock": "a\n",
+      ".gitignore": ignored,
+    })
+    const install = "cp Gemfile Gemfile.lock; mkdir -p .yarn; touch .pnp.cjs .yarn/install-state.gz Cargo.lock"
+    const flags = agent(box, { 1: `if test -f 1.txt; then ${install}; else echo b > Gemfile; fi; touch 1.txt` })
+    const { stdout } = box.run(["start", "PLAN.md", ...flags, "--setup-command", "cmp Gemfile Gemfile.lock"])
+    expect(stdout).toMatch(/Its set-up `cmp Gemfile Gemfile.lock` exits with 1[^]*2 turns: 1 failed, 1 delivered/)
+    expect(stdout).not.toContain("left_out")
+  })
+
   it("says what the worktree lacks when the check is red there, and goes on once it has it", () => {
     const box = project({ "PLAN.md": planOf("Ship it", "1.txt") })
     box.write({ "deps/built": "", ".env": "KEY=1\n" })
     const { stdout } = box.run(["start", "PLAN.md", ...agent(box), "--validation-command", "cat .env"])
-    expect(stdout).toMatch(/lacks what git ignores in your folder: \.env, deps\/\. Bring files over with --copy/)
+    expect(stdout).toMatch(
+      /lacks what git ignores in your folder: \.env, deps\/\. Bring files over with --copy.*\n +\| cat: \.env/,
+    )
     expect(box.json(["start", "--copy", ".env"])).toMatchObject({ turns: 1, stopped: "goal_closed" })
   })
 

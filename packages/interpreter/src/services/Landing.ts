@@ -43,6 +43,8 @@ export interface Merged extends Landed {
   readonly commit: string | null
   /** It took a merge commit. */
   readonly base_moved: boolean
+  /** Commits that the goal began on and that the base has since dropped, by an amend or a rebase. Their changes stay out. */
+  readonly dropped_commits: number
   /** The commands that passed on the result. */
   readonly checks: ReadonlyArray<string>
   /** The project folder was on the goal's branch, and is now on the base. */
@@ -54,6 +56,8 @@ export interface Opened extends Landed {
   readonly remote: string
   readonly url: string | null
   readonly updated: boolean
+  /** Commits of the base that the remote's copy of it lacks, which the pull request therefore holds too. */
+  readonly unpushed_commits: number
 }
 
 const routeOf = Effect.fnUntraced(function* (caller: Caller, options: Options) {
@@ -158,7 +162,7 @@ export const merge = Effect.fnUntraced(function* (
     return yield* new Refused({
       code: "check_failed",
       problem: failureText(landed.check, `on ${branch} in a fresh worktree, so ${base} was not moved`),
-      hint: "If it lacks an ignored file or a set-up step, give `loopx configure-goal` --copy or --setup-command. Otherwise add a todo that mends it.",
+      hint: `${landed.missing === undefined ? "If it lacks a set-up step, give `loopx configure-goal` a --setup-command." : `${landed.missing} \`loopx configure-goal\` changes the goal's settings.`} Otherwise add a todo that mends it.`,
     })
   }
   if (landed.result === "conflict" || landed.result === "check_failed") {
@@ -172,14 +176,18 @@ export const merge = Effect.fnUntraced(function* (
         landed.result === "conflict"
           ? `${branch} conflicts with ${base} in ${listed(landed.paths)}, so ${base} was not moved.`
           : failureText(landed.check, `once ${branch} is merged with ${base}, so ${base} was not moved`),
-      hint: `That ${dryRun ? "would become" : "is now"} ${todo.todo_id}. Have the agent resolve it with \`${spell("run")}\`, then land again.`,
+      hint:
+        todo.status === "open"
+          ? `That ${dryRun ? "would become" : "is now"} ${todo.todo_id}. Have the agent resolve it with \`${spell("run")}\`, then land again.`
+          : `That is ${todo.todo_id}, which is ${todo.status}: see \`${spell("status")}\`. Or resolve it yourself with \`git merge ${branch}\` on ${base}, then land again.`,
     })
   }
   const facts = landed.result === "landed" ? landed : { commit: null, baseMoved: false, switched: false }
   yield* amend(caller, function* (tx) {
     yield* MergeTodos.withdraw(tx, base)
-    if (facts.commit !== null)
-      yield* tx.record({ kind: "goal_landed", summary: `${branch} landed on ${base} as ${facts.commit.slice(0, 12)}.` })
+    if (landed.result !== "landed") return
+    const summary = `${branch} landed on ${base} as ${landed.commit.slice(0, 12)}.`
+    yield* tx.record({ kind: "goal_landed", summary, ...(landed.replacesBase && { goal: { ...tx.goal, base } }) })
   })
   const { commit, baseMoved: base_moved, switched } = facts
   return {
@@ -187,6 +195,7 @@ export const merge = Effect.fnUntraced(function* (
     merged: commit !== null,
     commit,
     base_moved,
+    dropped_commits: (landed.result === "landed" && landed.dropped) || 0,
     checks,
     switched,
     ...(yield* removeWorktrees(caller)),
@@ -207,7 +216,7 @@ export const propose = Effect.fnUntraced(function* (
     })
   }
   const { branches } = yield* Workspace
-  const opened = yield* branches.propose({
+  const { unpushed = 0, ...opened } = yield* branches.propose({
     ...Places.targetOf(goal),
     ...options,
     base: route.base,
@@ -219,5 +228,5 @@ export const propose = Effect.fnUntraced(function* (
       summary: `A pull request is open${opened.url ? `: ${opened.url}` : "."}`,
     })
   })
-  return { ...route, ...opened, ...(yield* removeWorktrees(caller)) }
+  return { ...route, ...opened, unpushed_commits: unpushed, ...(yield* removeWorktrees(caller)) }
 })

@@ -18,6 +18,10 @@ export interface Survey {
   readonly toolchain: Toolchain | undefined
   /** The owner's changed files, which a worktree would not have. */
   readonly uncommitted: ReadonlyArray<string>
+  /** Untracked files that a worktree would have all the same, as copies. */
+  readonly copied: ReadonlyArray<string>
+  /** The patterns of `copy` that name no untracked or ignored file. */
+  readonly unmatched: ReadonlyArray<string>
 }
 
 /** A goal's branch against its base. */
@@ -35,15 +39,21 @@ const onBranches = <A>(
 ): Effect.Effect<A, LoopxError, Workspace> => Workspace.use(({ branches }) => use(branches))
 
 /** Looks at the project for a goal with these settings, and changes nothing. */
-export const survey = ({ workspace, base }: Pick<Settings, "workspace" | "base"> = {}): Effect.Effect<
+export const survey = ({ workspace, base, copy }: Pick<Settings, "workspace" | "base" | "copy"> = {}): Effect.Effect<
   Survey,
   LoopxError,
   Workspace
 > =>
   Effect.zipWith(
-    onBranches((branches) => branches.survey(workspace === "worktree" ? { base } : undefined)),
+    onBranches((branches) => branches.survey(workspace === "worktree" ? { base } : undefined, copy)),
     isOnPath,
-    ({ inGit, files, ...found }, isInstalled) => ({ ...found, in_git: inGit, toolchain: detect(files, isInstalled) }),
+    ({ inGit, files, copied = [], unmatched = [], ...found }, isInstalled) => ({
+      ...found,
+      copied,
+      unmatched,
+      in_git: inGit,
+      toolchain: detect(files, isInstalled),
+    }),
   )
 
 /** The names of the repository's commit hooks. loopx runs only `pre-commit`, and only with the setting `commitHooks`. */

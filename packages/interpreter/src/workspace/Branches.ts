@@ -20,7 +20,11 @@ export interface Survey {
   /** Only for a worktree. */
   readonly base: string | undefined
   readonly files: ProjectFiles
+  /** Changes that a worktree would lack, and untracked files of which it would have a copy. */
   readonly uncommitted: ReadonlyArray<string>
+  readonly copied?: ReadonlyArray<string>
+  /** Patterns to copy that name no file. */
+  readonly unmatched?: ReadonlyArray<string>
 }
 
 export interface Comparison {
@@ -68,9 +72,18 @@ export interface LandingRequest {
 
 export type Landed =
   | { readonly result: "nothing" }
-  | { readonly result: "landed"; readonly commit: string; readonly baseMoved: boolean; readonly switched: boolean }
+  | {
+      readonly result: "landed"
+      readonly commit: string
+      readonly baseMoved: boolean
+      readonly switched: boolean
+      /** The goal's own base is no local branch, so this one takes its place. */
+      readonly replacesBase?: boolean
+      /** Commits that the goal began on, and that the base no longer has. */
+      readonly dropped?: number | undefined
+    }
   | { readonly result: "conflict"; readonly baseCommit: string; readonly paths: ReadonlyArray<string> }
-  | ({ readonly result: "check_failed"; readonly baseCommit: string } & Failure)
+  | ({ readonly result: "check_failed"; readonly baseCommit: string; readonly missing?: string | undefined } & Failure)
 
 export interface Proposal extends Target {
   readonly base: string
@@ -83,6 +96,8 @@ export interface Proposed {
   readonly remote: string
   readonly url: string | null
   readonly updated: boolean
+  /** Commits of the base that the remote's copy of it lacks, and that go along. */
+  readonly unpushed?: number
 }
 
 /** Turns' snapshots by the turns' ids; or all refs that only record what happened; or all refs. */
@@ -105,7 +120,7 @@ export interface Branches {
   /** The lasting name of `base`, or of the base that the goal would get. Refuses one that does not exist. */
   readonly nameBase: (base: string | undefined, goalId?: string) => Result<string | undefined>
   /** The project as a new worktree would have it, or else as it is in its folder. */
-  readonly survey: (worktree: Pick<Target, "base"> | undefined) => Result<Survey>
+  readonly survey: (worktree: Pick<Target, "base"> | undefined, copy?: ReadonlyArray<string>) => Result<Survey>
   readonly commitHooks: Result<ReadonlyArray<string>>
   /** Looks at the remote too, if the goal has one. */
   readonly exists: (target: Target) => Result<boolean>

@@ -2,21 +2,21 @@
 import { join, resolve } from "node:path"
 import { Effect, FileSystem } from "effect"
 import type { LoopxError } from "@loopx/core"
-import * as Toolchain from "../model/Toolchain.ts"
 import * as Base from "./branch/Base.ts"
 import * as Branch from "./branch/Branch.ts"
 import { type Branches, type Comparison, type Contents, type Survey, type Target, noRepository } from "./Branches.ts"
 import type { Checker } from "./Checker.ts"
-import * as Disk from "./git/Disk.ts"
-import { type Repo, ask, attempt, decoded, git, records, shown } from "./git/Git.ts"
+import { type Repo, ask, decoded, git, shown } from "./git/Git.ts"
 import type { Steps, Task } from "./git/Io.ts"
-import * as Objects from "./git/Objects.ts"
 import * as Refs from "./git/Refs.ts"
 import * as Snapshot from "./git/Snapshot.ts"
 import * as Trees from "./git/Trees.ts"
 import * as Landing from "./landing/Landing.ts"
 import * as Pruning from "./landing/Pruning.ts"
 import * as PullRequest from "./landing/PullRequest.ts"
+import * as Rewritten from "./landing/Rewritten.ts"
+import * as ProjectFiles from "./worktree/ProjectFiles.ts"
+import * as Setup from "./worktree/Setup.ts"
 
 export interface Tools {
   readonly root: string
@@ -63,26 +63,32 @@ const contents = Effect.fnUntraced(function* (
 ): Steps<Contents> {
   const [tip, baseCommit] = [Refs.branchRef(goalId), yield* Base.commitOf(repo, base)]
   const commits = yield* git(repo, ["rev-list", `${baseCommit}..${tip}`, "--"])
-  const start = (yield* ask(repo, "merge-base", baseCommit, tip)) ?? baseCommit
+  const rewritten = yield* Rewritten.find(repo, base, tip)
+  const start = rewritten?.fork ?? (yield* ask(repo, "merge-base", baseCommit, tip)) ?? baseCommit
   const changes = yield* Trees.changes(repo, start, tip)
   const files = changes.map(({ path, insertions, deletions }) => ({ path: shown(repo, path), insertions, deletions }))
   return { commits: new Set(commits.split("\n")), files }
 })
 
-/** For a worktree the files are read as they are committed, which is how it will have them. */
-const survey = Effect.fnUntraced(function* (root: string, repo?: Repo, worktree?: Pick<Target, "base">): Steps<Survey> {
+const survey = Effect.fnUntraced(function* (
+  root: string,
+  repo: Repo | undefined,
+  worktree: Pick<Target, "base"> | undefined,
+  copy: ReadonlyArray<string>,
+): Steps<Survey> {
   const base = repo && worktree && (yield* nameBase(repo, worktree.base || undefined))
-  const folder = repo && base ? `${yield* Base.commitOf(repo, base)}:${repo.prefix}` : undefined
-  const listing = repo && folder ? (yield* attempt(repo, ["ls-tree", "--name-only", "-z", folder])).stdout : undefined
-  const names = (listing === undefined ? Disk.namesIn(root, "") : records(listing)).map(decoded)
-  const texts: Record<string, string> = {}
-  for (const name of Toolchain.telling.filter((name) => names.includes(name)))
-    texts[name] = decoded(
-      (repo && folder ? yield* Objects.read(repo, "blob", folder + name) : Disk.read(root, name)) ?? "",
-    )
-  const now = repo && (yield* Snapshot.status(repo))
-  const uncommitted = repo && now ? [...now.dirty, ...now.untracked].map((path) => shown(repo, path)) : []
-  return { inGit: repo !== undefined, base, files: { names, texts }, uncommitted }
+  const files = yield* ProjectFiles.read(root, repo, repo && base && (yield* Base.commitOf(repo, base)))
+  if (repo === undefined) return { inGit: false, base, files, uncommitted: [] }
+  const [{ dirty, untracked }, wanted] = [yield* Snapshot.status(repo), new Set(yield* Setup.wantedFiles(repo, copy))]
+  const show = (paths: ReadonlyArray<string>): ReadonlyArray<string> => paths.map((path) => shown(repo, path))
+  return {
+    inGit: true,
+    base,
+    files,
+    uncommitted: show([...dirty, ...untracked.filter((path) => !wanted.has(decoded(path)))]),
+    copied: show(untracked.filter((path) => wanted.has(decoded(path)))),
+    unmatched: yield* Setup.unmatched(repo, copy),
+  }
 })
 
 /** The hooks that `git commit` would run, and could be refused by. */
@@ -90,9 +96,11 @@ const commitHooks = Effect.fnUntraced(function* (repo: Repo): Steps<ReadonlyArra
   const fs = yield* FileSystem.FileSystem
   const path = yield* git(repo, ["rev-parse", "--git-path", "hooks"], { hooks: true })
   const folder = resolve(repo.top, decoded(path))
+  // Husky has a stub for every hook, which runs the file of that name in the folder above if there is one.
+  const isHusky = folder.endsWith("/.husky/_")
   return yield* Effect.filter(["pre-commit", "prepare-commit-msg", "commit-msg"], (name) =>
-    fs.stat(join(folder, name)).pipe(
-      Effect.map(({ mode }) => (mode & 0o111) !== 0),
+    fs.stat(join(folder, isHusky ? ".." : ".", name)).pipe(
+      Effect.map(({ mode }) => isHusky || (mode & 0o111) !== 0),
       Effect.orElseSucceed(() => false),
     ),
   )
@@ -111,7 +119,7 @@ export const make = ({ root, repository, run, checker }: Tools): Branches => {
     removeRefs: (goalId, scope, dryRun) =>
       inGit({ removed: 0, kept: [] }, (repo) => Pruning.removeRefs(repo, goalId, scope, dryRun)),
     nameBase: (base, goalId) => inGit(undefined, (repo) => nameBase(repo, base, goalId)),
-    survey: (worktree) => run(Effect.flatMap(repository, (repo) => survey(root, repo, worktree))),
+    survey: (worktree, copy = []) => run(Effect.flatMap(repository, (repo) => survey(root, repo, worktree, copy))),
     commitHooks: inGit([], commitHooks),
     exists: (target) => inGit(false, (repo) => exists({ repo, ...target })),
     compare: (target) => inGit(undefined, (repo) => compare(repo, target)),

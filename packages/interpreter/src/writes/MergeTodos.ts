@@ -35,7 +35,7 @@ const wordsFor = (
   const paths = obstacle.paths.slice(0, 200).map((path) => Text.shellQuote(`:(literal)${path}`))
   return {
     text: `Resolve the conflicts with ${base} in ${Text.oneLine(listed(obstacle.paths), 200)}`,
-    context: `${setting}\n\nThese files conflict:\n${obstacle.paths.slice(0, 200).join("\n")}\n\nOne without conflict markers is binary, or was deleted on one side: decide which side is right. If a file is right as it is, name it as evidence when you claim completion.`,
+    context: `${setting}\n\nThese files conflict:\n${obstacle.paths.slice(0, 200).join("\n")}\n\n\`git show HEAD^1:PATH\` gives the goal's side of a file, and \`HEAD^2\` the owner's. Do not merge a lockfile by hand: take one side, resolve its manifest, and have the package manager update it. A file without conflict markers is binary, or was deleted on one side: decide which side is right. If a file is right as it is, name it as evidence when you claim completion.`,
     validation_command: `! git grep -nE '^(<{7}|>{7}) ' -- ${paths.join(" ")}`,
   }
 }

@@ -1,4 +1,5 @@
 /** Brings a goal's branch onto its base. The merge is made and checked in a new worktree, and only then does the base move. */
+import { join } from "node:path"
 import { Effect, FileSystem } from "effect"
 import { InvalidInput, Refused } from "@loopx/core"
 import { listed } from "../../model/Words.ts"
@@ -20,12 +21,13 @@ import * as Setup from "../worktree/Setup.ts"
 import type { Tools } from "../worktree/WorktreeCheckout.ts"
 import * as Worktrees from "../worktree/Worktrees.ts"
 import * as Pruning from "./Pruning.ts"
+import * as Rewritten from "./Rewritten.ts"
 
 const notABranch = (base: string): InvalidInput =>
   new InvalidInput({
     code: "base_not_a_branch",
     problem: `The goal's base ${base} is not a local branch, so there is nothing to merge into.`,
-    hint: "Name the branch with --base BRANCH, or use --pr.",
+    hint: "Name the branch to land on with --base BRANCH.",
   })
 
 interface Carried {
@@ -61,9 +63,11 @@ const refuseOverwriting = Effect.fnUntraced(function* (
   const ticked = yield* Effect.forEach(overlapping, (edit) => carried(checkout, edit))
   const clashing = overlapping.filter((_, at) => ticked[at] === undefined)
   if (clashing.length === 0) return ticked.filter((each) => each !== undefined)
+  const nameOf = ({ path }: Trees.Edit): string =>
+    checkout.top === base.repo.top ? shown(checkout, path) : join(checkout.top, decoded(path))
   return yield* new Refused({
     code: "uncommitted_changes",
-    problem: `Landing would overwrite your uncommitted work in ${listed(clashing.map(({ path }) => shown(checkout, path)))}.`,
+    problem: `Landing would overwrite your uncommitted work in ${listed(clashing.map(nameOf))}.`,
     hint: "Commit, stash or move it, then land again. Nothing was changed.",
   })
 })
@@ -129,18 +133,30 @@ export const land = Effect.fnUntraced(function* (
       const baseCommit = yield* dryRun ? Base.branchTip(repo, base) : Branch.tip(baseBranch)
       if (baseCommit === undefined) return yield* Effect.andThen(Base.commitOf(repo, base), notABranch(base))
       if (yield* Refs.contains(repo, baseCommit, tip)) return { result: "nothing" }
-      const baseMoved = !(yield* Refs.contains(repo, tip, baseCommit))
-      const merged = baseMoved ? yield* BaseMerge.mergeFiles(yield* worktree, baseCommit, tip) : undefined
-      if (merged?.conflicts.length) return { result: "conflict", baseCommit, paths: merged.conflicts }
+      const rewritten = yield* Rewritten.find(repo, base, tip)
+      const ours = rewritten ? yield* Rewritten.standIn(repo, baseCommit, rewritten) : baseCommit
+      // A todo may have to merge it later.
+      if (rewritten && !dryRun) yield* Refs.write(repo, { [Refs.privateRef(goalId, "commits", ours)]: ours })
+      const baseMoved = !(yield* Refs.contains(repo, tip, ours))
+      const merged = baseMoved ? yield* BaseMerge.mergeFiles(yield* worktree, ours, tip) : undefined
+      if (merged?.conflicts.length) return { result: "conflict", baseCommit: ours, paths: merged.conflicts }
       const commit = merged
         ? yield* Trees.commit(repo, { tree: merged.tree, parent: baseCommit, secondParent: tip, message }, true)
         : tip
       yield* refuseOverwriting(baseBranch, baseCommit, commit)
-      if (dryRun) return { result: "landed", commit, baseMoved, switched: false }
+      const landed = { result: "landed", commit, baseMoved, dropped: rewritten?.dropped } as const
+      if (dryRun) return { ...landed, switched: false }
       const failure = yield* check({ result: run(standOn(commit)), branch: baseMoved ? run(standOn(tip)) : undefined })
-      if (failure !== undefined) return { result: "check_failed", baseCommit, ...failure }
+      if (failure !== undefined) {
+        const pair = { project: repo, worktree: yield* worktree, place }
+        const missing = failure.causedByMerge ? undefined : yield* Setup.probablyMissing(pair, failure.check.output)
+        return { result: "check_failed", baseCommit: ours, missing, ...failure }
+      }
       if (!(yield* moveBase(baseBranch, baseCommit, commit))) continue
-      return { result: "landed", commit, baseMoved, switched: yield* follow(branch, base, tip, commit) }
+      const replacesBase = place.base !== undefined && (yield* Base.branchTip(repo, place.base)) === undefined
+      // Otherwise the goal's branch would carry this branch's commits into its own base.
+      const follows = replacesBase || base === (place.base ?? base)
+      return { ...landed, replacesBase, switched: follows && (yield* follow(branch, base, tip, commit)) }
     }
   })
   const clearUp = Pruning.removeWorktrees(repo, goalId, { keep: false, only: place.agentId })

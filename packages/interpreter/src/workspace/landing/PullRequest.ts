@@ -79,7 +79,10 @@ export const open = Effect.fnUntraced(function* (repo: Repo, proposal: Proposal)
   yield* requireGh(repo)
   const [head, ref] = [Refs.branchName(goalId), Refs.branchRef(goalId)]
   const shownRemote = Text.redact(remote)
-  if (dryRun) return { remote: shownRemote, url: null, updated: false }
+  const start = yield* ask(repo, "merge-base", yield* Base.commitOf(repo, proposal.base), ref)
+  const count = start && (yield* ask(repo, "rev-list", "--count", `refs/remotes/${remote}/${base}..${start}`, "--"))
+  const proposed = { remote: shownRemote, unpushed: Number(count ?? 0) }
+  if (dryRun) return { ...proposed, url: null, updated: false }
   const pushed = yield* Branch.push(repo, remote, `${yield* Branch.ensure({ repo, ...proposal })}:${ref}`)
   if (pushed.code !== 0) {
     return yield* new Fault({
@@ -92,7 +95,7 @@ export const open = Effect.fnUntraced(function* (repo: Repo, proposal: Proposal)
   const updated = created.code !== 0 && /already exists/.test(created.text)
   const answer = updated ? yield* gh(repo, "pr", "edit", head, "--body", body) : created
   const url = /https?:\/\/\S+(?![^]*https?:\/\/\S+\/pull\/)/.exec(`${created.text}\n${answer.text}`)?.[0] ?? null
-  if (answer.code === 0) return { remote: shownRemote, url, updated }
+  if (answer.code === 0) return { ...proposed, url, updated }
   return yield* new Fault({
     code: "gh_failed",
     problem: `${head} is pushed to ${shownRemote}, but \`gh\` could not open its pull request: ${Text.oneLine(Text.redact(answer.text), 600)}`,

@@ -23,18 +23,14 @@ export interface Pair {
 const listFiles = (repo: Repo, ...args: ReadonlyArray<string>): Task<ReadonlyArray<string>> =>
   Effect.map(git(repo, ["ls-files", "-z", ...args]), (output) => records(output).map(decoded))
 
-/** The owner's untracked files that `copy` or `.worktreeinclude` names, both in the notation of `.gitignore`. */
-const wantedFiles = Effect.fnUntraced(function* ({ project, place }: Pair): Steps<ReadonlyArray<string>> {
-  const fs = yield* FileSystem.FileSystem
-  const linesOf = (folder: string): Effect.Effect<ReadonlyArray<string>> =>
-    fs.readFileString(join(folder, ".worktreeinclude")).pipe(
-      Effect.map((text) => text.split(/\r?\n/).filter((line) => /^[^#]/.test(line.trim()))),
-      Effect.orElseSucceed(() => []),
-    )
-  const inProject = [...(project.prefix ? yield* linesOf(projectFolder(project)) : []), ...(place.copy ?? [])]
-  const fromTop = (pattern: string): string =>
-    pattern.replace(/^(!?)(?:\.?\/|(?=.+\/.))/, (_, not: string) => `${not}/${project.prefix}`)
-  const patterns = [...(yield* linesOf(project.top)), ...inProject.map(fromTop)]
+/** A pattern that is given in the project folder, as seen from the top of the repository. */
+const fromTop = (project: Repo, pattern: string): string =>
+  pattern.replace(/^(!?)(?:\.?\/|(?=.+\/.))/, (_, not: string) => `${not}/${project.prefix}`)
+
+const untrackedMatching = Effect.fnUntraced(function* (
+  project: Repo,
+  patterns: ReadonlyArray<string>,
+): Steps<ReadonlyArray<string>> {
   if (patterns.length === 0) return []
   // `.env` does not mean the one in some dependency, or in another worktree.
   const unnamed = generatedFolders.filter((name) => !patterns.some((pattern) => pattern.split("/").includes(name)))
@@ -44,11 +40,32 @@ const wantedFiles = Effect.fnUntraced(function* ({ project, place }: Pair): Step
   return found.filter((path) => !path.endsWith("/"))
 })
 
-/** Copies the wanted files that are missing from the worktree or have changed since. */
-export const copyFiles = Effect.fnUntraced(function* (pair: Pair): Steps<void> {
+/** The owner's untracked files that `copy` or `.worktreeinclude` names, both in the notation of `.gitignore`. */
+export const wantedFiles = Effect.fnUntraced(function* (
+  project: Repo,
+  copy: ReadonlyArray<string> = [],
+): Steps<ReadonlyArray<string>> {
   const fs = yield* FileSystem.FileSystem
-  const { project, worktree } = pair
-  const wanted = yield* wantedFiles(pair)
+  const linesOf = (folder: string): Effect.Effect<ReadonlyArray<string>> =>
+    fs.readFileString(join(folder, ".worktreeinclude")).pipe(
+      Effect.map((text) => text.split(/\r?\n/).filter((line) => /^[^#]/.test(line.trim()))),
+      Effect.orElseSucceed(() => []),
+    )
+  const inProject = [...(project.prefix ? yield* linesOf(projectFolder(project)) : []), ...copy]
+  const patterns = [...(yield* linesOf(project.top)), ...inProject.map((pattern) => fromTop(project, pattern))]
+  return yield* untrackedMatching(project, patterns)
+})
+
+export const unmatched = (project: Repo, copy: ReadonlyArray<string>): Task<ReadonlyArray<string>> =>
+  Effect.filter(
+    copy.filter((pattern) => !pattern.startsWith("!")),
+    (pattern) => Effect.map(untrackedMatching(project, [fromTop(project, pattern)]), (found) => found.length === 0),
+  )
+
+/** Copies the wanted files that are missing from the worktree or have changed since. */
+export const copyFiles = Effect.fnUntraced(function* ({ project, worktree, place }: Pair): Steps<void> {
+  const fs = yield* FileSystem.FileSystem
+  const wanted = yield* wantedFiles(project, place.copy)
   const tracked = new Set(wanted.length > 0 ? yield* listFiles(worktree) : [])
   const copy = Effect.fnUntraced(function* (path: string) {
     const [from, to] = [join(project.top, path), join(worktree.top, path)]
@@ -77,21 +94,25 @@ const lockfiles = [
   "requirements/*.txt",
 ]
 
-/** These stand in where a project keeps no lockfile. */
-const manifests = ["package.json", "pyproject.toml", "setup.py", "setup.cfg", "Cargo.toml", "Gemfile"]
+/** One that changes without its lockfile has to fail the set-up now, and not first in the landing's new worktree. */
+const manifests = [
+  "package.json",
+  "pnpm-workspace.yaml",
+  "pyproject.toml",
+  "setup.py",
+  "setup.cfg",
+  "Cargo.toml",
+  "Gemfile",
+]
 
 const lockfileDigest = Effect.fnUntraced(function* (worktree: Repo): Steps<string> {
   const fs = yield* FileSystem.FileSystem
   const named = [...lockfiles, ...manifests].map((name) => `:(glob)**/${name}`)
   const elsewhere = generatedFolders.map((name) => `:(exclude,glob)**/${name}/**`)
   const found = yield* listFiles(worktree, "--cached", "--others", "--exclude-standard", "--", ...named, ...elsewhere)
-  const locks = found.filter((path) => !manifests.some((name) => `/${path}`.endsWith(`/${name}`)))
-  const lockedFolders = new Set(locks.map(dirname))
   const hash = createHash("sha256")
-  for (const path of new Set(found.toSorted())) {
-    if (!locks.includes(path) && lockedFolders.has(dirname(path))) continue
+  for (const path of new Set(found.toSorted()))
     hash.update(`${path}\0`).update(yield* Effect.orElseSucceed(fs.readFile(join(worktree.top, path)), () => ""))
-  }
   return hash.digest("hex")
 })
 
@@ -128,7 +149,7 @@ export const failed = ({ command, exit_code, output }: CheckResult): Fault =>
   new Fault({
     code: "setup_failed",
     problem: `The set-up command ${exit_code === null ? "ran out of time" : `exited with ${exit_code}`} in the goal's worktree: ${Text.oneLine(Text.redact(command))}\n${Text.tail(output, 2_000)}\n`,
-    hint: 'Give `loopx start` or `loopx configure-goal` another --setup-command, or "" for none. If it needs a file that git ignores, add --copy FILE.',
+    hint: `${exit_code === 127 ? "Install the program that it did not find." : "It sees only committed files: commit what it needs, or add --copy FILE for one that git ignores."} Or give \`loopx start\` or \`loopx configure-goal\` another --setup-command, or "" for none.`,
   })
 
 const clutter = /(^|\/)(\.DS_Store|\.idea|\.vscode|\.loopx|__pycache__|\.\w+_cache|coverage|[^/]*\.(log|swp))\/?$/
