@@ -97,8 +97,7 @@ const othersIn = (context: Context.Context<never>, name?: string): Context.Conte
 
 /**
  * Gives out the middleware that it is built on. Merged into a layer, it lets middleware that is provided to that layer
- * bind whoever uses the layer.
- * @internal
+ * bind whoever uses the layer. loopx's stores do so.
  */
 export const layerHandOn = (): Layer.Layer<never> =>
   Layer.effectContext(Effect.contextWith((context: Context.Context<never>) => Effect.succeed(othersIn(context))))

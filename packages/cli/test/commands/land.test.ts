@@ -14,6 +14,28 @@ describe("loopx land", () => {
     expect(box.git("log", "--format=%s")).toMatch(/^Write 1\.txt\n(?!unchecked)/)
   })
 
+  it("names the commits that no turn delivered, and a delivery that has left the branch", () => {
+    const box = project({ "PLAN.md": planOf("Ship it", "1.txt", "2.txt", "3.txt") })
+    box.json(["start", "PLAN.md", ...agent(box)])
+    box.git("branch", "--force", "loopx/ship-it", "loopx/ship-it~1")
+    box.json(["rollback", "2", "--reason", "Wrong"])
+    expect(box.json(["land"]).other_commits).toEqual([])
+    box.git("switch", "--quiet", "loopx/ship-it")
+    const own = commit(box, { "app.txt": "unchecked\n" })
+    box.git("switch", "--quiet", "main")
+    commit(box, { "base.txt": "moved\n" })
+
+    expect(box.json(["land"])).toMatchObject({
+      other_commits: [{ commit: own, subject: "The owner's change" }],
+      read_first: ["todo_003"],
+      delivered: [
+        { landed: false, cautions: [] },
+        { landed: false, cautions: [expect.stringContaining("on neither")] },
+      ],
+    })
+    expect(box.run(["land"]).stdout).toContain(`no turn delivered\n  ${own.slice(0, 7)}  The owner's change`)
+  })
+
   it("sums up a goal that is partly done, lands it beside the owner's work, and carries on", () => {
     const box = project({
       "PLAN.md": `${planOf("Ship it", "1.txt")}- [ ] Tidy up\n- [ ] Tell the team\n- [ ] Write 4.txt\n  - check: \`test -f 4.txt\`\n`,

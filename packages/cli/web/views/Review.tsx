@@ -144,6 +144,17 @@ const Work = ({ goal, summary }: OfGoal & { readonly summary: Landing.Summary })
           <p>Each finished todo appears here with its proof, its review and its changes.</p>
         </Empty>
       )}
+      <Group title="Commits that no turn delivered" items={summary.other_commits}>
+        {(shown) => (
+          <ul class="card rows">
+            {shown.map(({ commit, subject }) => (
+              <li key={commit} class="row wraps">
+                <code>{commit.slice(0, 7)}</code> {subject}
+              </li>
+            ))}
+          </ul>
+        )}
+      </Group>
       {groups.map(([title, items], index) => (
         <Group key={index} title={title} items={items}>
           {(shown) =>

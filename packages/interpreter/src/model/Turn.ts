@@ -162,3 +162,6 @@ export const Lease = Schema.Struct({
   usage: Usage,
 })
 export type Lease = typeof Lease.Type
+
+/** The first line of the commit that takes a turn back. */
+export const rollbackSubject = ({ turn_id }: Turn): string => `Roll back ${turn_id}`

@@ -8,7 +8,7 @@ import { enforce } from "../machines/Rules.ts"
 import * as Check from "../model/Check.ts"
 import type { Citation } from "../model/Fields.ts"
 import type { Todo } from "../model/Todo.ts"
-import type { Lease } from "../model/Turn.ts"
+import { type Lease, rollbackSubject } from "../model/Turn.ts"
 import type { Checks } from "../store/Rows.ts"
 import { DryRun, type Request, type Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
@@ -73,7 +73,7 @@ const undoFiles = Effect.fnUntraced(function* (
   })
   const { turn, delivery = turn, action } = situation
   if (action === "tell" || action === "withdraw") return { action, paths: [], commit: undefined }
-  const options = { message: `Roll back ${turn.turn_id}\n\n${reason}`, dryRun, remote }
+  const options = { message: `${rollbackSubject(turn)}\n\n${reason}`, dryRun, remote }
   return { action, ...(yield* (yield* Workspace).rollback(caller.goalId, pastTurnOf(delivery), options)) }
 })
 

@@ -5,11 +5,12 @@ import { Concern, Proof, Review, concernLine, urgencyOf } from "../model/Assuran
 import { Grade, Usage, addUsage, noUsage } from "../model/Fields.ts"
 import { type FileNote, sentenceOf } from "../model/FileNote.ts"
 import { Status, type Todo, isFinished } from "../model/Todo.ts"
-import { DiffSize, type Turn } from "../model/Turn.ts"
+import { DiffSize, type Turn, rollbackSubject } from "../model/Turn.ts"
 import { listed, plural } from "../model/Words.ts"
 import { inspect } from "../services/Transactions.ts"
 import type { Request } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
+import type { Contents } from "../workspace/Branches.ts"
 import * as Places from "../workspace/Places.ts"
 import { Workspace } from "../workspace/Workspace.ts"
 
@@ -54,6 +55,8 @@ export const Summary = Schema.Struct({
   delivered: Schema.Array(Delivered),
   /** The ids of the delivered todos that have cautions and have not landed, the most urgent first. */
   read_first: Schema.Array(string),
+  /** Commits that would land too, though no turn delivered them and no check of loopx's stands behind them. */
+  other_commits: Schema.Array(Schema.Struct({ commit: string, subject: string })),
   /** What landing would change. */
   files: Schema.Array(Schema.Struct({ path: string, insertions: Schema.Int, deletions: Schema.Int })),
   /** Lessons that the agents wrote down for later turns. */
@@ -87,21 +90,26 @@ const cautionsOf = (todo: Todo, turns: ReadonlyArray<Turn>): ReadonlyArray<strin
   ].filter((caution) => typeof caution === "string")
 }
 
-const deliveredOf = (todo: Todo, turns: ReadonlyArray<Turn>, toLand: ReadonlySet<string> | undefined): Delivered => {
+const missingCommit =
+  "Its commit is on neither the goal's branch nor the base. Unless it was squashed or rebased, its work will not land."
+
+const deliveredOf = (todo: Todo, turns: ReadonlyArray<Turn>, contents: Contents | undefined): Delivered => {
   const last = turns.find(({ outcome }) => outcome === "delivered")
   // A change that waited for the owner's review was made in an earlier turn than the one that merged it.
   const work = last?.kind === "merge" ? turns.find(({ outcome }) => outcome === "in_review") : last
+  const commit = last?.commit
+  const isMissing = commit !== undefined && contents?.missing.has(commit) === true
   return {
     todo_id: todo.todo_id,
     text: Text.oneLine(todo.text, 200),
     turn_id: last?.turn_id ?? null,
-    commit: last?.commit ?? null,
-    landed: toLand !== undefined && last?.commit !== undefined && !toLand.has(last.commit),
+    commit: commit ?? null,
+    landed: commit !== undefined && contents?.commits.has(commit) === false && !isMissing,
     grade: todo.grade ?? "claimed",
     proof: todo.proof ?? null,
     concerns: todo.concerns ?? [],
     review: work?.review ?? null,
-    cautions: cautionsOf(todo, turns),
+    cautions: [...(isMissing ? [missingCommit] : []), ...cautionsOf(todo, turns)],
     diff: work?.diff ?? null,
     note: work?.claim?.note ?? null,
     attempts: turns.filter(({ outcome }) => outcome === "failed" || outcome === "blocked").length + 1,
@@ -142,7 +150,9 @@ export const summary = (
     const base = options.base === undefined ? goal.base : yield* branches.nameBase(options.base)
     const target = { ...Places.targetOf(goal), base }
     const comparison = yield* branches.compare(target)
-    const contents = comparison && (yield* branches.contents({ ...target, base: comparison.base }))
+    const commits = new Set(turns.flatMap(({ commit }) => commit ?? []))
+    const contents = comparison && (yield* branches.contents({ ...target, base: comparison.base }, [...commits]))
+    const rollbacks = new Set(turns.filter(({ rolled_back }) => rolled_back).map(rollbackSubject))
 
     const turnsOf = Map.groupBy(turns, ({ todo_id }) => todo_id)
     const work = todos.filter(({ task_class }) => task_class !== "user_gate" && task_class !== "continuous_monitor")
@@ -150,7 +160,7 @@ export const summary = (
     const delivered = work
       .filter(stands)
       .toSorted((a, b) => (a.completed_at ?? "").localeCompare(b.completed_at ?? ""))
-      .map((todo) => deliveredOf(todo, turnsOf.get(todo.todo_id) ?? [], contents?.commits))
+      .map((todo) => deliveredOf(todo, turnsOf.get(todo.todo_id) ?? [], contents))
     return {
       goal_id: goal.goal_id,
       objective: goal.objective,
@@ -164,6 +174,9 @@ export const summary = (
         .filter(({ cautions, landed }) => cautions.length > 0 && !landed)
         .toSorted((a, b) => urgencyOf(a.concerns) - urgencyOf(b.concerns))
         .map(({ todo_id }) => todo_id),
+      other_commits: (contents?.log ?? [])
+        .filter(({ commit, subject }) => !commits.has(commit) && !rollbacks.has(subject))
+        .map(({ commit, subject }) => ({ commit, subject: Text.oneLine(subject, 200) })),
       files: contents?.files ?? [],
       notes: [...(goal.notes ?? []), ...work.flatMap(({ notes = [] }) => notes)].flatMap(({ by, text }) =>
         by === undefined ? [] : [Text.oneLine(text, 600)],

@@ -70,6 +70,10 @@ const sectionsOf = (summary: Summary, isPublic: boolean): ReadonlyArray<Section>
       items: read_first.flatMap((id) => byId.get(id) ?? []).map((item) => [titleOf(item), ...item.cautions]),
     },
     {
+      title: "Commits that no turn delivered",
+      items: summary.other_commits.map(({ commit, subject }) => [`${commit.slice(0, 7)}  ${subject}`]),
+    },
+    {
       title: "Delivered",
       items: [
         ...(fresh.length > 0 ? fresh : delivered).map(itemOf),

@@ -45,6 +45,10 @@ export interface Removed {
 export interface Contents {
   /** Those that only the goal's branch has. */
   readonly commits: ReadonlySet<string>
+  /** Of those, the ones with changes of their own that landing would bring, oldest first. */
+  readonly log: ReadonlyArray<{ readonly commit: string; readonly subject: string }>
+  /** Has those of the deliveries that are on neither branch. */
+  readonly missing: ReadonlySet<string>
   readonly files: ReadonlyArray<{ readonly path: string; readonly insertions: number; readonly deletions: number }>
 }
 
@@ -128,7 +132,10 @@ export interface Branches {
   readonly compare: (target: Target) => Result<Comparison | undefined>
   /** Moves a branch that has nothing of its own up to its base. */
   readonly catchUp: (target: Target) => Result<void>
-  readonly contents: (target: Target & { readonly base: string }) => Result<Contents | undefined>
+  readonly contents: (
+    target: Target & { readonly base: string },
+    deliveries: ReadonlyArray<string>,
+  ) => Result<Contents | undefined>
   readonly land: (request: LandingRequest) => Result<Landed>
   readonly propose: (proposal: Proposal) => Result<Proposed>
   readonly removeRefs: (goalId: string, scope: RefScope, dryRun: boolean) => Result<RemovedRefs>

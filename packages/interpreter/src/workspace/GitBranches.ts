@@ -60,6 +60,7 @@ const catchUp = Effect.fnUntraced(function* (repo: Repo, target: Target): Steps<
 const contents = Effect.fnUntraced(function* (
   repo: Repo,
   { goalId, base }: Target & { base: string },
+  deliveries: ReadonlyArray<string>,
 ): Steps<Contents> {
   const [tip, baseCommit] = [Refs.branchRef(goalId), yield* Base.commitOf(repo, base)]
   const commits = yield* git(repo, ["rev-list", `${baseCommit}..${tip}`, "--"])
@@ -67,7 +68,15 @@ const contents = Effect.fnUntraced(function* (
   const start = rewritten?.fork ?? (yield* ask(repo, "merge-base", baseCommit, tip)) ?? baseCommit
   const changes = yield* Trees.changes(repo, start, tip)
   const files = changes.map(({ path, insertions, deletions }) => ({ path: shown(repo, path), insertions, deletions }))
-  return { commits: new Set(commits.split("\n")), files }
+  const listing = ["log", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--reverse", "--format=%H %s"]
+  const lines = decoded(yield* git(repo, [...listing, tip, `^${baseCommit}`, `^${start}`, "--"]))
+  const log = Array.from(lines.matchAll(/^([\da-f]{40,}) (.*)/gm), ([, commit = "", subject = ""]) => ({
+    commit,
+    subject,
+  }))
+  const stdin = `${[...deliveries.filter((id) => /^[\da-f]+$/.test(id)), `^${tip}`, `^${baseCommit}`].join("\n")}\n`
+  const missing = yield* git(repo, ["rev-list", "--ignore-missing", "--stdin"], { stdin })
+  return { commits: new Set(commits.split("\n")), log, missing: new Set(missing.split("\n")), files }
 })
 
 const survey = Effect.fnUntraced(function* (
@@ -113,7 +122,7 @@ export const make = ({ root, repository, run, checker }: Tools): Branches => {
     run(Effect.flatMap(repository, (repo) => (repo ? task(repo) : noRepository)))
 
   return {
-    contents: (target) => inGit(undefined, (repo) => contents(repo, target)),
+    contents: (target, deliveries) => inGit(undefined, (repo) => contents(repo, target, deliveries)),
     land: (request) => onlyInGit((repo) => Landing.land(repo, request, { checker, run })),
     propose: (proposal) => onlyInGit((repo) => PullRequest.open(repo, proposal)),
     removeRefs: (goalId, scope, dryRun) =>
