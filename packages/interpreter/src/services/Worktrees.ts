@@ -20,7 +20,7 @@ export interface Survey {
   readonly uncommitted: ReadonlyArray<string>
   /** Untracked files that a worktree would have all the same, as copies. */
   readonly copied: ReadonlyArray<string>
-  /** The patterns of `copy` that name no untracked or ignored file. */
+  /** The patterns of `copy` that find nothing in the project folder. */
   readonly unmatched: ReadonlyArray<string>
 }
 

@@ -88,7 +88,8 @@ const survey = Effect.fnUntraced(function* (
   const base = repo && worktree && (yield* nameBase(repo, worktree.base || undefined))
   const files = yield* ProjectFiles.read(root, repo, repo && base && (yield* Base.commitOf(repo, base)))
   if (repo === undefined) return { inGit: false, base, files, uncommitted: [] }
-  const [{ dirty, untracked }, wanted] = [yield* Snapshot.status(repo), new Set(yield* Setup.wantedFiles(repo, copy))]
+  const { dirty, untracked } = yield* Snapshot.status(repo)
+  const wanted = new Set(untracked.length > 0 ? yield* Setup.wantedFiles(repo, copy) : [])
   const show = (paths: ReadonlyArray<string>): ReadonlyArray<string> => paths.map((path) => shown(repo, path))
   return {
     inGit: true,

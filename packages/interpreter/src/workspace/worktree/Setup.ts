@@ -1,5 +1,6 @@
 /** What a worktree needs beside the committed files: copies of ignored ones, and the set-up command's work. */
 import { createHash } from "node:crypto"
+import { existsSync } from "node:fs"
 import { dirname, isAbsolute, join, resolve } from "node:path"
 import { Effect, FileSystem } from "effect"
 import { Fault, Text } from "@loopx/core"
@@ -58,7 +59,7 @@ export const wantedFiles = Effect.fnUntraced(function* (
 
 export const unmatched = (project: Repo, copy: ReadonlyArray<string>): Task<ReadonlyArray<string>> =>
   Effect.filter(
-    copy.filter((pattern) => !pattern.startsWith("!")),
+    copy.filter((pattern) => !pattern.startsWith("!") && !existsSync(join(projectFolder(project), pattern))),
     (pattern) => Effect.map(untrackedMatching(project, [fromTop(project, pattern)]), (found) => found.length === 0),
   )
 
