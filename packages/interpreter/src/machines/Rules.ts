@@ -1,7 +1,8 @@
 /** How services consult the control plane's tables, and how those turn a request down. */
 import { Effect, Equal, Schema } from "effect"
-import { type Fault, Interpreter, Machine, Refused } from "@loopx/core"
+import { type Fault, Interpreter, Machine, type Refused } from "@loopx/core"
 import { type Next, type Ruling, advise, asksFor, cannotCarryOut } from "./Next.ts"
+import * as Policies from "./Policies.ts"
 
 /** The row for an input that a machine does not take in its present state. */
 export const illegal = (
@@ -67,8 +68,13 @@ export const interpret = <T extends Deciding>(
 ): Effect.Effect<Machine.Transition<T>, Fault> =>
   Effect.flatMap(Interpreter.hasMiddleware(machine), (isWrapped) =>
     isWrapped
-      ? Effect.flatMap(Interpreter.interpret(machine, snapshot, input), (given) =>
-          completed(machine, snapshot, input, given),
+      ? Policies.Heard.use((heard) =>
+          heard
+            ? Interpreter.interpret(machine, snapshot, input).pipe(
+                Effect.provideService(Policies.Deciding, true),
+                Effect.flatMap((given) => completed(machine, snapshot, input, given)),
+              )
+            : Effect.succeed(Machine.step(machine, snapshot, input)),
         )
       : Effect.succeed(Machine.step(machine, snapshot, input)),
   )
@@ -82,7 +88,7 @@ export const consult = <T extends Deciding & { readonly memory: undefined }>(
 
 /** A refusal as an error, under the name of its rule. `subject` names what was asked about. */
 export const refusal = (ruling: Ruling, subject: string): Refused =>
-  new Refused({
+  new Policies.RefusedByRule({
     code: ruling.rule === "otherwise" ? "illegal_transition" : ruling.rule.replaceAll("-", "_"),
     problem: `${subject}: ${ruling.observation}`,
     hint: asksFor(ruling, "Advise")?.hint ?? "",

@@ -3,6 +3,7 @@ import { Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
 import * as Validation from "../facts/Validation.ts"
 import type { Agent } from "../model/Agent.ts"
+import { forbidWrite } from "../machines/Policies.ts"
 import * as Check from "../model/Check.ts"
 import { passed } from "../model/CheckResult.ts"
 import { iso } from "../model/Fields.ts"
@@ -63,6 +64,7 @@ export const connect = Effect.fnUntraced(function* (
     Omit<Caller, "goalId"> & { readonly objective: string; readonly goalId?: string | undefined },
 ): Effect.fn.Return<Connected, LoopxError, Store> {
   yield* requireOwner(options, "connect a goal")
+  yield* forbidWrite
   const store = yield* Store
   const objective = yield* Check.text(options.objective, "objective")
   const goals = yield* store.goals

@@ -2,6 +2,7 @@
 import { Effect } from "effect"
 import type { SqlError } from "effect/sql"
 import type { LoopxError } from "@loopx/core"
+import { forbidWrite } from "../machines/Policies.ts"
 import { about } from "../machines/Subject.ts"
 import { DryRun, type Request, Store } from "../store/Store.ts"
 import type { Caller, Transaction } from "../store/Transaction.ts"
@@ -24,7 +25,7 @@ export const inspect = <A, R = never>(caller: Caller, body: (view: View) => Give
 
 /** A write that loopx makes on its own account. Its last step asks the vision table whether the goal is closed. */
 export const amend = <A, R = never>(caller: Caller, body: (tx: Transaction) => Given<A, R>): Request<A, R> =>
-  Store.use((store) =>
+  Effect.flatMap(Effect.andThen(forbidWrite, Store), (store) =>
     store.write(caller, (tx) =>
       about(
         { goal: tx.goal, agentId: caller.agentId },

@@ -1,8 +1,10 @@
 /** A turn, from its beginning to its settlement. `Runner` and `Turns` both take their turns through here. */
-import { Cause, Effect, Exit, Option } from "effect"
+import { Cause, Effect, Option } from "effect"
 import { type LoopxError, Text } from "@loopx/core"
 import { protectionOf } from "../facts/Changes.ts"
 import type { Findings, Report } from "../facts/Findings.ts"
+import { findTurn } from "../facts/Lookup.ts"
+import { insisting } from "../machines/Policies.ts"
 import type { Turn } from "../model/Turn.ts"
 import { inspect } from "../services/Transactions.ts"
 import type { Request, Store } from "../store/Store.ts"
@@ -76,6 +78,9 @@ const storable = (report: Report): Findings => ({
 
 /** Settles a turn that loopx itself could not see through. It is no attempt, and its edits wait for the next turn. */
 const giveUp = Effect.fnUntraced(function* (begun: LiveTurn, report: Report): Stage<Turn> {
+  const stored = yield* inspect(begun.caller, (view) => findTurn(view, begun.turn.turn_id))
+  // Settling may have recorded it before it failed.
+  if (stored.outcome && stored.outcome !== "abandoned") return stored
   const live = yield* reread(begun)
   const { goal, turn, todo, copy } = live
   const changes =
@@ -86,7 +91,18 @@ const giveUp = Effect.fnUntraced(function* (begun: LiveTurn, report: Report): St
           () => undefined,
         )
   return yield* settle(live, { ...storable(report), ending: "interrupted", changes })
-})
+}, insisting)
+
+/** Settles the turn as no attempt, with this cause as its reason. If that fails too, the next beginning settles it. */
+export const giveUpOver = (
+  live: LiveTurn,
+  cause: Cause.Cause<LoopxError>,
+  report: Report,
+  onSettled: (turn: Turn) => Effect.Effect<void>,
+): Effect.Effect<void, never, Store | Workspace | Checker> => {
+  const detail = Option.getOrUndefined(Cause.findErrorOption(cause))?.problem ?? report.detail
+  return Effect.ignore(Effect.flatMap(giveUp(live, { ...report, detail }), onSettled))
+}
 
 /** If `steps` fail or are interrupted, their turn is settled as no attempt, with what `soFar` knows of it. */
 export const orGiveUp = <A, R>(
@@ -95,10 +111,4 @@ export const orGiveUp = <A, R>(
   soFar: () => Report = () => ({}),
   onSettled: (turn: Turn) => Effect.Effect<void> = () => Effect.void,
 ): Effect.Effect<A, LoopxError, R | Store | Workspace | Checker> =>
-  Effect.onExit(steps, (exit) => {
-    if (Exit.isSuccess(exit)) return Effect.void
-    const report = soFar()
-    const detail = Option.getOrUndefined(Cause.findErrorOption(exit.cause))?.problem ?? report.detail
-    // If this fails too, the lease runs out and the next beginning settles the turn.
-    return Effect.ignore(Effect.flatMap(giveUp(live, { ...report, detail }), onSettled))
-  })
+  Effect.onError(steps, (cause) => giveUpOver(live, cause, soFar(), onSettled))

@@ -1,10 +1,11 @@
 /** Turns for a harness that drives its own agent: `begin`, let the agent work, `settle`. `Runner` does all three. */
-import { Effect } from "effect"
+import { Cause, Effect } from "effect"
 import { type LoopxError, Refused } from "@loopx/core"
 import type { Report } from "../facts/Findings.ts"
 import { Presence } from "../facts/Leases.ts"
 import { find, findTurn } from "../facts/Lookup.ts"
 import type { Verdict } from "../facts/Verdict.ts"
+import { objected } from "../machines/Policies.ts"
 import type { ChangedFile } from "../model/ChangedFile.ts"
 import * as Check from "../model/Check.ts"
 import type { Turn } from "../model/Turn.ts"
@@ -17,7 +18,7 @@ import * as Places from "../workspace/Places.ts"
 import { Workspace } from "../workspace/Workspace.ts"
 import * as Lease from "./Lease.ts"
 import { type Stage, environmentOf, openCopy } from "./LiveTurn.ts"
-import { orGiveUp, takeTurn } from "./Pipeline.ts"
+import { giveUpOver, orGiveUp, takeTurn } from "./Pipeline.ts"
 import * as Prompt from "./prompts/Prompt.ts"
 import * as Recorder from "./Recorder.ts"
 import * as Worker from "./Worker.ts"
@@ -113,13 +114,18 @@ export const settle = Effect.fnUntraced(
     const told: Report = lease?.stopped ? { ...report, ending: "interrupted", detail: stoppedByOwner } : report
     const recorder = yield* Recorder.make(goal.goal_id, turn)
     if (report.output) yield* recorder.hear({ type: "log", text: report.output })
-    const resumed = takeTurn({ caller, goal, turn, todo, copy }, { resumed: true, work: Effect.succeed(told) }).pipe(
+    const live = { caller, goal, turn, todo, copy }
+    const resumed = takeTurn(live, { resumed: true, work: Effect.succeed(told) }).pipe(
       recorder.around,
       Effect.tap(recorder.settled),
+      // After any other failure the harness may settle again.
+      Effect.onError((cause) => (objected(cause) ? giveUpOver(live, cause, told, recorder.settled) : Effect.void)),
     )
     // Of two that settle at once, the slower gets the result of the faster.
     return yield* Effect.catch(resumed, (error) =>
-      Effect.flatMap(read, (now) => (now.turn.outcome ? Effect.succeed(now.turn) : Effect.fail(error))),
+      objected(Cause.fail(error))
+        ? error
+        : Effect.flatMap(read, (now) => (now.turn.outcome ? Effect.succeed(now.turn) : Effect.fail(error))),
     )
   },
   Effect.withSpan("loopx.settle", {}, { captureStackTrace: false }),

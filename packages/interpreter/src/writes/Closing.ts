@@ -3,6 +3,7 @@ import { Effect } from "effect"
 import { isInForce, review } from "../facts/VisionReview.ts"
 import * as Handoffs from "../facts/Handoffs.ts"
 import { asksFor } from "../machines/Next.ts"
+import { Heard } from "../machines/Policies.ts"
 import type { Agent } from "../model/Agent.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
@@ -22,6 +23,8 @@ export const reconcile = Effect.fnUntraced(function* (tx: Transaction): Steps<vo
     const open = { ...goal, closed_at: undefined, acceptance: undefined, no_followup: undefined }
     return yield* tx.record({ kind, summary: "There is new work.", goal: open })
   }
+  // A policy that was passed over may be against closing. The next beginning asks again.
+  if (!(yield* Heard)) return
   const agents = yield* tx.agents
   const { interpretation: rule } = yield* review(tx, agents, yield* Handoffs.pending(tx))
   const closes = asksFor(rule, "Close") !== undefined

@@ -1,4 +1,4 @@
-/** What loopx puts right before a turn begins: questions that nobody has asked, and todos that can never run. */
+/** What loopx puts right before a turn begins: unasked questions, todos that can never run, a finished goal left open. */
 import { Effect } from "effect"
 import type { Decision } from "../facts/Decision.ts"
 import type { Hold } from "../facts/Holds.ts"
@@ -10,6 +10,7 @@ import type { Todo } from "../model/Todo.ts"
 import { Link } from "../store/Index.ts"
 import type { Checks } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
+import { reconcile } from "./Closing.ts"
 import { enlist } from "./NewTodos.ts"
 import * as Questions from "./Questions.ts"
 import { resumeAll } from "./Resumption.ts"
@@ -60,6 +61,7 @@ export const repair = Effect.fnUntraced(function* (
 ): Checks<boolean> {
   if (facts.paused || facts.closed) return false
   const before = tx.seq
+  if (tx.count("work") === 0) yield* reconcile(tx)
   yield* resumeAll(tx, frontier.resumable)
   for (const { todo, hold } of frontier.held) if ("need" in hold) yield* mend(tx, todo, hold)
   const { interpretation: rule } = transition

@@ -10,6 +10,7 @@ import * as Validation from "../facts/Validation.ts"
 import { machine as gateMachine } from "../machines/GateMachine.ts"
 import { machine as handoffMachine } from "../machines/HandoffMachine.ts"
 import { asksFor } from "../machines/Next.ts"
+import { insisting } from "../machines/Policies.ts"
 import { machine as quotaMachine } from "../machines/QuotaMachine.ts"
 import { consult, enforce } from "../machines/Rules.ts"
 import { byUrgency } from "../model/Assurance.ts"
@@ -232,5 +233,6 @@ export const abandon = Effect.fnUntraced(function* (
   findings: Report = { ending: "abandoned" },
 ): Checks<Turn> {
   const turn = yield* findTurn(tx, lease.turn_id)
-  return yield* recordSettlement(tx, turn, lease, yield* judge(tx, turn, lease.writebacks ?? [], findings), findings)
+  const judgement = yield* insisting(judge(tx, turn, lease.writebacks ?? [], findings))
+  return yield* recordSettlement(tx, turn, lease, judgement, findings)
 })
