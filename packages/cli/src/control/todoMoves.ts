@@ -74,12 +74,16 @@ export const complete = write("complete", {
   },
   run: (input) =>
     Effect.flatMap(todoIdOf(input), (id) => withWorkspace(input, (caller) => Todos.complete(caller, id, input))).pipe(
-      Effect.map(({ todo, pending }) => ({ ...todo, pending })),
+      Effect.map(({ todo, ...more }) => ({ ...todo, ...more })),
     ),
   text: (todo) =>
     todo.pending
       ? `Noted that ${todo.todo_id} is claimed as done. End your turn: loopx then validates it.`
-      : lines(todoLine(todo), todo.grade === "owner" && "No check was run. With --agent-id, loopx validates first."),
+      : lines(
+          todoLine(todo),
+          todo.grade === "owner" && "No check was run. With --agent-id, loopx validates first.",
+          todo.warning,
+        ),
 })
 
 export const progress = write("progress", {

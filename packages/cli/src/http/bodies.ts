@@ -71,7 +71,7 @@ export const NewTodo = Schema.Struct({
 export const Destination = Schema.Union([Schema.Struct({ before: string }), Schema.Struct({ after: string })])
 
 export const Claim = Schema.Struct({ evidence: list, note: text, no_followup: flag })
-export const Completion = Schema.Struct({ todo: Todo, pending: boolean })
+export const Completion = Schema.Struct({ todo: Todo, pending: boolean, warning: Schema.optional(Schema.String) })
 
 export const NewGate = Schema.Struct({
   text: string,

@@ -57,7 +57,8 @@ export interface Findings extends Report {
   /** The check that failed with the tests as they were before. */
   readonly oldTests?: CheckResult | undefined
   readonly review?: Review | undefined
-  readonly finalReview?: Review | undefined
+  /** `covers` counts the deliveries that it read. */
+  readonly finalReview?: (Review & { readonly covers: number }) | undefined
   /** Whether the change may merge by itself, where that is in question. */
   readonly route?: Ruling | undefined
   /** The commit that was to be merged, and the checks' results on the merged files. */

@@ -148,6 +148,8 @@ export const Goal = Schema.Struct({
   acceptance_failures: count,
   /** What the reviewer said of the work as a whole. */
   final_review: Schema.optional(Review),
+  /** How many deliveries there had been by then. */
+  final_review_covers: count,
   /** The goal's check was failing before an attempt began. */
   red_check: Schema.optional(Schema.Struct({ gate_id: Schema.String, repair_todo_id: text, output: Schema.String })),
   blocked_streak: count,
@@ -156,3 +158,6 @@ export const Goal = Schema.Struct({
   surface_streak: count,
 })
 export type Goal = typeof Goal.Type
+
+/** One that ended without a verdict does not count. */
+export const hadFinalReview = ({ final_review }: Goal): boolean => (final_review?.verdict ?? "none") !== "none"

@@ -5,6 +5,7 @@ import { around, permissionHold, sceneOf } from "../facts/Holds.ts"
 import { readingOf, showingWork, violationsIn } from "../facts/Changes.ts"
 import { findWork } from "../facts/Lookup.ts"
 import { permit } from "../facts/TodoState.ts"
+import { whereabouts } from "../facts/Unmerged.ts"
 import * as Validation from "../facts/Validation.ts"
 import { machine as evidenceMachine } from "../machines/EvidenceMachine.ts"
 import { consult } from "../machines/Rules.ts"
@@ -32,6 +33,8 @@ export interface Completion {
   readonly todo: Todo
   /** Inside a turn: the claim is noted, and loopx validates it when the turn ends. */
   readonly pending: boolean
+  /** On the owner's word: where the work of its turns is, since closing the todo merges nothing. */
+  readonly warning?: string | undefined
 }
 
 /** What is offered to show that a todo is done. */
@@ -231,7 +234,10 @@ export const complete = Effect.fnUntraced(function* (
     const todo = yield* findWork(tx, todoId)
     const rule = yield* mayComplete(tx, todo, turn)
     if (turn) return yield* noteClaim(tx, turn, todo, claim)
-    if (caller.agentId === undefined) return yield* record(tx, todo, claim, "owner", rule)
+    if (caller.agentId === undefined) {
+      const warning = whereabouts(todo, yield* tx.turns({ todoId: todo.todo_id }))
+      return { ...(yield* record(tx, todo, claim, "owner", rule)), ...(warning && { warning }) }
+    }
     if (todo.review) {
       return yield* new Refused({
         code: "todo_in_review",

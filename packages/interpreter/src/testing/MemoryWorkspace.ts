@@ -229,6 +229,7 @@ const make = ({ files = {}, git = true }: WorkspaceOptions): Context.Context<Wor
     merge: Effect.fnUntraced(function* (id, check) {
       const merged: Merge = { result: "merged", commit: id }
       const commit = commits.get(id)
+      if (!folder.work && branch.some((landed) => landed.id === id)) folder.files = project.files
       while (commit && !branch.some((landed) => landed.id === id)) {
         if (folder.work) aside.set(folder.work.id, takeOut(folder))
         const tip = project.files

@@ -1,25 +1,29 @@
 /** Stage 6, settle: the tables judge the turn once, git does as they say, and one transaction records it all. */
-import { Effect } from "effect"
+import { Effect, Exit, Option } from "effect"
 import { type LoopxError, Text } from "@loopx/core"
 import type { Findings } from "../facts/Findings.ts"
 import { type Judgement, judge } from "../facts/Judgement.ts"
 import * as Validation from "../facts/Validation.ts"
 import { asksFor, carryOut } from "../machines/Next.ts"
+import { underProtest } from "../machines/Policies.ts"
 import { about } from "../machines/Subject.ts"
 import { byUrgency, concernLine } from "../model/Assurance.ts"
 import type { FileNote } from "../model/FileNote.ts"
 import type { Todo } from "../model/Todo.ts"
-import type { Turn } from "../model/Turn.ts"
+import type { Lease, Turn } from "../model/Turn.ts"
 import { amend, inspect } from "../services/Transactions.ts"
 import * as Plans from "../services/Plans.ts"
 import * as Telemetry from "../services/Telemetry.ts"
-import type { Store } from "../store/Store.ts"
+import type { Checks } from "../store/Rows.ts"
+import type { Request, Store } from "../store/Store.ts"
+import type { Transaction } from "../store/Transaction.ts"
 import type { Checker } from "../workspace/Checker.ts"
 import type { Workspace } from "../workspace/Workspace.ts"
 import { recordSettlement } from "../writes/Turns.ts"
+import * as FinalReview from "./FinalReview.ts"
 import { holding, leased } from "./Lease.ts"
 import { type LiveTurn, type Stage, attemptOf } from "./LiveTurn.ts"
-import { finalReview } from "./Review.ts"
+import { Reviewer } from "./Reviewer.ts"
 import type { ReviewOptions } from "./ReviewSession.ts"
 
 /** The subject is the todo's first line. The whole text follows where that leaves something out. */
@@ -122,31 +126,61 @@ const asLanded = (notes: ReadonlyArray<FileNote>, { commit, landing }: Findings)
       : note,
   )
 
+/** The turn has to be settled whatever state its folder is in. Notes that are left come with the next one. */
+const withFileNotes = ({ copy }: LiveTurn, findings: Findings): Effect.Effect<Findings> =>
+  Effect.map(
+    Effect.orElseSucceed(copy.checkout.leave, () => []),
+    (notes) => ({ ...findings, fileNotes: [...(findings.fileNotes ?? []), ...asLanded(notes, findings)] }),
+  )
+
+/** Git has done its part by now, so no policy can keep the turn from being recorded. */
+const recording = <A extends Turn | FinalReview.Due>(
+  { caller, turn: { turn_id, agent_id }, todo }: LiveTurn,
+  { changes }: Findings,
+  body: (tx: Transaction, turn: Turn, lease: Lease) => Checks<A>,
+): Request<A> => {
+  const written = amend(caller, function* (tx) {
+    const { turn, lease } = yield* leased(tx, caller, turn_id)
+    return yield* body(tx, turn, lease)
+  })
+  const measure = (result: Turn | FinalReview.Due): Effect.Effect<void> =>
+    "turn_id" in result
+      ? Effect.andThen(Telemetry.describeTurn(caller.goalId, result), Telemetry.countTurn(caller.goalId, result))
+      : Effect.void
+  return about({ agentId: agent_id, todo, paths: changes?.paths }, underProtest(Effect.tap(written, measure)))
+}
+
 export const settle = Effect.fnUntraced(function* (
   live: LiveTurn,
   findings: Findings,
   reviews?: ReviewOptions,
 ): Stage<Turn> {
-  const { caller, todo } = live
-  const { turn_id, agent_id } = live.turn
+  const { caller } = live
+  const { turn_id } = live.turn
   const judgement = yield* inspect(caller, function* (view) {
     const { turn, lease } = yield* leased(view, caller, turn_id)
     return yield* judge(view, turn, lease.writebacks ?? [], findings)
   })
-  const carriedOut = Effect.flatMap(settleFiles(live, judgement, findings), (filed) =>
-    finalReview(live, filed, reviews),
-  )
-  const settled = yield* holding(caller, turn_id, carriedOut)
-  // The turn has to be settled whatever state its folder is in. Notes that are left come with the next one.
-  const fileNotes = asLanded(yield* Effect.orElseSucceed(live.copy.checkout.leave, () => []), settled)
-  const turn = yield* about(
-    { agentId: agent_id, todo, paths: findings.changes?.paths },
-    amend(caller, function* (tx) {
-      const { turn, lease } = yield* leased(tx, caller, turn_id)
-      return yield* recordSettlement(tx, turn, lease, judgement, { ...settled, fileNotes })
+  const reviewer = Option.getOrUndefined(yield* Effect.serviceOption(Reviewer))
+  // Work that has reached the branch is recorded, whatever stops the run from then on.
+  return yield* Effect.uninterruptibleMask(
+    Effect.fnUntraced(function* (restore) {
+      const carriedOut = yield* restore(holding(caller, turn_id, settleFiles(live, judgement, findings)))
+      const filed = yield* withFileNotes(live, carriedOut)
+      const settledOrDue = yield* recording(live, filed, function* (tx, turn, lease) {
+        const due = reviewer && (yield* FinalReview.claim(tx, lease, reviewer, filed))
+        return due ?? (yield* recordSettlement(tx, turn, lease, judgement, filed))
+      })
+      if ("turn_id" in settledOrDue) return settledOrDue
+
+      const reviewing = holding(caller, turn_id, FinalReview.run(live, settledOrDue, filed, reviews))
+      const exit = yield* Effect.exit(restore(reviewing))
+      const reviewed = yield* withFileNotes(live, Exit.isSuccess(exit) ? exit.value : filed)
+      const settled = yield* recording(live, reviewed, function* (tx, turn, lease) {
+        const all = Exit.isSuccess(exit) ? reviewed : FinalReview.cutShort(settledOrDue, reviewed, lease)
+        return yield* recordSettlement(tx, turn, lease, judgement, all)
+      })
+      return yield* Effect.as(exit, settled)
     }),
   )
-  yield* Telemetry.describeTurn(caller.goalId, turn)
-  yield* Telemetry.countTurn(caller.goalId, turn)
-  return turn
 })

@@ -1,9 +1,11 @@
 /** The morning's summary: what a goal has delivered, what backs it, what to read first and what is left. */
 import { Effect, Schema } from "effect"
 import { Text } from "@loopx/core"
+import { whereabouts } from "../facts/Unmerged.ts"
 import { Concern, Proof, Review, concernLine, urgencyOf } from "../model/Assurance.ts"
 import { Grade, Usage, addUsage, noUsage } from "../model/Fields.ts"
 import { type FileNote, sentenceOf } from "../model/FileNote.ts"
+import { type Goal, hadFinalReview } from "../model/Goal.ts"
 import { Status, type Todo, isFinished } from "../model/Todo.ts"
 import { DiffSize, type Turn, rollbackSubject } from "../model/Turn.ts"
 import { listed, plural } from "../model/Words.ts"
@@ -63,6 +65,8 @@ export const Summary = Schema.Struct({
   notes: Schema.Array(string),
   /** What the reviewer said of the whole branch. */
   final_review: Schema.NullOr(Review),
+  /** In a reviewed goal with several deliveries: how many of them no final review has read. */
+  without_final_review: Schema.Int,
   /** Closed on the owner's word, dropped or rolled back: no delivery stands behind these. */
   closed_without_work: Schema.Array(Listed),
   open: Schema.Array(Listed),
@@ -134,6 +138,19 @@ const whyClosed = (todo: Todo): string =>
       ? "Closed on the owner's word."
       : `Dropped. ${todo.reason ?? ""}`.trim()
 
+const closedOf = (todo: Todo, turns: ReadonlyArray<Turn>): typeof Listed.Type => ({
+  ...listedOf(todo),
+  reason: [Text.oneLine(whyClosed(todo), 300), whereabouts(todo, turns)].filter(Boolean).join(" "),
+})
+
+const withoutFinalReview = (goal: Goal, delivered: ReadonlyArray<Delivered>, turns: ReadonlyArray<Turn>): number => {
+  // A run may have had a reviewer that the goal's settings lack.
+  if (delivered.length < 2 || !(goal.reviewed || turns.some(({ review }) => review))) return 0
+  if (!hadFinalReview(goal)) return delivered.length
+  const deliveries = turns.filter(({ outcome }) => outcome === "delivered").length
+  return deliveries - (goal.final_review_covers ?? deliveries)
+}
+
 const lanes = ["ready", "waiting", "blocked", "deferred", "reminder", "done", "superseded", "archived", "gate"] as const
 
 /** The goal's work as it would land on `base`, by default the goal's own. */
@@ -182,9 +199,10 @@ export const summary = (
         by === undefined ? [] : [Text.oneLine(text, 600)],
       ),
       final_review: goal.final_review ?? null,
+      without_final_review: withoutFinalReview(goal, delivered, turns),
       closed_without_work: work
         .filter((todo) => isFinished(todo) && !stands(todo) && todo.superseded_by === undefined)
-        .map((todo) => listedOf(todo, whyClosed(todo))),
+        .map((todo) => closedOf(todo, turnsOf.get(todo.todo_id) ?? [])),
       open: work
         .filter((todo) => !isFinished(todo))
         .map((todo) => listedOf(todo, todo.review ? "It waits for your review." : todo.reason)),

@@ -103,11 +103,15 @@ const sectionsOf = (summary: Summary, isPublic: boolean): ReadonlyArray<Section>
   return sections.filter(({ items }) => items.length > 0)
 }
 
-const progressOf = ({ delivered, open, closed, check, final_review }: Summary): string =>
+const progressOf = ({ delivered, open, closed, check, final_review, without_final_review }: Summary): string =>
   given(
     `${delivered.length} of ${plural(delivered.length + open.length, "todo")} delivered${closed ? ", and the goal is closed" : ""}.`,
     final_review?.verdict === "approved" && "The reviewer approved the whole.",
     final_review?.verdict === "rejected" && "The reviewer found gaps in the whole, which became todos.",
+    without_final_review > 0 &&
+      ((final_review?.verdict ?? "none") === "none"
+        ? "It has had no final review of the whole."
+        : `That was before the last ${without_final_review === 1 ? "delivery" : `${without_final_review} deliveries`}.`),
     check === null ? "The goal has no check." : `The goal's check: ${Text.redact(check)}`,
   ).join(" ")
 

@@ -12,6 +12,7 @@ import {
   Monitors,
   Prompt,
   Quota,
+  Store,
   Subject,
   Todos,
   Turns,
@@ -20,7 +21,7 @@ import {
 import * as Testing from "../../src/testing/index.ts"
 import { goalIn, sh } from "../turn/project.ts"
 import { delivers, idles, once, run } from "./agents.ts"
-import { add, ask, main, owner, questions, refused, scenario, todoIs } from "./table.ts"
+import { add, ask, goal, main, owner, questions, refused, scenario, todoIs } from "./table.ts"
 
 const policy = (machine, tag, decision, when = (_subject) => true) =>
   Interpreter.layer(machine, (next) =>
@@ -155,6 +156,49 @@ scenario("a refused spend withholds the slot, and leaves no commit without its t
   const { turns } = yield* Effect.provide(once(delivers()), policy(Machines.quota, "Spend", "refuse"))
   expect(turns).toMatchObject([{ outcome: "delivered", spent: false }])
   yield* todoIs(id, { status: "done" })
+})
+
+const turns = Turns.list(owner)
+
+scenario("a policy that refuses to judge fails the run, and leaves no turn live", function* () {
+  const id = yield* add()
+  const noJudge = policy(Machines.evidence, "Judge", "refuse")
+  const fails = (effect) => Effect.map(Effect.flip(Effect.provide(effect, noJudge)), ({ code }) => code)
+  expect(yield* fails(once(delivers()))).toBe("house_rule")
+  expect(yield* fails(Turns.settle(main, (yield* Turns.begin(main)).turn.turn_id))).toBe("house_rule")
+  yield* Effect.andThen(Turns.begin(main), TestClock.adjust("1 day"))
+  yield* Effect.provide(Turns.begin(main), noJudge)
+  const refusal = { outcome: "released", summary: expect.stringContaining("The house says no.") }
+  expect((yield* turns).slice(1)).toMatchObject([{ outcome: "abandoned" }, refusal, refusal])
+  expect(yield* commits).toEqual([])
+  yield* todoIs(id, { attempts: undefined })
+})
+
+scenario("a refusal after the commit fails the run once the commit is recorded, and closes nothing", function* () {
+  const id = yield* add()
+  let committed = false
+  const agent = (turn) => Effect.tap(delivers()(turn), () => Effect.sync(() => (committed = true)))
+  const noReview = policy(Machines.vision, "Review", "refuse", () => committed)
+  expect(yield* Effect.flip(Effect.provide(once(agent), noReview))).toMatchObject({ code: "house_rule" })
+  expect(yield* turns).toMatchObject([{ outcome: "delivered", commit: (yield* commits)[0].id }])
+  yield* todoIs(id, { status: "done" })
+  expect((yield* goal).closed_at).toBeUndefined()
+  expect((yield* run(idles)).stopped).toBe("goal_closed")
+})
+
+scenario("a policy that writes is told that it may not", function* () {
+  const write = Effect.provideContext(add(), yield* Effect.context<Store>())
+  const errors = []
+  const note = Interpreter.tap(() => Effect.map(Effect.orDie(Effect.flip(write)), ({ code }) => errors.push(code)))
+  yield* Effect.provide(Todos.block(owner, yield* add(), "No key"), Interpreter.layer(Machines.todo, note))
+  expect(errors).toEqual(["write_in_middleware"])
+})
+
+scenario("a policy that dies leaves no turn live", function* () {
+  yield* add()
+  const dies = policy(Machines.evidence, "Judge", "refuse", () => JSON.parse("{"))
+  expect(yield* Effect.exit(Effect.provide(once(delivers()), dies))).toMatchObject({ _tag: "Failure" })
+  expect(yield* turns).toMatchObject([{ outcome: "released" }])
 })
 
 scenario("a rollback whose successor is refused reverts nothing", function* () {

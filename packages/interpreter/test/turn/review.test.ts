@@ -1,9 +1,9 @@
 import { expect } from "@effect/vitest"
-import { Effect, Stream } from "effect"
-import { Goals, Quota, Reviews, Store, Todos } from "../../src/index.ts"
+import { Effect, Latch, Stream } from "effect"
+import { Gates, Goals, Landing, Quota, Reviews, Runner, Store, Todos, Turns, Workspace } from "../../src/index.ts"
 import { Files } from "../../src/testing/index.ts"
 import { delivers, once, run } from "../machines/agents.ts"
-import { add, goal, owner, refused, scenario, todoIs } from "../machines/table.ts"
+import { add, goal, main, owner, questions, refused, scenario, todoIs, withPeer } from "../machines/table.ts"
 import { duringReview, reviewedBy, verdict } from "./reviewers.ts"
 
 const costs = (cost_usd: number) => Stream.succeed({ type: "usage", cost_usd } as const)
@@ -119,3 +119,118 @@ scenario("a check that is set during the final review has yet to pass", function
   yield* duringReview(run(delivers(), { maxTurns: 2 }), edit, ({ todo }) => todo === undefined)
   yield* todoIs(id, { status: "open", grade: undefined })
 })
+
+const landing = Effect.map(Landing.summary(owner), Landing.plainText)
+const approves = () => verdict("approved")
+const isFinal = ({ todo }) => todo === undefined
+
+/** Runs `effect` with `act` after each merge, before its turn is recorded. */
+const afterMerge = (effect, act) =>
+  Effect.updateService(effect, Workspace, (workspace) => ({
+    ...workspace,
+    open: (place, options) =>
+      Effect.map(workspace.open(place, options), (checkout) => ({
+        ...checkout,
+        merge: (...given) => Effect.tap(checkout.merge(...given), act(place.agentId)),
+      })),
+  }))
+
+scenario(
+  "of two agents that finish together, the last to settle has all of the work reviewed",
+  function* () {
+    yield* Effect.all([add(), add()])
+    const [first, second] = [yield* Latch.make(), yield* Latch.make()]
+    const agent = (turn) => Effect.andThen(turn.caller.agentId === "peer" ? first.await : Effect.void, delivers()(turn))
+    // The first to merge settles last, so its worktree lacks the other's commit.
+    const together = afterMerge(run(agent, { agentIds: ["main", "peer"] }), (agentId) =>
+      agentId === "main" ? Effect.andThen(first.open, second.await) : second.open,
+    )
+    const { asked, stopped } = yield* reviewedBy(together, approves)
+    expect(asked.filter(isFinal)).toMatchObject([{ diff: expect.stringMatching(/todo_001[^]*todo_002/) }])
+    expect(stopped).toBe("goal_closed")
+    expect(yield* landing).toContain("The reviewer approved the whole. The goal")
+  },
+  withPeer,
+)
+
+scenario("the summary says that a goal whose last todo was dropped had no final review", function* () {
+  const [, , last] = yield* Effect.all([add(), add(), add()])
+  yield* reviewedBy(once(delivers()), approves)
+  expect(yield* landing).not.toContain("final review")
+  yield* reviewedBy(once(delivers()), approves)
+  yield* Todos.supersede(owner, last)
+  expect(yield* landing).toContain("the goal is closed. It has had no final review")
+})
+
+scenario("the summary says what was delivered after the final review", function* () {
+  yield* Effect.all([add(), add()])
+  yield* duringReview(run(delivers()), add(), isFinal)
+  expect(yield* landing).toContain("The reviewer approved the whole. That was before the last delivery.")
+})
+
+for (const [said, state] of [
+  [[], "goal_closed"],
+  [["Connect the two"], "stopped"],
+]) {
+  scenario(`a stop during the final review keeps the delivery, and ${said.length} findings`, function* () {
+    const [, id] = yield* Effect.all([add(), add()])
+    const stop = Effect.orDie(Effect.provideContext(Runner.stop(owner), yield* Effect.context<Store>()))
+    const stops = Stream.concat(Stream.drain(Stream.fromEffect(stop)), Stream.never)
+    const told = []
+    const onEvent = (event) => Effect.sync(() => event.type === "turn_settled" && told.push(event.turn.outcome))
+    const { turns, stopped } = yield* reviewedBy(run(delivers(), { onEvent }), ({ todo }) =>
+      todo ? approves() : Stream.concat(said.length > 0 ? verdict("rejected", ...said) : costs(0.5), stops),
+    )
+    expect([told, stopped]).toEqual([["delivered", "delivered"], state])
+    yield* todoIs(id, { status: "done" })
+    if (said.length > 0) return yield* todoIs("todo_003", { text: "Connect the two" })
+    expect(turns[1]).toMatchObject({ usage: { cost_usd: 0.5 }, concerns: [{ kind: "unreviewed" }] })
+    expect(yield* landing).toContain("no final review")
+  })
+}
+
+scenario("a stop does not take a harness's turn away during its final review", function* () {
+  const [, id] = yield* Effect.all([add(), add()])
+  yield* once(delivers())
+  const { turn, caller } = yield* Turns.begin(main)
+  yield* Effect.andThen(
+    Files.use((files) => files.edit({ last: "done" })),
+    Todos.complete(caller, id),
+  )
+  const settled = yield* duringReview(Turns.settle(main, turn.turn_id), Runner.stop(owner), isFinal)
+  expect(settled.outcome).toBe("delivered")
+})
+
+scenario(
+  "the owner who closes a todo that waits for review is told where its change is",
+  function* () {
+    const id = yield* add()
+    const { turns } = yield* once(delivers())
+    const where = `is not on the goal's branch: \`git show ${turns[0].commit.slice(0, 12)}\``
+    expect(yield* Todos.complete(owner, id)).toMatchObject({
+      todo: { status: "done" },
+      warning: expect.stringContaining(where),
+    })
+    expect(yield* landing).toContain(where)
+  },
+  { goal: { reviewPaths: ["**"] } },
+)
+
+scenario("the owner who closes a todo during its turn is told where the edits are", function* () {
+  const id = yield* add()
+  yield* duringReview(once(delivers()), Todos.complete(owner, id))
+  expect(yield* landing).toContain("No commit has its edits: `loopx log --todo-id todo_001 --patch`")
+})
+
+scenario(
+  "the summary names the commit of a todo that was dropped while it was being merged",
+  function* () {
+    const id = yield* add()
+    yield* once(delivers())
+    yield* Gates.approve(owner, (yield* questions)[0].todo_id)
+    const drop = Effect.provideContext(Todos.supersede(owner, id), yield* Effect.context<Store>())
+    const { turns } = yield* afterMerge(once(delivers()), () => drop)
+    expect(yield* landing).toContain(`on the goal's branch all the same, as ${turns[0].commit.slice(0, 12)}`)
+  },
+  { ...withPeer, goal: { reviewPaths: ["**"] } },
+)
