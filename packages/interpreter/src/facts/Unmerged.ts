@@ -4,6 +4,7 @@ import type { Turn } from "../model/Turn.ts"
 
 /** `turns` are the todo's, newest first. Nothing where they left no change. */
 export const whereabouts = (todo: Todo, turns: ReadonlyArray<Turn>): string | undefined => {
+  if (todo.rolled_back) return undefined
   const own = turns.filter(({ work, rolled_back }) => work === workOf(todo) && !rolled_back)
   const live = own.find(({ outcome }) => outcome === undefined)
   if (live)

@@ -174,6 +174,9 @@ export const summary = (
     const turnsOf = Map.groupBy(turns, ({ todo_id }) => todo_id)
     const work = todos.filter(({ task_class }) => task_class !== "user_gate" && task_class !== "continuous_monitor")
     const stands = (todo: Todo): boolean => todo.status === "done" && todo.grade !== "owner" && !todo.rolled_back
+    const isCoveredByHeir = ({ todo_id, superseded_by }: Todo): boolean =>
+      superseded_by !== undefined &&
+      !turnsOf.get(todo_id)?.some(({ outcome, rolled_back }) => outcome === "delivered" && !rolled_back)
     const delivered = work
       .filter(stands)
       .toSorted((a, b) => (a.completed_at ?? "").localeCompare(b.completed_at ?? ""))
@@ -201,7 +204,7 @@ export const summary = (
       final_review: goal.final_review ?? null,
       without_final_review: withoutFinalReview(goal, delivered, turns),
       closed_without_work: work
-        .filter((todo) => isFinished(todo) && !stands(todo) && todo.superseded_by === undefined)
+        .filter((todo) => isFinished(todo) && !stands(todo) && !isCoveredByHeir(todo))
         .map((todo) => closedOf(todo, turnsOf.get(todo.todo_id) ?? [])),
       open: work
         .filter((todo) => !isFinished(todo))

@@ -168,6 +168,17 @@ scenario("the summary says what was delivered after the final review", function*
   expect(yield* landing).toContain("The reviewer approved the whole. That was before the last delivery.")
 })
 
+scenario("a final review that gave no verdict is made again when later work ends", function* () {
+  yield* Effect.all([add(), add()])
+  yield* reviewedBy(run(delivers()), ({ todo }) => (todo ? approves() : Stream.empty))
+  expect(yield* landing).toContain("no final review")
+  yield* Effect.andThen(add(), reviewedBy(run(delivers()), approves))
+  expect(yield* Landing.summary(owner)).toMatchObject({
+    final_review: { verdict: "approved" },
+    without_final_review: 0,
+  })
+})
+
 for (const [said, state] of [
   [[], "goal_closed"],
   [["Connect the two"], "stopped"],
@@ -223,12 +234,15 @@ scenario("the owner who closes a todo during its turn is told where the edits ar
 })
 
 scenario(
-  "the summary names the commit of a todo that was dropped while it was being merged",
+  "the summary names the commit of a todo that was replaced while it was being merged",
   function* () {
     const id = yield* add()
     yield* once(delivers())
     yield* Gates.approve(owner, (yield* questions)[0].todo_id)
-    const drop = Effect.provideContext(Todos.supersede(owner, id), yield* Effect.context<Store>())
+    const drop = Effect.provideContext(
+      Todos.supersede(owner, id, { replacement: "Another" }),
+      yield* Effect.context<Store>(),
+    )
     const { turns } = yield* afterMerge(once(delivers()), () => drop)
     expect(yield* landing).toContain(`on the goal's branch all the same, as ${turns[0].commit.slice(0, 12)}`)
   },
