@@ -22,6 +22,8 @@ export const PlanRecord = Schema.Struct({
   digest: text,
   /** The file changed while an agent could write to it, so its edits wait for the owner's own import. */
   held: flag,
+  /** Its todos went to a plan of another name. It is no longer read, but the goal's branch may still have the file. */
+  replaced: flag,
 })
 export type PlanRecord = typeof PlanRecord.Type
 

@@ -75,8 +75,8 @@ export const pickUp = Effect.fnUntraced(function* (
 ): Effect.fn.Return<ReadonlyArray<PickedUp>, LoopxError, Store> {
   const picked: Array<PickedUp> = []
   // Each machine has a version of its own, and they would undo each other's.
-  for (const { file, digest } of goal.remote === undefined ? (goal.plans ?? []) : []) {
-    if (file === undefined) continue
+  for (const { file, digest, replaced } of goal.remote === undefined ? (goal.plans ?? []) : []) {
+    if (file === undefined || replaced) continue
     const imported = Effect.gen(function* () {
       const source = yield* open(file, root, root)
       if (digestOfSource(source) === digest) return { added: [], changes: [] }

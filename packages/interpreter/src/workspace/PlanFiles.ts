@@ -1,5 +1,14 @@
 /** Reading a plan from a file, from a Backlog.md folder or from standard input, up to a size. */
-import { createReadStream, mkdirSync, readFileSync, readdirSync, realpathSync, statSync, writeFileSync } from "node:fs"
+import {
+  createReadStream,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  readdirSync,
+  realpathSync,
+  statSync,
+  writeFileSync,
+} from "node:fs"
 import { basename, dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path"
 import { Effect, Option, Predicate } from "effect"
 import { Fault, InvalidInput } from "@loopx/core"
@@ -89,7 +98,8 @@ export const open = (name: string, root: string, from = "."): Effect.Effect<Sour
       const given = resolve(from, name)
       const kind = statSync(given)
       if (!kind.isFile() && !kind.isDirectory()) return unnamed(name, createReadStream(given))
-      return (kind.isFile() ? fileAt : folderAt)(realpathSync(given), name, realpathSync(root))
+      const source = await (kind.isFile() ? fileAt : folderAt)(realpathSync(given), name, realpathSync(root))
+      return { ...source, isGone: (file: string) => !existsSync(resolve(root, file)) }
     },
     catch: (error) =>
       new InvalidInput({

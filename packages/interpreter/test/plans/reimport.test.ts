@@ -1,9 +1,11 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { Goals, Projections, Todos, Turns } from "../../src/index.ts"
+import { Goals, Plans, Projections, Todos, Turns } from "../../src/index.ts"
 import { wordingOf } from "../../src/model/plan/Matching.ts"
+import { tickOf } from "../../src/services/Plans.ts"
 import { amend, inspect } from "../../src/services/Transactions.ts"
 import { fresh, save } from "../../src/writes/TodoRecords.ts"
+import { delivers, once } from "../machines/agents.ts"
 import { agent, codeOf, owner, scenario } from "../views/support.ts"
 import { fixture, load, queue } from "./support.ts"
 
@@ -79,6 +81,100 @@ it.effect("leaves other files' todos alone, and knows a renamed file", () =>
     expect((yield* load(boxes("apples", "Test"), "c.md")).added).toEqual([])
     yield* load(boxes("apples"), "c.md")
     expect(yield* queue).toEqual(["apples", "bread", "Test < bread"])
+  }),
+)
+
+/** As a file would be read in a project that has no other. */
+const alone = (file: string, text: string, modifiedAt?: number) =>
+  Plans.importFrom(owner, {
+    name: file,
+    file,
+    files: [{ name: file, bytes: Buffer.from(text) }],
+    modifiedAt,
+    isGone: () => true,
+  })
+
+it.effect("carries a renamed file's todos over, running, reworded or deleted, and stops reading the old name", () =>
+  scenario(function* () {
+    yield* load(`${boxes("apples", "bread", "cheese", "dates", "eggs")}## Rules\nNo CSS.`)
+    yield* Turns.begin(agent)
+    const renamed = boxes("apples", "bread rolls", "cheese", "eggs", "figs", "grapes", "honey")
+    const { added, notes } = yield* alone("TODO.md", renamed)
+    expect([added.length, notes]).toEqual([3, ["It takes the place of PLAN.md, which is no longer read."]])
+    expect((yield* alone("TODO.md", renamed + boxes("ice"))).added).toMatchObject([{ text: "ice" }])
+    expect((yield* queue).slice(0, 4)).toEqual([
+      "apples",
+      "bread rolls < apples",
+      "cheese < bread rolls",
+      "eggs < cheese",
+    ])
+    expect((yield* Goals.get(owner)).goal.plans![0]).toEqual({ file: "PLAN.md", format: "checklist", replaced: true })
+  }),
+)
+
+it.effect.each([
+  [
+    ["cheese", "Migrate"],
+    ["cheese", "Migrate < cheese"],
+  ],
+  [["Migrate"], ["Migrate"]],
+  [["apples", "Migrate", "cheese"], ["cheese"]],
+  [
+    ["Migrate", "apples", "Migrate", "cheese", "Migrate"],
+    ["Migrate", "cheese < Migrate", "Migrate < cheese"],
+  ],
+])("tells items of equal wording apart by their neighbours, in %j", ([items, expected]) =>
+  scenario(function* () {
+    yield* load(boxes("apples", "Migrate", "cheese", "Migrate"))
+    for (const id of ["1", "2"]) yield* Todos.complete(owner, id, { note: "By hand" })
+    yield* load(boxes(...items!))
+    expect(yield* queue).toEqual(expected)
+  }),
+)
+
+it.effect("says that an item was changed or deleted too late for the turn that delivered it", () =>
+  scenario(function* () {
+    yield* load(boxes("apples", "bread"))
+    yield* once(delivers())
+    const finishedAt = Date.parse((yield* Todos.get(owner, "1")).completed_at!)
+    const edited = boxes("apples\n  - green ones", "bread")
+    expect(changesOf(yield* alone("PLAN.md", edited, finishedAt - 1))).toEqual(["1kept"])
+    expect(changesOf(yield* alone("PLAN.md", edited, finishedAt + 1))).toEqual([])
+    expect(changesOf(yield* alone("PLAN.md", boxes("bread"), finishedAt - 1))).toEqual(["1kept"])
+    expect(changesOf(yield* alone("PLAN.md", boxes("bread"), finishedAt + 1))).toEqual([])
+  }),
+)
+
+it.effect("holds later items for one that was put above the running todo", () =>
+  scenario(function* () {
+    yield* load(boxes("apples", "bread"))
+    yield* Turns.begin(agent)
+    yield* load(boxes("figs", "apples", "bread"))
+    expect(yield* queue).toContain("bread < apples, figs")
+  }),
+)
+
+it.effect("ticks a reworded item, and no deleted one that only resembles the todo", () =>
+  scenario(function* () {
+    const committed = boxes("Add a header", "Style the login page")
+    yield* Goals.configure(owner, { followPlan: true })
+    yield* load(committed)
+    yield* load(boxes("Add a big header", "Style the login page", "Test the login page"))
+    yield* load(boxes("Add a big header", "Test the login page"))
+    const tickedFor = Effect.fnUntraced(function* (id: string) {
+      const rewrite = yield* tickOf((yield* Goals.get(owner)).goal, yield* Todos.get(owner, id))
+      return Buffer.from(yield* rewrite!.apply(Buffer.from(committed))).toString()
+    })
+    expect([yield* tickedFor("1"), yield* tickedFor("3")]).toEqual([committed.replace("[ ]", "[x]"), committed])
+  }),
+)
+
+it.effect("refuses a plan in the middle of a merge conflict, unless that is an example", () =>
+  scenario(function* () {
+    const conflict = "<<<<<<< HEAD\n- [x] apples\n=======\n- [ ] apples\n>>>>>>> other\n"
+    expect(yield* codeOf(load(conflict + boxes("bread")))).toBe("plan_in_conflict")
+    yield* load(`~~~\n${conflict}~~~\n${boxes("bread")}`)
+    expect(yield* queue).toEqual(["bread"])
   }),
 )
 

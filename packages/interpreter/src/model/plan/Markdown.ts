@@ -1,6 +1,7 @@
 /** Tells the Markdown formats apart, and reads a file as one of them. */
 import { Effect } from "effect"
 import type { InvalidInput } from "@loopx/core"
+import { invalid } from "../Check.ts"
 import * as Document from "./Document.ts"
 import * as Checklist from "./formats/Checklist.ts"
 import * as Headings from "./formats/Headings.ts"
@@ -52,6 +53,12 @@ const guess = (document: Document.Document, before: Format | undefined): Markdow
 const unboxed = (sections: ReadonlyArray<Document.Section>): ReadonlyArray<Document.Section> =>
   sections.length < 2 || sections.some((section) => Checklist.boxesIn(section).length > 0) ? [] : sections
 
+/** The line of a conflict marker that is no example in a code block, or 0. */
+const conflictIn = ({ lines, blocks }: Document.Document): number =>
+  lines.findIndex(
+    (line) => line.startsWith("<<<<<<< ") && !blocks.some(({ kind, text }) => kind === "code" && text.includes(line)),
+  ) + 1
+
 export const read = Effect.fnUntraced(function* (
   source: string,
   name: string,
@@ -59,6 +66,11 @@ export const read = Effect.fnUntraced(function* (
   before: Format | undefined,
 ): Read<Reading & { readonly format: Format }> {
   const document = Document.read(source, name)
+  const conflict = conflictIn(document)
+  if (conflict > 0) {
+    const problem = `${name}:${conflict} begins a merge conflict, so the file holds two versions of the plan.`
+    return yield* invalid("plan_in_conflict", problem, "Resolve the conflict, and remove its markers.")
+  }
   const format = given ?? guess(document, before)
   const reading = yield* readers[format](document)
   const fenced = document.blocks.filter(

@@ -12,7 +12,7 @@ export const digestOfSource = ({ files }: Source): string =>
 /** Spacing, emphasis and quotes change when an editor rewraps or strikes an item, and it is still the same item. */
 export const wordingOf = (text: string): string => digestOf(text.normalize("NFKC").replace(/\s|~~|\*\*|['"‘’“”]/g, ""))
 
-const withoutNumber = (text: string): string =>
+export const withoutNumber = (text: string): string =>
   text.replace(/^\W{0,3}(?:T\d+[a-z]?|(?:[a-z]+ \d[\w.]*[:.]|\d+\.[\d.]*))\W{0,3}\s/i, "")
 
 const placeOf = (context = ""): string => /^Under: .*/.exec(context)?.[0] ?? ""
@@ -56,6 +56,18 @@ const isRewording = (item: Item, todo: Todo, { score, replaces }: ReturnType<typ
   return score >= (inPlace ? 0.3 : 0.6)
 }
 
+/** For each entry of a list, the ids of the nearest todos before and after it that have been matched. */
+const neighboursIn = <A>(list: ReadonlyArray<A>, matched: (entry: A) => Todo | undefined) => {
+  const nearest = (entries: ReadonlyArray<A>) => {
+    let id: string | undefined
+    return new Map(entries.map((entry) => [entry, (id = matched(entry)?.todo_id ?? id)]))
+  }
+  return { before: nearest(list), after: nearest(list.toReversed()) }
+}
+
+/** What tells items of equal wording apart once one was added or deleted, from the surest to none at all. */
+const clues = [["before", "after"], ["before"], ["after"], []] as const
+
 /** How far apart, among the items and todos without a match, a rewording is looked for. */
 const reach = 40
 
@@ -76,13 +88,36 @@ export const match = (
     found.set(item, todo)
     taken.add(todo)
   }
-  const by = (ofItem: (item: Item) => string | undefined, ofTodo: (todo: Todo) => string | undefined) => {
-    const waiting = Map.groupBy(
-      todos.filter((todo) => !taken.has(todo)),
-      ofTodo,
+  const grouped = (among: ReadonlyArray<Todo>, keyOf: (todo: Todo) => string | undefined) =>
+    Map.groupBy(
+      among.filter((todo) => !taken.has(todo)),
+      keyOf,
     )
+  const by = (ofItem: (item: Item) => string | undefined, ofTodo: (todo: Todo) => string | undefined) => {
+    const waiting = grouped(todos, ofTodo)
     waiting.delete(undefined)
-    if (waiting.size > 0) for (const item of items) if (!found.has(item)) pair(item, waiting.get(ofItem(item))?.shift())
+    if (waiting.size === 0) return
+    const unequal: Array<readonly [ReadonlyArray<Item>, ReadonlyArray<Todo>]> = []
+    const left = items.filter((item) => !found.has(item))
+    for (const [key, alike] of Map.groupBy(left, ofItem)) {
+      const others = waiting.get(key) ?? []
+      if (others.length === alike.length) alike.forEach((item, at) => pair(item, others[at]))
+      else if (others.length > 0) unequal.push([alike, others])
+    }
+    if (unequal.length === 0) return
+    const ofItems = neighboursIn(items, (item) => found.get(item))
+    const ofTodos = neighboursIn(todos, (todo) => (taken.has(todo) ? todo : undefined))
+    for (const [alike, others] of unequal) {
+      for (const sides of clues) {
+        const there = grouped(others, (todo) => sides.map((side) => ofTodos[side].get(todo)).join())
+        for (const item of alike.filter((each) => !found.has(each))) {
+          const rivals = there.get(sides.map((side) => ofItems[side].get(item)).join()) ?? []
+          // Taking an open item for a finished todo would lose work.
+          const at = rivals.findIndex((todo) => isFinished(todo) === item.done)
+          pair(item, rivals.splice(Math.max(0, at), 1)[0])
+        }
+      }
+    }
   }
   const keyOf = (todo: Todo) => todo.plan_key?.split("-")[0]
   by(

@@ -99,6 +99,8 @@ export interface Source {
   readonly isFolder?: boolean | undefined
   /** @internal The documents next to it, as paths from the project folder. */
   readonly beside?: ReadonlyArray<string> | undefined
+  /** @internal Whether another plan's file has left the project, which tells a renamed plan from a copy. */
+  readonly isGone?: ((file: string) => boolean) | undefined
 }
 
 export const clip = (text: string, length: number): string =>

@@ -1,8 +1,8 @@
 /** Keeping a goal and its plan's file in step while it runs. It loads the parsers, as `Import.ts` does. */
 import { Effect } from "effect"
 import type { LoopxError } from "@loopx/core"
-import { match } from "../../model/plan/Matching.ts"
-import type { Source } from "../../model/plan/Reading.ts"
+import { match, withoutNumber, wordingOf } from "../../model/plan/Matching.ts"
+import type { Item, Source } from "../../model/plan/Reading.ts"
 import { tick } from "../../model/plan/Ticking.ts"
 import type { PlanRecord } from "../../model/PlanRecord.ts"
 import type { Todo } from "../../model/Todo.ts"
@@ -64,16 +64,27 @@ export const tickOf = Effect.fnUntraced(function* (
   path: string,
   todo: Todo,
 ): Effect.fn.Return<Rewrite, LoopxError, Store> {
-  const todos = yield* inspect(caller, function* (view) {
-    return (yield* plannedIn(view)).filter(({ plan_item }) => plan_item?.file === path)
+  const { todos, events } = yield* inspect(caller, function* (view) {
+    const todos = (yield* plannedIn(view)).filter(({ plan_item }) => plan_item?.file === path)
+    return { todos, events: yield* view.history(todo.todo_id, { limit: Infinity }) }
   })
+  const versions = [todo, ...events.flatMap(({ records }) => records.todos ?? [])].filter(
+    ({ todo_id }) => todo_id === todo.todo_id,
+  )
+  // This version may hold an item that the owner has since deleted, and that only resembles the todo.
+  const isItsOwn = ({ text }: Item) =>
+    versions.some(
+      (was) =>
+        was.plan_key?.split("-")[0] === wordingOf(text) ||
+        wordingOf(withoutNumber(was.text)) === wordingOf(withoutNumber(text)),
+    )
   const apply = (bytes: Uint8Array) =>
     Effect.match(reread({ name: path, files: [{ name: path, bytes }] }, record), {
       onFailure: () => bytes,
       onSuccess: ({ plan }) => {
         const found = [...match(plan.items, todos, new Set(todos), false)]
         const [item] = found.find(([, { todo_id }]) => todo_id === todo.todo_id) ?? []
-        return item ? tick(bytes, plan, item) : bytes
+        return item && isItsOwn(item) ? tick(bytes, plan, item) : bytes
       },
     })
   return { path, apply }

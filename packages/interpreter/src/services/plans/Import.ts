@@ -57,9 +57,27 @@ export const plannedIn = Effect.fnUntraced(function* (view: View): Steps<Readonl
     )
 })
 
-/** Another file's todos count only if they make up most of this plan, as when the file was renamed or copied. */
+const fromFile = (planned: ReadonlyArray<Todo>, file: string | undefined): ReadonlyArray<Todo> =>
+  file === undefined ? [] : planned.filter((todo) => todo.plan_item?.file === file)
+
+/** The plan that this one was before it was renamed: its file is gone, and most of either's items are the other's. */
+const formerOf = (
+  plan: Plan,
+  { file, isGone }: Source,
+  plans: ReadonlyArray<PlanRecord>,
+  planned: ReadonlyArray<Todo>,
+): PlanRecord | undefined =>
+  fromFile(planned, file).length > 0
+    ? undefined
+    : plans.findLast((other) => {
+        const todos = other.file !== undefined && isGone?.(other.file) ? fromFile(planned, other.file) : []
+        const shared = match(plan.items, todos, new Set(), false).size
+        return shared > plan.items.length / 2 || shared > Math.max(1, todos.length / 2)
+      })
+
+/** Another file's todos count only if they make up most of this plan, as when the file was copied. */
 const todosOf = (plan: Plan, file: string | undefined, planned: ReadonlyArray<Todo>) => {
-  const own = new Set(planned.filter((todo) => file !== undefined && todo.plan_item?.file === file))
+  const own = new Set(fromFile(planned, file))
   const namesItems = isRecords(plan.format)
   const anywhere = own.size === 0 ? match(plan.items, planned, own, namesItems) : undefined
   if (anywhere && (file === undefined || anywhere.size > plan.items.length / 2)) return { own, found: anywhere }
@@ -87,8 +105,14 @@ export const reread = Effect.fnUntraced(function* (
   return { plan: yield* Effect.fromResult(isBoxes ? boxes : guessed), given: isBoxes ? ("boxes" as const) : undefined }
 })
 
-const remember = Effect.fnUntraced(function* (tx: Transaction, record: PlanRecord): Steps<ReadonlyArray<Items.Change>> {
-  const plans = tx.goal.plans ?? []
+const remember = Effect.fnUntraced(function* (
+  tx: Transaction,
+  record: PlanRecord,
+  replaced: ReadonlyArray<string>,
+): Steps<ReadonlyArray<Items.Change>> {
+  const plans = (tx.goal.plans ?? []).map((other): PlanRecord =>
+    replaced.some((file) => file === other.file) ? { file: other.file, format: other.format, replaced: true } : other,
+  )
   const before = plans.find(({ file }) => file === record.file)
   const differs = (name: keyof PlanRecord) => JSON.stringify(before?.[name]) !== JSON.stringify(record[name])
   const names = ["format", "format_given", "tag", "independent", "title", "beside", "digest", "held"] as const
@@ -107,7 +131,7 @@ export const importFrom = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Imported, LoopxError, Store> {
   const { file } = source
   const earlier = yield* inspect(caller, function* (view) {
-    const record = file === undefined ? undefined : view.goal.plans?.find((plan) => plan.file === file)
+    const record = view.goal.plans?.find((plan) => file !== undefined && plan.file === file && !plan.replaced)
     return { record, unremembered: record ? [] : (yield* plannedIn(view)).filter(({ plan_item }) => !plan_item) }
   })
   const { record } = earlier
@@ -116,20 +140,23 @@ export const importFrom = Effect.fnUntraced(function* (
 
   return yield* transact(caller, function* (tx) {
     const isOwner = caller.agentId === undefined
-    const { own, found } = todosOf(plan, file, yield* plannedIn(tx))
+    const planned = yield* plannedIn(tx)
+    const former = formerOf(plan, source, tx.goal.plans ?? [], planned)
+    const { own, found } = todosOf(plan, former?.file ?? file, planned)
     if (found.size === 0 && own.size === 0) yield* requireOpenWork(plan, source.name)
     const running = new Set((yield* Leases.survey(tx)).live.map(({ todo_id }) => todo_id))
     const waiting = [...found.values()].filter((todo) => !isFinished(todo) && !todo.plan_item?.group)
-    const wasIndependent = record ? record.independent : waiting.length > 1 && !waiting.some((todo) => todo.depends_on)
+    const last = former ?? record
+    const wasIndependent = last ? last.independent : waiting.length > 1 && !waiting.some((todo) => todo.depends_on)
     const independent = options.independent ?? wasIndependent
     const chained = plan.ordered && !independent
 
     const changes: Array<Items.Change> = []
     const kept = new Set(found.values())
     const update = (item: Item, { todo_id }: Todo) =>
-      Effect.flatMap(find(tx, todo_id), (todo) => Items.update(tx, todo, item, file, running.has(todo_id)))
+      Effect.flatMap(find(tx, todo_id), (todo) => Items.update(tx, todo, item, source, running.has(todo_id)))
     const drop = ({ todo_id }: Todo) =>
-      Effect.flatMap(find(tx, todo_id), (todo) => Items.drop(tx, todo, running.has(todo_id)))
+      Effect.flatMap(find(tx, todo_id), (todo) => Items.drop(tx, todo, source, running.has(todo_id)))
     if (isOwner) {
       for (const [item, todo] of found) changes.push(...(yield* update(item, todo)))
       for (const todo of own) if (!kept.has(todo)) changes.push(...(yield* drop(todo)))
@@ -149,9 +176,14 @@ export const importFrom = Effect.fnUntraced(function* (
       const stale = Boolean(independent) !== Boolean(wasIndependent) || changes.some(({ kind }) => kind === "optional")
       changes.push(...(yield* arrange(tx, plan, { todos, added, running, chained, stale })))
     }
+    const replaced = (tx.goal.plans ?? []).flatMap(({ file: other }) => {
+      const theirs = isOwner && file !== undefined && other !== file ? fromFile(planned, other) : []
+      const isTaken = theirs.length > 0 && (other === former?.file || theirs.every((todo) => kept.has(todo)))
+      return isTaken && other !== undefined ? [other] : []
+    })
     if (isOwner) {
       const isPending = changes.some(({ kind, todo_id }) => kind === "kept" && running.has(todo_id))
-      const remembered = yield* remember(tx, {
+      const current: PlanRecord = {
         file,
         format: plan.format,
         format_given: given !== undefined || undefined,
@@ -162,14 +194,14 @@ export const importFrom = Effect.fnUntraced(function* (
         success_criteria: present(plan.successCriteria),
         beside: present(source.beside),
         digest: isPending ? undefined : digestOfSource(source),
-      })
-      changes.push(...remembered)
+      }
+      changes.push(...(yield* remember(tx, current, replaced)))
     }
     const fresh = yield* Effect.forEach(added, (id) => find(tx, id))
     return {
       added: plan.ordered ? fresh : inRunningOrder(fresh),
       known: found.size,
-      notes: plan.notes,
+      notes: [...plan.notes, ...replaced.map((other) => `It takes the place of ${other}, which is no longer read.`)],
       format: plan.format,
       unit: plan.unit,
       changes,

@@ -5,7 +5,7 @@ import { permit } from "../../facts/TodoState.ts"
 import * as Check from "../../model/Check.ts"
 import { present } from "../../model/Fields.ts"
 import { digestOf, wordingOf } from "../../model/plan/Matching.ts"
-import type { Item } from "../../model/plan/Reading.ts"
+import type { Item, Source } from "../../model/plan/Reading.ts"
 import type { PlanItem } from "../../model/PlanRecord.ts"
 import { type Todo, isFinished } from "../../model/Todo.ts"
 import type { Checks } from "../../store/Rows.ts"
@@ -115,14 +115,19 @@ const pastOf = Effect.fnUntraced(function* (tx: Transaction, todo: Todo) {
   return { imported, todo: isRelinked ? { ...todo, waits_by_hand: true } : todo }
 })
 
+/** Whether the file was saved while the todo's last turn still ran, and is only read now. */
+const wasDeliveredSince = ({ modifiedAt = Infinity }: Source, { completed_at = "" }: Todo): boolean =>
+  modifiedAt <= Date.parse(completed_at)
+
 /** Brings over what the plan says differently from the last time. */
 export const update = Effect.fnUntraced(function* (
   tx: Transaction,
   stored: Todo,
   item: Item,
-  file: string | undefined,
+  source: Source,
   isRunning: boolean,
 ): Checks<ReadonlyArray<Change>> {
+  const { file } = source
   const { imported, todo } = yield* pastOf(tx, stored)
   const now = recordOf(
     item,
@@ -141,18 +146,29 @@ export const update = Effect.fnUntraced(function* (
   const remembered = { ...todo, plan_key: wordingOf(item.text), plan_item: now }
   const edited = (["wording", "detail", "check"] as const).some(differs)
 
+  const see = (plan_item: PlanItem) =>
+    tx.record({ kind: "plan_seen", summary: "The plan's entry changed.", todos: [{ ...todo, plan_item }] })
+
   if (isRunning) {
+    // Left with the old file, it would be added again from the new one.
+    if (todo.plan_item && differs("file")) yield* see({ ...before, file: now.file })
     const why = `It is running, so it keeps the words and the check that its turn began with. To change those now: loopx todo update ${todo.todo_id}`
     return edited || differs("ticked") ? [changeTo(todo, "kept", why)] : []
   }
   if (isFinished(todo) || todo.review) {
     // The edit stays unrecorded, so that it is brought over if the todo is opened again.
-    const plan_item = { ...before, file: now.file, id: now.id, ticked: now.ticked }
     if (!todo.plan_item || differs("file") || differs("id") || differs("ticked"))
-      yield* tx.record({ kind: "plan_seen", summary: "The plan's entry changed.", todos: [{ ...todo, plan_item }] })
+      yield* see({ ...before, file: now.file, id: now.id, ticked: now.ticked })
     const reworded = differs("wording") && !item.done && wordingOf(item.text) !== todo.plan_key?.split("-")[0]
-    const why = `It is ${todo.review ? "in review" : todo.status}, so ${reworded ? `"${Text.oneLine(item.text, 80)}" will not run` : "it stays so"}. To run it again: loopx todo reopen ${todo.todo_id}, and import again.`
-    return reworded || (!item.done && (differs("ticked") || differs("check"))) ? [changeTo(todo, "kept", why)] : []
+    const cameLate = differs("detail") && wasDeliveredSince(source, todo)
+    const result = reworded
+      ? `"${Text.oneLine(item.text, 80)}" will not run`
+      : cameLate
+        ? "its new detail came too late"
+        : "it stays so"
+    const why = `It is ${todo.review ? "in review" : todo.status}, so ${result}. To run it again: loopx todo reopen ${todo.todo_id}, and import again.`
+    const isLost = reworded || (!item.done && (cameLate || differs("ticked") || differs("check")))
+    return isLost ? [changeTo(todo, "kept", why)] : []
   }
 
   const { wording, detail, check } = yield* fieldsOf(item)
@@ -195,8 +211,13 @@ export const update = Effect.fnUntraced(function* (
 export const drop = Effect.fnUntraced(function* (
   tx: Transaction,
   todo: Todo,
+  source: Source,
   isRunning: boolean,
 ): Checks<ReadonlyArray<Change>> {
+  if (todo.status === "done" && todo.grade !== "owner" && wasDeliveredSince(source, todo)) {
+    const why = "It left the plan while its turn ran, and was delivered. To take that back: loopx rollback TURN"
+    return [changeTo(todo, "kept", why)]
+  }
   if (isFinished(todo) || todo.plan_item === undefined) return []
   if (isRunning || hasStarted(todo)) {
     const why = `It left the plan, but work on it has begun. To drop it: loopx todo supersede ${todo.todo_id}`

@@ -57,9 +57,14 @@ export const arrange = Effect.fnUntraced(function* (
   const listed = reordered ? wanted : keepingMoves(wanted, added)
   const sequence = placed(chained ? runningOrder(listed, needsOf) : listed)
   const following = chained ? inSequence(sequence) : undefined
+  // A running todo cannot be made to wait, so those behind it also wait for what now stands before it.
+  const ahead = (todo: Todo | undefined): ReadonlyArray<string> =>
+    ((todo && following?.get(todo)) ?? []).flatMap((id) =>
+      running.has(id) ? [id, ...ahead(sequence.find(({ todo_id }) => todo_id === id))] : [id],
+    )
   const arranged = sequence.map((todo) => {
     if (todo.waits_by_hand || running.has(todo.todo_id)) return todo
-    const waits = [...(following?.get(todo) ?? []), ...needsOf(todo).map(({ todo_id }) => todo_id)]
+    const waits = [...ahead(todo), ...needsOf(todo).map(({ todo_id }) => todo_id)]
     const linked = relinked(todo, (id) => byId.has(id), waits)
     // A stated dependency that is finished holds the todo again if it is opened again.
     const past = todo.plan_item?.needs?.filter((id) => !byId.has(id)) ?? []
