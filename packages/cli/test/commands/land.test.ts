@@ -309,4 +309,12 @@ describe("loopx prune", () => {
     box.json(["prune", "--all"])
     expect([kinds(), box.json(["land"]).delivered.length]).toEqual([[], 1])
   })
+
+  it("has a todo start over once --all has removed its unfinished edits", () => {
+    const box = project()
+    const half = agent(box, { 1: "echo > half.txt; loopx todo progress --note 'Half is there'" })
+    box.json(["start", "PLAN.md", ...half, "--max-turns", "1"], { process: false })
+    box.json(["prune", "--all"])
+    expect(box.json(["turn", "begin"]).prompt).not.toContain("Half is there")
+  })
 })

@@ -2,13 +2,16 @@
 import { Effect } from "effect"
 import { type LoopxError, Refused } from "@loopx/core"
 import * as Leases from "../facts/Leases.ts"
+import { isUnderWay } from "../model/Attempts.ts"
 import * as Check from "../model/Check.ts"
-import { DryRun, type Store } from "../store/Store.ts"
+import { DryRun, type Request, type Store } from "../store/Store.ts"
 import type { Caller } from "../store/Transaction.ts"
 import * as Places from "../workspace/Places.ts"
 import { Workspace } from "../workspace/Workspace.ts"
+import { unfinishedWork } from "../writes/Order.ts"
+import { save, startingOver } from "../writes/TodoRecords.ts"
 import { requireOwner } from "./Authority.ts"
-import { inspect } from "./Transactions.ts"
+import { amend, inspect } from "./Transactions.ts"
 import { removeWorktrees } from "./Landing.ts"
 
 /** How much to prune. */
@@ -27,6 +30,15 @@ export interface Pruned {
   /** Refs, and a folder, with edits and files that no branch holds. */
   readonly kept_refs: ReadonlyArray<string>
 }
+
+/** Otherwise the next agent would be told that part of the work is there, and would deliver only the rest. */
+const restartUnfinished = (caller: Caller): Request<void> =>
+  amend(caller, function* (tx) {
+    for (const todo of yield* unfinishedWork(tx)) {
+      if (todo.status === "blocked" || !isUnderWay(todo)) continue
+      yield* save(tx, startingOver(todo), { kind: "todo_update", summary: "Its edits were pruned, so it starts over." })
+    }
+  })
 
 /** Removes old turns' snapshots, a closed goal's worktrees, and all snapshots of a goal that is closed and has landed. */
 export const prune = Effect.fnUntraced(function* (
@@ -56,6 +68,7 @@ export const prune = Effect.fnUntraced(function* (
   const closed = goal.closed_at !== undefined
   const hasLanded = closed && !(yield* branches.compare(Places.targetOf(goal)))?.ahead
   const removed_worktrees = closed || all ? (yield* removeWorktrees(caller)).removed_worktrees : []
+  if (all && removed_worktrees.length > 0) yield* restartUnfinished(caller)
   const scope = all ? "all" : hasLanded ? "records" : oldTurns.map(({ turn_id }) => turn_id)
   const { removed, kept } = yield* branches.removeRefs(goal.goal_id, scope, yield* DryRun)
   return { goal_id: goal.goal_id, removed_worktrees, removed_refs: removed, kept_refs: kept }
