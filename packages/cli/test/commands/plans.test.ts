@@ -59,6 +59,18 @@ it("ticks neighbouring items from agents that work side by side", () => {
   expect(box.git("show", `${branch}:PLAN.md`)).toBe("# Ship it\n- [x] One\n- [x] Two\n- [x] Three")
 })
 
+it("hands a cut-off turn's edits to whichever agent takes its item up", () => {
+  const box = project({ "PLAN.md": "# Ship it\n- [ ] One\n- [ ] Two\n" })
+  const overspends = `echo '{"type":"usage","cost_usd":30}'`
+  const half = agent(box, { 1: "exit 1", 2: `echo > half.txt; ${overspends}; ${overspends}; sleep 20` })
+  box.json(["start", "PLAN.md", "--independent", "--parallel", "2", "--max-turns", "2", ...half], inProcess)
+  box.json(["todo", "supersede", "1"])
+  const rest = agent(box, { 2: "mv half.txt whole.txt; loopx todo complete" })
+  box.json(["start", "PLAN.md", "--max-cost-usd", "100", ...rest], inProcess)
+  expect(box.json(["log"]).turns.find(({ outcome }) => outcome === "delivered")).toMatchObject({ agent_id: "main" })
+  expect(box.git("ls-tree", "--name-only", branch)).toContain("whole.txt")
+})
+
 it("in the owner's folder, ticks, and leaves edits made during a turn to the owner's own import", () => {
   const box = project({ "PLAN.md": planOf("Ship it", "1.txt", "2.txt", "3.txt") })
   const weakens = agent(box, { 2: "sed -i 's/test -f 3.txt/true/' PLAN.md; echo > 2.txt" })

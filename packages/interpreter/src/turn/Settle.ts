@@ -115,6 +115,9 @@ const settleFiles = Effect.fnUntraced(function* (
     Save: Effect.void,
     AskOwner: Effect.void,
   })
+  // Any of the agents may be the next to take it up.
+  if (judgement.move.decision === "open" && (live.goal.parallel ?? 1) > 1)
+    yield* Effect.ignore(copy.checkout.setAside ?? Effect.void)
   return settled
 })
 

@@ -176,6 +176,8 @@ export interface Checkout {
   readonly release?: (attempt: Attempt, check: Result<boolean>) => Result<Released | undefined>
   /** In a worktree: runs the set-up again if a lockfile has changed, and gives its result if it fails. */
   readonly setUp?: Result<CheckResult | undefined>
+  /** In a worktree: sets the unfinished edits aside, so that they come back with their work in any agent's. */
+  readonly setAside?: Result<unknown>
   /** In a worktree: what it lacks of the owner's folder, in words, for a check that failed with this output. */
   readonly probablyMissing?: (output: string) => Result<string | undefined>
   /** Leaves the folder to the owner after a turn or a check, and gives what they have not been told yet. */

@@ -1,9 +1,10 @@
 /** The agents behind the setting `parallel`. */
 import { Effect } from "effect"
+import { isUnderWay } from "../model/Attempts.ts"
 import type { Goal } from "../model/Goal.ts"
 import type { Steps } from "../store/Rows.ts"
 import type { Transaction } from "../store/Transaction.ts"
-import { save } from "./TodoRecords.ts"
+import { save, startingOver } from "./TodoRecords.ts"
 
 /** `main`, `main-2` and so on. Nothing where the setting is left out. */
 export const agentsOf = ({ parallel }: Goal): ReadonlyArray<string> | undefined =>
@@ -22,7 +23,8 @@ export const apply = Effect.fnUntraced(function* (tx: Transaction): Steps<void> 
   for (const { agent_id } of known.filter((agent) => agent.extra && !wanted.includes(agent.agent_id))) {
     for (const todo of yield* tx.lane("ready", { owner: agent_id })) {
       if (running.includes(todo.todo_id)) continue
-      const freed = { ...todo, claimed_by: undefined, claimed_at: undefined }
+      // Its edits stay behind in that agent's worktree.
+      const freed = { ...(isUnderWay(todo) ? startingOver(todo) : todo), claimed_by: undefined, claimed_at: undefined }
       yield* save(tx, freed, { kind: "todo_unclaim", summary: `Agent ${agent_id} no longer runs.` })
     }
   }

@@ -4,6 +4,7 @@ import { Effect, FileSystem, type Semaphore } from "effect"
 import type { LoopxError } from "@loopx/core"
 import * as BaseMerge from "../branch/BaseMerge.ts"
 import type { Checker } from "../Checker.ts"
+import * as GitCheckout from "../checkout/GitCheckout.ts"
 import { type Repo, projectFolder } from "../git/Git.ts"
 import { type Steps, type Task, exists } from "../git/Io.ts"
 import * as Ledger from "../recovery/Ledger.ts"
@@ -67,6 +68,7 @@ export const open = Effect.fnUntraced(function* (
           : Effect.succeed(commit),
       ),
     merge: (...given) => merging.withPermits(1)(Effect.andThen(run(restored), checkout.merge(...given))),
+    setAside: run(Effect.suspend(() => GitCheckout.setAside(site))),
     setUp: run(refreshed),
     probablyMissing: (output) => run(Setup.probablyMissing({ project, worktree, place }, output)),
   }
