@@ -286,6 +286,16 @@ describe("loopx land", () => {
 })
 
 describe("loopx prune", () => {
+  it("keeps the commit of a todo that the owner closed while it waited for review", () => {
+    const box = project()
+    box.run(["start", "PLAN.md", ...agent(box), "--review-path", "2.txt"])
+    const [unmerged] = /\b[\da-f]{12}\b/.exec(box.json(["todo", "complete", "2"]).warning)
+    box.json(["land", "--merge"])
+    expect(box.json(["land"]).closed).toBe(true)
+    box.json(["prune"])
+    expect(box.git("for-each-ref", "--contains", unmerged)).toContain("refs/loopx/")
+  })
+
   it("removes records by age or once they have landed, and keeps what no branch holds until told", () => {
     const box = project()
     const { worktree } = box.json([

@@ -23,12 +23,13 @@ const resultOf = (landed: Landed): string => {
 const LandDialog = ({ goal, summary, onClose }: Props & { readonly onClose: () => void }): VNode => {
   const { error, busy, run } = useAction()
   const [landed, setLanded] = useState<Landed>()
-  const [{ branch, files, read_first, other_commits, open }] = useState(summary)
+  const [{ branch, files, read_first, other_commits, without_final_review, open }] = useState(summary)
   const land = (how: string): void =>
     run(() => post<Landed>(goalPath(goal.goal_id, `/landing/${how}`)), resultOf, setLanded)
   const cautions = [
     read_first.length > 0 && `${count(read_first.length)} of the todos came with something to read first.`,
     other_commits.length > 0 && `The branch has ${plural(other_commits.length, "commit")} that no turn delivered.`,
+    without_final_review > 0 && `No final review has read ${plural(without_final_review, "delivered todo")}.`,
     open.length > 0 && `The goal has ${plural(open.length, "todo")} left, which can land later.`,
     branch && branch.behind > 0 && `${branch.base} has gained ${plural(branch.behind, "commit")} since the goal began.`,
   ].filter(Boolean)

@@ -20,3 +20,9 @@ export const whereabouts = (todo: Todo, turns: ReadonlyArray<Turn>): string | un
     ? `No commit has its edits. They are kept under ${todo.parked_ref}.`
     : `No commit has its edits: \`loopx log --todo-id ${todo.todo_id} --patch\` shows them.`
 }
+
+/** Whether a turn made a commit whose work was never delivered, so that only a ref of loopx's holds it. */
+export const anyUnmerged = (turns: ReadonlyArray<Turn>): boolean => {
+  const delivered = new Set(turns.filter(({ outcome }) => outcome === "delivered").map(({ work }) => work))
+  return turns.some(({ outcome, work }) => outcome === "in_review" && !delivered.has(work))
+}

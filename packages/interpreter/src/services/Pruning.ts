@@ -2,6 +2,7 @@
 import { Effect } from "effect"
 import { type LoopxError, Refused } from "@loopx/core"
 import * as Leases from "../facts/Leases.ts"
+import { anyUnmerged } from "../facts/Unmerged.ts"
 import { isUnderWay } from "../model/Attempts.ts"
 import * as Check from "../model/Check.ts"
 import { DryRun, type Request, type Store } from "../store/Store.ts"
@@ -48,12 +49,13 @@ export const prune = Effect.fnUntraced(function* (
   const { olderThanMs = 30 * 86_400_000, all = false } = options
   yield* requireOwner(caller, "prune a goal")
   yield* Check.between(olderThanMs, "The age in milliseconds", 0, Infinity)
-  const { goal, busy, oldTurns } = yield* inspect(caller, function* (view) {
+  const { goal, busy, hasUnmerged, oldTurns } = yield* inspect(caller, function* (view) {
     const turns = yield* view.turns({ limit: Infinity })
     const inReview = (yield* view.lane("ready", { limit: Infinity })).some((todo) => todo.review !== undefined)
     return {
       goal: view.goal,
       busy: inReview || (yield* Leases.survey(view)).live.length > 0,
+      hasUnmerged: anyUnmerged(turns),
       oldTurns: turns.filter(({ settled_at }) => settled_at && Date.parse(settled_at) <= view.now - olderThanMs),
     }
   })
@@ -66,7 +68,7 @@ export const prune = Effect.fnUntraced(function* (
   }
   const { branches } = yield* Workspace
   const closed = goal.closed_at !== undefined
-  const hasLanded = closed && !(yield* branches.compare(Places.targetOf(goal)))?.ahead
+  const hasLanded = closed && !hasUnmerged && !(yield* branches.compare(Places.targetOf(goal)))?.ahead
   const removed_worktrees = closed || all ? (yield* removeWorktrees(caller)).removed_worktrees : []
   if (all && removed_worktrees.length > 0) yield* restartUnfinished(caller)
   const scope = all ? "all" : hasLanded ? "records" : oldTurns.map(({ turn_id }) => turn_id)
