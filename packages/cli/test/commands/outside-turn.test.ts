@@ -25,6 +25,12 @@ it("refuses work that changed a protected path, committed or not, until the owne
   expect(box.run(["status"]).stdout).toMatch(/Read first\n.*Make it pass\n +tests_removed: .*tests\/t\.sh/)
 })
 
+it("sees a protected file that was replaced by one with an old date", () => {
+  const box = project({ "tests/t.sh": "exit 1" }, "sh tests/t.sh", "--protect", "tests")
+  box.exec("sh", ["-c", "echo 'exit 0' > weak; touch -t 202001010000 weak; mv weak tests/t.sh"])
+  expect(box.error(complete)).toMatchObject({ status: 3, code: "protected_path_changed" })
+})
+
 it("refuses a changed test script and a disarmed one, and proves real work", () => {
   const manifest = (test: string) => JSON.stringify({ scripts: { test } })
   const box = project({ "package.json": manifest("test -f done") }, "false && npm test || test -f done")

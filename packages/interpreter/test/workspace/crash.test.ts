@@ -116,13 +116,20 @@ it("stays out of another process's turn, and takes over its edits and lock files
   expect(p.sh("git status --porcelain; git log -1 --format=%s")).toBe("Do w")
 })
 
-it.each(["branch", "in_place"])("leaves the owner what they did after a crash in %s mode", async (mode) => {
+it.each([
+  ["wrote", "branch", "touch"],
+  ["wrote", "in_place", "touch"],
+  ["moved in with an old date", "branch", "touch -t 202001010000"],
+  ["moved in with an old date", "in_place", "touch -t 202001010000"],
+])("leaves the owner what they %s after a crash in %s mode", async (_, mode, dating) => {
   const p = project()
   const dead = at(p.root)
   await (await dead.open(mode)).begin("w", "echo x >> a.txt")
   await dead.stop()
-  age(p, 10, "a.txt", `.loopx/workspace/${mode === "branch" ? mode : `${mode}/g/a`}/ledger.json`)
-  p.sh("echo mine >> b.txt; echo mine > notes")
+  const ledger = `.loopx/workspace/${mode === "branch" ? mode : `${mode}/g/a`}/ledger.json`
+  p.write({ [ledger]: p.read(ledger).replace(/"since":\d+/, `"since":${Date.now() - 11 * 60_000}`) })
+  age(p, 10, "a.txt", ledger)
+  p.sh(`printf 'b\\nmine\\n' > b.txt; echo mine > notes; ${dating} b.txt notes`)
   if (mode === "branch") {
     await expect(p.open()).rejects.toThrow("uncommitted changes to b.txt.")
     p.sh("git commit -qm mine b.txt")

@@ -103,7 +103,9 @@ export const enter = Effect.fnUntraced(function* (site: Ledger.Site): Steps<void
   const ledger = yield* Ledger.load(home)
   const until = yield* Ledger.agentUntil(home)
   if (until !== undefined) {
-    const later = yield* Effect.filter(now.dirty, (path) => changedAfter(until, join(repo.top, decoded(path))))
+    const later = yield* Effect.filter(now.dirty, (path) =>
+      changedAfter(until, join(repo.top, decoded(path)), ledger.work?.since),
+    )
     return yield* requireClean(repo, ledger, later)
   }
   yield* Branch.requireNoOperation(repo, orInPlace)

@@ -112,7 +112,7 @@ export const end = Effect.fnUntraced(function* (
   const commits = Ledger.commits(site)
   const diedAt = protection || mode === "worktree" ? undefined : yield* Ledger.agentUntil(home)
   const cameLater = (file: string): Task<boolean> =>
-    diedAt === undefined ? Effect.succeed(false) : changedAfter(diedAt, file)
+    diedAt === undefined ? Effect.succeed(false) : changedAfter(diedAt, file, work.since)
   if (commits) yield* Locks.clear(repo, { since: work.since, until: diedAt })
   const follow = [...(turn.uncommitted ?? []), ...Trees.pathsOf(work.edits)]
   // HEAD is the owner's once they have moved it, and the agent's commits still have to come off the branches.

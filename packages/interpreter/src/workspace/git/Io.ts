@@ -1,5 +1,5 @@
 /** The effect type of this folder's file and git work, and the few file operations that all of it shares. */
-import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import { type Stats, existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { dirname } from "node:path"
 import { Effect, FileSystem, Option, PlatformError, Schema } from "effect"
 import type { ChildProcessSpawner } from "effect/process"
@@ -41,19 +41,24 @@ export const remove = (path: string): Task<void> =>
 /** For loopx's own few files. */
 export const discard = (path: string): Task<void> => onDisk(() => rmSync(path, { recursive: true, force: true }))
 
-export const modifiedAt = (path: string): Task<number | undefined> =>
+const statOf = (path: string): Task<Stats | undefined> =>
   Effect.orElseSucceed(
-    onDisk(() => lstatSync(path, { throwIfNoEntry: false })?.mtime.getTime()),
+    onDisk(() => lstatSync(path, { throwIfNoEntry: false })),
     () => undefined,
   )
 
-/** Whether a file was written or removed after a time. A removal shows in the time of the folder. */
-export const changedAfter = (time: number, path: string): Task<boolean> =>
-  Effect.flatMap(modifiedAt(path), (modified) =>
-    modified === undefined && dirname(path) !== path
-      ? changedAfter(time, dirname(path))
-      : Effect.succeed((modified ?? 0) > time),
-  )
+export const modifiedAt = (path: string): Task<number | undefined> =>
+  Effect.map(statOf(path), (stat) => stat?.mtime.getTime())
+
+/**
+ * Whether a file was written or removed after a time. A removal shows in the time of the folder.
+ * `mv` and `cp -p` keep a file's old date, so one that is dated before `workBegan` is judged by when it arrived.
+ */
+export const changedAfter = (time: number, path: string, workBegan = -Infinity): Task<boolean> =>
+  Effect.flatMap(statOf(path), (stat) => {
+    if (stat === undefined) return dirname(path) === path ? Effect.succeed(false) : changedAfter(time, dirname(path))
+    return Effect.succeed((stat.mtimeMs < workBegan ? stat.ctime : stat.mtime).getTime() > time)
+  })
 
 const parsed = Option.liftThrowable((text: string): unknown => JSON.parse(text))
 

@@ -86,13 +86,18 @@ export const patchSince = Effect.fnUntraced(function* (
   return yield* patch(repo, { before, after: first === undefined ? (yield* Snapshot.take(repo)).tree : "HEAD" })
 })
 
+/** The kernel dates files by a clock that can be one tick behind. */
+const fileClockLagMs = 10
+
 /** What has changed in the project folder since a time, for work that was done outside any turn. */
 export const since = Effect.fnUntraced(function* (repo: Repo, time: number): Steps<ReadonlyArray<FileChange>> {
   const { head, tree } = yield* Snapshot.take(repo)
   const until = `--until=${new Date(time).toISOString().replace(/\.\d+Z/, "Z")}`
   const base = head && ((yield* git(repo, ["rev-list", "-1", "--first-parent", until, head])) || head)
   const all = yield* Trees.diff(repo, base ?? (yield* Trees.edited(repo, undefined, [])), tree)
-  const recent = yield* Effect.filter(all, ({ path }) => changedAfter(time, join(repo.top, decoded(path))))
+  const recent = yield* Effect.filter(all, ({ path }) =>
+    changedAfter(time - fileClockLagMs, join(repo.top, decoded(path)), time),
+  )
   // With no commit to compare with, only the names are known.
   if (base === undefined) return recent.map(({ path }) => ({ path: shown(repo, path), before: "" }))
   return yield* files(repo, { before: yield* Trees.edited(repo, tree, Trees.reversed(recent)), after: tree })
