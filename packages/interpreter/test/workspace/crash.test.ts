@@ -35,6 +35,9 @@ const age = (p, minutes: number, ...paths: Array<string>) => {
   for (const path of paths) lutimesSync(join(p.root, path), then, then)
 }
 
+const setStartOfWork = (p, ledger: string, time: number) =>
+  p.write({ [ledger]: p.read(ledger).replace(/"since":\d+/, `"since":${time}`) })
+
 it.each(["branch", "worktree"])(
   "carries on in %s mode after dying at any git command",
   async (mode) => {
@@ -109,8 +112,7 @@ it("stays out of another process's turn, and takes over its edits and lock files
   const locks = [".git/refs/heads/loopx/g.lock", ".git/index.lock"]
   p.sh(`touch ${locks.join(" ")}`)
   // As if the work had begun long ago, and the locks had lain for a minute.
-  const ledger = ".loopx/workspace/branch/ledger.json"
-  p.write({ [ledger]: p.read(ledger).replace(/"since":\d+/, '"since":0') })
+  setStartOfWork(p, ".loopx/workspace/branch/ledger.json", 0)
   age(p, 1, ...locks)
   expect((await c.deliver("w", "true")).paths).toEqual(["a.txt"])
   expect(p.sh("git status --porcelain; git log -1 --format=%s")).toBe("Do w")
@@ -127,9 +129,9 @@ it.each([
   await (await dead.open(mode)).begin("w", "echo x >> a.txt")
   await dead.stop()
   const ledger = `.loopx/workspace/${mode === "branch" ? mode : `${mode}/g/a`}/ledger.json`
-  p.write({ [ledger]: p.read(ledger).replace(/"since":\d+/, `"since":${Date.now() - 11 * 60_000}`) })
+  setStartOfWork(p, ledger, Date.now() - 11 * 60_000)
   age(p, 10, "a.txt", ledger)
-  p.sh(`printf 'b\\nmine\\n' > b.txt; echo mine > notes; ${dating} b.txt notes`)
+  p.sh(`echo mine >> b.txt; echo mine > notes; ${dating} b.txt notes`)
   if (mode === "branch") {
     await expect(p.open()).rejects.toThrow("uncommitted changes to b.txt.")
     p.sh("git commit -qm mine b.txt")
